@@ -1,0 +1,3 @@
+"""Pre-annotation and active learning for marking chunks in text."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,26 @@
+"""Mistakes that a user can put right. The command line shows them without a traceback."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+
+class PalError(Exception):
+    """Its message names the cause and, where there is one, the remedy."""
+
+
+def error_at(path: Path, line: int, message: str) -> PalError:
+    return PalError(f"{path}, line {line}: {message}")
+
+
+def error_list(heading: str, problems: Sequence[str], remedy: str = "") -> PalError:
+    lines = [heading, *(f"  {problem}" for problem in problems), remedy]
+    return PalError("\n".join(lines).rstrip())
+
+
+def quote(text: str, width: int = 60) -> str:
+    """A user's text, short enough for a message and with invisible characters spelt out."""
+    return repr(text if len(text) <= width else text[:width] + "…")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

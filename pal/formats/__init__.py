@@ -1,0 +1,1 @@
+"""File formats: text to sentences and back. Nothing here changes a file."""

@@ -1,0 +1,75 @@
+"""Reading UTF-8 files, with a message that says where a file is something else."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+from pal import limits
+from pal.errors import PalError, error_at
+
+_BLOCK_BYTES = 1 << 20
+
+
+def decode(data: bytes, path: Path, first_line: int = 1) -> str:
+    """The text of `data`, which starts on `first_line` of the file."""
+    try:
+        text = data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        raise _not_utf8(data, error.start, path, first_line) from None
+    if "\0" in text:
+        raise _not_utf8(data, data.index(0), path, first_line)
+    return text
+
+
+def _not_utf8(data: bytes, at: int, path: Path, first_line: int) -> PalError:
+    line = first_line + len(data[: at + 1].splitlines()) - 1
+    cause = f"not UTF-8 text (byte 0x{data[at]:02X}). Save the file as UTF-8 and try again."
+    return error_at(path, line, cause)
+
+
+def read_exact(path: Path) -> str:
+    """Every character of the file, as offsets count them: byte order mark and CR included."""
+    return decode(path.read_bytes(), path)
+
+
+def read_text(path: Path) -> str:
+    return read_exact(path).removeprefix("\ufeff")
+
+
+def line_blocks(path: Path) -> Iterator[bytes]:
+    """A file of short lines in blocks of whole lines, less a byte order mark."""
+    with path.open("rb") as file:
+        rest = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        while more := file.read(_BLOCK_BYTES):
+            data = rest + more
+            # A CR at the very end may be half of a CRLF.
+            cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+            if len(data) - cut > 4 * limits.CHARACTERS_IN_LINE:
+                cut = len(data)  # too long in any encoding: the reader will refuse it
+            if cut:
+                yield data[:cut]
+            rest = data[cut:]
+        if rest:
+            yield rest
+
+
+def decode_line(line: bytes, path: Path, number: int) -> str:
+    if len(line) > 4 * limits.CHARACTERS_IN_LINE:
+        raise error_at(path, number, limits.LONG_LINE)
+    text = decode(line, path, number)
+    if len(text) > limits.CHARACTERS_IN_LINE:
+        raise error_at(path, number, limits.LONG_LINE)
+    return text.removeprefix("\ufeff")  # files that were joined keep their byte order marks
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a column file or word list. Only LF, CRLF and CR end a line."""
+    lines = (line for block in line_blocks(path) for line in block.splitlines())
+    for number, line in enumerate(lines, 1):
+        yield number, decode_line(line, path, number)
+
+
+def read_word_list(path: Path) -> list[str]:
+    """One entry a line. Anything after a tab, such as a count, is left out."""
+    entries = (line.split("\t")[0].strip() for _, line in numbered_lines(path))
+    return list(dict.fromkeys(entry for entry in entries if entry))

@@ -1,0 +1,18 @@
+"""The largest input that PAL accepts. Past these, a file is almost surely in another format."""
+
+TOKENS_IN_SENTENCE = 5_000
+CHARACTERS_IN_TOKEN = 2_000
+CHARACTERS_IN_LINE = 20_000  # of a column file
+TYPES = 100
+WORDS_IN_WINDOW = 20  # on each side of the current word
+
+LONG_SENTENCE = (
+    f"the sentence that starts here has more than {TOKENS_IN_SENTENCE:,} tokens. "
+    "End each sentence with an empty line."
+)
+LONG_TOKEN = (
+    f"a token may have at most {CHARACTERS_IN_TOKEN:,} characters. Put one token on each line."
+)
+LONG_LINE = (
+    f"a line may have at most {CHARACTERS_IN_LINE:,} characters. Put one token on each line."
+)

@@ -1,0 +1,23 @@
+"""How long-running work says what it is doing. The command line decides whether to show it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+LOGGER = logging.getLogger("pal.progress")
+_outer: list[str] = []
+
+
+def report(activity: str, done: int = 0, total: int = 0) -> None:
+    share = f" ({100 * done // total}%)" if total else ""
+    LOGGER.info("%s%s", ": ".join([*_outer, activity]), share)
+
+
+@contextmanager
+def within(task: str) -> Iterator[None]:
+    """Put the name of a larger task before what its parts report."""
+    _outer.append(task)
+    try:
+        yield
+    finally:
+        _outer.remove(task)
