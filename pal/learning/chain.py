@@ -1,0 +1,182 @@
+"""Chain arithmetic for every model: best paths, the second best, and forward-backward.
+
+A path gives each token a state. Its score is the sum of its tokens' scores and of the transitions
+between them. All sentences advance together, one position at a time, so that numpy does the work.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from pal.corpus import Array, ranges, starts_of
+from pal.learning.states import Moves
+
+_FLOOR = -300.0  # a legal state is never less likely than exp(_FLOOR), so no sum underflows to 0
+
+
+class Packing:
+    """Orders tokens by position in their sentence, and then by sentence, longest first.
+
+    The tokens at one position are then a slice, and those that have a successor are its head.
+    """
+
+    def __init__(self, lengths: Array) -> None:
+        self.lengths = lengths
+        self.starts = starts_of(lengths)
+        order = np.argsort(-lengths, kind="stable")
+        counts = np.cumsum(np.bincount(lengths)[::-1])[::-1][1:]  # sentences that reach a position
+        places = np.repeat(np.arange(len(counts)), counts)
+        self.tokens = self.starts[order[ranges(np.zeros_like(counts), counts)]] + places
+        self.slots = np.empty_like(self.tokens)  # the inverse of `tokens`
+        self.slots[self.tokens] = np.arange(len(self.tokens))
+        self.first = slice(0, len(lengths))
+        self.last = self.slots[self.starts[1:] - 1]
+        self.steps = [  # (tokens that have a successor, those successors)
+            (slice(start, start + end - middle), slice(middle, end))
+            for (start, middle), (_, end) in pairwise(pairwise(starts_of(counts).tolist()))
+        ]
+
+    def total(self, per_token: Array) -> Array:
+        sums: Array = np.add.reduceat(per_token, self.starts[:-1])
+        return sums
+
+    def least(self, per_token: Array) -> Array:
+        minima: Array = np.minimum.reduceat(per_token, self.starts[:-1])
+        return minima
+
+
+class Lattice:
+    """All legal paths through some sentences.
+
+    `scores` is (tokens, states) and `transitions` is (from, to). Results come per sentence or per
+    token, in the order given. Private arrays are (states, tokens) in packed order.
+    """
+
+    def __init__(self, scores: Array, transitions: Array, moves: Moves, packing: Packing) -> None:
+        self.scores, self.transitions, self.moves, self.packing = (
+            scores,
+            transitions,
+            moves,
+            packing,
+        )
+        self._step = transitions + moves.step
+        self._scores = np.array(scores.take(packing.tokens, axis=0).T, np.float64, order="C")
+        self._scores[:, packing.first] += moves.first[:, None]
+        self._scores[:, packing.last] += moves.last[:, None]
+
+    # Best paths
+
+    @cached_property
+    def _best_to(self) -> Array:
+        """[j, t] = score[j, t] + max over i of ([i, t - 1] + step[i, j])"""
+        best = self._scores.copy()
+        for before, here in self.packing.steps:
+            best[:, here] += _max_plus(self._step, best[:, before])
+        return best
+
+    @cached_property
+    def _path(self) -> Array:
+        path = np.empty(len(self.scores), np.intp)
+        path[self.packing.last] = self._best_to[:, self.packing.last].argmax(axis=0)
+        for before, here in reversed(self.packing.steps):
+            path[before] = (self._best_to[:, before] + self._step[:, path[here]]).argmax(axis=0)
+        return path
+
+    @cached_property
+    def best_path(self) -> Array:
+        path: Array = self._path[self.packing.slots]
+        return path
+
+    @cached_property
+    def best_score(self) -> Array:
+        scores: Array = self._best_to[:, self.packing.last].max(axis=0)
+        return scores
+
+    @cached_property
+    def _rivals(self) -> Array:
+        """For each token, the score of the best path that gives it another state than the best."""
+        after = np.zeros_like(self._scores)  # the best that can follow each state
+        for before, here in reversed(self.packing.steps):
+            after[:, before] = _max_plus(self._step.T, after[:, here] + self._scores[:, here])
+        after += self._best_to
+        after[self._path, np.arange(len(self._path))] = -np.inf
+        rivals: Array = after.max(axis=0)[self.packing.slots]
+        return rivals
+
+    @cached_property
+    def second_score(self) -> Array:
+        """Exact, since the second best path differs from the best at some token."""
+        return -self.packing.least(-self._rivals)
+
+    def second_path(self) -> Array:
+        """The best path once the best one's state is forbidden where that costs least."""
+        turns = [a + int(self._rivals[a:b].argmax()) for a, b in pairwise(self.packing.starts)]
+        scores = self.scores.astype(np.float64)
+        scores[turns, self.best_path[turns]] = -np.inf
+        return Lattice(scores, self.transitions, self.moves, self.packing).best_path
+
+    # Sums over all paths, each weighted by exp(score)
+
+    @cached_property
+    def _weights(self) -> tuple[Array, Array, Array]:
+        """exp(scores) scaled to at most 1, the log of each token's scale, and exp(step)."""
+        peak = self._scores.max(axis=0)
+        weights = self._scores - peak
+        np.exp(np.maximum(weights, _FLOOR, out=weights), out=weights)
+        weights[:, self.packing.first] *= np.exp(self.moves.first)[:, None]
+        weights[:, self.packing.last] *= np.exp(self.moves.last)[:, None]
+        return weights, peak, np.exp(np.clip(self.transitions, -100, 100) + self.moves.step)
+
+    @cached_property
+    def _forward(self) -> tuple[Array, Array]:
+        """alpha[j, t] = weight[j, t] * sum over i of alpha[i, t - 1] * step[i, j] / norm[t]"""
+        weights, _, step = self._weights
+        alpha, norm, first = weights.copy(), np.empty(len(self.scores)), self.packing.first
+        norm[first] = alpha[:, first].sum(axis=0)
+        alpha[:, first] /= norm[first]
+        for before, here in self.packing.steps:
+            column = alpha[:, here]
+            column *= step.T @ alpha[:, before]
+            column /= np.add.reduce(column, axis=0, out=norm[here])
+        return alpha, norm
+
+    @cached_property
+    def log_partition(self) -> Array:
+        return self.packing.total((np.log(self._forward[1]) + self._weights[1])[self.packing.slots])
+
+    @cached_property
+    def expectations(self) -> tuple[Array, Array]:
+        """Each token's probability of each state, and the expected count of each transition.
+
+        beta[i, t] = sum over j of step[i, j] * weight[j, t + 1] * beta[j, t + 1] / norm[t + 1]
+        """
+        (weights, _, step), (alpha, norm) = self._weights, self._forward
+        beta, ahead, pairs = np.ones_like(alpha), weights / norm, np.zeros_like(step)
+        for before, here in reversed(self.packing.steps):
+            onward = ahead[:, here] * beta[:, here]
+            beta[:, before] = step @ onward
+            pairs += alpha[:, before] @ onward.T
+        beta *= alpha
+        return beta.T[self.packing.slots], pairs * step
+
+
+def _max_plus(step: Array, values: Array) -> Array:
+    """[j, n] = max over i of (step[i, j] + values[i, n])"""
+    if step.size * values.shape[1] <= 20_000:  # small enough to do in one go
+        return np.maximum.reduce(step[:, :, None] + values[:, None, :])  # type: ignore[no-any-return]
+    best = np.empty_like(values)
+    for state, into in enumerate(step.T):
+        sources = np.flatnonzero(into > -np.inf)
+        options = values[sources]
+        options += into[sources, None]
+        np.maximum.reduce(options, out=best[state])
+    return best
+
+
+def count_transitions(path: Array, lengths: Array, states: int) -> Array:
+    """How often each state follows each within the sentences of a path: (from, to)."""
+    inside = np.ones(len(path) - 1, bool)
+    inside[np.cumsum(lengths)[:-1] - 1] = False
+    pairs = (path[:-1] * states + path[1:])[inside]
+    return np.bincount(pairs, minlength=states * states).reshape(states, states)

@@ -1,0 +1,80 @@
+"""Which features each kind of model gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pal.corpus import Corpus
+from pal.learning.design import Features, Windowed
+from pal.learning.options import Options
+from pal.learning.spelling import OneHot, vocabulary, with_edge
+from pal.learning.word_vectors import Clusters, WordVectors
+
+_SPELLING = ["shape", "kinds", *(f"{end}{n}" for end in ("prefix", "suffix") for n in range(1, 5))]
+_CONTEXT_SCALE = 0.7  # smaller values make a feature's weights dearer
+
+
+@dataclass(frozen=True, eq=False)
+class Resources:
+    """What a model can use besides the labelled sentences."""
+
+    current_words: Sequence[str] | None = None  # in place of the frequency cut-offs
+    context_words: Sequence[str] | None = None
+    word_vectors: WordVectors | None = None
+
+
+def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
+    """A constant, the window's words, and the user's vectors for them."""
+    current, context = _vocabularies(corpus, options, resources)
+    return Features(
+        (
+            Windowed(OneHot({"bias": [""], "word": current}), (0,)),
+            *_around(OneHot({"word": with_edge(context)}), options.window),
+            *_vector_features(corpus, options, resources),
+        )
+    )
+
+
+def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
+    """As the paper's, with case folded in the context, and with spelling."""
+    current, context = _vocabularies(corpus, options, resources)
+    own = {"bias": [""], "word": current}
+    if options.use_current_word_as_feature:
+        own |= OneHot.fit(["lower"], current).values | OneHot.fit(_SPELLING, corpus.words).values
+    next_to = [offset for offset in options.window if abs(offset) == 1]
+    return Features(
+        (
+            Windowed(OneHot(own), (0,)),
+            *_around(OneHot.fit(["lower"], with_edge(context), _CONTEXT_SCALE), options.window),
+            *_around(OneHot.fit(["shape"], corpus.words), next_to),
+            *_vector_features(corpus, options, resources),
+        )
+    )
+
+
+def _around(feature: OneHot, window: Sequence[int]) -> list[Windowed]:
+    offsets = tuple(offset for offset in window if offset)
+    return [Windowed(feature, offsets)] if offsets else []
+
+
+def _vocabularies(
+    corpus: Corpus, options: Options, resources: Resources
+) -> tuple[list[str], list[str]]:
+    tokens = [corpus.words[number] for number in corpus.ids.tolist()]
+    current, context = resources.current_words, resources.context_words
+    if not options.use_current_word_as_feature:
+        current = []
+    if current is None:
+        current = vocabulary(tokens, options.min_df_current, options.max_df_current)
+    if context is None:
+        context = vocabulary(tokens, options.min_df_context, options.max_df_context)
+    return list(current), list(context)
+
+
+def _vector_features(corpus: Corpus, options: Options, resources: Resources) -> list[Windowed]:
+    vectors, features = resources.word_vectors, []
+    if vectors and options.whether_to_use_word2vec:
+        features.append(Windowed(vectors, options.window))
+    if vectors and options.whether_to_use_clustering:
+        clusters = Clusters.fit(vectors, corpus.words)
+        features += [Windowed(clusters, options.window)] if clusters.width else []
+    return features

@@ -1,0 +1,37 @@
+"""The settings that steer learning and selection. docs/settings.md describes each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ModelName = Literal["ChainCRF", "NonStructuredLogisticRegression", "StructuredModelFrankWolfeSSVM"]
+StrategyName = Literal["margin", "least_confidence", "random"]
+
+
+@dataclass(frozen=True)
+class Options:
+    model_type: ModelName = "ChainCRF"
+    c_value: float = 1
+    use_cross_validation: bool = False
+    nr_of_cross_validation_splits: int = 10
+    max_iterations: int = 1000
+    random_seed: int = 1
+
+    number_of_previous_words: int = 1
+    number_of_following_words: int = 1
+    use_current_word_as_feature: bool = True
+    min_df_current: float = 1
+    min_df_context: float = 2
+    max_df_current: float = 1.0
+    max_df_context: float = 1.0
+    whether_to_use_word2vec: bool = False
+    whether_to_use_clustering: bool = False
+
+    selection_strategy: StrategyName = "margin"
+    maximum_samples_to_search_among: int | Literal["all"] = "all"
+    prefer_predicted_chunks: bool = False
+    inactive_learning: bool = False
+
+    @property
+    def window(self) -> tuple[int, ...]:
+        """Offsets from the current word, itself included."""
+        return tuple(range(-self.number_of_previous_words, self.number_of_following_words + 1))

@@ -1,0 +1,80 @@
+"""The states that a model gives to tokens, and which of them may follow which."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pal.corpus import Array
+from pal.sentences import Sentence, Span
+
+
+class Moves(NamedTuple):
+    """0 for what is allowed, and minus infinity for what is not."""
+
+    first: Array  # (states,) to begin a sentence
+    step: Array  # (from, to)
+    last: Array  # (states,) to end a sentence
+
+    @classmethod
+    def where(cls, first: Array, step: Array, last: Array) -> "Moves":
+        return cls(*(np.where(allowed, 0.0, -np.inf) for allowed in (first, step, last)))
+
+
+@dataclass(frozen=True)
+class States:
+    """State 0 is outside. Each type then has a state for each of the roles, "BI" or "BIES"."""
+
+    types: tuple[str, ...]
+    roles: str = "BI"
+
+    def __len__(self) -> int:
+        return 1 + len(self.types) * len(self.roles)
+
+    @cached_property
+    def role_of(self) -> Array:
+        return np.array(["O", *self.roles * len(self.types)])
+
+    @cached_property
+    def type_of(self) -> Array:
+        """Each state's type as a position in `types`, and -1 for outside."""
+        return (np.arange(len(self)) - 1) // len(self.roles)
+
+    @cached_property
+    def continues(self) -> Array:
+        return np.isin(self.role_of, ["I", "E"])
+
+    @cached_property
+    def moves(self) -> Moves:
+        is_open = np.isin(self.role_of, ["B", "I"])
+        may_close = ~is_open if "E" in self.roles else np.ones(len(self), bool)
+        goes_on = is_open[:, None] & self.continues & (self.type_of[:, None] == self.type_of)
+        return Moves.where(
+            ~self.continues, goes_on | (may_close[:, None] & ~self.continues), may_close
+        )
+
+    def encode(self, sentences: Iterable[Sentence]) -> Array:
+        """The state of each token of each sentence, end to end."""
+        path: list[int] = []
+        for sentence in sentences:
+            own = [0] * len(sentence)
+            for start, end, type_ in sentence.spans:
+                roles = "B" + "I" * (end - start - 1)
+                if "E" in self.roles:
+                    roles = roles[:-1] + "E" if len(roles) > 1 else "S"
+                base = 1 + self.types.index(type_) * len(self.roles)
+                own[start:end] = [base + self.roles.index(role) for role in roles]
+            path += own
+        return np.array(path, np.intp)
+
+    def decode(self, path: Array) -> tuple[Span, ...]:
+        """The chunks of one sentence's legal path."""
+        spans: list[Span] = []
+        for position in np.flatnonzero(path).tolist():
+            if self.continues[path[position]]:
+                spans[-1] = spans[-1]._replace(end=position + 1)
+            else:
+                spans.append(Span(position, position + 1, self.types[self.type_of[path[position]]]))
+        return tuple(spans)
