@@ -1,0 +1,56 @@
+"""Take a corrected batch back as labelled data.
+
+If anything in it cannot be taken as it stands, all problems are listed and nothing is written.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from pal.cli.common import command_line, open_project
+from pal.cli.output import chunk_counts, say, say_notes
+from pal.errors import counted
+from pal.sentences import count_chunks
+
+EXAMPLE = "pal import --annotated tolabel/brat_tolabel_20260115_093000"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--annotated",
+        required=True,
+        type=Path,
+        metavar="PATH",
+        help="a BRAT document, with or without its suffix, or a folder of them",
+    )
+    parser.add_argument(
+        "--resolve",
+        action="store_true",
+        help="keep the longest of clashing spans, and take fragments as separate chunks",
+    )
+    parser.add_argument(
+        "--replace",
+        action="store_true",
+        help="take a newer correction of an imported batch, and keep the old file in replaced/",
+    )
+
+
+def run(options: Namespace) -> None:
+    from pal.project.importing import import_annotated
+
+    project = open_project(options)
+    path = options.annotated.expanduser()
+    if not path.parent.exists() and (project.root / path).parent.exists():
+        path = project.root / path
+    for result in import_annotated(project, path, options.resolve, options.replace):
+        say(
+            f"Imported {counted(len(result.sentences), 'sentence')} with "
+            f"{chunk_counts(count_chunks(result.sentences))} into {result.target}."
+        )
+        if result.edits is not None:
+            say(
+                "  Pre-annotations: "
+                + ", ".join(f"{n:,} {w}" for w, n in result.edits.items())
+                + "."
+            )
+    say_notes(project.notes)
+    say(f"Next, run:\n  {command_line(project, 'select')}")

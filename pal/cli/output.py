@@ -1,0 +1,64 @@
+"""Printing: messages, tables and the progress line."""
+
+import logging
+import re
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+from pal import progress
+from pal.errors import counted
+
+# A user's text must not be able to move the cursor or turn a line around.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class _ProgressLine(logging.Handler):
+    width = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.show(record.getMessage()[: shutil.get_terminal_size().columns - 2] + "…")
+
+    def show(self, text: str) -> None:
+        if text or self.width:
+            sys.stderr.write(f"\r{text.ljust(self.width)}\r")
+            sys.stderr.flush()
+        self.width = len(text)
+
+
+_LINE = _ProgressLine()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """On a terminal only, so that logs and pipes stay clean."""
+    progress.LOGGER.propagate = False
+    if sys.stderr.isatty():
+        progress.LOGGER.setLevel(logging.INFO)
+        progress.LOGGER.addHandler(_LINE)
+    try:
+        yield
+    finally:
+        progress.LOGGER.removeHandler(_LINE)
+        _LINE.show("")
+
+
+def say(text: str = "", stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    _LINE.show("")
+    text = _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def say_notes(notes: Sequence[str], stream: TextIO | None = None) -> None:
+    for note in dict.fromkeys(notes):
+        say(f"Note: {note}", stream)
+
+
+def chunk_counts(chunks: Counter[str]) -> str:
+    by_type = ", ".join(f"{type_} {count:,}" for type_, count in sorted(chunks.items()))
+    return counted(chunks.total(), "chunk") + (f" ({by_type})" if by_type else "")

@@ -1,0 +1,154 @@
+"""Changing several files as one.
+
+1. The plan is written to .pal/intent.json.
+2. Each new file is written beside its place, under a hidden name.
+3. intent.json is renamed to commit.json. From here on the change has happened.
+4. The new files are renamed into place, and commit.json is removed.
+
+The next command discards a change that did not reach step 3, and finishes one that did.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pal.errors import PalError
+from pal.project import storage
+
+Content = str | Iterable[bytes]
+
+
+@dataclass(frozen=True)
+class _Step:
+    path: Path
+    deletes: bool
+    expected: str | None  # the digest of the file that is there before
+
+    @property
+    def staged(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.staged")
+
+
+class Transaction:
+    """Collects changes and makes them in the order given. The project must be locked."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._steps: list[_Step] = []
+        self._contents: list[tuple[_Step, Content, Path]] = []
+
+    def write(self, path: Path, content: Content, like: Path | None = None) -> None:
+        """The file gets the permissions of `like`, or of the file that it replaces."""
+        step = _Step(path.resolve(), False, storage.digest_of(path))
+        self._steps.append(step)
+        self._contents.append((step, content, like or path))
+
+    def copy(self, source: Path, path: Path) -> None:
+        self.write(path, _blocks(source), like=source)
+
+    def delete(self, path: Path) -> None:
+        self._steps.append(_Step(path, True, storage.digest_of(path)))
+
+    def commit(self) -> None:
+        state = self._state.resolve()
+        plan = [[os.path.relpath(s.path, state), s.deletes, s.expected] for s in self._steps]
+        try:
+            _write(state / "intent.new", storage.dump({"steps": plan}))
+            (state / "intent.new").replace(state / "intent.json")
+            for step, content, like in self._contents:
+                _write(step.staged, content, like)
+            for step in self._steps:
+                if storage.digest_of(step.path) != step.expected:
+                    raise PalError(f"{step.path} was edited while PAL was working. Try again.")
+            _sync_folders(step.path for step in self._steps)
+            (state / "intent.json").replace(state / "commit.json")
+        except BaseException:
+            _discard(state)
+            raise
+        try:
+            _finish(state, self._steps)
+        except OSError as error:
+            raise PalError(
+                f"The change is saved, but its files are not all in place ({error}). "
+                "The next pal command will finish it."
+            ) from error
+
+
+def recover(state: Path) -> list[str]:
+    """Discard or finish what an interrupted command left, and say what happened."""
+    state = state.resolve()
+    _discard(state)
+    if not (state / "commit.json").exists():
+        return []
+    notes = ["Finished the work of an earlier command that was interrupted."]
+    steps = _read_plan(state / "commit.json")
+    for step in steps:
+        pending = step.deletes or step.staged.exists()
+        if pending and storage.digest_of(step.path) not in (step.expected, None):
+            kept = free_name(step.path.with_name(step.path.name + ".edited"))
+            step.path.replace(kept)
+            notes.append(f"{step.path} was edited in the meantime. Your version is now {kept}.")
+    _finish(state, steps)
+    return notes
+
+
+def free_name(path: Path) -> Path:
+    """The path, numbered if a file has it already."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{path.stem}_{number}{path.suffix}")
+    return candidate
+
+
+def _read_plan(plan: Path) -> list[_Step]:
+    steps = storage.load(plan)["steps"]
+    return [_Step(Path(os.path.normpath(plan.parent / name)), *rest) for name, *rest in steps]
+
+
+def _discard(state: Path) -> None:
+    (state / "intent.new").unlink(missing_ok=True)
+    if (state / "intent.json").exists():
+        for step in _read_plan(state / "intent.json"):
+            if step.staged.exists():
+                step.staged.unlink()
+        (state / "intent.json").unlink()
+
+
+def _finish(state: Path, steps: list[_Step]) -> None:
+    _sync_folders([state / "commit.json"])
+    for step in steps:
+        if step.deletes:
+            step.path.unlink(missing_ok=True)
+        elif step.staged.exists():
+            step.staged.replace(step.path)
+    _sync_folders(step.path for step in steps)
+    (state / "commit.json").unlink()
+
+
+def _write(path: Path, content: Content, like: Path | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        if like and like.exists():
+            shutil.copymode(like, path)
+        file.writelines([content.encode()] if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            yield block
+
+
+def _sync_folders(paths: Iterable[Path]) -> None:
+    """Make the names of these files outlast a power cut. Windows has no way to ask for that."""
+    for folder in {path.parent for path in paths} if os.name == "posix" else ():
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,121 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pal.formats import brat, brat_config
+from pal.formats.marks import Findings
+from pal.project.batches import Batch
+from pal.project.corrections import interpret, read_documents
+from tests.helpers import sentence, sentences
+
+TEXT = "Bad knee pain needs rest .\nGave ibuprofen-gel twice .\n"
+
+
+def read(tmp_path, ann, text=TEXT, resolve=False, batches=(), types=()):
+    (tmp_path / "d.txt").write_bytes(text.encode())
+    (tmp_path / "d.ann").write_bytes(ann.encode())
+    findings = Findings(resolve)
+    (document,) = read_documents(tmp_path / "d.ann", types, findings)
+    return interpret(document, batches, findings).sentences, findings
+
+
+@pytest.mark.parametrize(
+    ("ann", "first_line", "note"),
+    [
+        ("", "Bad knee pain needs rest .", ""),
+        ("\ufeffT1\tx-y 4 13\tknee pain \r\n\r\n", "Bad [x-y knee pain] needs rest .", ""),
+        ("T9\tx 9 13\tpain\nT1\tx 4 8\tknee", "Bad [x knee] [x pain] needs rest .", ""),
+        ("T1\tx 9 13;4 8\tpain knee\n", "Bad [x knee pain] needs rest .", ""),
+        ("T1\tx 4 9\tknee \n", "Bad [x knee] pain needs rest .", ""),
+        ("T1\tx 4 8\n", "Bad [x knee] pain needs rest .", ""),
+        ("T1\tx 4 8\tknee\t0.93\n", "Bad [x knee] pain needs rest .", ""),
+        ("T1\tx 5 9\tnee \n", "Bad [x knee] pain needs rest .", "widened to 'knee'"),
+        ("T1\tx 4 8\tknee\nT2\tx 4 8\tknee\n", "Bad [x knee] pain needs rest .", "taken once"),
+        (
+            "T1\tx 4 8\tknee\nA1\tneg T1\n#1\tAnnotatorNotes T1\thm\n*\tsame T1 T1\n",
+            "Bad [x knee] pain needs rest .",
+            "3 lines of notes",
+        ),
+    ],
+)
+def test_what_brat_saves_is_read(tmp_path, ann, first_line, note):
+    found, findings = read(tmp_path, ann)
+    assert found[0] == sentence(first_line)
+    assert not findings.problems
+    assert note in "".join(findings.notes)
+    assert bool(note) == bool(findings.notes)
+
+
+def test_a_span_across_a_line_break_is_split_and_reported(tmp_path):
+    found, findings = read(tmp_path, "T1\tx 20 26;27 31\trest . Gave\n")
+    assert [s.phrase(s.spans[0]) for s in found] == ["rest .", "Gave"]
+    assert "T1 (x 'rest . Gave') crosses a line break" in findings.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "offsets", "note"),
+    [
+        ("😀\nsore toe\n", "2 6", ""),
+        ("😀\nsore toe\n", "3 7", "UTF-16"),
+        ("a\r\nsore toe\r\n", "3 7", ""),
+        ("a\r\nsore toe\r\n", "2 6", "CR line ends"),
+        ("\ufeffa\nsore toe\n", "3 7", ""),
+        ("\ufeffa\nsore toe\n", "2 6", "byte order mark"),
+    ],
+)
+def test_other_offsets_are_used_only_if_code_points_do_not_fit(tmp_path, text, offsets, note):
+    found, findings = read(tmp_path, f"T1\tx {offsets}\tsore \n", text)
+    assert found[1] == sentence("[x sore] toe")
+    assert len(found[0].tokens[0]) == 1
+    assert note in "".join(findings.notes)
+    assert bool(note) == bool(findings.notes)
+
+
+CLASHES = (
+    "T1\tx 4 8\tknee\nT2\ty 0 13\tBad knee pain\nT3\tz 9 19\tpain needs\n"
+    "T4\tx 20 24;46 51\trest twice\nT5\tx 3 3\t\n"
+)
+
+
+def test_all_problems_are_listed_with_line_id_and_text(tmp_path):
+    damage = "T6\tx 27 31\tTook\nT7\tx 90 95\tlater\nT8 x 27 31 Gave\nT1\tx 27 31\tGave\n"
+    problems = "\n".join(read(tmp_path, CLASHES + damage)[1].problems)
+    for expected in [
+        "d.ann, line 1: T1 (x 'knee') is nested in",
+        "d.ann, line 3: T3 (z 'pain needs') overlaps",
+        "d.ann, line 4: T4 (x 'rest twice') is discontinuous",
+        "d.ann, line 5: T5 (x '') covers no token",
+        "d.ann, line 6: T6 (x 'Took') does not match its offsets, which hold 'Gave'",
+        "d.ann, line 7: T7 (x 'later') has offsets 90 to 95, beyond",
+        "d.ann, line 8: 'T8 x 27 31 Gave' is damaged",
+        "d.ann, line 9: T1 (x 'Gave') has the id of an earlier line",
+    ]:
+        assert expected in problems
+
+
+def test_resolving_keeps_the_longest_and_lists_each_change(tmp_path):
+    found, findings = read(tmp_path, CLASHES, resolve=True)
+    assert found == [
+        sentence("[y Bad knee pain] needs [x rest] ."),
+        sentence("Gave ibuprofen-gel [x twice] ."),
+    ]
+    assert (len(findings.notes), findings.problems) == (4, [])
+
+
+@given(
+    st.lists(sentences().filter(lambda s: all(map(str.strip, s.tokens))), min_size=1, max_size=4)
+)
+def test_a_batch_comes_back_with_its_own_tokens_and_types(tmp_path, written):
+    types = ("drug", "body-part", "läkemedel")
+    text, ann = brat.write_standoff(written, brat_config.brat_names(types))
+    assert len(ann.splitlines()) == sum(len(s.spans) for s in written)
+    batches = [Batch("20260101_000000", written, None, True)]
+    assert read(tmp_path, ann, text, batches=batches, types=types) == (written, Findings())
+
+
+def test_types_that_brat_would_confuse_get_names_of_their_own():
+    types = ["a.b", "a:b", "a_b", "药物", "疾病", "läkemedel"]
+    names = brat_config.brat_names(types)
+    assert all(name.isascii() for name in names.values())
+    assert (names["a_b"], names["läkemedel"]) == ("a_b", "l_kemedel")
+    assert [brat_config.types_by_brat_name(types)[names[t]] for t in types] == types

@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pal import limits
+from pal.errors import PalError
+from pal.formats import files
+from pal.formats.pool import read_pool, write_pool
+from tests.helpers import tokens
+
+CLEAN = 'Word\n"\n#\n\nNA\n1,5\n\no_O\n.\n\n'
+EXPECTED = [("Word", '"', "#"), ("NA", "1,5"), ("o_O", ".")]
+
+
+def with_columns(ending):
+    return "".join(f"{line}{ending}\n" if line else "\n" for line in CLEAN.splitlines())
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "byte order mark": "\ufeff" + CLEAN,
+    "trailing blanks": CLEAN.replace("\n", " \n"),
+    "labels": with_columns("\tO"),
+    "columns with spaces": "-DOCSTART- -X- O O\n\n" + with_columns(" NN I-NP O"),
+    "numbered": "".join(f"1\t{line}\n" if line else "\n" for line in CLEAN.splitlines()),
+    "blank lines": "\n" + CLEAN.replace("\n\n", "\n\n\t\n\n"),
+    "no final newline": CLEAN.rstrip(),
+    "header": "token\n" + CLEAN,
+    "header with labels": "Word\tTag\n" + with_columns("\tO"),
+}
+
+
+def pool_with(tmp_path, content):
+    path = tmp_path / "pool.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_pool(path)
+
+
+@pytest.mark.parametrize("block_bytes", [1 << 20, 37])
+@pytest.mark.parametrize("name", VARIANTS)
+def test_pools_as_people_have_them_read_and_edit_alike(tmp_path, monkeypatch, name, block_bytes):
+    monkeypatch.setattr(files, "_BLOCK_BYTES", block_bytes)
+    pool = pool_with(tmp_path, VARIANTS[name])
+    assert list(pool.corpus) == EXPECTED
+    edited = b"".join(pool.edited([1], {0: [("New York", "x")], 3: [("end",)]}))
+    expected = [("New York", "x"), EXPECTED[0], EXPECTED[2], ("end",)]
+    assert list(pool_with(tmp_path, edited).corpus) == expected
+
+
+def test_the_lines_that_stay_keep_their_bytes(tmp_path):
+    pool = pool_with(tmp_path, "a\tx\r\n\r\nb\ty\r\n\r\n\r\nc\tz")
+    assert b"".join(pool.edited([1])) == b"a\tx\r\n\r\n\r\nc\tz"
+
+
+def test_a_token_that_moves_to_the_top_is_not_taken_for_a_header(tmp_path):
+    pool = pool_with(tmp_path, "a\n\ntoken\nb\n")
+    assert list(pool_with(tmp_path, b"".join(pool.edited([0]))).corpus) == [("token", "b")]
+
+
+def test_a_pool_that_changed_since_it_was_read_is_not_rewritten(tmp_path):
+    pool = pool_with(tmp_path, CLEAN)
+    pool.path.write_text("new\n\n" + CLEAN)
+    with pytest.raises(PalError, match="edited while PAL was working"):
+        list(pool.edited([0]))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("It rained all day\nWe stayed in\nNobody came to the door\n", "line 1: .* running text"),
+        ("a,O\nb,O\n", "line 1: .* comma or semicolon"),
+        (b"a\n" * 3000 + b"b\xe4r\n", "line 3001: not UTF-8"),
+        ("a\n\n" + "b\n" * (limits.TOKENS_IN_SENTENCE + 1), "line 3: .* more than 5,000 tokens"),
+        ("a\n" + "b" * (limits.CHARACTERS_IN_TOKEN + 1), "line 2: a token may have at most"),
+        ("a" * 3_000_000, "line 1: a line may have at most"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_an_unclear_pool_is_refused_with_line_and_cause(tmp_path, content, message):
+    with pytest.raises(PalError, match=f"pool.csv, {message}"):
+        pool_with(tmp_path, content)
+
+
+@given(st.lists(st.lists(tokens, min_size=1, max_size=4).map(tuple), max_size=6), st.data())
+def test_any_edit_keeps_the_order_and_the_tokens(tmp_path, sentences, data):
+    sentences = [("first",) * 30, *sentences]  # so that tokens with a space are the exception
+    pool = pool_with(tmp_path, write_pool(sentences))
+    assert list(pool.corpus) == sentences
+    gone = data.draw(st.sets(st.integers(0, len(sentences) - 1)))
+    left = [s for n, s in enumerate(sentences) if n not in gone]
+    assert list(pool_with(tmp_path, b"".join(pool.edited(gone))).corpus) == left

@@ -1,0 +1,73 @@
+"""The chain arithmetic against a list of all paths."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from pal.learning.chain import Lattice, Packing
+from pal.learning.states import States
+from pal.sentences import Sentence
+
+
+def legal_paths(states, length):
+    """Those that survive being read as chunks and written again."""
+    for path in product(range(len(states)), repeat=length):
+        if not states.continues[path[0]] and all(
+            states.type_of[a] == states.type_of[b] for a, b in pairwise(path) if states.continues[b]
+        ):
+            again = states.encode([Sentence(("w",) * length, states.decode(np.array(path)))])
+            if tuple(again) == path:
+                yield path
+
+
+@pytest.mark.parametrize(
+    "states", [States(("a", "b")), States(("a",), "BIES")], ids=["bio", "bioes"]
+)
+@pytest.mark.parametrize(("seed", "spread"), [(0, 1), (1, 1), (2, 30), (3, 0)])
+def test_everything_matches_enumeration(states, seed, spread):
+    rng = np.random.default_rng(seed)
+    lengths = np.array([3, 1, 4, 2, 4, 1])
+    scores = spread * rng.normal(size=(lengths.sum(), len(states)))
+    transitions = min(spread, 3) * rng.normal(size=(len(states), len(states)))
+    lattice = Lattice(scores, transitions, states.moves, Packing(lengths))
+    marginals, pair_counts = np.zeros_like(scores), np.zeros_like(transitions)
+    for number, (start, end) in enumerate(pairwise(lattice.packing.starts)):
+        totals = {
+            path: scores[range(start, end), path].sum() + transitions[path[:-1], path[1:]].sum()
+            for path in legal_paths(states, end - start)
+        }
+        second, best = sorted(totals.values())[-2:]
+        paths = [tuple(path[start:end]) for path in (lattice.best_path, lattice.second_path())]
+        assert paths[0] != paths[1]
+        assert [totals[path] for path in paths] == pytest.approx([best, second])
+        assert lattice.best_score[number] == pytest.approx(best)
+        assert lattice.second_score[number] == pytest.approx(second)
+        log_partition = logsumexp(list(totals.values()))
+        assert lattice.log_partition[number] == pytest.approx(log_partition)
+        for path, total in totals.items():
+            marginals[range(start, end), path] += np.exp(total - log_partition)
+            for pair in pairwise(path):
+                pair_counts[pair] += np.exp(total - log_partition)
+    assert lattice.expectations[0] == pytest.approx(marginals)
+    assert lattice.expectations[1] == pytest.approx(pair_counts)
+
+
+def test_many_sentences_at_once_give_what_each_gives_alone():
+    rng, states = np.random.default_rng(0), States(("a", "b"), "BIES")
+    lengths = rng.integers(1, 9, 900)
+    scores, transitions = rng.normal(size=(lengths.sum(), 9)), rng.normal(size=(9, 9))
+    together = Lattice(scores, transitions, states.moves, Packing(lengths))
+    for number, (a, b) in list(enumerate(pairwise(together.packing.starts)))[::30]:
+        alone = Lattice(scores[a:b], transitions, states.moves, Packing(np.array([b - a])))
+        assert list(alone.best_path) == list(together.best_path[a:b])
+        assert alone.second_score[0] == together.second_score[number]
+
+
+def test_a_very_long_and_very_sure_sentence_does_not_overflow():
+    states = States(("a",), "BIES")
+    scores = np.tile([0.0, 0, 900, 0, 0], (3000, 1))
+    lattice = Lattice(scores, np.zeros((5, 5)), states.moves, Packing(np.array([3000])))
+    assert np.isfinite(lattice.log_partition).all()
+    assert lattice.expectations[0].sum(axis=1) == pytest.approx(1)

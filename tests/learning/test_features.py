@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from pal.corpus import Corpus
+from pal.learning.design import Design
+from pal.learning.feature_sets import Resources, crf_features, paper_features
+from pal.learning.options import Options
+from pal.learning.word_vectors import Clusters, WordVectors
+
+CORPUS = Corpus.of([["I", "ran", ",", "I", "ran", "!"], ["i", "o_O"], ["I"]])
+VECTORS = WordVectors(
+    {"i": 0, "ran": 1, "o_O": 2, "walked": 3}, np.array([[1, 0], [0, 2], [0.1, 1], [-0.2, 3.0]])
+)
+
+
+def words(resources=None, **options):
+    current, context = paper_features(CORPUS, Options(**options), resources or Resources()).of_words
+    return current.feature.values["word"], context.feature.values["word"]
+
+
+def test_tokens_are_taken_whole_with_their_case():
+    assert words() == (["!", ",", "I", "i", "o_O", "ran"], ["", "I", "ran"])
+
+
+def test_cut_offs_count_tokens():
+    assert words(min_df_current=2, max_df_current=0.3, min_df_context=3) == (["ran"], ["", "I"])
+    assert words(min_df_current=50, min_df_context=50) == ([], [""])
+    assert words(use_current_word_as_feature=False)[0] == []
+
+
+def test_a_word_list_takes_the_place_of_the_cut_offs():
+    assert words(Resources(["x"], ["!"]), min_df_context=9) == (["x"], ["", "!"])
+
+
+def test_the_window_stops_at_the_ends_of_a_sentence():
+    features = paper_features(CORPUS, Options(number_of_previous_words=2), Resources())
+    around = [[[*CORPUS.words, ""][n] for n in ids[-3:]] for ids in features.neighbours(CORPUS)]
+    assert around == [["", "", ""], ["", "i", ""], ["i", "o_O", "I"], ["o_O", "", ""]]
+
+
+@pytest.mark.parametrize("make", [paper_features, crf_features])
+@pytest.mark.parametrize("window", [0, 2])
+def test_the_factors_and_the_sparse_matrix_are_the_same_map(make, window):
+    options = Options(number_of_previous_words=window, number_of_following_words=window)
+    options = replace(options, whether_to_use_word2vec=True, whether_to_use_clustering=True)
+    features = make(CORPUS, options, Resources(word_vectors=VECTORS))
+    design, rng = Design(features, CORPUS), np.random.default_rng(0)
+    matrix = design.matrix()
+    weights, residual = rng.normal(size=(design.width, 3)), rng.normal(size=(9, 3))
+    assert sparse.issparse(matrix)
+    assert design.scores(weights) == pytest.approx(matrix @ weights)
+    assert design.gradient(residual) == pytest.approx(matrix.T @ residual)
+    by_word = features.token_scores(CORPUS, features.word_scores(CORPUS.words, weights), weights)
+    assert by_word == pytest.approx(matrix @ weights, abs=1e-4)
+
+
+def test_an_unknown_word_has_a_vector_of_zeros():
+    assert VECTORS.describe(["I", "never"]).tolist() == [[1, 0], [0, 0]]
+
+
+def test_a_new_word_joins_the_nearest_cluster():
+    clusters = Clusters.fit(VECTORS, CORPUS.words)
+    rows = clusters.describe(["i", "ran", "o_O", "walked", "never"]).toarray().tolist()
+    assert rows == [[1, 0], [0, 1], [0, 1], [0, 1], [0, 0]]
