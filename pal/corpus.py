@@ -1,11 +1,11 @@
 """Tokenised text as arrays, so that a million sentences fit in memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -67,15 +67,38 @@ class Corpus:
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
+    def _ids_in(self, positions: Array | Sequence[int]) -> Array:
+        chosen = np.asarray(positions, np.int64)
+        ids: Array = self.ids[ranges(self.starts[chosen], self.lengths[chosen])]
+        return ids
+
+    def words_in(self, positions: Array | Sequence[int]) -> Array:
+        """The numbers of the words that `take` keeps for these sentences, in its order."""
+        return np.unique(self._ids_in(positions))
+
     def take(self, positions: Array | Sequence[int]) -> "Corpus":
         """These sentences, in this order, with only the words that they use."""
-        chosen = np.asarray(positions, np.int64)
-        ids = self.ids[ranges(self.starts[chosen], self.lengths[chosen])]
-        used = np.zeros(len(self.words), bool)
+        ids, used = self._ids_in(positions), np.zeros(len(self.words), bool)
         used[ids] = True
         words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
         renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return Corpus(words, renumbered[ids], starts_of(self.lengths[chosen]))
+        return Corpus(
+            words, renumbered[ids], starts_of(self.lengths[np.asarray(positions, np.int64)])
+        )
+
+    def word_counts(self) -> Array:
+        """Block by block, since bincount makes a 64-bit copy of what it is given."""
+        counts = np.zeros(len(self.words), np.int64)
+        for block in self.blocks(4_000_000):
+            counts += np.bincount(block.ids, minlength=len(counts))
+        return counts
+
+    def common_words(self, count: int = 100) -> list[str]:
+        """The most frequent of the words that begin with a letter, in lower case."""
+        frequent = (self.words[n] for n in np.argsort(-self.word_counts(), kind="stable").tolist())
+        return sorted(
+            {word.lower() for word in islice(filter(lambda w: w[0].isalpha(), frequent), count)}
+        )
 
     def section(self, first: int, end: int) -> "Corpus":
         """A run of sentences that shares this corpus's words and their numbers."""
@@ -97,6 +120,15 @@ class Corpus:
                 wanted[tokens] -= 1
                 positions.append(position)
         return positions
+
+    def neighbours(self, offsets: Collection[int]) -> Iterator[Array]:
+        """For each offset, the word so far from each token; len(words) beyond a sentence's ends."""
+        reach = max(map(abs, offsets))
+        slots = np.repeat(np.arange(1, len(self) + 1) * reach, self.lengths)
+        slots += np.arange(len(self.ids))
+        padded = np.full(len(slots) + reach * (len(self) + 1), len(self.words), np.intp)
+        padded[slots] = self.ids
+        return (padded[slots + offset] for offset in offsets)
 
     @cached_property
     def places(self) -> Array:

@@ -3,6 +3,7 @@
 TOKENS_IN_SENTENCE = 5_000
 CHARACTERS_IN_TOKEN = 2_000
 CHARACTERS_IN_LINE = 20_000  # of a column file
+BYTES_IN_DOCUMENT = 50_000_000  # of raw text, or of a BRAT file
 TYPES = 100
 WORDS_IN_WINDOW = 20  # on each side of the current word
 

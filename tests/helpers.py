@@ -93,9 +93,11 @@ def everywhere(root):
     """How often each sentence occurs in pool, open batches and labelled data together."""
     project = locate(str(root))
     batches = [batch for batch in read_batches(project, read_history(project)) if batch.is_open]
+    batches = [batch for batch in batches if batch.purpose != "review"]
+    skipped = read_pool(project.skipped_path).corpus if project.skipped_path.exists() else ()
     files = [*project.labelled_dir.glob("*.csv"), *project.evaluation_dir.glob("*.csv")]
-    held = [s for path in files for s in read(path)] + [s for b in batches for s in b.sentences]
-    return Counter(pool_of(root)) + Counter(s.tokens for s in held)
+    held = [s for path in files for s in read(path)] + [s for b in batches for s in b.remaining]
+    return Counter([*pool_of(root), *skipped]) + Counter(s.tokens for s in held)
 
 
 awkward = ['"', "#", "NA", "1,5", "o_O", "O", "B-drug", "😀", "New York", "a\u2028b", "word", "0"]

@@ -9,13 +9,17 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 
 from pal import __version__
 from pal.cli.output import say, showing_progress
 from pal.errors import PalError
 
-COMMANDS = {"select": "select", "import": "import_", "undo": "undo"}
+COMMANDS = (
+    *("init", "add", "annotate", "select", "import", "undo"),
+    *("status", "evaluate", "report", "check", "agreement", "simulate", "tag", "export"),
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -26,8 +30,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"pal {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module_name in COMMANDS.items():
-        module = import_module(f"pal.cli.{module_name}")
+    for name in COMMANDS:
+        module = import_module(f"pal.cli.{name}{'_' * iskeyword(name)}")
         command = commands.add_parser(
             name,
             help=str(module.__doc__).splitlines()[0],

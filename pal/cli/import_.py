@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         type=Path,
         metavar="PATH",
-        help="a BRAT document, with or without its suffix, or a folder of them",
+        help="a BRAT document or a folder of them, or an export from Label Studio or doccano",
     )
     parser.add_argument(
         "--resolve",

@@ -1,5 +1,6 @@
 """Printing: messages, tables and the progress line."""
 
+import json
 import logging
 import re
 import shutil
@@ -7,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TextIO
 
 from pal import progress
@@ -62,3 +64,22 @@ def say_notes(notes: Sequence[str], stream: TextIO | None = None) -> None:
 def chunk_counts(chunks: Counter[str]) -> str:
     by_type = ", ".join(f"{type_} {count:,}" for type_, count in sorted(chunks.items()))
     return counted(chunks.total(), "chunk") + (f" ({by_type})" if by_type else "")
+
+
+def say_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    """The first columns are set to the left, and the figures after them to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [
+            cell.ljust(width) if number < text_columns else cell.rjust(width)
+            for number, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        say("  " + "  ".join(cells).rstrip())
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value, indent=2))
+
+
+def say_files(paths: Sequence[Path]) -> None:
+    say("Wrote:\n" + "\n".join(f"  {path}" for path in paths))

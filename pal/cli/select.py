@@ -1,38 +1,66 @@
 """Train, select the sentences most worth labelling, and pre-annotate them.
 
-The batch goes from the pool to the tolabel folder, ready to be corrected in BRAT.
+The batch goes from the pool to the tolabel folder, ready to be corrected.
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
-from pal.cli.common import command_line, open_project
-from pal.cli.output import chunk_counts, say, say_notes
+from pal.cli import common
+from pal.cli.output import chunk_counts, say, say_files, say_notes
 from pal.errors import counted
 from pal.sentences import count_chunks, count_tokens
+
+if TYPE_CHECKING:
+    from pal.project.folders import Project
+    from pal.project.sending import Sent
 
 EXAMPLE = "pal select --project data/example_project"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--no-preannotation", action="store_true", help="leave the .ann file empty")
+    parser.add_argument(
+        "--no-preannotation", action="store_true", help="send the sentences out unmarked"
+    )
+    parser.add_argument(
+        "--evaluation",
+        type=common.positive,
+        default=0,
+        metavar="N",
+        help="draw a random test set of N sentences instead, which is never trained on",
+    )
+    common.add_tool_argument(parser)
+    common.add_scheduler_argument(parser)
 
 
 def run(options: Namespace) -> None:
     from pal.project.rounds import run_round
 
-    project = open_project(options)
-    result = run_round(project, preannotate=not options.no_preannotation)
-    labelled, batch = result.labelled, result.sentences
+    project = common.open_project(options)
+    result = run_round(
+        project, not options.no_preannotation, options.format, options.evaluation, options.scheduler
+    )
+    labelled, pool, batch = result.contents.labelled, result.contents.pool, result.sent.sentences
     say(
         f"Read {counted(len(labelled.sentences), 'labelled sentence')} with "
-        f"{chunk_counts(labelled.chunks)}, and a pool of {counted(result.pool_size, 'sentence')}."
+        f"{chunk_counts(labelled.chunks)}, and a pool of {counted(len(pool), 'sentence')}."
     )
     say(
         f"Selected {counted(len(batch), 'sentence')} ({counted(count_tokens(batch), 'token')}) and "
         f"pre-annotated {chunk_counts(count_chunks(batch))}. "
-        f"Left in the pool: {result.pool_size - len(batch):,}."
+        f"Left in the pool: {len(pool) - len(batch):,}."
     )
-    say("Wrote:\n" + "\n".join(f"  {path}" for path in result.files))
+    say_sent(project, result.sent)
+
+
+def say_sent(project: "Project", sent: "Sent") -> None:
+    from pal.formats.tools import TOOLS
+
+    say_files(sent.files)
     say_notes(project.notes)
-    say("Next, correct the batch in BRAT and run:")
-    say("  " + command_line(project, "import", f"--annotated={result.annotated}"))
+    name = f"brat_tolabel_{sent.stamp}"
+    annotated = project.tolabel_dir / name if sent.tool == "brat" else "EXPORTED_FILE"
+    say(f"Next, correct the batch in {TOOLS[sent.tool].title} and run:")
+    say("  " + common.command_line(project, "import", f"--annotated={annotated}"))
+    say("Or correct it in the browser:")
+    say("  " + common.command_line(project, "annotate", f"--batch={sent.stamp}"))

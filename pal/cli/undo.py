@@ -1,4 +1,4 @@
-"""Take back the latest round or import.
+"""Take back the latest round, import or addition of text.
 
 It refuses if that would discard an annotator's edits. Run it again to go further back.
 """

@@ -2,34 +2,40 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
-from pal.errors import counted, quote
-from pal.formats import offsets
-from pal.formats.files import read_text
-from pal.formats.marks import Extent, Findings, Mark, Placed, as_line
+from pal.errors import PalError, counted, quote
+from pal.formats import files, offsets
+from pal.formats.brat_config import brat_names, types_by_brat_name
+from pal.formats.marks import Extent, Findings, Mark, Marked, Placed, as_line
 from pal.sentences import Sentence
 
 _NUMBERS = r"[0-9]{1,12} [0-9]{1,12}"
 _SPAN = re.compile(rf"(T\S*)\t(\S+) ((?:{_NUMBERS}(?:;{_NUMBERS})*)?) *(?:\t(.*))?")
 _OTHER = re.compile(r"#.*|[AMREN*]\S*\t.*")  # notes, attributes, relations, events, links
-_READINGS = {
-    "its offsets count UTF-16 units, and were read so": offsets.utf16,
-    "its offsets leave out the CR line ends or byte order mark of the text, and were read so": (
-        offsets.without_windows_characters
-    ),
-}
+
+
+def write_batch(sentences: Sequence[Sentence], types: Sequence[str], stamp: str) -> dict[str, str]:
+    text, ann = write_standoff(sentences, brat_names(types))
+    return {f"brat_tolabel_{stamp}.ann": ann, f"brat_tolabel_{stamp}.txt": text}
+
+
+def lay_out(sentences: Sequence[Sentence]) -> tuple[str, list[Placed]]:
+    """A text with a sentence on each line, and where each token stands in it."""
+    lines = [as_line(sentence.tokens) + "\n" for sentence in sentences]
+    starts = accumulate(map(len, lines), initial=0)
+    return "".join(lines), [
+        Placed.in_line(s.tokens, at) for s, at in zip(sentences, starts, strict=False)
+    ]
 
 
 def write_standoff(sentences: Sequence[Sentence], names: Mapping[str, str]) -> tuple[str, str]:
-    """The text, a sentence on each line, and its .ann file."""
-    lines = [as_line(sentence.tokens) + "\n" for sentence in sentences]
-    chunks, start = [], 0
-    for sentence, line in zip(sentences, lines, strict=True):
-        placed = Placed.in_line(sentence.tokens, start)
-        chunks += [(span.type, placed.extent(span)) for span in sentence.spans]
-        start += len(line)
-    text = "".join(lines)
+    """The text and its .ann file."""
+    text, placed = lay_out(sentences)
+    pairs = zip(sentences, placed, strict=True)
+    chunks = [(span.type, own.extent(span)) for sentence, own in pairs for span in sentence.spans]
     return text, write_ann(text, chunks, names)
 
 
@@ -48,24 +54,21 @@ def write_ann(text: str, chunks: Iterable[tuple[str, Extent]], names: Mapping[st
     return "".join(lines)
 
 
-def read_ann(path: Path, text: str, findings: Findings) -> list[Mark]:
-    """The marks that fit the text, in code points. The others become problems."""
-    marks = _parse(path, findings)
-    if not any(_misfit(mark, text) for mark in marks):
-        return marks
-    for description, width in _READINGS.items():
-        converted = offsets.to_code_points(marks, text, width)
-        if converted and not any(_misfit(mark, text) for mark in converted):
-            findings.notes.append(f"{path}: {description}.")
-            return converted
-    findings.problems += [f"{mark} {fault}." for mark in marks if (fault := _misfit(mark, text))]
-    return [mark for mark in marks if not _misfit(mark, text)]
+def read_document(ann: Path, types: Sequence[str], resolve: bool) -> list[Marked]:
+    if not ann.with_suffix(".txt").is_file():
+        raise PalError(f"{ann} has no {ann.stem}.txt beside it.")
+    text, findings = files.read_document(ann.with_suffix(".txt")), Findings(resolve)
+    real = types_by_brat_name(types)
+    marks = [replace(mark, type=real.get(mark.type, mark.type)) for mark in _parse(ann, findings)]
+    return [Marked(ann, ann.stem, text, offsets.fit(marks, text, str(ann), findings), findings)]
 
 
 def _parse(path: Path, findings: Findings) -> list[Mark]:
     marks: dict[str, Mark] = {}
     others = 0
-    for number, line in enumerate(re.split("\r\n|\n|\r", read_text(path)), 1):
+    for number, line in enumerate(
+        re.split("\r\n|\n|\r", files.read_document(path).removeprefix("\ufeff")), 1
+    ):
         where = f"{path}, line {number}:"
         if match := _SPAN.fullmatch(line):
             name, type_, numbers, field = match.groups("")
@@ -84,17 +87,3 @@ def _parse(path: Path, findings: Findings) -> list[Mark]:
         lines = counted(others, "line")
         findings.notes.append(f"{path}: {lines} of notes, attributes or relations not imported.")
     return list(marks.values())
-
-
-def _misfit(mark: Mark, text: str) -> str:
-    for start, end in mark.fragments:
-        if start > end:
-            return f"ends at {end}, before its start at {start}"
-        if end > len(text):
-            return f"has offsets {start} to {end}, beyond the {len(text)} characters of the text"
-    parts = [text[start:end] for start, end in mark.fragments]
-    held = " ".join(parts)
-    fields = {mark.text.rstrip(), mark.text.split("\t")[0].rstrip()}
-    if fields & {held.rstrip(), "".join(parts).rstrip(), ""}:
-        return ""
-    return f"does not match its offsets, which hold {quote(held)}"

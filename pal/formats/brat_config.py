@@ -5,7 +5,9 @@ import string
 import zlib
 from collections.abc import Sequence
 
-_STAMP = "# Written by PAL ({:08x}). Once you edit this file, PAL leaves it alone.\n"
+from pal.formats.stamps import stamped
+
+UNCHECKED = "Unchecked"  # in an export, the type of a span over text that nobody has annotated
 _COLOURS = ("#ffd27f", "#9ad0f5", "#a8e0b8", "#f3b0cf", "#f5ef8f", "#c9b8f0", "#f7b199", "#cccccc")
 
 
@@ -31,8 +33,9 @@ def types_by_brat_name(types: Sequence[str]) -> dict[str, str]:
     return unique | {name: type_ for type_, name in brat_names(types).items()}
 
 
-def shortcut_keys(types: Sequence[str], keys: str = string.ascii_uppercase) -> dict[str, str]:
+def _shortcut_keys(types: Sequence[str]) -> dict[str, str]:
     """Each type's first letter that is still free, or else any free key."""
+    keys = string.ascii_uppercase
     chosen: dict[str, str] = {}
     for type_ in types:
         free = [key for key in type_.upper() + keys if key in keys and key not in chosen.values()]
@@ -41,8 +44,8 @@ def shortcut_keys(types: Sequence[str], keys: str = string.ascii_uppercase) -> d
     return chosen
 
 
-def configuration(types: Sequence[str]) -> dict[str, str]:
-    """The content of each file, by its name."""
+def configuration(types: Sequence[str], for_export: bool = False) -> dict[str, str]:
+    """The content of each file, by its name. An export has marks for what is not checked."""
     names = brat_names(types)
     drawing = [
         f"{name}\tbgColor:{_COLOURS[number % len(_COLOURS)]}"
@@ -59,12 +62,14 @@ def configuration(types: Sequence[str]) -> dict[str, str]:
         ],
         "visual.conf": ["[labels]", *labels, "[drawing]", *drawing],
         "tools.conf": ["[options]", "Sentences\tsplitter:newline", "Validation\tvalidate:all"],
-        "kb_shortcuts.conf": [f"{key}\t{names[t]}" for t, key in shortcut_keys(types).items()],
+        "kb_shortcuts.conf": [f"{key}\t{names[t]}" for t, key in _shortcut_keys(types).items()],
     }
-    bodies = {name: "\n".join(lines) + "\n" for name, lines in files.items()}
-    return {name: _STAMP.format(zlib.crc32(body.encode())) + body for name, body in bodies.items()}
-
-
-def is_unedited(content: bytes) -> bool:
-    stamp, newline, body = content.partition(b"\n")
-    return stamp + newline == _STAMP.format(zlib.crc32(body)).encode()
+    if for_export:
+        files["annotation.conf"].insert(1, UNCHECKED)
+        files["annotation.conf"].append("Predicted\tArg:<ENTITY>")
+        files["tools.conf"] = [
+            "[options]",
+            "Sentences\tsplitter:regex",
+            "Validation\tvalidate:none",
+        ]
+    return {name: stamped("\n".join(lines) + "\n") for name, lines in files.items()}

@@ -2,28 +2,52 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 from pal import limits
 from pal.errors import error_at, quote
-from pal.formats.files import numbered_lines
+from pal.formats.files import numbered_lines, read_exact
 from pal.sentences import Sentence
 from pal.tags import BARE, TagStyle
 
 DOCUMENT_MARK = "-DOCSTART-"
 TOKEN_HEADINGS = {"token", "tokens", "word", "words", "text", "form"}
 _LABEL_HEADINGS = {"label", "labels", "tag", "tags", "ner", "ner_tag", "ner_tags", "bio", "iob"}
+_SPACED_FIELD = re.compile(r"[^ \t\r\n]+")
+_TABBED_FIELD = re.compile(r"[^ \t\r\n]+(?: +[^ \t\r\n]+)*")
 _COMMENT = re.compile(r"# [\w.]+( id)? = ")  # as in CoNLL-U; a lone # is a token
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ColumnFile:
     path: Path
     sentences: list[Sentence]
-    lines: list[int]  # where each sentence starts
+    token_lines: list[list[int]]  # for each sentence, counted from 1
+    label_column: int = 1
+
+    @property
+    def lines(self) -> list[int]:
+        """Where each sentence starts."""
+        return [numbers[0] for numbers in self.token_lines]
+
+    def edited(self, changes: Mapping[int, Sentence | None], style: TagStyle) -> str:
+        """The file with new labels for some sentences, or without them. All else stays as it is."""
+        lines = list(StringIO(read_exact(self.path), newline=""))
+        for number, sentence in changes.items():
+            own = self.token_lines[number]
+            if sentence is None:
+                lines[own[0] - 1 : own[-1] + 1] = [""] * len(lines[own[0] - 1 : own[-1] + 1])
+                continue
+            for line, tag in zip(own, style.tags(sentence), strict=True):
+                text = lines[line - 1]
+                fields = _TABBED_FIELD if "\t" in text.rstrip() else _SPACED_FIELD
+                label = list(fields.finditer(text))[self.label_column]
+                lines[line - 1] = text[: label.start()] + tag + text[label.end() :]
+        return "".join(lines)
 
 
 class _Row(NamedTuple):
@@ -69,7 +93,9 @@ def read_columns(path: Path, style: TagStyle, types: Collection[str] = ()) -> Co
         )
         for group in groups
     ]
-    return ColumnFile(path, sentences, [group[0].number for group in groups])
+    return ColumnFile(
+        path, sentences, [[row.number for row in group] for group in groups], label_column
+    )
 
 
 @dataclass(frozen=True)

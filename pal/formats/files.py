@@ -32,6 +32,15 @@ def read_exact(path: Path) -> str:
     return decode(path.read_bytes(), path)
 
 
+def read_document(path: Path) -> str:
+    if path.stat().st_size > limits.BYTES_IN_DOCUMENT:
+        raise PalError(
+            f"{path} is larger than {limits.BYTES_IN_DOCUMENT:,} bytes, the most that one document "
+            "may be. Split it into several files."
+        )
+    return read_exact(path)
+
+
 def read_text(path: Path) -> str:
     return read_exact(path).removeprefix("\ufeff")
 

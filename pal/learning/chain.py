@@ -31,11 +31,18 @@ class Packing:
         self.slots = np.empty_like(self.tokens)  # the inverse of `tokens`
         self.slots[self.tokens] = np.arange(len(self.tokens))
         self.first = slice(0, len(lengths))
+        self.later = slice(len(lengths), None)  # every token but a sentence's first
         self.last = self.slots[self.starts[1:] - 1]
         self.steps = [  # (tokens that have a successor, those successors)
             (slice(start, start + end - middle), slice(middle, end))
             for (start, middle), (_, end) in pairwise(pairwise(starts_of(counts).tolist()))
         ]
+
+    @cached_property
+    def previous(self) -> Array:
+        """The token before each of the `later` ones."""
+        slots: Array = self.slots[self.tokens[self.later] - 1]
+        return slots
 
     def total(self, per_token: Array) -> Array:
         sums: Array = np.add.reduceat(per_token, self.starts[:-1])
@@ -146,19 +153,42 @@ class Lattice:
         return self.packing.total((np.log(self._forward[1]) + self._weights[1])[self.packing.slots])
 
     @cached_property
-    def expectations(self) -> tuple[Array, Array]:
-        """Each token's probability of each state, and the expected count of each transition.
+    def _backward(self) -> tuple[Array, Array]:
+        """beta[i, t] = sum over j of step[i, j] * onward[j, t + 1]
 
-        beta[i, t] = sum over j of step[i, j] * weight[j, t + 1] * beta[j, t + 1] / norm[t + 1]
+        onward[j, t] = weight[j, t] * beta[j, t] / norm[t]
         """
-        (weights, _, step), (alpha, norm) = self._weights, self._forward
-        beta, ahead, pairs = np.ones_like(alpha), weights / norm, np.zeros_like(step)
+        weights, _, step = self._weights
+        beta, onward = np.ones_like(weights), weights / self._forward[1]
         for before, here in reversed(self.packing.steps):
-            onward = ahead[:, here] * beta[:, here]
-            beta[:, before] = step @ onward
-            pairs += alpha[:, before] @ onward.T
-        beta *= alpha
-        return beta.T[self.packing.slots], pairs * step
+            onward[:, here] *= beta[:, here]
+            beta[:, before] = step @ onward[:, here]
+        return beta, onward
+
+    @cached_property
+    def marginals(self) -> Array:
+        """Each token's probability of each state: (tokens, states)."""
+        chances: Array = (self._forward[0] * self._backward[0]).T[self.packing.slots]
+        return chances
+
+    def expected_transitions(self) -> Array:
+        """How often each state is expected to follow each: (from, to)."""
+        alpha, onward, later = self._forward[0], self._backward[1], self.packing.later
+        counts: Array = alpha[:, self.packing.previous] @ onward[:, later].T * self._weights[2]
+        return counts
+
+    def chances_after(self, given: Array, wanted: Array) -> Array:
+        """For each token, the probability of its `wanted` state if the one before has its `given`.
+
+        A sentence's first token gets 0.
+        """
+        (beta, onward), packing = self._backward, self.packing
+        here = np.arange(len(given))[packing.later]
+        source, target = given[packing.tokens[packing.previous]], wanted[packing.tokens[here]]
+        chances = np.zeros(len(given))
+        reach = self._weights[2][source, target] * onward[target, here]
+        chances[packing.tokens[here]] = reach / np.maximum(beta[source, packing.previous], 1e-300)
+        return chances
 
 
 def _max_plus(step: Array, values: Array) -> Array:

@@ -15,8 +15,8 @@ from pal.learning.options import Options
 from pal.learning.states import States
 
 _PRIOR_VARIANCE = 4.0  # of each weight, when c_value is 1
-_COST_OF_MISSING = 2.0  # for each chunk token taken as outside
-_COST_OF_CONFUSING = 1.0  # for each chunk token given another type or role
+_COST_OF_MISSING = 2.0  # for each chunk token taken as outside; half for another type or role
+_FEW_CHUNKS = 100  # beyond this many in the training data, the costs shrink with the square root
 _TOLERANCE = 1e-4  # training stops when a step improves the loss by less than this share
 
 
@@ -43,8 +43,10 @@ class Objective:
         self.size = (len(states) + design.width) * len(states)
         self.gold = (np.arange(len(gold)), gold)
         self.gold_transitions = count_transitions(gold, design.lengths, len(states))
-        costs: Array = np.full((len(states), len(states)), _COST_OF_CONFUSING, dtype)
-        costs[0, :], costs[:, 0] = 0, _COST_OF_MISSING
+        chunks = int(np.count_nonzero(gold[~states.continues[gold]]))
+        cost = _COST_OF_MISSING * np.sqrt(_FEW_CHUNKS / max(chunks, _FEW_CHUNKS))
+        costs: Array = np.full((len(states), len(states)), cost / 2, dtype)
+        costs[0, :], costs[:, 0] = 0, cost
         np.fill_diagonal(costs, 0)
         self.costs = costs[gold]
 
@@ -64,11 +66,11 @@ class Objective:
         loss = (
             lattice.log_partition.sum() - gold_score + parameters @ parameters / 2 / self.variance
         )
-        surplus, expected_transitions = lattice.expectations
+        surplus = lattice.marginals
         surplus[self.gold] -= 1
         gradient = parameters / self.variance
         rows = gradient.reshape(-1, len(transitions))
-        rows[: len(transitions)] += expected_transitions - self.gold_transitions
+        rows[: len(transitions)] += lattice.expected_transitions() - self.gold_transitions
         rows[len(transitions) :] += (
             self.design.gradient(surplus.astype(self.dtype)) @ self.sharing.T
         )

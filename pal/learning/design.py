@@ -89,20 +89,11 @@ class Features:
 
     def token_scores(self, corpus: Corpus, word_scores: Array, weights: Array) -> Array:
         """(tokens, states), given the `word_scores` of the corpus's words."""
-        scores = _gather(word_scores, self.neighbours(corpus))
+        scores = _gather(word_scores, corpus.neighbours(self.offsets))
         parts = self.split(weights)[len(self.of_words) :]
         for feature, part in zip(self.of_tokens, parts, strict=True):
             scores += feature.describe(corpus) @ part
         return scores
-
-    def neighbours(self, corpus: Corpus) -> Iterator[Array]:
-        """For each offset, the word that stands so far from each token. EDGE is the last word."""
-        reach = max(map(abs, self.offsets))
-        gaps = np.repeat(np.arange(1, len(corpus) + 1) * reach, corpus.lengths)
-        slots = np.arange(len(corpus.ids)) + gaps
-        padded = np.full(len(slots) + reach * (len(corpus) + 1), len(corpus.words), np.intp)
-        padded[slots] = corpus.ids
-        return (padded[slots + offset] for offset in self.offsets)
 
 
 def _gather(word_scores: Array, neighbours: Iterator[Array]) -> Array:
@@ -120,7 +111,7 @@ class Design:
         self.width = sum(features.widths)
         self._tables = features.describe_words([*corpus.words, EDGE])
         self._rows = [feature.describe(corpus) for feature in features.of_tokens]
-        self._neighbours = list(features.neighbours(corpus))
+        self._neighbours = list(corpus.neighbours(features.offsets))
         tokens, words = len(corpus.ids), len(corpus.words) + 1
         ones, steps = np.ones(tokens, np.float32), np.arange(tokens + 1)
         self._scatter = [  # (words, tokens) for each offset

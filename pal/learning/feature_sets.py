@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pal.corpus import Corpus
-from pal.learning.design import Features, Windowed
+from pal.learning.design import Features, TokenFeature, Windowed
+from pal.learning.encoder import Encoded, Encoder
+from pal.learning.lexicons import Lexicons
 from pal.learning.options import Options
+from pal.learning.pool_vectors import PoolVectors
 from pal.learning.spelling import OneHot, vocabulary, with_edge
 from pal.learning.word_vectors import Clusters, WordVectors
 
@@ -20,6 +23,9 @@ class Resources:
     current_words: Sequence[str] | None = None  # in place of the frequency cut-offs
     context_words: Sequence[str] | None = None
     word_vectors: WordVectors | None = None
+    pool_vectors: PoolVectors | None = None
+    lexicons: Lexicons | None = None
+    encoder: Encoder | None = None
 
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
@@ -30,24 +36,29 @@ def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Fe
             Windowed(OneHot({"bias": [""], "word": current}), (0,)),
             *_around(OneHot({"word": with_edge(context)}), options.window),
             *_vector_features(corpus, options, resources),
-        )
+        ),
+        _token_features(corpus, resources),
     )
 
 
 def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
-    """As the paper's, with case folded in the context, and with spelling."""
+    """As the paper's, with case folded in the context, and with spelling and pool vectors."""
     current, context = _vocabularies(corpus, options, resources)
     own = {"bias": [""], "word": current}
     if options.use_current_word_as_feature:
         own |= OneHot.fit(["lower"], current).values | OneHot.fit(_SPELLING, corpus.words).values
     next_to = [offset for offset in options.window if abs(offset) == 1]
+    near = tuple(sorted(next_to + [0] * options.use_current_word_as_feature))
+    pool_vectors = resources.pool_vectors
     return Features(
         (
             Windowed(OneHot(own), (0,)),
             *_around(OneHot.fit(["lower"], with_edge(context), _CONTEXT_SCALE), options.window),
             *_around(OneHot.fit(["shape"], corpus.words), next_to),
+            *([Windowed(pool_vectors, near)] if pool_vectors and near else []),
             *_vector_features(corpus, options, resources),
-        )
+        ),
+        _token_features(corpus, resources),
     )
 
 
@@ -78,3 +89,8 @@ def _vector_features(corpus: Corpus, options: Options, resources: Resources) -> 
         clusters = Clusters.fit(vectors, corpus.words)
         features += [Windowed(clusters, options.window)] if clusters.width else []
     return features
+
+
+def _token_features(corpus: Corpus, resources: Resources) -> tuple[TokenFeature, ...]:
+    encoded = Encoded.fit(resources.encoder, corpus) if resources.encoder else None
+    return tuple(feature for feature in (resources.lexicons, encoded) if feature)

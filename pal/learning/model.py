@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pal import progress
@@ -29,6 +31,8 @@ class Model:
     states: States
     weights: Array  # (features, states)
     transitions: Array  # (from, to)
+    chunks: dict[str, int]  # how many of each type it was trained on
+    common_words: list[str]  # of its training data, in lower case
     per_token: bool = False  # the weights give each token's log odds, not a path's score
 
     def scan(self, corpus: Corpus, use: Callable[[Corpus, Lattice], T]) -> list[T]:
@@ -41,11 +45,12 @@ class Model:
             return use(block, Lattice(scores, self.transitions, self.states.moves, packing))
 
         word_scores = self.features.word_scores(corpus.words, self.weights)
-        blocks = corpus.blocks(max(CELLS_IN_BLOCK // len(self.states), 1))
+        cells = len(self.states) + sum(feature.width for feature in self.features.of_tokens) // 32
+        blocks = corpus.blocks(max(CELLS_IN_BLOCK // cells, 1))
         if len(blocks) < 2:
             return list(map(work, blocks))
         results: list[T] = []
-        with threadpool_limits(1), ThreadPoolExecutor(WORKERS) as threads:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as threads:
             for result in threads.map(work, blocks):
                 results.append(result)
                 progress.report("Scoring sentences", len(results), len(blocks))
@@ -59,3 +64,40 @@ class Model:
         """Each sentence with its best tagging."""
         blocks = self.scan(Corpus.of(sentences), lambda b, lat: self.read_path(b, lat.best_path))
         return [sentence for block in blocks for sentence in block]
+
+    def two_best(self, corpus: Corpus) -> list[tuple[Sentence, Sentence]]:
+        """Each sentence with its best tagging, and with its second best."""
+
+        def read(block: Corpus, lattice: Lattice) -> Iterable[tuple[Sentence, Sentence]]:
+            best, second = (
+                self.read_path(block, p) for p in (lattice.best_path, lattice.second_path())
+            )
+            return zip(best, second, strict=True)
+
+        return [pair for block in self.scan(corpus, read) for pair in block]
+
+    def tag_with_confidence(self, corpus: Corpus) -> list[tuple[Sentence, list[float]]]:
+        """Each best tagging, with the probability of just each chunk's start, end and type."""
+
+        def read(block: Corpus, lattice: Lattice) -> list[tuple[Sentence, list[float]]]:
+            path, states = lattice.best_path, self.states
+            chances = lattice.marginals[np.arange(len(path)), path]
+            chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
+            if (
+                "E" not in states.roles
+            ):  # a chunk ends only if the next token does not go on with it
+                before = np.roll(path, 1)
+                stops = 1 - lattice.chances_after(
+                    path, np.where(before, 2 * states.type_of[before] + 2, 0)
+                )
+                chances *= np.roll(np.where((before > 0) & ~states.continues[path], stops, 1), -1)
+            values, tagged = chances.tolist(), self.read_path(block, path)
+            return [
+                (
+                    sentence,
+                    [min(prod(values[first + a : first + b]), 1.0) for a, b, _ in sentence.spans],
+                )
+                for sentence, first in zip(tagged, block.starts.tolist(), strict=False)
+            ]
+
+        return [result for block in self.scan(corpus, read) for result in block]

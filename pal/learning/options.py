@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 ModelName = Literal["ChainCRF", "NonStructuredLogisticRegression", "StructuredModelFrankWolfeSSVM"]
-StrategyName = Literal["margin", "least_confidence", "random"]
+StrategyName = Literal["margin", "least_confidence", "cost_aware", "random"]
+TWO_ALTERNATIVES = "two_alternatives"  # the annotation page's method, which a simulation can replay
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,18 @@ class Options:
     max_df_context: float = 1.0
     whether_to_use_word2vec: bool = False
     whether_to_use_clustering: bool = False
+    use_pool_vectors: bool = True
 
     selection_strategy: StrategyName = "margin"
     maximum_samples_to_search_among: int | Literal["all"] = "all"
     prefer_predicted_chunks: bool = False
     inactive_learning: bool = False
+    encoder_shortlist: int = 1_000
+    target_neither_share: float = 0.2
+
+    @property
+    def needs_pool_vectors(self) -> bool:
+        return self.use_pool_vectors and self.model_type == "ChainCRF"
 
     @property
     def window(self) -> tuple[int, ...]:

@@ -6,32 +6,37 @@ from typing import NamedTuple
 import numpy as np
 
 from pal.corpus import Array, Corpus
+from pal.learning import cost_aware
 from pal.learning.chain import Lattice
 from pal.learning.model import Model
 from pal.learning.options import StrategyName
 from pal.sentences import Sentence
 
+Measure = Callable[[Corpus, Lattice], Array]  # gives a figure for each sentence of a block
+
 
 class Strategy(NamedTuple):
-    # How sure the model is of each sentence of a block; None for an order by chance alone.
-    certainty: Callable[[Model, Corpus, Lattice], Array] | None
+    # Makes the measure that ranks a pool, least first. None leaves the order to chance.
+    certainty: Callable[[Model, Corpus], Measure] | None
     # Goes down a ranking of the pool, and yields positions in the order to take them.
     arrange: Callable[[Model, Corpus, Array], Iterator[int]]
 
 
-def margin(model: Model, block: Corpus, lattice: Lattice) -> Array:
+def margin(model: Model, pool: Corpus) -> Measure:
     """The difference between the two most probable classifications."""
-    if model.per_token:
+
+    def of_least_certain_token(block: Corpus, lattice: Lattice) -> Array:
         second, first = np.exp(np.sort(lattice.scores, axis=1)[:, -2:]).T
         return lattice.packing.least(first - second)
-    difference: Array = lattice.best_score - lattice.second_score
-    return difference
+
+    if model.per_token:
+        return of_least_certain_token
+    return lambda block, lattice: lattice.best_score - lattice.second_score
 
 
-def confidence(model: Model, block: Corpus, lattice: Lattice) -> Array:
+def confidence(model: Model, pool: Corpus) -> Measure:
     """The log probability of the best tagging."""
-    log_probability: Array = lattice.best_score - lattice.log_partition
-    return log_probability
+    return lambda block, lattice: lattice.best_score - lattice.log_partition
 
 
 def in_order(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
@@ -63,5 +68,6 @@ def _tagged(model: Model, pool: Corpus, ranking: Array) -> Iterator[tuple[int, S
 STRATEGIES: dict[StrategyName, Strategy] = {
     "margin": Strategy(margin, unique_chunk_words),
     "least_confidence": Strategy(confidence, unique_chunk_words),
+    "cost_aware": Strategy(cost_aware.certainty, cost_aware.arrange),
     "random": Strategy(None, in_order),
 }

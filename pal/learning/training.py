@@ -1,6 +1,6 @@
 """From labelled sentences to a model. To add a kind of model, add a line to KINDS."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -46,6 +46,9 @@ class Trainer:
     def with_options(self, **changes: object) -> "Trainer":
         return replace(self, options=replace(self.options, **changes))  # type: ignore[arg-type]
 
+    def with_resources(self, **changes: object) -> "Trainer":
+        return replace(self, resources=replace(self.resources, **changes))  # type: ignore[arg-type]
+
     def train(self, labelled: Sequence[Sentence]) -> Model:
         options, kind = self.tuned(labelled).options, KINDS[self.options.model_type]
         progress.report("Training")
@@ -56,7 +59,15 @@ class Trainer:
         design, gold = Design(features, corpus), states.encode(labelled)
         with threadpool_limits(1):  # faster at these sizes, and the same on any number of cores
             weights, transitions = kind.fit(design, gold, states, options)
-        return Model(features, states, weights, transitions, kind.per_token)
+        return Model(
+            features,
+            states,
+            weights,
+            transitions,
+            dict(seen),
+            corpus.common_words(),
+            kind.per_token,
+        )
 
     def tuned(self, labelled: Sequence[Sentence]) -> "Trainer":
         """With cross-validation on, a trainer fixed to the C that gives the best F1."""
@@ -89,3 +100,21 @@ class Trainer:
             tagged = model.tag(labelled[n].tokens for n in positions)
             predicted.update(zip(positions, tagged, strict=True))
         return [predicted[n] for n in range(len(labelled))]
+
+    def fill_in(
+        self, labelled: Sequence[Sentence], unchecked: Mapping[str, Collection[int]]
+    ) -> list[Sentence]:
+        """Add predicted chunks of each type to the sentences that nobody has checked for it.
+
+        The predictions come from the other sentences, so these do not teach that it is absent.
+        """
+        filled = list(labelled)
+        for type_, numbers in unchecked.items():
+            aware = [sentence for n, sentence in enumerate(labelled) if n not in numbers]
+            if type_ in count_chunks(aware):
+                guesses = self.train(aware).tag(labelled[n].tokens for n in numbers)
+                for n, guess in zip(numbers, guesses, strict=True):
+                    own = filled[n].spans
+                    new = [s for s in guess.only([type_]).spans if not any(map(s.overlaps, own))]
+                    filled[n] = filled[n].with_spans([*own, *new])
+        return filled

@@ -1,35 +1,69 @@
-"""Batches: the sentences that a round sent out for annotation."""
+"""Batches: the sentences that a round sent out for annotation, and what has become of them."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pal.formats.columns import read_columns
-from pal.project.folders import Project
+from pal.project.answers import Answer, read_log, standing
+from pal.project.folders import STAMP, Project
 from pal.project.history import Record, in_force
 from pal.sentences import Sentence, Span, Tokens
 
-STAMP = re.compile(r"\d{8}_\d{6}")
+# A batch for review holds copies of labelled sentences. The others hold sentences from the pool.
+Purpose = Literal["training", "evaluation", "review"]
 
 
 @dataclass(frozen=True)
 class Batch:
     stamp: str
     sentences: list[Sentence]  # as pre-annotated
-    record: Record | None  # the original PAL's rounds have none
-    is_open: bool
+    record: Record | None = None  # the original PAL's rounds have none
+    is_imported: bool = False
+    returned: Counter[Tokens] = field(default_factory=Counter)  # by an import, or by undo
+    answers: dict[Tokens, Answer] = field(default_factory=dict)  # given on the annotation page
+    imported_reviews: tuple[Tokens, ...] = ()
 
     @property
     def name(self) -> str:
         return f"brat_tolabel_{self.stamp}"
 
     @property
+    def purpose(self) -> Purpose:
+        purpose: Purpose = self.record.details["purpose"] if self.record else "training"
+        return purpose
+
+    @property
+    def is_undone(self) -> bool:
+        return bool(self.record and self.record.undone)
+
+    @property
+    def remaining(self) -> list[Sentence]:
+        return [sentence for sentence in self.sentences if sentence.tokens not in self.answers]
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.is_imported or self.is_undone) and bool(self.remaining)
+
+    @property
     def texts(self) -> Counter[Tokens]:
         return Counter(sentence.tokens for sentence in self.sentences)
+
+    @property
+    def before_review(self) -> list[Sentence]:
+        """A review's sentences as they were labelled, without the suggestions added for it."""
+        return from_json(self.record.details.get("before", [])) if self.record else []
+
+    @property
+    def reviewed(self) -> set[Tokens]:
+        on_page = {tokens for tokens, answer in self.answers.items() if answer.status == "labelled"}
+        return on_page.union(self.imported_reviews) if self.purpose == "review" else set()
+
+    def destination(self, project: Project) -> Path:
+        return project.evaluation_dir if self.purpose == "evaluation" else project.labelled_dir
 
 
 def as_json(sentences: Sequence[Sentence]) -> list[Any]:
@@ -54,16 +88,26 @@ def read_batches(project: Project, history: Sequence[Record]) -> list[Batch]:
         stamp = path.name.removeprefix("tolabel_").removesuffix(settings.data_file_extension)
         if STAMP.fullmatch(stamp) and stamp not in rounds:
             sentences[stamp] = read_columns(path, settings.style, settings.types).sentences
+    answers: dict[str | None, dict[Tokens, Answer]] = defaultdict(dict)
+    for answer in standing(read_log(project)):
+        answers[answer.batch][answer.tokens] = answer
 
-    def is_open(stamp: str) -> bool:
-        names = (f"brat_tolabel_{stamp}", f"tolabel_{stamp}")
-        return not (
-            (stamp in rounds and rounds[stamp].undone)
-            or names[0] in imported
-            or any(project.column_file(project.labelled_dir, name).exists() for name in names)
+    def batch(stamp: str) -> Batch:
+        record, names = rounds.get(stamp), (f"brat_tolabel_{stamp}", f"tolabel_{stamp}")
+        by_hand = any(project.column_file(project.labelled_dir, name).exists() for name in names)
+        if entry := imported.get(names[0]):
+            returned = Counter(map(tuple, entry["returned"]))
+        else:
+            returned = Counter(
+                tokens for _, tokens in (record.taken if record and record.undone else ())
+            )
+        reviews = tuple(map(tuple, entry["reviewed"])) if entry else ()
+        is_imported = bool(entry) or by_hand
+        return Batch(
+            stamp, sentences[stamp], record, is_imported, returned, answers[stamp], reviews
         )
 
-    return [Batch(s, sentences[s], rounds.get(s), is_open(s)) for s in sorted(sentences)]
+    return list(map(batch, sorted(sentences)))
 
 
 def new_stamp(project: Project, history: Sequence[Record]) -> str:

@@ -1,5 +1,6 @@
 """A project: its settings, and where each of its files belongs."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,12 +8,15 @@ from pal.errors import PalError
 from pal.project.settings import Settings
 from pal.project.settings_file import load_settings
 
+STAMP = re.compile(r"\d{8}_\d{6}")  # the time in the names of a round's files
+
 
 @dataclass(frozen=True)
 class Project:
     root: Path
     settings: Settings
     notes: list[str] = field(default_factory=list)  # what the user should hear about afterwards
+    has_cache: bool = True
 
     @property
     def labelled_dir(self) -> Path:
@@ -31,6 +35,22 @@ class Project:
         return self.root / self.settings.unlabelled_data_dir / self.settings.unlabelled_data_file
 
     @property
+    def skipped_path(self) -> Path:
+        return self.pool_copy("skipped")
+
+    @property
+    def log_dir(self) -> Path:
+        return self.root / "annotation_log"
+
+    @property
+    def documents_dir(self) -> Path:
+        return self.root / "documents"
+
+    @property
+    def output_dir(self) -> Path:
+        return self.root / self.settings.evaluation_output_dir
+
+    @property
     def replaced_dir(self) -> Path:
         return self.root / "replaced"
 
@@ -43,6 +63,11 @@ class Project:
 
     def pool_copy(self, stamp: str) -> Path:
         return self.pool_path.with_name(f"{self.pool_path.stem}_{stamp}{self.pool_path.suffix}")
+
+    def pool_copies(self) -> list[Path]:
+        """Oldest first."""
+        paths = sorted(self.pool_path.parent.glob("*"))
+        return [p for p in paths if (at := STAMP.findall(p.name)) and p == self.pool_copy(at[-1])]
 
     def find(self, setting: str, path: str) -> Path:
         """A file that a setting names: in the project, or else below the current folder."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pal.project import storage
 from pal.project.folders import Project
+from pal.project.pending import page_locked
 from pal.project.transaction import Transaction, free_name
 from pal.sentences import Tokens
 
@@ -67,9 +68,9 @@ class Change:
         number = history[-1].number + 1 if history else 1
         self.record = Record(number, kind, datetime.now().isoformat(timespec="seconds"))
 
-    def write(self, path: Path, text: str) -> Path | None:
-        """A file that is there already is kept where training does not see it. Returns where."""
-        name, kept = relative(self.project, path), None
+    def write(self, path: Path, text: str) -> None:
+        """A file that is there already is kept where training does not see it."""
+        name = relative(self.project, path)
         if path.exists():
             stem = f"{path.stem}_before_{self.record.number}"
             kept = free_name(self.project.replaced_dir / f"{stem}{path.suffix}")
@@ -77,7 +78,6 @@ class Change:
             self.record.older[name] = relative(self.project, kept)
         self.transaction.write(path, text)
         self.record.written[name] = sha256(text.encode()).hexdigest()
-        return kept
 
     def edit_pool(
         self, pool: "PoolFile", remove: Collection[int] = (), add: Sequence[Tokens] = ()
@@ -88,6 +88,7 @@ class Change:
         self.record.added = list(add)
 
     def commit(self, **details: Any) -> None:
-        self.record.details = details
+        self.record.details |= details
         self.record.stage(self.project, self.transaction)
-        self.transaction.commit()
+        with page_locked(self.project):
+            self.transaction.commit()

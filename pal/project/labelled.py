@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from pal.errors import PalError, counted
@@ -22,6 +23,15 @@ class Labelled:
         return count_chunks(self.sentences)
 
     @property
+    def with_all_labels(self) -> list[Sentence]:
+        return [sentence for file in self.files for sentence in file.sentences]
+
+    @property
+    def by_file(self) -> list[list[Sentence]]:
+        rest = iter(self.sentences)
+        return [list(islice(rest, len(file.sentences))) for file in self.files]
+
+    @property
     def places(self) -> list[tuple[Path, int]]:
         """The file and line on which each sentence starts."""
         return [(file.path, line) for file in self.files for line in file.lines]
@@ -39,14 +49,7 @@ def read_labelled(project: Project, folder: Path | None = None) -> Labelled:
     files = [read_columns(path, settings.style, settings.types) for path in paths]
     listed = ListedLabels(settings)
     sentences = [listed.keep(sentence) for file in files for sentence in file.sentences]
-    for (found, meant), count in listed.respelt.items():
-        chunks = counted(count, "chunk")
-        project.notes.append(f"{folder} has {chunks} of type {found}, read as {meant}.")
-    if listed.ignored:
-        counts = ", ".join(f"{label} ({count:,})" for label, count in listed.ignored.most_common())
-        project.notes.append(
-            f"Labels in {folder} ignored, as minority_classes does not list them: {counts}."
-        )
+    project.notes.extend(listed.notes(folder))
     return Labelled(files, sentences, listed.ignored)
 
 
@@ -71,10 +74,19 @@ class ListedLabels:
         self.ignored: Counter[str] = Counter()
         self.respelt: Counter[tuple[str, str]] = Counter()
 
+    def _listed(self, type_: str) -> str | None:
+        return self.spelling.get(type_) or self.spelling.get(type_.casefold())
+
+    def respell(self, sentence: Sentence) -> Sentence:
+        """With every chunk kept, and the listed types spelt as they are listed."""
+        return sentence.with_spans(
+            s._replace(type=self._listed(s.type) or s.type) for s in sentence.spans
+        )
+
     def keep(self, sentence: Sentence) -> Sentence:
         spans = []
         for start, end, found in sentence.spans:
-            type_ = self.spelling.get(found) or self.spelling.get(found.casefold())
+            type_ = self._listed(found)
             if type_ is None:
                 self.ignored[self.style.beginning + found] += 1
             elif type_ != found:
@@ -86,3 +98,12 @@ class ListedLabels:
             if type_:
                 spans.append(Span(start, end, type_))
         return sentence.with_spans(spans)
+
+    def notes(self, source: Path) -> list[str]:
+        notes = [
+            f"{source} has {counted(count, 'chunk')} of type {found}, read as {meant}."
+            for (found, meant), count in self.respelt.items()
+        ]
+        if counts := ", ".join(f"{label} ({n:,})" for label, n in self.ignored.most_common()):
+            notes.append(f"Labels in {source} ignored, as minority_classes lacks them: {counts}.")
+        return notes

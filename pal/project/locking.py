@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 from pal import progress
 from pal.errors import PalError
 from pal.project.folders import Project
+from pal.project.pending import settle
 from pal.project.transaction import recover
 
 WAIT_SECONDS = 20.0
@@ -28,6 +29,7 @@ def locked(project: Project) -> Iterator[None]:
     try:
         progress.report("Reading the project")
         project.notes.extend(recover(project.state_dir))
+        settle(project)
         yield
     finally:
         lock.release()

@@ -1,40 +1,67 @@
-"""Reading what a model learns from: the pool, and the files that the settings name."""
+"""Gathering what a model learns from besides the labels: the text, and files the settings name."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 from pal import progress
+from pal.corpus import Corpus
 from pal.errors import PalError
 from pal.formats.files import read_word_list
-from pal.formats.pool import PoolFile, read_pool
 from pal.formats.vectors import read_vectors
+from pal.learning.encoder import Encoder
 from pal.learning.feature_sets import Resources
+from pal.learning.lexicons import Lexicons
+from pal.learning.model import Model
 from pal.learning.training import Trainer
 from pal.learning.word_vectors import WordVectors
+from pal.project import cache
+from pal.project.contents import Contents
 from pal.project.folders import Project
+from pal.project.labelled import require_chunks
 
 
-def load_pool(project: Project) -> PoolFile:
-    if not project.pool_path.is_file():
-        raise PalError(
-            f"There is no pool: {project.pool_path} is missing. It holds the sentences to choose "
-            "from, one token on each line and an empty line after each sentence."
-        )
-    progress.report("Reading the pool")
-    pool = read_pool(project.pool_path)
-    if pool.has_header:
-        project.notes.append(f"Line 1 of {pool.path} is read as a header, not as a token.")
-    return pool
+def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
+    settings = project.settings
 
-
-def load_trainer(project: Project) -> Trainer:
     def word_list(setting: str) -> list[str] | None:
-        path = getattr(project.settings, setting)
+        path = getattr(settings, setting)
         return read_word_list(project.find(setting, path)) if path else None
 
     resources = Resources(
         current_words=word_list("current_word_vocabulary"),
         context_words=word_list("context_word_vocabulary"),
+        lexicons=load_lexicons(project),
+        encoder=_encoder(project),
         word_vectors=_word_vectors(project),
+        pool_vectors=cache.pool_vectors(project, texts) if settings.needs_pool_vectors else None,
     )
-    return Trainer(project.settings.types, project.settings, resources)
+    return Trainer(settings.types, settings, resources)
+
+
+def train_model(contents: Contents) -> Model:
+    require_chunks(contents.project, contents.labelled)
+    trainer = load_trainer(contents.project, contents.texts)
+    return trainer.train(contents.for_training(trainer))
+
+
+def load_lexicons(project: Project) -> Lexicons | None:
+    terms = {
+        type_: [
+            term
+            for path in ([paths] if isinstance(paths, str) else paths)
+            for term in read_word_list(project.find("lexicons", path))
+        ]
+        for type_, paths in (project.settings.lexicons or {}).items()
+    }
+    return Lexicons(terms) if terms else None
+
+
+def _encoder(project: Project) -> Encoder | None:
+    if not (name := project.settings.encoder):
+        return None
+    given = Path(name).expanduser()
+    folders = [folder for folder in (project.root / given, given) if folder.is_dir()]
+    return Encoder(str(folders[0].resolve()) if folders else name, cache.cache_dir(project))
 
 
 def _word_vectors(project: Project) -> WordVectors | None:

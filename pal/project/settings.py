@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -16,12 +17,16 @@ from pal.tags import TagStyle
 class Settings(Options):
     minority_classes: tuple[str, ...] = ()
     nr_of_samples: int = 5
+    language: str = "en"
+    pool_copies_to_keep: int | Literal["all"] = "all"
 
     current_word_vocabulary: str | Literal[False] | None = False
     context_word_vocabulary: str | Literal[False] | None = False
     model_path: str | Literal[False] | None = None
     semantic_vector_length: int | None = None
     gensim_format: bool = False
+    encoder: str | Literal[False] | None = None
+    lexicons: dict[str, str | tuple[str, ...]] | None = None
 
     write_process_monitoring: bool = False
     process_monitoring_dir: str = "process_monitoring"
@@ -52,6 +57,7 @@ class Settings(Options):
         return tuple(dict.fromkeys(self.style.parse(label)[1] for label in self.minority_classes))
 
 
+LANGUAGE = re.compile("[a-z]{2,3}(-[A-Za-z]+)*")
 NAMES = tuple(field.name for field in fields(Settings))
 
 
@@ -77,6 +83,13 @@ def _is_word(value: object) -> bool:
     return isinstance(value, str) and value.isprintable() and value.split() == [value]
 
 
+def _is_lexicons(value: object) -> bool:
+    if not isinstance(value, dict):
+        return value is None
+    lists = (paths if isinstance(paths, tuple) else [paths] for paths in value.values())
+    return all(_NAME.accepts(path) for paths in lists for path in paths)
+
+
 _SWITCH = _Rule("True or False", lambda v: isinstance(v, int) and v in (0, 1))
 _WORD = _Rule("text in quotes, with no spaces", _is_word)
 _NAME = _Rule(
@@ -96,6 +109,19 @@ _RULES = {
     "selection_strategy": _one_of(get_args(StrategyName)),
     "c_value": _Rule("a number above 0", lambda v: type(v) in (int, float) and 0 < v < math.inf),
     "nr_of_samples": _whole(1),
+    "pool_copies_to_keep": _or(_whole(0), "all"),
+    "target_neither_share": _Rule(
+        "a share between 0 and 1, such as 0.2", lambda v: type(v) is float and 0 < v < 1
+    ),
+    "language": _Rule(
+        'a language code such as "en" or "sv"',
+        lambda v: _is_word(v) and bool(LANGUAGE.fullmatch(v)),
+    ),
+    "encoder_shortlist": _whole(1),
+    "encoder": _Rule("a Hugging Face name or a folder in quotes, or None", _PATH.accepts),
+    "lexicons": _Rule(
+        'a path or a list of paths for each type, as in {"drug": "drugs.txt"}', _is_lexicons
+    ),
     "nr_of_cross_validation_splits": _whole(2),
     "max_iterations": _whole(1),
     "random_seed": _whole(0, 2**32 - 1),
@@ -148,6 +174,8 @@ def faults_between(settings: Settings) -> list[str]:
             )
     if len(settings.types) > limits.TYPES:
         faults.append(f"minority_classes may hold at most {limits.TYPES} types.")
+    for type_ in set(settings.lexicons or ()) - set(settings.types):
+        faults.append(f"lexicons names {type_!r}, but the types are {', '.join(settings.types)}.")
     folders = [
         f"{kind}_data_dir" for kind in ("labelled", "unlabelled", "tolabel", "separate_evaluation")
     ]

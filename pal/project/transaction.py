@@ -36,6 +36,7 @@ class Transaction:
 
     def __init__(self, state: Path) -> None:
         self._state = state
+        self.committed = False
         self._steps: list[_Step] = []
         self._contents: list[tuple[_Step, Content, Path]] = []
 
@@ -64,6 +65,7 @@ class Transaction:
                     raise PalError(f"{step.path} was edited while PAL was working. Try again.")
             _sync_folders(step.path for step in self._steps)
             (state / "intent.json").replace(state / "commit.json")
+            self.committed = True
         except BaseException:
             _discard(state)
             raise

@@ -11,17 +11,18 @@ from pal.project.batches import read_batches
 from pal.project.folders import Project
 from pal.project.history import Record, read_history
 from pal.project.locking import locked
+from pal.project.pending import page_locked
 from pal.project.transaction import Transaction
 from pal.sentences import Tokens
 
 
 def undo(project: Project) -> Record:
     """The files that go are kept in .pal/undone, in case someone was typing just then."""
-    with locked(project):
+    with locked(project), page_locked(project):
         history = read_history(project)
         record = next((record for record in reversed(history) if not record.undone), None)
         if record is None:
-            raise PalError("There is nothing to undo: no round or import is on record.")
+            raise PalError("There is nothing to undo: no round, import or addition is on record.")
         if losses := _losses(project, history, record):
             raise error_list(
                 f"The latest {record.kind} was not undone, since annotations could be lost:", losses
@@ -57,14 +58,14 @@ def _losses(project: Project, history: list[Record], record: Record) -> list[str
     for kept in record.older.values():
         if not (project.root / kept).exists():
             losses.append(f"{project.root / kept}, the version to go back to, is gone.")
-    for document in record.details["documents"] if record.kind == "import" else ():
+    for document in record.details.get("documents", ()):
         if not (source := project.root / document["source"]).is_file():
             losses.append(
                 f"{source} is gone, so {document['target']} is the only copy of that work."
             )
     for batch in read_batches(project, history):
-        if batch.record is record and not batch.is_open:
-            losses.append(f"{batch.name} has a labelled file in {project.labelled_dir}.")
+        if batch.record is record and (batch.is_imported or batch.answers):
+            losses.append(f"{batch.name} has sentences in {batch.destination(project)}.")
     return losses
 
 

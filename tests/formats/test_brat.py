@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pal.formats import brat, brat_config
 from pal.formats.marks import Findings
 from pal.project.batches import Batch
-from pal.project.corrections import interpret, read_documents
+from pal.project.corrections import interpret
 from tests.helpers import sentence, sentences
 
 TEXT = "Bad knee pain needs rest .\nGave ibuprofen-gel twice .\n"
@@ -14,9 +14,8 @@ TEXT = "Bad knee pain needs rest .\nGave ibuprofen-gel twice .\n"
 def read(tmp_path, ann, text=TEXT, resolve=False, batches=(), types=()):
     (tmp_path / "d.txt").write_bytes(text.encode())
     (tmp_path / "d.ann").write_bytes(ann.encode())
-    findings = Findings(resolve)
-    (document,) = read_documents(tmp_path / "d.ann", types, findings)
-    return interpret(document, batches, findings).sentences, findings
+    (document,) = brat.read_document(tmp_path / "d.ann", types, resolve)
+    return interpret(document, batches).sentences, document.findings
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,7 @@ def test_a_batch_comes_back_with_its_own_tokens_and_types(tmp_path, written):
     types = ("drug", "body-part", "läkemedel")
     text, ann = brat.write_standoff(written, brat_config.brat_names(types))
     assert len(ann.splitlines()) == sum(len(s.spans) for s in written)
-    batches = [Batch("20260101_000000", written, None, True)]
+    batches = [Batch("20260101_000000", written)]
     assert read(tmp_path, ann, text, batches=batches, types=types) == (written, Findings())
 
 

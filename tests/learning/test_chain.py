@@ -50,8 +50,8 @@ def test_everything_matches_enumeration(states, seed, spread):
             marginals[range(start, end), path] += np.exp(total - log_partition)
             for pair in pairwise(path):
                 pair_counts[pair] += np.exp(total - log_partition)
-    assert lattice.expectations[0] == pytest.approx(marginals)
-    assert lattice.expectations[1] == pytest.approx(pair_counts)
+    assert lattice.marginals == pytest.approx(marginals)
+    assert lattice.expected_transitions() == pytest.approx(pair_counts)
 
 
 def test_many_sentences_at_once_give_what_each_gives_alone():
@@ -70,4 +70,4 @@ def test_a_very_long_and_very_sure_sentence_does_not_overflow():
     scores = np.tile([0.0, 0, 900, 0, 0], (3000, 1))
     lattice = Lattice(scores, np.zeros((5, 5)), states.moves, Packing(np.array([3000])))
     assert np.isfinite(lattice.log_partition).all()
-    assert lattice.expectations[0].sum(axis=1) == pytest.approx(1)
+    assert lattice.marginals.sum(axis=1) == pytest.approx(1)

@@ -37,7 +37,9 @@ def test_a_word_list_takes_the_place_of_the_cut_offs():
 
 def test_the_window_stops_at_the_ends_of_a_sentence():
     features = paper_features(CORPUS, Options(number_of_previous_words=2), Resources())
-    around = [[[*CORPUS.words, ""][n] for n in ids[-3:]] for ids in features.neighbours(CORPUS)]
+    around = [
+        [[*CORPUS.words, ""][n] for n in ids[-3:]] for ids in CORPUS.neighbours(features.offsets)
+    ]
     assert around == [["", "", ""], ["", "i", ""], ["i", "o_O", "I"], ["o_O", "", ""]]
 
 

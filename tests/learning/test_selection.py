@@ -53,7 +53,7 @@ def test_the_batch_is_what_the_paper_describes(kind):
     selection = select(model_type=kind, budget=Budget(len(POOL)))
     model = selection.model
     margins = [round(plain_margin(model, tokens), 9) for tokens in POOL]
-    found = model.scan(Corpus.of(POOL), lambda block, lattice: margin(model, block, lattice))
+    found = model.scan(Corpus.of(POOL), margin(model, Corpus.of(POOL)))
     assert np.concatenate(found) == pytest.approx(margins, abs=1e-6)
     tagged = dict(zip(selection.positions, selection.sentences, strict=True))
     taken, first, waiting = set(), [], []

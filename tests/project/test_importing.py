@@ -99,7 +99,7 @@ def test_a_folder_import_takes_what_is_new_and_mentions_later_edits(project, pal
     pal("select", project)
     out = pal("import", project, "--annotated", ann.parent).out
     assert out.count("Imported 5") == 1
-    assert f"{ann} has changed since it was imported" in out
+    assert f"{ann} has changed since {ann.stem} was imported" in out
 
 
 def test_one_bad_document_stops_the_whole_folder(project, pal, tmp_path):

@@ -1,0 +1,57 @@
+"""Bring more text into a project.
+
+Annotated text becomes labelled data, and the rest goes to the pool. No document is added twice.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pal.cli.common import add_input_arguments, command_line, open_project, reader_for
+from pal.cli.output import chunk_counts, say, say_notes
+from pal.errors import PalError, counted
+from pal.sentences import count_chunks
+
+if TYPE_CHECKING:
+    from pal.project.adding import Added
+    from pal.project.folders import Project
+
+EXAMPLE = "pal add --text letters/ visits.csv --column note"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files and folders")
+    parser.add_argument(
+        "--text", nargs="+", action="extend", type=Path, default=[], metavar="PATH", help="the same"
+    )
+    add_input_arguments(parser, labels=True)
+
+
+def run(options: Namespace) -> None:
+    from pal.project.adding import add_text
+
+    if not (paths := options.paths + options.text):
+        raise PalError("Name the text to add, as in: pal add --text letters/")
+    project = open_project(options)
+    settings = project.settings
+    say_added(
+        project,
+        add_text(
+            project, reader_for(options, settings.style, settings.types, settings.language), paths
+        ),
+    )
+
+
+def say_added(project: "Project", added: "Added") -> None:
+    kinds = ", ".join(counted(count, kind) for kind, count in added.kinds.items())
+    say(f"Added {kinds or 'no text'}.")
+    if added.pool:
+        tokens = counted(sum(map(len, added.pool)), "token")
+        say(f"  To the pool: {counted(len(added.pool), 'sentence')} ({tokens})")
+    if added.labelled:
+        chunks = chunk_counts(count_chunks(added.labelled))
+        say(f"  To the labelled data: {counted(len(added.labelled), 'sentence')} with {chunks}")
+    say_notes(project.notes)
+    if added.pool:
+        say("Next, annotate in the browser, or select a batch for another tool:")
+        say(f"  {command_line(project, 'annotate')}\n  {command_line(project, 'select')}")

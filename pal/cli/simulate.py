@@ -1,0 +1,129 @@
+"""Replay annotation on a labelled corpus, to compare strategies and models.
+
+It writes the learning curves as CSV and as a plot. With --corpus it needs no project.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from pal.cli.common import names_from, open_project, optional_project, positive, share
+from pal.cli.output import say, say_files, say_notes, say_table
+from pal.errors import counted
+from pal.learning.options import TWO_ALTERNATIVES, ModelName, StrategyName
+from pal.sentences import Sentence, count_tokens
+
+if TYPE_CHECKING:
+    from pal.project.evaluating import Simulation
+    from pal.project.folders import Project
+
+_STRATEGIES = (*get_args(StrategyName), TWO_ALTERNATIVES)
+EXAMPLE = "pal simulate --corpus train.tsv --test test.tsv --strategies random,cost_aware --seeds 3"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--corpus", type=Path, metavar="FILE", help="a column file (default: the labelled data)")
+    add(
+        "--test",
+        type=Path,
+        metavar="FILE",
+        help="a column file (default: the evaluation data, or else a quarter of the corpus)",
+    )
+    add(
+        "--strategies",
+        type=names_from(_STRATEGIES),
+        default=["random", "margin", "cost_aware"],
+        metavar="A,B",
+        help=f"of {', '.join(_STRATEGIES)} (default: random,margin,cost_aware)",
+    )
+    add("--models", type=names_from(get_args(ModelName)), metavar="A,B", help="default: model_type")
+    add("--seeds", type=positive, default=3, metavar="N", help="runs of each (default: 3)")
+    for flag, default, meaning in (
+        ("--budget", 10_000, "to annotate in all"),
+        ("--seed-tokens", 2_000, "in the random seed set"),
+        ("--batch-tokens", 2_000, "in each round"),
+    ):
+        add(
+            flag,
+            type=positive,
+            default=default,
+            metavar="N",
+            help=f"tokens {meaning} (default: {default})",
+        )
+    add("--share", type=share, default=0.9, help="of full-data F1 to reach (default: 0.9)")
+    add("--output", type=Path, metavar="DIR", help="default: evaluation_output_dir")
+
+
+def run(options: Namespace) -> None:
+    from pal.evaluation.simulation import Schedule
+    from pal.project.evaluating import run_simulation, save_simulation
+
+    project, gold, test = _data(options)
+    schedule = Schedule(options.seed_tokens, options.batch_tokens, options.budget)
+    models = options.models or [project.settings.model_type]
+    result = run_simulation(
+        project, gold, test, models, options.strategies, schedule, options.seeds
+    )
+    files = save_simulation(result, options.output or project.output_dir)
+    say(
+        f"Selected from {counted(count_tokens(gold), 'token')} and tested on "
+        f"{counted(len(test), 'sentence')}. Means of {counted(options.seeds, 'seed')}:"
+    )
+    _say_results(result, options.share)
+    _say_effort(result, options.share)
+    say_files(files)
+    say_notes(project.notes)
+
+
+def _data(options: Namespace) -> tuple["Project", list[Sentence], list[Sentence]]:
+    from pal.project.contents import snapshot
+    from pal.project.evaluating import hold_out, read_gold, stand_in_project
+    from pal.project.labelled import require_chunks
+
+    if options.corpus and not optional_project(options):
+        project, test = stand_in_project(options.corpus), list[Sentence]()
+    else:
+        contents = snapshot(project := open_project(options))
+        gold, test = contents.labelled.sentences, contents.evaluation.sentences
+    if options.corpus:
+        gold = read_gold(project, options.corpus)
+    else:
+        require_chunks(project, contents.labelled)
+    if options.test:
+        test = read_gold(project, options.test)
+    return (project, gold, test) if test else (project, *hold_out(gold))
+
+
+def _say_results(result: "Simulation", wanted: float) -> None:
+    rows = [
+        ["Model", "Strategy", "Tokens", "F1", "F1 with all data", f"Tokens to {wanted:.0%} of it"]
+    ]
+    for curve in result.curves:
+        full = result.full_data[curve.model]
+        needed = curve.needed(wanted * full)
+        figures = [
+            f"{curve.mean('tokens')[-1]:,.0f}",
+            f"{100 * curve.mean('f1')[-1]:.1f}",
+            f"{100 * full:.1f}",
+        ]
+        rows.append(
+            [curve.model, curve.strategy, *figures, f"{needed:,.0f}" if needed else "not reached"]
+        )
+    say_table(rows, text_columns=2)
+
+
+def _say_effort(result: "Simulation", wanted: float) -> None:
+    rows = [["Model", "Strategy", "Mode", "Key presses", "Span edits"]]
+    for curve in result.curves:
+        goal = wanted * result.full_data[curve.model]
+        for mode in curve.modes if curve.needed(goal) else ():
+            costs = (curve.needed(goal, f"{cost}_{mode}") for cost in ("keys", "edits"))
+            rows.append([curve.model, curve.strategy, mode, *(f"{cost:,.0f}" for cost in costs)])
+    if rows[1:]:
+        say("The work that this takes with pal annotate:")
+        say_table(rows, text_columns=3)
+    for curve in result.curves:
+        if "choose" in curve.modes and (answers := curve.mean("answers")[-1]):
+            neither = curve.mean("neither")[-1] / answers
+            say(f'{curve.model}: "neither" in {neither:.0%} of the choices.')

@@ -1,0 +1,55 @@
+"""Show where the project stands, and whether to go on. It trains nothing."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from pal.cli.common import open_project
+from pal.cli.output import say, say_json, say_notes, say_table
+from pal.errors import counted
+
+EXAMPLE = "pal status --json"
+_LATEST = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print it all as JSON")
+
+
+def run(options: Namespace) -> None:
+    from pal.project.contents import snapshot
+    from pal.project.status import status
+
+    facts = status(snapshot(open_project(options)))
+    if options.json:
+        say_json(facts)
+        return
+    for title, key in (("Labelled", "labelled"), ("Test set", "evaluation"), ("Pool", "pool")):
+        say(
+            f"{title + ':':10}{counted(facts[key]['sentences'], 'sentence')}, "
+            f"{counted(facts[key]['tokens'], 'token')}"
+        )
+    if facts["skipped"]:
+        say(f"Skipped:  {counted(facts['skipped'], 'sentence')}")
+    rows = [
+        [name, f"{own['chunks']:,}", f"{own['sentences']:,}"]
+        for name, own in facts["labelled"]["types"].items()
+    ]
+    say_table([["Type", "Chunks", "Sentences"], *rows])
+    batches = [f"{b['name']} ({b['sentences']} for {b['purpose']})" for b in facts["open_batches"]]
+    more = f", and {len(batches) - _LATEST} more" if len(batches) > _LATEST else ""
+    say(f"Open batches: {', '.join(batches[:_LATEST]) or 'none'}{more}")
+    _say_series("Pre-annotations kept", facts["preannotations"], "kept_share")
+    _say_series("Pool uncertainty", facts["trend"], "uncertainty")
+    _say_series("Agreement between models", facts["trend"], "agreement")
+    if (copies := facts["pool_copies"])["files"]:
+        say(
+            f"Pool copies: {copies['files']}, taking {copies['bytes'] / 1e6:,.1f} MB (see "
+            "pool_copies_to_keep)"
+        )
+    say_notes(facts["notes"])
+    say(f"{'You can stop' if facts['advice']['stop'] else 'Go on'}: {facts['advice']['reason']}.")
+
+
+def _say_series(title: str, rows: list[dict[str, Any]], key: str) -> None:
+    if shares := [f"{row[key]:.0%}" for row in rows if row[key] is not None]:
+        say(f"{title}, latest last: {', '.join(shares[-_LATEST:])}")

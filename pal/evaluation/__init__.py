@@ -1,0 +1,1 @@
+"""Measuring: scores, simulated annotation, stopping, agreement and likely mistakes."""

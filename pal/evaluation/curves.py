@@ -1,0 +1,102 @@
+"""Learning curves: running simulations, and reading figures off them."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from io import StringIO
+
+import numpy as np
+
+from pal import progress
+from pal.corpus import Array
+from pal.evaluation.effort import MODES
+from pal.evaluation.simulation import Schedule, replay
+from pal.learning.model import Model
+from pal.learning.training import Trainer
+from pal.scores import Score, score
+from pal.sentences import Sentence, count_tokens
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One model and strategy, with a run of points for each seed."""
+
+    model: str
+    strategy: str
+    runs: list[list[Figures]]
+
+    @property
+    def measures(self) -> list[str]:
+        return list(self.runs[0][-1])
+
+    @property
+    def modes(self) -> list[str]:
+        """Those of the annotation page whose effort was counted."""
+        return [mode for mode in MODES if f"keys_{mode}" in self.measures]
+
+    def values(self, measure: str) -> Array:
+        """(seeds, rounds), as far as every run got."""
+        rounds = min(map(len, self.runs))
+        return np.array(
+            [[point.get(measure, np.nan) for point in run[:rounds]] for run in self.runs]
+        )
+
+    def mean(self, measure: str) -> Array:
+        means: Array = self.values(measure).mean(axis=0)
+        return means
+
+    def needed(self, f1: float, measure: str = "tokens") -> float | None:
+        """What it takes for the mean curve to reach an F1, read between two rounds."""
+        scores, costs = self.mean("f1"), self.mean(measure)
+        if not (reached := np.flatnonzero(scores >= f1)).size:
+            return None
+        last_two = slice(max(reached[0] - 1, 0), reached[0] + 1)
+        return float(np.interp(f1, scores[last_two], costs[last_two]))
+
+
+def score_model(model: Model, test: Sequence[Sentence]) -> Score:
+    return score(test, model.tag(sentence.tokens for sentence in test))
+
+
+def simulate(
+    trainer: Trainer,
+    strategy: str,
+    gold: Sequence[Sentence],
+    test: Sequence[Sentence],
+    schedule: Schedule,
+    seeds: Iterable[int],
+) -> Curve:
+    model, runs = trainer.options.model_type, defaultdict(list)
+    for seed in seeds:
+        with progress.within(f"{model}, {strategy}, seed {seed}"):
+            for stage in replay(trainer, strategy, gold, schedule, seed):
+                result = score_model(stage.model, test)
+                runs[seed].append(
+                    {
+                        "seed": seed,
+                        "sentences": len(stage.labelled),
+                        "tokens": count_tokens(stage.labelled),
+                        "precision": result.precision,
+                        "recall": result.recall,
+                        "f1": result.f1,
+                        **stage.effort,
+                    }
+                )
+    return Curve(model, strategy, list(runs.values()))
+
+
+def write_curves(curves: Sequence[Curve]) -> str:
+    """CSV, with a row for each point."""
+    measures = dict.fromkeys(measure for curve in curves for measure in curve.measures)
+    writer = csv.DictWriter(
+        text := StringIO(), ["model", "strategy", *measures], lineterminator="\n"
+    )
+    writer.writeheader()
+    for curve in curves:
+        for point in (point for run in curve.runs for point in run):
+            figures = {measure: round(value, 4) for measure, value in point.items()}
+            writer.writerow({"model": curve.model, "strategy": curve.strategy, **figures})
+    return text.getvalue()

@@ -1,0 +1,128 @@
+"""Replaying annotation on a labelled corpus, through the same steps as real rounds and the page."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pal.corpus import Corpus
+from pal.evaluation.effort import choosing, editing, tally
+from pal.learning.alternatives import adapt, prepare_questions
+from pal.learning.model import Model
+from pal.learning.options import TWO_ALTERNATIVES
+from pal.learning.selection import Budget, Selection, train_and_select
+from pal.learning.training import Trainer
+from pal.sentences import Sentence, count_tokens
+
+ANSWERS_BETWEEN_TRAININGS = 20  # the page retrains after fewer, when it can keep up
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """In tokens: a random seed set, then rounds until the budget is spent."""
+
+    seed: int = 2_000
+    batch: int = 2_000
+    budget: int = 10_000
+
+    @property
+    def goals(self) -> list[int]:
+        return [*range(self.seed, self.budget, self.batch), self.budget]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    labelled: list[Sentence]
+    model: Model
+    effort: dict[str, int]  # so far: key presses and span edits in each mode, and "neither"s
+
+
+def replay(
+    trainer: Trainer, strategy: str, gold: Sequence[Sentence], schedule: Schedule, seed: int
+) -> Iterator[Stage]:
+    """The model after the seed set and after each round. It sees no label that is not selected."""
+    choose = strategy == TWO_ALTERNATIVES
+    trainer = trainer.with_options(selection_strategy="cost_aware" if choose else strategy)
+    annotator = _Annotator(trainer, gold, seed, ["choose"] if choose else ["correct", "plain"])
+    first, *goals = schedule.goals
+    annotator.start(first)
+    for goal in goals:
+        before, effort = annotator.labelled, dict(annotator.effort)
+        model = annotator.choose_until(goal) if choose else annotator.correct_until(goal)
+        if model:
+            yield Stage(before, model, effort)
+    yield Stage(annotator.labelled, trainer.train(annotator.labelled), dict(annotator.effort))
+
+
+class _Annotator:
+    """Knows the gold labels, and stops before the sentence that would exceed a goal."""
+
+    def __init__(
+        self, trainer: Trainer, gold: Sequence[Sentence], seed: int, modes: list[str]
+    ) -> None:
+        self.trainer, self.gold, self.modes = trainer, gold, modes
+        self.rng = np.random.default_rng(seed)
+        self.corpus = Corpus.of(sentence.tokens for sentence in gold)
+        self.done: dict[int, Sentence] = {}
+        self.effort: Counter[str] = Counter(
+            {"answers": 0, "neither": 0} if "choose" in modes else {}
+        )
+        self.level = 0.0
+
+    @property
+    def labelled(self) -> list[Sentence]:
+        return list(self.done.values())
+
+    def _take(self, position: int, goal: int) -> bool:
+        if self.done and count_tokens(self.done.values()) + len(self.gold[position]) > goal:
+            return False
+        self.done[position] = self.gold[position]
+        return True
+
+    def _select(self, budget: Budget) -> tuple[Selection, list[int]]:
+        left = np.setdiff1d(np.arange(len(self.gold)), list(self.done))
+        pool = self.corpus.take(left)
+        return train_and_select(self.trainer, self.labelled, pool, budget, self.rng), left.tolist()
+
+    def start(self, goal: int) -> None:
+        for position in self.rng.permutation(len(self.gold)).tolist():
+            if not self._take(position, goal):
+                break
+            for mode in self.modes:
+                tally(
+                    self.effort,
+                    mode,
+                    editing(self.gold[position].with_spans(()), self.gold[position]),
+                )
+
+    def correct_until(self, goal: int) -> Model | None:
+        """One round. Returns the model that selected it."""
+        if len(self.done) == len(self.gold):
+            return None
+        batch, left = self._select(Budget(tokens=goal - count_tokens(self.labelled)))
+        for position, shown in zip(batch.positions, batch.sentences, strict=True):
+            if not self._take(left[position], goal):
+                break
+            tally(self.effort, "correct", editing(shown, self.gold[left[position]]))
+            tally(self.effort, "plain", editing(shown.with_spans(()), self.gold[left[position]]))
+        return batch.model
+
+    def choose_until(self, goal: int) -> Model | None:
+        """Answers questions while the model retrains. Returns the first of those models."""
+        first, going = None, True
+        while going and len(self.done) < len(self.gold):
+            batch, left = self._select(Budget(sentences=0))
+            first = first or batch.model
+            questions = prepare_questions(batch.model, self.corpus, np.array(left)[batch.searched])
+            for answered in range(ANSWERS_BETWEEN_TRAININGS):
+                question = questions.pick(self.level, lambda q: q.position not in self.done)
+                if not question or not self._take(question.position, goal):
+                    going = not question and answered > 0
+                    break
+                wanted = self.gold[question.position]
+                neither = wanted not in (question.best, question.second)
+                self.level = adapt(self.level, neither, self.trainer.options.target_neither_share)
+                self.effort.update(answers=1, neither=int(neither))
+                tally(self.effort, "choose", choosing(question, wanted))
+        return first

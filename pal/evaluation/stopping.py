@@ -1,0 +1,100 @@
+"""When to stop: when more annotation hardly changes what the model predicts.
+
+This is stabilising predictions (Bloodgood and Vijay-Shanker 2009), with agreement measured on
+chunks, and between models whose training sets differ by a share rather than by a round.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pal.corpus import Array, Corpus
+from pal.learning.chain import Lattice
+from pal.learning.model import Model
+from pal.scores import Score
+
+PROBE_SENTENCES = 2_000
+GROWTH = 1.25  # a model is compared with one that had at most 1/GROWTH of its tokens
+AGREEMENT = 0.97
+FEWEST_PREDICTED = 50  # chunks in the probe
+FEWEST_LABELLED = 20  # chunks of each type
+_WORDS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    """What one model made of the probe: the same sample of the pool, less what has left it."""
+
+    tokens: int  # that it was trained on
+    types: list[str]
+    uncertainty: float  # the mean probability that a sentence's best tagging is wrong
+    uncertain_words: list[str]
+    chunks: dict[str, list[str]]  # for each sentence, by fingerprint
+
+
+def check(model: Model, pool: Corpus, tokens: int, types: Sequence[str]) -> Check:
+    prints, positions = np.unique(pool.fingerprints, return_index=True)
+    probe = pool.take(positions[:PROBE_SENTENCES])
+
+    def inspect(block: Corpus, lattice: Lattice) -> tuple[Array, Array, list[list[str]]]:
+        tagged = model.read_path(block, lattice.best_path)
+        chunks = [[f"{start} {end} {type_}" for start, end, type_ in s.spans] for s in tagged]
+        doubts = 1 - lattice.marginals.max(axis=1)
+        wrong = -np.expm1(lattice.best_score - lattice.log_partition)
+        return wrong, np.bincount(block.ids, doubts**2, len(block.words)), chunks
+
+    wrong, by_word, chunks = zip(*model.scan(probe, inspect), strict=True)
+    # Dividing by a root keeps frequent words, each a little in doubt, from topping the list.
+    order = np.argsort(-sum(by_word) / np.sqrt(np.bincount(probe.ids)), kind="stable")
+    words = [probe.words[number] for number in order[:_WORDS_LISTED].tolist()]
+    keys = (f"{value:016x}" for value in prints[:PROBE_SENTENCES].tolist())
+    by_sentence = dict(zip(keys, (own for block in chunks for own in block), strict=True))
+    return Check(tokens, list(types), float(np.concatenate(wrong).mean()), words, by_sentence)
+
+
+def agreement(checks: Sequence[Check]) -> Score | None:
+    """Between the last model and the latest that is enough smaller, if there is one."""
+    smaller = [old for old in checks[:-1] if old.tokens * GROWTH <= checks[-1].tokens]
+    if not smaller:
+        return None
+    old, new = smaller[-1].chunks, checks[-1].chunks
+    pairs = [(set(old[key]), set(new[key])) for key in old.keys() & new.keys()]
+    return Score(
+        *(
+            sum(counts)
+            for counts in zip(*((len(a & b), len(b), len(a)) for a, b in pairs), strict=True)
+        )
+    )
+
+
+@dataclass(frozen=True)
+class Advice:
+    stop: bool
+    reason: str
+    agreement: float | None = None
+
+
+def advise(checks: Sequence[Check], labelled_chunks: Mapping[str, int]) -> Advice:
+    """`checks` are in order of size."""
+    if not (latest := agreement(checks)):
+        return Advice(False, "it is too early to tell whether the model has settled")
+    share = latest.f1
+    if min(latest.predicted, latest.gold) < FEWEST_PREDICTED:
+        return Advice(False, "the model finds too few chunks in the pool to judge by")
+    if share < AGREEMENT:
+        reason = (
+            f"successive models agree on {share:.1%} of chunks, and {AGREEMENT:.1%} counts "
+            "as settled"
+        )
+        return Advice(False, reason, share)
+    counts = Counter(labelled_chunks)
+    if rare := [type_ for type_ in checks[-1].types if counts[type_] < FEWEST_LABELLED]:
+        reason = (
+            f"the model has settled, but has under {FEWEST_LABELLED} examples of {', '.join(rare)}"
+        )
+        return Advice(False, reason, share)
+    return Advice(
+        True, f"successive models agree on {share:.1%} of chunks, so more would add little", share
+    )

@@ -1,0 +1,124 @@
+"""The strategy that aims at the most F1 for each annotated token.
+
+A sentence's worth is the model's doubt about its words, divided by what it costs to read. Doubt
+counts for more where it concerns a rare type or a word that recurs in the pool, and for nothing
+once the batch has that word.
+"""
+
+import heapq
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from pal.corpus import Array, Corpus
+from pal.learning.chain import Lattice
+from pal.learning.model import Model
+
+_OVERHEAD = 8  # what it costs to take in a new sentence, in tokens
+_CANDIDATES = 2_000  # that are weighed against each other at a time
+_NEAR_DUPLICATE = 0.7  # the share of their distinct words that two sentences have in common
+_DIGITS = re.compile(r"\d+")
+
+
+class Pricing:
+    """What a unit of doubt in a sentence is worth for each token that it costs.
+
+    A model is in great doubt about tables, rows of numbers and stray words, and learns little from
+    them. They are told from prose by having few words, and none of the commonest.
+    """
+
+    def __init__(self, pool: Corpus, common_words: Collection[str]) -> None:
+        words, common = pool.words, set(common_words)
+        self._is_word = np.array([w.isalpha() or _is_word(w) for w in words], np.int16)
+        self._is_common = np.fromiter(
+            map(common.__contains__, map(str.lower, words)), bool, len(words)
+        )
+
+    def factors(self, block: Corpus) -> Array:
+        words = np.add.reduceat(self._is_word[block.ids], block.starts[:-1])
+        prose = np.minimum(words / block.lengths / 0.6, 1) ** 4 * np.minimum(words / 4, 1) ** 2
+        prose[~np.logical_or.reduceat(self._is_common[block.ids], block.starts[:-1])] *= 0.1
+        factors: Array = (prose + 1e-3) / (block.lengths + _OVERHEAD)
+        return factors
+
+
+def _is_word(token: str) -> bool:
+    return token[0].isalpha() and not _DIGITS.search(token)
+
+
+def _doubts(model: Model, lattice: Lattice) -> Array:
+    """For each token, the chance that its likeliest state is wrong, weighted by its likely type."""
+    counts = np.array([model.chunks.get(type_, 0) for type_ in model.states.types]) + 5.0
+    rarity = np.append(np.sqrt(counts.max() / counts), 0)[model.states.type_of]
+    chances = lattice.marginals.T
+    weights = rarity @ chances / np.maximum(chances[1:].sum(axis=0), 1e-300)
+    doubts: Array = np.maximum(1 - chances.max(axis=0), 0) * weights
+    return doubts
+
+
+def certainty(model: Model, pool: Corpus) -> Callable[[Corpus, Lattice], Array]:
+    pricing = Pricing(pool, model.common_words)
+    return lambda block, lattice: (
+        -lattice.packing.total(_doubts(model, lattice)) * pricing.factors(block)
+    )
+
+
+def arrange(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
+    """Greedily, each time the sentence that adds most. Near-duplicates wait until the end."""
+    counts = pool.word_counts()
+    settled: set[str] = set()  # the doubtful words that the batch has
+    taken: list[set[str]] = []
+    waiting = []
+    for start in range(0, len(ranking), _CANDIDATES):
+        positions = ranking[start : start + _CANDIDATES].tolist()
+        worths = _word_worths(model, pool, positions, counts)
+
+        def entry(number: int, worths: list[dict[str, float]] = worths) -> tuple[float, int]:
+            return -round(
+                sum(v for key, v in worths[number].items() if key not in settled), 9
+            ), number
+
+        heapq.heapify(heap := list(map(entry, range(len(positions)))))
+        while heap:
+            # Worths only fall, so one that is still on top when brought up to date is the best.
+            if (current := entry(heap[0][1])) != heap[0]:
+                heapq.heapreplace(heap, current)
+                continue
+            number = heapq.heappop(heap)[1]
+            words = set(map(_key, pool[positions[number]]))
+            if any(len(words & own) >= _NEAR_DUPLICATE * len(words | own) for own in taken):
+                waiting.append(positions[number])
+                continue
+            taken.append(words)
+            settled.update(worths[number])
+            yield positions[number]
+    yield from waiting
+
+
+def _key(word: str) -> str:
+    return _DIGITS.sub("0", word.lower())
+
+
+def _word_worths(
+    model: Model, pool: Corpus, positions: list[int], counts: Array
+) -> list[dict[str, float]]:
+    """For each of these sentences, what each of its doubtful words is worth."""
+    candidates = pool.take(positions)
+    pricing = Pricing(candidates, model.common_words)
+    recurrence = np.minimum(counts[pool.words_in(positions)], 30) ** 0.3
+
+    def of_block(block: Corpus, lattice: Lattice) -> list[dict[str, float]]:
+        doubts = _doubts(model, lattice)
+        values = doubts * recurrence[block.ids] * np.repeat(pricing.factors(block), block.lengths)
+        worths = []
+        for start, end in pairwise(block.starts.tolist()):
+            tokens = start + np.flatnonzero(doubts[start:end] > 0.05)
+            tokens = tokens[np.argsort(values[tokens], kind="stable")]  # a word keeps its highest
+            worths.append(
+                {_key(block.words[block.ids[t]]): float(values[t]) for t in tokens.tolist()}
+            )
+        return worths
+
+    return [worth for block in model.scan(candidates, of_block) for worth in block]

@@ -1,0 +1,51 @@
+"""Types that were added midway: which sentences were labelled before anyone looked for them."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from pal.project import storage
+from pal.project.batches import Batch
+from pal.project.folders import Project
+from pal.project.labelled import Labelled
+from pal.project.transaction import Transaction
+from pal.sentences import Sentence, Tokens, count_chunks
+
+
+def _key(tokens: Tokens) -> str:
+    return blake2b("\n".join(tokens).encode(), digest_size=8).hexdigest()
+
+
+def unreviewed(
+    project: Project, labelled: Labelled, batches: Sequence[Batch]
+) -> dict[str, set[int]]:
+    """For each added type, the labelled sentences that may hold it unmarked.
+
+    The project must be locked: a change of types is recorded when it is first seen. A file that
+    has chunks of the new type by then counts as annotated for it.
+    """
+    path, types = project.state_dir / "types.json", project.settings.types
+    before: dict[str, list[str]] = storage.load(path)["labelled_before"] if path.exists() else {}
+    if set(before) != set(types):
+        groups = [*labelled.by_file, *(batch.sentences for batch in batches if batch.is_open)]
+        before = {
+            t: before[t] if t in before else _lacking(t, groups if before else []) for t in types
+        }
+        transaction = Transaction(project.state_dir)
+        transaction.write(path, storage.dump({"labelled_before": before}))
+        transaction.commit()
+    found = {}
+    for type_ in (type_ for type_ in types if before[type_]):
+        reviews = (
+            batch for batch in batches if batch.record and type_ in batch.record.details["types"]
+        )
+        keys = set(before[type_]) - {_key(tokens) for batch in reviews for tokens in batch.reviewed}
+        found[type_] = {
+            number
+            for number, sentence in enumerate(labelled.sentences)
+            if _key(sentence.tokens) in keys and type_ not in count_chunks([sentence])
+        }
+    return {type_: numbers for type_, numbers in found.items() if numbers}
+
+
+def _lacking(type_: str, groups: Sequence[Sequence[Sentence]]) -> list[str]:
+    return [_key(s.tokens) for group in groups if type_ not in count_chunks(group) for s in group]

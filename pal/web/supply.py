@@ -1,0 +1,121 @@
+"""The sentences that the page can show next, prepared by another process as answers come in."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pal.errors import PalError
+from pal.learning.alternatives import Questions, prepare_questions
+from pal.learning.seeding import select_seed_set
+from pal.learning.selection import Budget, train_and_select
+from pal.project import monitoring
+from pal.project.contents import Contents, snapshot
+from pal.project.folders import Project
+from pal.project.locking import locked
+from pal.project.resources import load_lexicons, load_trainer
+from pal.project.transaction import Transaction
+from pal.sentences import Sentence
+
+_SENTENCES = 200  # in stock for the modes that show one tagging, or none
+ANSWERS_BEFORE_RETRAINING = 5
+
+
+@dataclass(frozen=True)
+class Supply:
+    sentences: list[Sentence] = field(default_factory=list)
+    questions: Questions = field(default_factory=Questions)
+    trained_on: int = 0  # sentences; 0 while there is no model
+
+
+def unsuggested(contents: Contents) -> Supply:
+    """A varied stock that needs no model."""
+    rng = np.random.default_rng(contents.project.settings.random_seed)
+    pool, lexicons = contents.pool, load_lexicons(contents.project)
+    positions = select_seed_set(pool, contents.unseen, Budget(_SENTENCES), rng, lexicons)
+    return Supply([Sentence(pool[n]) for n in positions])
+
+
+def prepare(project: Project) -> Supply:
+    # What a tab shows may be abandoned, so it has to stay in stock.
+    contents = replace(snapshot(project), on_page=set())
+    if not contents.labelled.chunks or not len(contents.pool):
+        return unsuggested(contents)
+    trainer, pool = load_trainer(project, contents.texts), contents.pool
+    rng = np.random.default_rng([project.settings.random_seed, len(pool)])
+    labelled, unseen = contents.for_training(trainer), contents.unseen
+    batch = train_and_select(trainer, labelled, pool, Budget(_SENTENCES), rng, contents.underway)
+    questions = prepare_questions(batch.model, pool, np.intersect1d(batch.searched, unseen))
+    sentences = [
+        s for s, new in zip(batch.sentences, np.isin(batch.positions, unseen), strict=True) if new
+    ]
+    if monitoring.is_due(contents):
+        check = monitoring.run_check(contents, batch.scout)
+        with locked(project):
+            monitoring.keep(contents, check, transaction := Transaction(project.state_dir))
+            transaction.commit()
+    return Supply(sentences, questions, len(labelled))
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BrokenExecutor):
+        return "the training process was stopped, perhaps for lack of memory."
+    return str(error) if isinstance(error, PalError) else f"{type(error).__name__}: {error}"
+
+
+def _begin_worker() -> None:
+    """Give way to the server, leave Ctrl+C to it, and do not outlive it."""
+
+    def follow_server() -> None:
+        if server := multiprocessing.parent_process():
+            server.join()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(10)
+    threading.Thread(target=follow_server, daemon=True).start()
+
+
+def worker_process() -> Executor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_worker)
+
+
+class Retrainer:
+    """Holds the latest supply. A retraining that fails leaves the one before it in use."""
+
+    def __init__(self, project: Project, supply: Supply) -> None:
+        self.project, self.supply, self.failure = project, supply, ""
+        self.changes = 0  # answers since the latest training began
+        self._worker = worker_process()
+        self._running: Future[Supply] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def advance(self, urgent: bool = False) -> None:
+        """Take a finished result, and start again if there is news. Never waits."""
+        if self._running and self._running.done():
+            error = self._running.exception()
+            self.failure = describe(error) if error else ""
+            self.supply = self.supply if error else self._running.result()
+            self._running = None
+        due = 1 if urgent or not self.supply.trained_on else ANSWERS_BEFORE_RETRAINING
+        if not self._running and self.changes >= due:
+            self.changes = 0
+            try:
+                self._running = self._worker.submit(prepare, self.project)
+            except BrokenExecutor:
+                self._worker = worker_process()
+                self._running = self._worker.submit(prepare, self.project)
+
+    def stop(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        for process in multiprocessing.active_children():
+            process.kill()
+            process.join()

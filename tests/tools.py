@@ -1,0 +1,34 @@
+"""Standing in for annotators who correct a batch in each tool."""
+
+import json
+
+from pal.formats.tools import TOOLS
+from pal.project.batches import read_batches
+from pal.project.folders import locate
+from pal.project.history import read_history
+
+
+def latest_batch(root):
+    project = locate(str(root))
+    return read_batches(project, read_history(project))[-1]
+
+
+def submitted(task, **changes):
+    """A Label Studio task whose prediction someone has accepted."""
+    result = [part for prediction in task["predictions"] for part in prediction["result"]]
+    return task | {"annotations": [{"result": result, "was_cancelled": False} | changes]}
+
+
+def correct(root, tool, label):
+    """Label each sentence of the latest batch as `label(tokens)`. Returns what to import."""
+    batch, types = latest_batch(root), locate(str(root)).settings.types
+    files = TOOLS[tool].write([label(s.tokens) for s in batch.sentences], types, batch.stamp)
+    (root / "back").mkdir(exist_ok=True)
+    for name, content in files.items():
+        text = (
+            json.dumps(list(map(submitted, json.loads(content))))
+            if tool == "label-studio"
+            else content
+        )
+        (root / "back" / name).write_bytes(text.encode())
+    return root / "back" / min(files)

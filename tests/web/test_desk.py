@@ -1,0 +1,262 @@
+import json
+import shutil
+from contextlib import suppress
+from itertools import count
+
+import pytest
+
+from pal.errors import PalError
+from pal.project.answers import read_log
+from pal.project.folders import locate
+from pal.project.locking import locked
+from pal.sentences import Sentence, Span
+from pal.web.desk import ABANDONED_AFTER
+from tests.helpers import clinic, everywhere, latest, make_project, pool_of, read
+from tests.project.failures import Killed, failing_at
+from tests.tools import correct, latest_batch
+
+GOLD = {sentence.tokens: sentence for sentence in clinic(60)}
+
+
+def answers(root, folder="labelled"):
+    return [
+        sentence for path in sorted(root.glob(f"{folder}/page_*.csv")) for sentence in read(path)
+    ]
+
+
+def log(root):
+    return read_log(locate(str(root)))
+
+
+def settled(root):
+    with locked(locate(str(root))):
+        return everywhere(root)
+
+
+def test_a_choice_is_on_disk_at_once_and_the_log_says_which_it_was(project, open_tab):
+    before, tab, picked = everywhere(project), open_tab(project), []
+    best = {q.best.tokens: q.best for q in tab.desk.retrainer.supply.questions.ranked}
+    for _ in range(30):
+        picked.append(Sentence(tab.tokens, tuple(tab.task["alternatives"][0])))
+        tab.send("answer", pick=0, seconds=2.5)
+        assert answers(project) == picked
+    expected = ["first" if best[s.tokens] == s else "second" for s in picked]
+    assert [answer.choice for answer in log(project)] == expected
+    assert set(expected) == {"first", "second"}
+    assert {(a.annotator, a.mode, a.seconds) for a in log(project)} == {("A", "choose", 2.5)}
+    assert (settled(project), len(pool_of(project))) == (before, 5)
+
+
+def test_the_view_is_the_same_whichever_tagging_the_model_prefers(project, open_tab):
+    task = open_tab(project).desk._seats["tab"].task
+    question = task.question._replace(best=task.question.second, second=task.question.best)
+    mirrored = type(task)(
+        task.mode, question.agreed, question, ticket=task.ticket, swapped=not task.swapped
+    )
+    assert json.dumps(mirrored.view()) == json.dumps(task.view())
+
+
+def test_an_answer_does_not_touch_the_pool(project, open_tab):
+    tab, pool = open_tab(project), project / "unlabelled/unlabelled.csv"
+    pool.rename(elsewhere := project / "away")
+    assert tab.send("answer", pick=1)["answered"] == 1
+    elsewhere.rename(pool)
+
+
+def test_neither_starts_from_what_both_agree_on_and_eases_the_level_for_good(project, open_tab):
+    tab = open_tab(project)
+    assert set(tab.task["spans"]) == set.intersection(*map(set, tab.task["alternatives"]))
+    tokens = tab.tokens
+    tab.send("answer", spans=[[0, 2, "drug"]])
+    assert answers(project) == [Sentence(tokens, (Span(0, 2, "drug"),))]
+    assert log(project)[0].choice == "neither"
+    book = open_tab(project).desk.book
+    assert book.level_of("A") == log(project)[0].level > book.level_of("B") == 0
+
+
+def test_a_skipped_sentence_is_set_aside_and_never_labelled(project, open_tab):
+    before, tab = everywhere(project), open_tab(project)
+    skipped = tab.tokens
+    tab.send("skip")
+    assert (answers(project), settled(project)) == ([], before)
+    assert skipped not in pool_of(project)
+
+
+@pytest.mark.parametrize("action", ["answer", "skip"])
+@pytest.mark.parametrize("pool_rewritten", [False, True])
+def test_undo_puts_the_same_question_back(project, open_tab, action, pool_rewritten):
+    before, tab = everywhere(project), open_tab(project)
+    shown = tab.task
+    tab.send(action, spans=[])
+    if pool_rewritten:
+        settled(project)
+    assert tab.send("undo")["task"] | {"ticket": ""} == shown | {"ticket": ""}
+    assert (answers(project), tab.desk.book.level_of("A")) == ([], 0)
+    assert (settled(project), len(pool_of(project))) == (before, 35)
+    tab.send("answer", pick=0)
+    assert (settled(project), len(answers(project))) == (before, 1)
+
+
+@pytest.mark.parametrize("action", ["answer", "skip", "undo"])
+def test_a_request_that_arrives_twice_takes_effect_once(project, open_tab, action):
+    tab = open_tab(project)
+    for _ in range(2):
+        tab.send("answer", pick=0)
+    ticket = tab.task["ticket"]
+    views = [tab.send(action, pick=0, ticket=ticket)["task"] for _ in range(2)]
+    assert (len(log(project)), views[0]) == (3, views[1])
+
+
+def test_earlier_answers_can_be_revised_after_a_restart(project, open_tab):
+    before, tab = everywhere(project), open_tab(project)
+    first = tab.tokens
+    for action in ("skip", "answer", "answer"):
+        tab.send(action, spans=[])
+    tab = open_tab(project)
+    waiting = tab.task
+    for steps in (2, 3):
+        for _ in range(steps):
+            tab.send("back")
+        assert tab.send("answer", spans=[[0, 1, "drug"]])["task"] == waiting
+    assert [len(sentence.spans) for sentence in answers(project)] == [1, 0, 1]
+    assert (answers(project)[2].tokens, settled(project)) == (first, before)
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        None,
+        [[0, 99, "drug"]],
+        [[0, 1, "dose"]],
+        [[0, 2, "drug"], [1, 2, "drug"]],
+        [[0.5, 1, "drug"]],
+        "x",
+    ],
+)
+def test_an_impossible_answer_is_refused(project, open_tab, spans):
+    with pytest.raises(PalError, match="do not fit"):
+        open_tab(project).send("answer", spans=spans)
+    assert log(project) == []
+
+
+def test_tabs_get_different_sentences_and_an_abandoned_one_goes_back(project, open_tab):
+    first = open_tab(project, mode="correct")
+    desk, held = first.desk, first.tokens
+    assert open_tab(desk, name="second", mode="correct").tokens != held
+    desk.clock = lambda start=desk.clock(): start + ABANDONED_AFTER + 1  # noqa: B008
+    third = open_tab(desk, name="third", mode="correct")
+    assert third.tokens == held
+    third.send("answer", spans=[])
+    assert "only in the log" in first.send("answer", spans=[[0, 1, "drug"]])["notice"]
+    assert answers(project) == [Sentence(held)]
+    assert (log(project)[1].status, log(project)[1].spans) == ("superseded", (Span(0, 1, "drug"),))
+
+
+def test_another_mode_shows_another_sentence(project, open_tab):
+    tab = open_tab(project, mode="correct")
+    seen = {tab.tokens}
+    for mode in ("choose", "plain", "correct", "choose"):
+        tab.identity["mode"] = mode
+        assert tab.send("switch")["task"]["mode"] == mode
+        seen.add(tab.tokens)
+    assert len(seen) == 5
+
+
+def test_it_starts_without_suggestions_and_switches_when_there_is_a_model(
+    tmp_path, open_tab, worker
+):
+    tab = open_tab(make_project(tmp_path, labelled=[]))
+    for _ in range(6):
+        assert (tab.task["mode"], tab.task["spans"]) == ("plain", ())
+        tab.send("answer", spans=GOLD[tab.tokens].spans)
+    assert (tab.view["training"], len(worker.jobs)) == (True, 1)
+    worker.finish()
+    assert tab.send("answer", spans=[])["task"]["mode"] == "choose"
+    assert tab.view["trained_on"] == 6
+
+
+def test_a_failed_retraining_is_shown_and_the_work_goes_on(project, open_tab, worker):
+    tab = open_tab(project)
+    (project / "labelled/bad.csv").write_text("a\tO\nb\n")
+    for expected in ("bad.csv, line 2", ""):
+        for _ in range(5):
+            tab.send("answer", pick=0)
+        worker.finish()
+        assert expected in tab.send("look")["failure"]
+        (project / "labelled/bad.csv").unlink(missing_ok=True)
+    assert (tab.view["failure"], tab.view["trained_on"]) == ("", 35)
+
+
+def test_rounds_and_the_page_share_the_pool(served, open_tab, pal):
+    before, tab = everywhere(served), open_tab(served, mode="correct")
+    tab.send("answer", spans=[])
+    pal("select", served)
+    assert tab.tokens not in latest_batch(served).texts
+    while tab.task:
+        tab.send("answer", spans=[])
+    assert (len(answers(served)), settled(served)) == (30, before)
+    pal("undo", served)
+    assert settled(served) == before
+
+
+def test_a_batch_can_be_split_between_brat_and_the_page(project, open_tab, pal):
+    before = everywhere(project)
+    pal("select", project)
+    word = latest_batch(project).sentences[0].tokens[0]
+    latest(project).write_text(f"T1\tdose 0 {len(word)}\t{word}\n")
+    tab = open_tab(project, batch="")
+    assert tab.task["spans"] == (Span(0, 1, "dose"),)
+    tab.send("answer", spans=tab.task["spans"])
+    assert tab.send("skip")["batch_left"] == 3
+    assert settled(project) == before
+    assert "could be lost" in pal("undo", project, fails=True).err
+    assert (
+        "Imported 3 sentences"
+        in pal("import", project, "--annotated", latest(project), "--resolve").out
+    )
+    assert settled(project) == before
+    assert "only in the log" in tab.send("answer", spans=[])["notice"]
+
+
+def test_a_test_batch_finished_on_the_page_lands_in_the_test_set(project, open_tab, pal):
+    pal("select", project, "--evaluation", 3)
+    tab = open_tab(project, batch="")
+    while tab.task:
+        tab.send("answer", spans=GOLD[tab.tokens].spans)
+    assert (len(answers(project, "separate_evaluation_data")), answers(project)) == (3, [])
+    assert not latest_batch(project).is_open
+    result = pal("import", project, "--annotated", correct(project, "brat", GOLD.get), fails=True)
+    assert "finished on the annotation page" in result.err
+
+
+def test_a_review_on_the_page_changes_the_labelled_file_and_can_be_undone(project, open_tab, pal):
+    seed = project / "labelled/seed.csv"
+    seed.write_text(flawed := seed.read_text().replace("patient\tO", "patient\tB-drug", 1))
+    pal("check", project, "--batch", "--limit", 1)
+    tab = open_tab(project, batch="", mode="plain")
+    tab.send("answer", spans=GOLD[tab.tokens].spans)
+    assert read(seed) == clinic(25)
+    tab.send("undo")
+    assert seed.read_text() == flawed
+
+
+@pytest.mark.parametrize("kill", [True, False], ids=["killed", "disk full"])
+def test_a_failure_at_any_operation_of_an_answer_loses_and_doubles_nothing(
+    tmp_path, open_tab, kill
+):
+    start = make_project(
+        tmp_path / "start", settings="model_type = 'NonStructuredLogisticRegression'"
+    )
+    before = everywhere(start)
+    for number in count():
+        root = shutil.copytree(start, tmp_path / str(number))
+        ticket = (tab := open_tab(root)).task["ticket"]
+        with failing_at(number, kill) as raised, suppress(Killed, OSError, PalError):
+            tab.send("answer", pick=0)
+        if raised and not kill:
+            tab.send("answer", pick=0, ticket=ticket)  # the annotator tries again
+        assert settled(root) == before
+        assert len(answers(root)) == len(log(root)) in ((0, 1) if raised and kill else (1,))
+        if not raised:
+            break
+    assert number > 15
