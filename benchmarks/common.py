@@ -15,12 +15,14 @@ from typing import Any
 
 import numpy as np
 
+import crfsuite_round
 from pal.corpus import Corpus
 from pal.formats.columns import read_columns, write_columns
 from pal.learning.training import Trainer
 from pal.project.folders import Project
 from pal.project.resources import load_trainer
 from pal.project.settings import Settings
+from pal.scores import score
 from pal.sentences import Sentence, count_chunks
 from pal.tags import TagStyle
 
@@ -44,6 +46,13 @@ class Data:
     def sample(self, size: int, seed: int) -> list[Sentence]:
         order = np.random.default_rng(seed).permutation(len(self.train))
         return [self.train[n] for n in order[:size]]
+
+    def crfsuite_f1(self, tagger: Any) -> float:
+        tags = (tagger.tag(crfsuite_round.features(sentence.tokens)) for sentence in self.test)
+        predicted = [
+            s.with_spans(TagStyle().spans(t)) for s, t in zip(self.test, tags, strict=True)
+        ]
+        return score(self.test, predicted).f1
 
     def trainer(self, **changes: Any) -> Trainer:
         """With default settings. Vectors are learnt from the text of train.tsv alone."""

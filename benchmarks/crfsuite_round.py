@@ -20,8 +20,8 @@ PARAMETERS = {"c1": 0.1, "c2": 0.1, "max_iterations": 100}
 
 
 @lru_cache(maxsize=200_000)
-def describe(word: str) -> tuple[list[str], list[str], list[str]]:
-    """A word's features as the current word, as the one before, and as the one after."""
+def describe(word: str) -> list[list[str]]:
+    """A word's features at each offset from -2 to 2."""
     lower = word.lower()
     kinds = "".join(
         "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
@@ -29,12 +29,15 @@ def describe(word: str) -> tuple[list[str], list[str], list[str]]:
     shape = re.sub(r"(.)\1+", r"\1", kinds)
     own = ["bias", f"word={word}", f"lower={lower}", f"shape={shape}", f"kinds={kinds[:6]}"]
     own += [f"p{n}={lower[:n]}" for n in range(1, 5)] + [f"s{n}={lower[-n:]}" for n in range(1, 5)]
-    return own, [f"-lower={lower}", f"-shape={shape}"], [f"+lower={lower}", f"+shape={shape}"]
+    near = [[f"{at}lower={lower}", f"{at}shape={shape}"] for at in ("-1", "+1")]
+    return [[f"-2lower={lower}"], near[0], own, near[1], [f"+2lower={lower}"]]
 
 
 def features(tokens: Sequence[str]) -> list[list[str]]:
-    words = list(map(describe, ["", *tokens, ""]))
-    return [words[n][0] + words[n - 1][1] + words[n + 1][2] for n in range(1, len(words) - 1)]
+    w = list(map(describe, ["", "", *tokens, "", ""]))
+    return [
+        w[n][0] + w[n + 1][1] + w[n + 2][2] + w[n + 3][3] + w[n + 4][4] for n in range(len(tokens))
+    ]
 
 
 def train(sentences: Iterable[tuple[Sequence[str], Sequence[str]]]) -> pycrfsuite.Tagger:

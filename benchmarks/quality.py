@@ -20,7 +20,6 @@ from common import (
 from pal.evaluation.curves import Curve, score_model, simulate
 from pal.evaluation.plots import as_image, draw_curves
 from pal.evaluation.simulation import Schedule
-from pal.scores import score
 from pal.sentences import Sentence, count_tokens
 from pal.tags import TagStyle
 
@@ -43,11 +42,7 @@ def f1_of(corpora: Path, name: str, system: str, labelled: list[Sentence]) -> fl
     data, style = load(corpora, name), TagStyle()
     if system != CRFSUITE:
         return score_model(data.trainer(**settings(system, name)).train(labelled), data.test).f1
-    tagger = crfsuite_round.train((s.tokens, style.tags(s)) for s in labelled)
-    tags = (tagger.tag(crfsuite_round.features(s.tokens)) for s in data.test)
-    return score(
-        data.test, [s.with_spans(style.spans(t)) for s, t in zip(data.test, tags, strict=True)]
-    ).f1
+    return data.crfsuite_f1(crfsuite_round.train((s.tokens, style.tags(s)) for s in labelled))
 
 
 def from_200(corpora: Path, name: str, system: str, seeds: int) -> float:

@@ -67,24 +67,15 @@ class Corpus:
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
-    def _ids_in(self, positions: Array | Sequence[int]) -> Array:
-        chosen = np.asarray(positions, np.int64)
-        ids: Array = self.ids[ranges(self.starts[chosen], self.lengths[chosen])]
-        return ids
-
-    def words_in(self, positions: Array | Sequence[int]) -> Array:
-        """The numbers of the words that `take` keeps for these sentences, in its order."""
-        return np.unique(self._ids_in(positions))
-
     def take(self, positions: Array | Sequence[int]) -> "Corpus":
         """These sentences, in this order, with only the words that they use."""
-        ids, used = self._ids_in(positions), np.zeros(len(self.words), bool)
+        chosen = np.asarray(positions, np.int64)
+        ids = self.ids[ranges(self.starts[chosen], self.lengths[chosen])]
+        used = np.zeros(len(self.words), bool)
         used[ids] = True
         words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
         renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return Corpus(
-            words, renumbered[ids], starts_of(self.lengths[np.asarray(positions, np.int64)])
-        )
+        return Corpus(words, renumbered[ids], starts_of(self.lengths[chosen]))
 
     def word_counts(self) -> Array:
         """Block by block, since bincount makes a 64-bit copy of what it is given."""

@@ -168,13 +168,13 @@ class Lattice:
     @cached_property
     def marginals(self) -> Array:
         """Each token's probability of each state: (tokens, states)."""
-        chances: Array = (self._forward[0] * self._backward[0]).T[self.packing.slots]
+        chances: Array = (self._forward[0] * self._backward[0]).take(self.packing.slots, axis=1).T
         return chances
 
     def expected_transitions(self) -> Array:
         """How often each state is expected to follow each: (from, to)."""
-        alpha, onward, later = self._forward[0], self._backward[1], self.packing.later
-        counts: Array = alpha[:, self.packing.previous] @ onward[:, later].T * self._weights[2]
+        alpha, onward, step = self._forward[0], self._backward[1], self._weights[2]
+        counts: Array = step * sum(alpha[:, a] @ onward[:, b].T for a, b in self.packing.steps)
         return counts
 
     def chances_after(self, given: Array, wanted: Array) -> Array:

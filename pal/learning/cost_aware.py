@@ -1,14 +1,14 @@
 """The strategy that aims at the most F1 for each annotated token.
 
 A sentence's worth is the model's doubt about its words, divided by what it costs to read. Doubt
-counts for more where it concerns a rare type or a word that recurs in the pool, and for nothing
+counts for more where it concerns a rare type or a word found all over the pool, and for nothing
 once the batch has that word.
 """
 
 import heapq
 import re
 from collections.abc import Callable, Collection, Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from pal.learning.model import Model
 _OVERHEAD = 8  # what it costs to take in a new sentence, in tokens
 _CANDIDATES = 2_000  # that are weighed against each other at a time
 _NEAR_DUPLICATE = 0.7  # the share of their distinct words that two sentences have in common
+_PASSAGE = 15  # sentences
+_WIDESPREAD = 30  # passages; a word in more than so many is worth no more
 _DIGITS = re.compile(r"\d+")
 
 
@@ -67,13 +69,12 @@ def certainty(model: Model, pool: Corpus) -> Callable[[Corpus, Lattice], Array]:
 
 def arrange(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
     """Greedily, each time the sentence that adds most. Near-duplicates wait until the end."""
-    counts = pool.word_counts()
     settled: set[str] = set()  # the doubtful words that the batch has
     taken: list[set[str]] = []
     waiting = []
     for start in range(0, len(ranking), _CANDIDATES):
         positions = ranking[start : start + _CANDIDATES].tolist()
-        worths = _word_worths(model, pool, positions, counts)
+        worths = _word_worths(model, pool, positions)
 
         def entry(number: int, worths: list[dict[str, float]] = worths) -> tuple[float, int]:
             return -round(
@@ -101,24 +102,38 @@ def _key(word: str) -> str:
     return _DIGITS.sub("0", word.lower())
 
 
-def _word_worths(
-    model: Model, pool: Corpus, positions: list[int], counts: Array
-) -> list[dict[str, float]]:
+def _word_worths(model: Model, pool: Corpus, positions: list[int]) -> list[dict[str, float]]:
     """For each of these sentences, what each of its doubtful words is worth."""
     candidates = pool.take(positions)
     pricing = Pricing(candidates, model.common_words)
-    recurrence = np.minimum(counts[pool.words_in(positions)], 30) ** 0.3
 
     def of_block(block: Corpus, lattice: Lattice) -> list[dict[str, float]]:
         doubts = _doubts(model, lattice)
-        values = doubts * recurrence[block.ids] * np.repeat(pricing.factors(block), block.lengths)
+        values = doubts * np.repeat(pricing.factors(block), block.lengths)
         worths = []
         for start, end in pairwise(block.starts.tolist()):
             tokens = start + np.flatnonzero(doubts[start:end] > 0.05)
             tokens = tokens[np.argsort(values[tokens], kind="stable")]  # a word keeps its highest
-            worths.append(
-                {_key(block.words[block.ids[t]]): float(values[t]) for t in tokens.tolist()}
-            )
+            worths.append({block.words[block.ids[t]].lower(): float(values[t]) for t in tokens})
         return worths
 
-    return [worth for block in model.scan(candidates, of_block) for worth in block]
+    worths = [own for block in model.scan(candidates, of_block) for own in block]
+    passages = _count_passages(pool, set().union(*worths))
+    return [
+        {_key(word): value * min(passages[word], _WIDESPREAD) ** 0.6 for word, value in own.items()}
+        for own in worths
+    ]
+
+
+def _count_passages(pool: Corpus, words: set[str]) -> dict[str, int]:
+    """In how many passages each word occurs. That foretells new text better than its count does."""
+    numbers = {word: number for number, word in enumerate(words)}
+    found = map(numbers.get, map(str.lower, pool.words), repeat(-1))
+    number_of, counts = np.fromiter(found, np.int32, len(pool.words)), np.zeros(len(words), int)
+    for first in range(0, len(pool), 1_000 * _PASSAGE):
+        block = pool.section(first, first + 1_000 * _PASSAGE)
+        hits = np.flatnonzero((own := number_of[block.ids]) >= 0)
+        passage = (np.searchsorted(block.starts, hits, side="right") - 1) // _PASSAGE
+        counts += np.bincount(np.unique(own[hits] * 1_000 + passage) // 1_000, minlength=len(words))
+        number_of[np.append(counts >= _WIDESPREAD, False)[number_of]] = -1
+    return dict(zip(numbers, counts.tolist(), strict=True))

@@ -17,7 +17,7 @@ from pal.learning.states import States
 _PRIOR_VARIANCE = 4.0  # of each weight, when c_value is 1
 _COST_OF_MISSING = 2.0  # for each chunk token taken as outside; half for another type or role
 _FEW_CHUNKS = 100  # beyond this many in the training data, the costs shrink with the square root
-_TOLERANCE = 1e-4  # training stops when a step improves the loss by less than this share
+_PATIENCE, _TOLERANCE = 10, 0.02  # it stops when so many steps cut the loss by less than this share
 
 
 def _sharing(states: States) -> Array:
@@ -49,46 +49,54 @@ class Objective:
         costs[0, :], costs[:, 0] = 0, cost
         np.fill_diagonal(costs, 0)
         self.costs = costs[gold]
+        # L-BFGS needs fewer steps if parameters are scaled by how sharply the loss curves in them.
+        # A rough guess at that is enough, and it does not move the optimum.
+        doubt: Array = np.where(gold > 0, 0.02, 0.001).astype(dtype)[:, None]
+        curvature = np.vstack([np.full((len(states), 1), doubt.sum() / 10), design.squares(doubt)])
+        self.scale: Array = ((curvature + 1 / self.variance) ** -0.35).astype(dtype)
+
+    def _scaled(self, parameters: Array) -> Array:
+        """A row of transitions for each state, and then a row for each feature."""
+        rows: Array = parameters.reshape(len(self.scale), -1).astype(self.dtype) * self.scale
+        return rows
 
     def unpack(self, parameters: Array) -> tuple[Array, Array]:
         """The weights and the transitions."""
-        states = len(self.sharing)
-        rows = parameters.reshape(-1, states)
-        return rows[states:].astype(self.dtype) @ self.sharing, rows[:states]
+        rows, states = self._scaled(parameters), len(self.sharing)
+        return rows[states:] @ self.sharing, rows[:states].astype(np.float64)
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
-        weights, transitions = self.unpack(parameters)
+        rows, (weights, transitions) = self._scaled(parameters), self.unpack(parameters)
         scores = self.design.scores(weights)
         gold_score = (
             scores[self.gold].sum(dtype=float) + (self.gold_transitions * transitions).sum()
         )
         lattice = Lattice(scores + self.costs, transitions, self.moves, self.packing)
-        loss = (
-            lattice.log_partition.sum() - gold_score + parameters @ parameters / 2 / self.variance
-        )
-        surplus = lattice.marginals
+        loss = lattice.log_partition.sum() - gold_score + np.vdot(rows, rows) / 2 / self.variance
+        surplus: Array = lattice.marginals.astype(self.dtype, order="C")
         surplus[self.gold] -= 1
-        gradient = parameters / self.variance
-        rows = gradient.reshape(-1, len(transitions))
-        rows[: len(transitions)] += lattice.expected_transitions() - self.gold_transitions
-        rows[len(transitions) :] += (
-            self.design.gradient(surplus.astype(self.dtype)) @ self.sharing.T
-        )
-        return float(loss), gradient
+        gradient = rows / self.variance
+        gradient[: len(transitions)] += lattice.expected_transitions() - self.gold_transitions
+        gradient[len(transitions) :] += self.design.gradient(surplus) @ self.sharing.T
+        return float(loss), (gradient * self.scale).ravel().astype(np.float64)
 
 
 def fit(design: Design, gold: Array, states: States, options: Options) -> tuple[Array, Array]:
-    from scipy.optimize import minimize
+    from scipy.optimize import OptimizeResult, minimize
 
     objective = Objective(design, gold, states, options.c_value)
-    steps = iter(range(1, options.max_iterations + 2))
+    losses: list[float] = []
+
+    def after_step(intermediate_result: OptimizeResult) -> None:
+        losses.append(intermediate_result.fun)
+        progress.report(f"Training, step {len(losses)}")
+        if len(losses) > _PATIENCE and losses[-1] > (1 - _TOLERANCE) * losses[-1 - _PATIENCE]:
+            raise StopIteration
+
+    limits = {"maxiter": options.max_iterations, "maxcor": 6}
+    start = np.zeros(objective.size)
     result = minimize(
-        objective,
-        np.zeros(objective.size),
-        jac=True,
-        method="L-BFGS-B",
-        callback=lambda _: progress.report(f"Training, step {next(steps)}"),
-        options={"maxiter": options.max_iterations, "maxcor": 6, "ftol": _TOLERANCE},
+        objective, start, jac=True, method="L-BFGS-B", callback=after_step, options=limits
     )
     weights, transitions = objective.unpack(result.x)
     return weights.astype(np.float64), transitions

@@ -128,11 +128,22 @@ class Design:
 
     def gradient(self, per_token: Array) -> Array:
         """matrix.T @ per_token: (width, states)"""
+        return self._pull_back(per_token, self._tables, self._rows)
+
+    def squares(self, per_token: Array) -> Array:
+        """(matrix ** 2).T @ per_token"""
+        squared = [
+            [m.power(2) if sparse.issparse(m) else m**2 for m in own]
+            for own in (self._tables, self._rows)
+        ]
+        return self._pull_back(per_token, *squared)
+
+    def _pull_back(self, per_token: Array, tables: list[Matrix], rows: list[Matrix]) -> Array:
         sums = dict(zip(self.features.offsets, (s @ per_token for s in self._scatter), strict=True))
         parts = [
             table.T @ np.hstack([sums[offset] for offset in windowed.offsets])
-            for windowed, table in zip(self.features.of_words, self._tables, strict=True)
-        ] + [rows.T @ per_token for rows in self._rows]
+            for windowed, table in zip(self.features.of_words, tables, strict=True)
+        ] + [own.T @ per_token for own in rows]
         return np.concatenate([part.reshape(-1, per_token.shape[1]) for part in parts])
 
     def matrix(self) -> Matrix:

@@ -1,6 +1,6 @@
 """Which features each kind of model gets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pal.corpus import Corpus
@@ -9,11 +9,12 @@ from pal.learning.encoder import Encoded, Encoder
 from pal.learning.lexicons import Lexicons
 from pal.learning.options import Options
 from pal.learning.pool_vectors import PoolVectors
-from pal.learning.spelling import OneHot, vocabulary, with_edge
+from pal.learning.spelling import OneHot, counted_vocabulary, vectorizer_vocabulary, with_edge
 from pal.learning.word_vectors import Clusters, WordVectors
 
 _SPELLING = ["shape", "kinds", *(f"{end}{n}" for end in ("prefix", "suffix") for n in range(1, 5))]
-_CONTEXT_SCALE = 0.7  # smaller values make a feature's weights dearer
+# The larger a feature's value, the less its weights are held back.
+_WORD_SCALE, _CONTEXT_SCALE = 1.8, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Resources:
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
     """A constant, the window's words, and the user's vectors for them."""
-    current, context = _vocabularies(corpus, options, resources)
+    current, context = _vocabularies(corpus, options, resources, vectorizer_vocabulary)
     return Features(
         (
             Windowed(OneHot({"bias": [""], "word": current}), (0,)),
@@ -43,16 +44,17 @@ def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Fe
 
 def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
     """As the paper's, with case folded in the context, and with spelling and pool vectors."""
-    current, context = _vocabularies(corpus, options, resources)
+    current, context = _vocabularies(corpus, options, resources, counted_vocabulary)
     own = {"bias": [""], "word": current}
     if options.use_current_word_as_feature:
-        own |= OneHot.fit(["lower"], current).values | OneHot.fit(_SPELLING, corpus.words).values
+        own |= OneHot.fit(_SPELLING, corpus.words).values
     next_to = [offset for offset in options.window if abs(offset) == 1]
     near = tuple(sorted(next_to + [0] * options.use_current_word_as_feature))
     pool_vectors = resources.pool_vectors
     return Features(
         (
             Windowed(OneHot(own), (0,)),
+            Windowed(OneHot.fit(["lower"], current, _WORD_SCALE), (0,)),
             *_around(OneHot.fit(["lower"], with_edge(context), _CONTEXT_SCALE), options.window),
             *_around(OneHot.fit(["shape"], corpus.words), next_to),
             *([Windowed(pool_vectors, near)] if pool_vectors and near else []),
@@ -68,16 +70,18 @@ def _around(feature: OneHot, window: Sequence[int]) -> list[Windowed]:
 
 
 def _vocabularies(
-    corpus: Corpus, options: Options, resources: Resources
+    corpus: Corpus,
+    options: Options,
+    resources: Resources,
+    vocabulary: Callable[[Corpus, float, float], list[str]],
 ) -> tuple[list[str], list[str]]:
-    tokens = [corpus.words[number] for number in corpus.ids.tolist()]
     current, context = resources.current_words, resources.context_words
     if not options.use_current_word_as_feature:
         current = []
     if current is None:
-        current = vocabulary(tokens, options.min_df_current, options.max_df_current)
+        current = vocabulary(corpus, options.min_df_current, options.max_df_current)
     if context is None:
-        context = vocabulary(tokens, options.min_df_context, options.max_df_context)
+        context = vocabulary(corpus, options.min_df_context, options.max_df_context)
     return list(current), list(context)
 
 

@@ -17,8 +17,8 @@ class Options:
     max_iterations: int = 1000
     random_seed: int = 1
 
-    number_of_previous_words: int = 1
-    number_of_following_words: int = 1
+    number_of_previous_words: int | None = None  # None leaves it to the model
+    number_of_following_words: int | None = None
     use_current_word_as_feature: bool = True
     min_df_current: float = 1
     min_df_context: float = 2
@@ -42,4 +42,7 @@ class Options:
     @property
     def window(self) -> tuple[int, ...]:
         """Offsets from the current word, itself included."""
-        return tuple(range(-self.number_of_previous_words, self.number_of_following_words + 1))
+        usual = 2 if self.model_type == "ChainCRF" else 1
+        sides = (self.number_of_previous_words, self.number_of_following_words)
+        before, after = (usual if words is None else words for words in sides)
+        return tuple(range(-before, after + 1))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from operator import itemgetter
 
 import numpy as np
 from scipy import sparse
 
+from pal.corpus import Corpus
 from pal.learning.design import EDGE, Matrix
 
 
@@ -94,15 +95,22 @@ class OneHot:
         return sparse.csr_matrix((values, columns[hits], ends), (len(words), self.width))
 
 
-def vocabulary(tokens: Sequence[str], min_df: float, max_df: float) -> list[str]:
+def vectorizer_vocabulary(corpus: Corpus, min_df: float, max_df: float) -> list[str]:
     """The words within the cut-offs. Each token is a document, taken whole and with its case."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     counter = CountVectorizer(analyzer=lambda token: [token], min_df=min_df or 1, max_df=max_df)
     try:
-        return sorted(counter.fit(tokens).vocabulary_)
+        return sorted(counter.fit(chain.from_iterable(corpus)).vocabulary_)
     except ValueError:  # its way of saying that the cut-offs leave no word
         return []
+
+
+def counted_vocabulary(corpus: Corpus, min_df: float, max_df: float) -> list[str]:
+    """The same words. Loading scikit-learn would take a third of the CRF's whole round."""
+    least, most = (n * len(corpus.ids) if isinstance(n, float) else n for n in (min_df, max_df))
+    counts = zip(corpus.words, corpus.word_counts().tolist(), strict=True)
+    return sorted(word for word, count in counts if least <= count <= most)
 
 
 def with_edge(words: Iterable[str]) -> list[str]:

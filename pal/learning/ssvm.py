@@ -44,27 +44,27 @@ def solve(
     c: float,
     passes: int,
     rng: np.random.Generator,
-    tolerance: float = 0.005,
+    tolerance: float = 0.01,
 ) -> Solution:
-    """Stops when the duality gap is within `tolerance` of the objective, or after `passes`."""
+    """Stops when the duality gap is within `tolerance` of the optimum, or after `passes`."""
     packing, states = Packing(lengths), len(moves.first)
     weights, transitions = np.zeros((matrix.shape[1], states)), np.zeros((states, states))
     runs = [slice(*run) for run in pairwise(packing.starts.tolist())]
     blocks = [_Block(matrix[run], gold[run], states) for run in runs]
     cost = np.arange(states) != gold[:, None]
     gold_transitions = count_transitions(gold, lengths, states)
-    done = 0
+    best, done = Solution(weights, transitions, np.inf, np.inf), 0
     while True:
         scores = matrix @ weights
         lattice = Lattice(scores + cost, transitions, moves, packing)
-        hinge = (
-            lattice.best_score.sum() - scores[~cost].sum() - (gold_transitions * transitions).sum()
-        )
+        gold_score = scores[~cost].sum() + (gold_transitions * transitions).sum()
         penalty = ((weights**2).sum() + (transitions**2).sum()) / 2
-        objective = penalty + c * hinge
-        gap = objective - (c * sum(block.expected_cost for block in blocks) - penalty)
-        if gap <= tolerance * objective or done == passes:
-            return Solution(weights, transitions, objective, gap)
+        objective = penalty + c * (lattice.best_score.sum() - gold_score)
+        if objective < best.objective:  # the dual rises with every step, but the primal can too
+            best = Solution(weights.copy(), transitions.copy(), objective, np.inf)
+        gap = best.objective - (c * sum(block.expected_cost for block in blocks) - penalty)
+        if gap <= tolerance * (best.objective - gap) or done == passes:
+            return best._replace(gap=gap)
         done += 1
         progress.report(f"Training, pass {done}")
         violating = lattice.best_path
@@ -78,6 +78,8 @@ class _Block:
     def __init__(self, rows: Matrix, gold: Array, states: int) -> None:
         self.columns = np.unique(rows.indices)
         self.rows = rows[:, self.columns]
+        if np.prod(self.rows.shape) < 10_000:  # one ordinary sentence, for which this is faster
+            self.rows = self.rows.toarray()
         self.transposed = self.rows.T
         self.gold, self.one_hot = gold, np.eye(states)
         self.paths, self.mass = gold[None, :], np.ones(1)

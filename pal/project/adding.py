@@ -32,10 +32,6 @@ selection_strategy = "cost_aware"
 # Sentences in each batch.
 nr_of_samples = 50
 
-# Words of context before and after each token.
-number_of_previous_words = 2
-number_of_following_words = 2
-
 # Each round keeps a copy of the pool as it was. This many stay, or "all".
 pool_copies_to_keep = 3
 

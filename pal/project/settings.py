@@ -128,7 +128,8 @@ _RULES = {
     "maximum_samples_to_search_among": _or(_whole(1), "all"),
     "semantic_vector_length": _or(_whole(0), None),
     **dict.fromkeys(
-        ["number_of_previous_words", "number_of_following_words"], _whole(0, limits.WORDS_IN_WINDOW)
+        ["number_of_previous_words", "number_of_following_words"],
+        _or(_whole(0, limits.WORDS_IN_WINDOW), None),
     ),
     **dict.fromkeys(
         ["min_df_current", "min_df_context", "max_df_current", "max_df_context"], _CUT_OFF

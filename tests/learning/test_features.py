@@ -8,6 +8,7 @@ from pal.corpus import Corpus
 from pal.learning.design import Design
 from pal.learning.feature_sets import Resources, crf_features, paper_features
 from pal.learning.options import Options
+from pal.learning.spelling import counted_vocabulary, vectorizer_vocabulary
 from pal.learning.word_vectors import Clusters, WordVectors
 
 CORPUS = Corpus.of([["I", "ran", ",", "I", "ran", "!"], ["i", "o_O"], ["I"]])
@@ -36,7 +37,9 @@ def test_a_word_list_takes_the_place_of_the_cut_offs():
 
 
 def test_the_window_stops_at_the_ends_of_a_sentence():
-    features = paper_features(CORPUS, Options(number_of_previous_words=2), Resources())
+    features = paper_features(
+        CORPUS, Options(number_of_previous_words=2, number_of_following_words=1), Resources()
+    )
     around = [
         [[*CORPUS.words, ""][n] for n in ids[-3:]] for ids in CORPUS.neighbours(features.offsets)
     ]
@@ -67,3 +70,9 @@ def test_a_new_word_joins_the_nearest_cluster():
     clusters = Clusters.fit(VECTORS, CORPUS.words)
     rows = clusters.describe(["i", "ran", "o_O", "walked", "never"]).toarray().tolist()
     assert rows == [[1, 0], [0, 1], [0, 1], [0, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("least", [0, 1, 2, 0.2, 50])
+@pytest.mark.parametrize("most", [1, 2, 0.3, 1.0])
+def test_the_crf_cuts_words_off_just_as_count_vectorizer_does(least, most):
+    assert counted_vocabulary(CORPUS, least, most) == vectorizer_vocabulary(CORPUS, least, most)
