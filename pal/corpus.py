@@ -28,6 +28,12 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return numbers
 
 
+def runs_of(starts: Array, tokens: int) -> list[tuple[int, int]]:
+    """Sentences with these starts in runs of about so many tokens: the first and end of each."""
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], tokens))
+    return list(pairwise(np.union1d(cuts, [len(starts) - 1]).tolist()))
+
+
 def scramble(values: Array) -> Array:
     """Spread 64-bit numbers evenly over their range (the SplitMix64 finaliser)."""
     mixed: Array = values ^ (values >> np.uint64(30))
@@ -67,15 +73,21 @@ class Corpus:
     def lengths(self) -> Array:
         return np.diff(self.starts)
 
+    def pick(self, positions: Array | Sequence[int]) -> "Corpus":
+        """These sentences, in this order, sharing this corpus's words and their numbers."""
+        chosen = np.asarray(positions, np.int64)
+        lengths = self.lengths[chosen]
+        return Corpus(
+            self.words, self.ids[ranges(self.starts[chosen], lengths)], starts_of(lengths)
+        )
+
     def take(self, positions: Array | Sequence[int]) -> "Corpus":
         """These sentences, in this order, with only the words that they use."""
-        chosen = np.asarray(positions, np.int64)
-        ids = self.ids[ranges(self.starts[chosen], self.lengths[chosen])]
-        used = np.zeros(len(self.words), bool)
-        used[ids] = True
+        picked, used = self.pick(positions), np.zeros(len(self.words), bool)
+        used[picked.ids] = True
         words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
         renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return Corpus(words, renumbered[ids], starts_of(self.lengths[chosen]))
+        return Corpus(words, renumbered[picked.ids], picked.starts)
 
     def word_counts(self) -> Array:
         """Block by block, since bincount makes a 64-bit copy of what it is given."""
@@ -98,8 +110,7 @@ class Corpus:
 
     def blocks(self, tokens: int) -> list["Corpus"]:
         """The whole corpus as sections of about this many tokens."""
-        cuts = np.searchsorted(self.starts, np.arange(0, len(self.ids), tokens))
-        return [self.section(*run) for run in pairwise(np.union1d(cuts, [len(self)]).tolist())]
+        return [self.section(*run) for run in runs_of(self.starts, tokens)]
 
     def find(self, sentences: Iterable[Tokens], last: bool = False) -> list[int]:
         """A position of its own for each of these sentences that the corpus holds."""
@@ -121,7 +132,7 @@ class Corpus:
         padded[slots] = self.ids
         return (padded[slots + offset] for offset in offsets)
 
-    @cached_property
+    @property
     def places(self) -> Array:
         """Each token's position within its sentence."""
         return ranges(np.zeros_like(self.lengths), self.lengths)

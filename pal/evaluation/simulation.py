@@ -25,10 +25,14 @@ class Schedule:
     seed: int = 2_000
     batch: int = 2_000
     budget: int = 10_000
+    growth: float = 0.0  # a round is at least this share of what is labelled, to save time
 
     @property
     def goals(self) -> list[int]:
-        return [*range(self.seed, self.budget, self.batch), self.budget]
+        goals = [self.seed]
+        while goals[-1] < self.budget:
+            goals.append(goals[-1] + max(self.batch, int(self.growth * goals[-1])))
+        return [*goals[:-1], self.budget]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pal import limits
 from pal.errors import PalError, error_at
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18  # small enough for the work on a block to stay in the processor's cache
 
 
 def decode(data: bytes, path: Path, first_line: int = 1) -> str:

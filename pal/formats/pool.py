@@ -56,13 +56,13 @@ class PoolFile:
         for block in line_blocks(self.path):
             digest.update(block)
             end = first + _count_lines(block)
-            if np.searchsorted(touched, first) == np.searchsorted(touched, end):
-                yield block
-            else:
-                yield b"".join(
-                    before.get(number, b"") + (b"" if number in dropped else line)
-                    for number, line in enumerate(block.splitlines(keepends=True), first)
-                )
+            if own := touched[slice(*np.searchsorted(touched, [first, end]))].tolist():
+                lines = block.splitlines(keepends=True)
+                for number in own:
+                    kept = b"" if number in dropped else lines[number - first]
+                    lines[number - first] = before.get(number, b"") + kept
+                block = b"".join(lines)
+            yield block
             first = end
         if digest.hexdigest() != self.digest:
             raise PalError(f"{self.path} was edited while PAL was working. Run the command again.")
@@ -91,7 +91,7 @@ def _with_ending(blocks: Iterable[bytes], addition: bytes) -> Iterator[bytes]:
 
 
 def _count_lines(block: bytes) -> int:
-    breaks = block.count(b"\n")
+    breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     if b"\r" in block:
         breaks += block.count(b"\r") - block.count(b"\r\n")
     return breaks + (not block.endswith((b"\n", b"\r")))
@@ -103,15 +103,16 @@ def read_pool(path: Path) -> PoolFile:
     digest, first, last_break, has_header = sha256(), 0, -1, False
     for block in line_blocks(path):
         digest.update(block)
-        lines = block.splitlines()
+        if b"\r" in block or not block.endswith(b"\n"):
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n") + b"\n"
         if first == 0:
-            if has_header := is_header(lines[0]):
-                lines[0] = b""
-            numbers.layout = judge_layout(path, lines)
-        words = numbers.of(lines, first)
+            if has_header := is_header(block[: block.index(b"\n")]):
+                block = block[block.index(b"\n") :]
+            numbers.layout = judge_layout(path, block)
+        words = numbers.of(block, first)
         ids.append(words[words != BREAK])
         breaks.append(first + np.flatnonzero(words == BREAK))
-        first += len(lines)
+        first += len(words)
         edges = np.concatenate([[last_break], breaks[-1], [first]])
         if (too_long := np.flatnonzero(np.diff(edges) > limits.TOKENS_IN_SENTENCE + 1)).size:
             raise error_at(path, edges[too_long[0]] + 2, limits.LONG_SENTENCE)

@@ -11,6 +11,7 @@ from pal.corpus import Array
 from pal.errors import PalError, error_at, quote
 from pal.formats.columns import DOCUMENT_MARK, TOKEN_HEADINGS, split_fields
 from pal.formats.files import decode_line
+from pal.formats.line_memory import LineMemory
 
 BREAK = -1  # in place of a word's number, for a line that holds no token
 _REMEMBERED_LINES = 400_000
@@ -40,7 +41,8 @@ class Layout:
         return (self.spaces_separate and split_fields(line)) or [line.strip(" ")]
 
 
-def judge_layout(path: Path, lines: list[bytes]) -> Layout:
+def judge_layout(path: Path, block: bytes) -> Layout:
+    lines = block.split(b"\n", _LINES_TO_JUDGE_BY)
     texts = [decode_line(line, path, n) for n, line in enumerate(lines[:_LINES_TO_JUDGE_BY], 1)]
     untabbed = [text for text in texts if text.strip(" ") and "\t" not in text]
 
@@ -68,6 +70,7 @@ class WordNumbers(dict[bytes, int]):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.layout = Layout()
+        self.memory = LineMemory()
         self.words: dict[str, int] = {}
 
     def __missing__(self, line: bytes) -> int:
@@ -75,6 +78,8 @@ class WordNumbers(dict[bytes, int]):
         return number
 
     def interpret(self, line: bytes, line_number: int) -> int:
+        if line.isalnum() and len(line) <= limits.CHARACTERS_IN_TOKEN:  # most lines are this plain
+            return self.words.setdefault(line.decode(), len(self.words))
         fields = self.layout.fields(decode_line(line, self.path, line_number))
         if fields == [""] or fields[0].startswith(DOCUMENT_MARK):
             return BREAK
@@ -85,12 +90,15 @@ class WordNumbers(dict[bytes, int]):
             raise error_at(self.path, line_number, limits.LONG_TOKEN)
         return self.words.setdefault(token, len(self.words))
 
-    def of(self, lines: list[bytes], first: int) -> Array:
+    def of(self, block: bytes, first: int) -> Array:
+        """For each line of a block whose lines all end in LF, and that follows `first` lines."""
         if len(self) > _REMEMBERED_LINES:
             self.clear()
         try:
-            return np.fromiter(map(self.__getitem__, lines), np.int32, len(lines))
+            return self.memory.look_up(
+                block, lambda new: np.fromiter(map(self.__getitem__, new), np.int32, len(new))
+            )
         except PalError:
-            for number, line in enumerate(lines, first + 1):  # again, to say where
+            for number, line in enumerate(block.splitlines(), first + 1):  # again, to say where
                 self.interpret(line, number)
             raise

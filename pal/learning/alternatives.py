@@ -78,7 +78,7 @@ def prepare_questions(model: Model, pool: Corpus, positions: Array) -> Questions
         neither = np.maximum(-np.expm1(top), 10**-HIGHEST_LEVEL)
         return np.round([certainty(block, lattice), -np.log10(neither)], 9)
 
-    certainties, levels = np.concatenate(model.scan(candidates, assess), axis=1)
+    certainties, levels = model.measure(candidates, assess)
     distinct = np.unique(candidates.fingerprints, return_index=True)[1]
     order = distinct[np.argsort(certainties[distinct], kind="stable")]
     bands, kept = levels[order] // _BAND, np.zeros(len(order), bool)

@@ -4,6 +4,7 @@ A path gives each token a state. Its score is the sum of its tokens' scores and 
 between them. All sentences advance together, one position at a time, so that numpy does the work.
 """
 
+from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 
@@ -77,9 +78,9 @@ class Lattice:
     @cached_property
     def _best_to(self) -> Array:
         """[j, t] = score[j, t] + max over i of ([i, t - 1] + step[i, j])"""
-        best = self._scores.copy()
+        best, onward = self._scores.copy(), _MaxPlus(self._step)
         for before, here in self.packing.steps:
-            best[:, here] += _max_plus(self._step, best[:, before])
+            best[:, here] += onward(best[:, before])
         return best
 
     @cached_property
@@ -102,14 +103,16 @@ class Lattice:
 
     @cached_property
     def _rivals(self) -> Array:
-        """For each token, the score of the best path that gives it another state than the best."""
-        after = np.zeros_like(self._scores)  # the best that can follow each state
-        for before, here in reversed(self.packing.steps):
-            after[:, before] = _max_plus(self._step.T, after[:, here] + self._scores[:, here])
-        after += self._best_to
-        after[self._path, np.arange(len(self._path))] = -np.inf
-        rivals: Array = after.max(axis=0)[self.packing.slots]
-        return rivals
+        """For each token, the second highest score among the best paths through its states."""
+        through, back = np.zeros_like(self._scores), _MaxPlus(self._step.T)
+        for before, here in reversed(self.packing.steps):  # first, the best that can follow
+            through[:, before] = back(through[:, here] + self._scores[:, here])
+        through += self._best_to
+        highest, second = through[0], np.full(len(self.scores), -np.inf)
+        for row in through[1:]:
+            np.maximum(second, np.minimum(highest, row), out=second)
+            np.maximum(highest, row, out=highest)
+        return second.take(self.packing.slots)
 
     @cached_property
     def second_score(self) -> Array:
@@ -191,17 +194,24 @@ class Lattice:
         return chances
 
 
-def _max_plus(step: Array, values: Array) -> Array:
-    """[j, n] = max over i of (step[i, j] + values[i, n])"""
-    if step.size * values.shape[1] <= 20_000:  # small enough to do in one go
-        return np.maximum.reduce(step[:, :, None] + values[:, None, :])  # type: ignore[no-any-return]
-    best = np.empty_like(values)
-    for state, into in enumerate(step.T):
-        sources = np.flatnonzero(into > -np.inf)
-        options = values[sources]
-        options += into[sources, None]
-        np.maximum.reduce(options, out=best[state])
-    return best
+class _MaxPlus:
+    """Maps values to [j, n] = max over i of (step[i, j] + values[i, n]), by legal steps only."""
+
+    def __init__(self, step: Array) -> None:
+        self.step = step[:, :, None]
+        alike: dict[tuple[int, ...], list[int]] = defaultdict(list)  # states with the same sources
+        for state, into in enumerate(step.T):
+            alike[tuple(np.flatnonzero(into > -np.inf).tolist())].append(state)
+        self.groups = [(list(i), j, self.step[np.ix_(i, j)]) for i, j in alike.items()]
+
+    def __call__(self, values: Array) -> Array:
+        best: Array = np.empty_like(values)
+        if self.step.size * values.shape[1] <= 10_000:  # so few that the calls cost the most
+            np.maximum.reduce(self.step + values[:, None], out=best)
+            return best
+        for sources, targets, step in self.groups:
+            best[targets] = np.maximum.reduce(step + values[sources][:, None])
+        return best
 
 
 def count_transitions(path: Array, lengths: Array, states: int) -> Array:

@@ -36,6 +36,6 @@ def fit(design: Design, gold: Array, states: States, options: Options) -> tuple[
 
 def log_probabilities(log_odds: Array) -> Array:
     """Each state's own probability, scaled so that a token's add up to 1."""
-    logs = -np.logaddexp(0, -log_odds.astype(np.float64))
-    scaled: Array = logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)
+    chances = 1 / (1 + np.exp(-np.clip(log_odds.T, -200, 200).astype(np.float64, order="C")))
+    scaled: Array = np.log(chances / chances.sum(axis=0)).T
     return scaled

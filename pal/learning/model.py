@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pal import progress
-from pal.corpus import Array, Corpus
+from pal.corpus import Array, Corpus, runs_of, starts_of
 from pal.learning.chain import Lattice, Packing
 from pal.learning.design import Features
 from pal.learning.logistic import log_probabilities
@@ -35,10 +35,14 @@ class Model:
     common_words: list[str]  # of its training data, in lower case
     per_token: bool = False  # the weights give each token's log odds, not a path's score
 
-    def scan(self, corpus: Corpus, use: Callable[[Corpus, Lattice], T]) -> list[T]:
+    def scan(
+        self, corpus: Corpus, use: Callable[[Corpus, Lattice], T], order: Array | None = None
+    ) -> list[T]:
         """Call `use` on each block of the corpus. Each distinct word is scored once."""
+        positions = np.arange(len(corpus)) if order is None else order
 
-        def work(block: Corpus) -> T:
+        def work(run: tuple[int, int]) -> T:
+            block = corpus.pick(positions[slice(*run)])
             scores = self.features.token_scores(block, word_scores, self.weights)
             scores = log_probabilities(scores) if self.per_token else scores
             packing = Packing(block.lengths)
@@ -46,15 +50,23 @@ class Model:
 
         word_scores = self.features.word_scores(corpus.words, self.weights)
         cells = len(self.states) + sum(feature.width for feature in self.features.of_tokens) // 32
-        blocks = corpus.blocks(max(CELLS_IN_BLOCK // cells, 1))
-        if len(blocks) < 2:
-            return list(map(work, blocks))
+        runs = runs_of(starts_of(corpus.lengths[positions]), max(CELLS_IN_BLOCK // cells, 1))
+        if len(runs) < 2:
+            return list(map(work, runs))
         results: list[T] = []
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as threads:
-            for result in threads.map(work, blocks):
+            for result in threads.map(work, runs):
                 results.append(result)
-                progress.report("Scoring sentences", len(results), len(blocks))
+                progress.report("Scoring sentences", len(results), len(runs))
         return results
+
+    def measure(self, corpus: Corpus, use: Callable[[Corpus, Lattice], Array]) -> Array:
+        """(figures, sentences). Sentences of one length share a block, which takes fewest steps."""
+        order = np.argsort(corpus.lengths, kind="stable")
+        by_length = np.concatenate(self.scan(corpus, use, order), axis=1)
+        figures = np.empty_like(by_length)
+        figures[:, order] = by_length
+        return figures
 
     def read_path(self, block: Corpus, path: Array) -> list[Sentence]:
         runs = zip(block, pairwise(block.starts.tolist()), strict=True)

@@ -21,20 +21,25 @@ _MEANING_SIZE, _SYNTAX_SIZE = 50, 100
 _NEIGHBOURS = {-2: 0.5, -1: 1.0, 1: 1.0, 2: 0.5}  # offset and weight
 
 
-def sample_text(texts: Sequence[Corpus], seed: int) -> Corpus:
+class Sample:
     """Distinct sentences in a seeded order, up to MOST_TOKENS.
 
     Only the sentences themselves decide it, not where they stand, so the sample stays the same
     when a round moves some of them from the pool to the labelled data.
     """
-    keys = scramble(np.concatenate([text.fingerprints for text in texts]) ^ np.uint64(seed))
-    lengths = np.concatenate([text.lengths for text in texts])
-    order = np.unique(keys, return_index=True)[1]
-    chosen = order[np.cumsum(lengths[order]) <= MOST_TOKENS]
-    firsts = starts_of([len(text) for text in texts])
-    owners = np.searchsorted(firsts, chosen, side="right") - 1
-    places = zip(owners.tolist(), (chosen - firsts[owners]).tolist(), strict=True)
-    return Corpus.of(texts[owner][position] for owner, position in places)
+
+    def __init__(self, texts: Sequence[Corpus], seed: int) -> None:
+        keys = scramble(np.concatenate([text.fingerprints for text in texts]) ^ np.uint64(seed))
+        lengths = np.concatenate([text.lengths for text in texts])
+        order = np.unique(keys, return_index=True)[1]
+        self._texts, self._chosen = texts, order[np.cumsum(lengths[order]) <= MOST_TOKENS]
+        self.keys = keys[self._chosen]  # equal just where samples are
+
+    def text(self) -> Corpus:
+        firsts = starts_of([len(text) for text in self._texts])
+        owners = np.searchsorted(firsts, self._chosen, side="right") - 1
+        places = zip(owners.tolist(), (self._chosen - firsts[owners]).tolist(), strict=True)
+        return Corpus.of(self._texts[owner][position] for owner, position in places)
 
 
 def learn_vectors(sample: Corpus, seed: int) -> PoolVectors | None:

@@ -100,7 +100,7 @@ def _assess(model: Model, options: Options, pool: Corpus) -> Array:
             figures[1] = lattice.packing.total(lattice.best_path) == 0
         return figures
 
-    return np.concatenate(model.scan(pool, of_block), axis=1)
+    return model.measure(pool, of_block)
 
 
 def _offers(

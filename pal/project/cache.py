@@ -12,7 +12,7 @@ from pal.corpus import Corpus
 from pal.errors import PalError
 from pal.learning import archive
 from pal.learning.pool_vectors import PoolVectors
-from pal.learning.pretraining import learn_vectors, sample_text
+from pal.learning.pretraining import Sample, learn_vectors
 from pal.project.folders import Project
 
 _VECTOR_FILES_KEPT = 2  # so that a simulation on other text does not push out the project's own
@@ -32,17 +32,17 @@ def cache_dir(project: Project) -> Path | None:
 def pool_vectors(project: Project, texts: Sequence[Corpus]) -> PoolVectors | None:
     """The file is named after all that goes into it, and the archive has checksums."""
     seed = project.settings.random_seed
-    sample = sample_text(texts, seed)
+    sample = Sample(texts, seed)
     if not (folder := cache_dir(project)):
-        return learn_vectors(sample, seed)
+        return learn_vectors(sample.text(), seed)
     recipe = f"{__version__} {version('gensim')} {seed}".encode()
-    key = sha256(recipe + sample.fingerprints.tobytes()).hexdigest()[:32]
+    key = sha256(recipe + sample.keys.tobytes()).hexdigest()[:32]
     path = folder / f"vectors-{key}.npz"
     with suppress(PalError, OSError):
         cached = archive.from_file(path, PoolVectors)[0]
         path.touch()
         return cached
-    if vectors := learn_vectors(sample, seed):
+    if vectors := learn_vectors(sample.text(), seed):
         with suppress(OSError):
             older = sorted(path.parent.glob("vectors-*"), key=os.path.getmtime, reverse=True)
             for stale in older[_VECTOR_FILES_KEPT - 1 :]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats import files
+from pal.formats import files, line_memory
 from pal.formats.pool import read_pool, write_pool
 from tests.helpers import tokens
 
@@ -91,3 +91,15 @@ def test_any_edit_keeps_the_order_and_the_tokens(tmp_path, sentences, data):
     gone = data.draw(st.sets(st.integers(0, len(sentences) - 1)))
     left = [s for n, s in enumerate(sentences) if n not in gone]
     assert list(pool_with(tmp_path, b"".join(pool.edited(gone))).corpus) == left
+
+
+@given(st.lists(st.lists(st.text("ab\0é", max_size=18).map(str.encode), min_size=1), max_size=4))
+def test_remembered_lines_get_the_numbers_they_got_before(monkeypatch, blocks):
+    monkeypatch.setattr(line_memory, "_SLOT_BITS", 2)  # so that lines fight over slots
+    memory, numbers = line_memory.LineMemory(), {}
+
+    def compute(lines):
+        return [numbers.setdefault(line, len(numbers)) for line in lines]
+
+    for lines in blocks * 2:
+        assert memory.look_up(b"\n".join(lines) + b"\n", compute).tolist() == compute(lines)

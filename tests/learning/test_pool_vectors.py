@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pal.corpus import Corpus
 from pal.learning import pretraining
-from pal.learning.pretraining import learn_vectors, sample_text
+from pal.learning.pretraining import Sample, learn_vectors
 from pal.learning.subwords import LONGEST, SHORTEST, subword_counts
 from pal.project import cache
 from pal.project.contents import snapshot
@@ -26,11 +26,11 @@ def test_subwords_fall_where_gensim_puts_them(words):
 
 def test_the_sample_is_bounded_and_does_not_depend_on_where_sentences_stand(monkeypatch):
     monkeypatch.setattr(pretraining, "MOST_TOKENS", 500)
-    sample = sample_text([Corpus.of(TEXT)], seed=1)
+    sample = Sample([Corpus.of(TEXT)], seed=1).text()
     moved = [Corpus.of(TEXT[100:][::-1]), Corpus.of([]), Corpus.of(TEXT[:150])]
     assert 480 < len(sample.ids) <= 500
-    assert list(sample_text(moved, seed=1)) == list(sample)
-    assert list(sample_text(moved, seed=2)) != list(sample)
+    assert list(Sample(moved, seed=1).text()) == list(sample)
+    assert list(Sample(moved, seed=2).text()) != list(sample)
 
 
 def test_a_tiny_text_gives_no_vectors():
