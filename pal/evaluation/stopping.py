@@ -17,7 +17,7 @@ from pal.scores import Score
 
 PROBE_SENTENCES = 2_000
 GROWTH = 1.25  # a model is compared with one that had at most 1/GROWTH of its tokens
-AGREEMENT = 0.97
+AGREEMENT = 0.99
 FEWEST_PREDICTED = 50  # chunks in the probe
 FEWEST_LABELLED = 20  # chunks of each type
 _WORDS_LISTED = 10

@@ -14,7 +14,7 @@ from pal import limits
 from pal.corpus import Array, Corpus, starts_of
 from pal.errors import PalError, error_at
 from pal.formats.files import line_blocks
-from pal.formats.pool_lines import BREAK, WordNumbers, is_header, judge_layout
+from pal.formats.pool_lines import BREAK, Layout, WordNumbers, is_header, judge_layout
 from pal.sentences import Tokens
 
 
@@ -103,8 +103,7 @@ def read_pool(path: Path) -> PoolFile:
     digest, first, last_break, has_header = sha256(), 0, -1, False
     for block in line_blocks(path):
         digest.update(block)
-        if b"\r" in block or not block.endswith(b"\n"):
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n") + b"\n"
+        block = _with_line_feeds(block)
         if first == 0:
             if has_header := is_header(block[: block.index(b"\n")]):
                 block = block[block.index(b"\n") :]
@@ -123,3 +122,15 @@ def read_pool(path: Path) -> PoolFile:
     line_end = "\t\n" if numbers.layout.spaces_separate else "\n"
     first_lines = edges[:-1][lengths > 0] + 1
     return PoolFile(path, corpus, first_lines, has_header, line_end, digest.hexdigest())
+
+
+def is_plain(path: Path) -> bool:
+    """Whether the file has no header, and its tokens are the first thing on their lines."""
+    head = _with_line_feeds(next(line_blocks(path), b""))
+    return not is_header(head[: head.index(b"\n")]) and judge_layout(path, head) == Layout()
+
+
+def _with_line_feeds(block: bytes) -> bytes:
+    if b"\r" in block or not block.endswith(b"\n"):
+        return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n") + b"\n"
+    return block

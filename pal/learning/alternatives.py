@@ -84,7 +84,10 @@ def prepare_questions(model: Model, pool: Corpus, positions: Array) -> Questions
     bands, kept = levels[order] // _BAND, np.zeros(len(order), bool)
     for band in np.unique(bands):
         kept[np.flatnonzero(bands == band)[:_QUESTIONS_IN_BAND]] = True
-    chosen = order[kept]
+    worths = [
+        sum(own.values()) for own in cost_aware.word_worths(model, candidates, order[kept].tolist())
+    ]
+    chosen = order[kept][np.argsort(-np.round(worths, 9), kind="stable")]
     pairs = model.two_best(candidates.take(chosen))
     rows = zip(positions[chosen].tolist(), pairs, levels[chosen].tolist(), strict=True)
     return Questions([Question(position, *pair, level) for position, pair, level in rows])

@@ -6,6 +6,7 @@ import zlib
 from dataclasses import fields
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,17 @@ from pal.learning.word_vectors import Clusters, WordVectors
 T = TypeVar("T")
 
 FORMAT = 1
+UNREADABLE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    TokenError,
+    SyntaxError,
+)
 _PARTS = (Model, States, Features, Windowed, OneHot, WordVectors, Clusters, PoolVectors)
 _CLASSES = {part.__name__: part for part in (*_PARTS, Lexicons, Encoder, Encoded)}
 
@@ -50,6 +62,12 @@ def to_bytes(whole: object, **facts: str) -> bytes:
     return buffer.getvalue()
 
 
+def read_arrays(path: Path) -> dict[str, Array]:
+    """A damaged file fails its checksums, and raises one of UNREADABLE."""
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        return dict(archive)
+
+
 def from_file(path: Path, kind: type[T]) -> tuple[T, dict[str, str]]:
     def build(node: Any) -> Any:
         if "class" in node:
@@ -60,21 +78,12 @@ def from_file(path: Path, kind: type[T]) -> tuple[T, dict[str, str]]:
         return arrays[node["array"]] if "array" in node else node["value"]
 
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays: dict[str, Array] = dict(archive)
+        arrays = read_arrays(path)
         description = json.loads(arrays["description"].tobytes())
         if description["format"] > FORMAT:
             raise PalError(f"{path} was saved by a newer PAL. Upgrade PAL to use it.")
         whole = build(description["content"])
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        EOFError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ):
+    except UNREADABLE:
         whole = None
     if not isinstance(whole, kind):
         raise PalError(f"{path} is damaged, or is not a model that PAL saved.")

@@ -74,7 +74,7 @@ def arrange(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
     waiting = []
     for start in range(0, len(ranking), _CANDIDATES):
         positions = ranking[start : start + _CANDIDATES].tolist()
-        worths = _word_worths(model, pool, positions)
+        worths = word_worths(model, pool, positions)
 
         def entry(number: int, worths: list[dict[str, float]] = worths) -> tuple[float, int]:
             return -round(
@@ -102,7 +102,7 @@ def _key(word: str) -> str:
     return _DIGITS.sub("0", word.lower())
 
 
-def _word_worths(model: Model, pool: Corpus, positions: list[int]) -> list[dict[str, float]]:
+def word_worths(model: Model, pool: Corpus, positions: list[int]) -> list[dict[str, float]]:
     """For each of these sentences, what each of its doubtful words is worth."""
     candidates = pool.take(positions)
     pricing = Pricing(candidates, model.common_words)

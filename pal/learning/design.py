@@ -1,6 +1,6 @@
 """The token-by-feature matrix, kept in factors so that each distinct word is described once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -12,7 +12,8 @@ from pal.corpus import Array, Corpus
 
 EDGE = ""  # the word beyond each end of a sentence; no token is empty
 Matrix = Any  # a numpy array or a scipy sparse matrix
-_WORDS_AT_ONCE = 20_000
+Each = Callable[[Callable[[int], None], range], Iterable[None]]  # map, or a thread pool's
+_WORDS_AT_ONCE = 5_000
 
 
 class WordFeature(Protocol):
@@ -78,13 +79,16 @@ class Features:
                 scores[self.offsets.index(offset)] += product[:, column]
         return scores
 
-    def word_scores(self, words: Sequence[str], weights: Array) -> Array:
+    def word_scores(self, words: Sequence[str], weights: Array, each: Each = map) -> Array:
         """As `weigh`, for any number of words, and with EDGE after the last."""
         words = [*words, EDGE]
         scores = np.empty((len(self.offsets), len(words), weights.shape[1]), np.float32)
-        for start in range(0, len(words), _WORDS_AT_ONCE):
+
+        def fill(start: int) -> None:
             some = slice(start, start + _WORDS_AT_ONCE)
             scores[:, some] = self.weigh(self.describe_words(words[some]), weights)
+
+        list(each(fill, range(0, len(words), _WORDS_AT_ONCE)))
         return scores
 
     def token_scores(self, corpus: Corpus, word_scores: Array, weights: Array) -> Array:

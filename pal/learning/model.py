@@ -48,13 +48,14 @@ class Model:
             packing = Packing(block.lengths)
             return use(block, Lattice(scores, self.transitions, self.states.moves, packing))
 
-        word_scores = self.features.word_scores(corpus.words, self.weights)
         cells = len(self.states) + sum(feature.width for feature in self.features.of_tokens) // 32
         runs = runs_of(starts_of(corpus.lengths[positions]), max(CELLS_IN_BLOCK // cells, 1))
         if len(runs) < 2:
+            word_scores = self.features.word_scores(corpus.words, self.weights)
             return list(map(work, runs))
         results: list[T] = []
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as threads:
+            word_scores = self.features.word_scores(corpus.words, self.weights, threads.map)
             for result in threads.map(work, runs):
                 results.append(result)
                 progress.report("Scoring sentences", len(results), len(runs))

@@ -11,7 +11,7 @@ from pal import progress
 from pal.corpus import Array, Corpus
 from pal.errors import PalError, counted
 from pal.formats.pool import PoolFile, read_pool
-from pal.project import pending
+from pal.project import pending, pool_cache
 from pal.project.batches import Batch, read_batches
 from pal.project.folders import Project
 from pal.project.history import Record, read_history
@@ -105,7 +105,7 @@ def read_contents(project: Project) -> Contents:
     history, pool = read_history(project), None
     if project.pool_path.exists():
         progress.report("Reading the pool")
-        pool = read_pool(project.pool_path)
+        pool = pool_cache.load_pool(project)
         if pool.has_header:
             project.notes.append(f"Line 1 of {pool.path} is read as a header, not as a token.")
     labelled, evaluation = read_labelled(project), read_labelled(project, project.evaluation_dir)

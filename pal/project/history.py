@@ -83,7 +83,9 @@ class Change:
         self, pool: "PoolFile", remove: Collection[int] = (), add: Sequence[Tokens] = ()
     ) -> None:
         """Call this last, so that a sentence is in its new place before it leaves the pool."""
-        self.transaction.write(pool.path, pool.edited(remove, {len(pool.corpus): add}))
+        from pal.project import pool_cache
+
+        self.transaction.write(pool.path, pool_cache.edited(self.project, pool, remove, add))
         self.record.taken = [(position, pool.corpus[position]) for position in sorted(remove)]
         self.record.added = list(add)
 

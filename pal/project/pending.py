@@ -81,12 +81,12 @@ def settle(project: Project) -> None:
         notes = _notes(project)
     if not notes:
         return
-    from pal.formats.pool import read_pool
+    from pal.project import pool_cache
 
     moves, transaction = _read_notes(notes), Transaction(project.state_dir)
-    pool = read_pool(project.pool_path)
-    returning = {len(pool.corpus): list((-moves).elements())}
-    transaction.write(pool.path, pool.edited(pool.corpus.find(moves.elements()), returning))
+    pool = pool_cache.load_pool(project)
+    leaving = pool.corpus.find(moves.elements())
+    transaction.write(pool.path, pool_cache.edited(project, pool, leaving, (-moves).elements()))
     for path in notes:
         transaction.delete(path)
     transaction.commit()
