@@ -25,12 +25,7 @@ def import_annotated(
         found = _read(project, path, read_batches(project, history), findings)
         new: dict[str, Correction] = {}
         for correction in map(filer.under_earlier_name, found):
-            earlier = filer.earlier(correction)
-            if (
-                earlier
-                and (len(found) > 1 or path.is_dir())
-                and _passes_over(filer, correction, replacing)
-            ):
+            if (len(found) > 1 or path.is_dir()) and _passes_over(filer, correction, replacing):
                 continue
             correction = _less_page_answers(correction)
             findings.absorb(correction.findings)
@@ -42,7 +37,9 @@ def import_annotated(
             remedy = (
                 "Nothing has changed." if replacing else "Use --replace for a newer correction."
             )
-            raise error_list(f"Everything in {path} is already imported.", project.notes, remedy)
+            raise error_list(
+                f"Nothing in {path} is ready that is not already imported.", project.notes, remedy
+            )
         project.notes.extend(findings.notes)
         return filer.commit(list(new.values()), replacing)
 
@@ -64,7 +61,18 @@ def _read(
 
 
 def _passes_over(filer: Filer, correction: Correction, replacing: bool) -> bool:
-    """A folder or an export goes on holding the batches that have been imported from it."""
+    """A folder or an export also holds batches that are done, and ones that nobody has begun."""
+    batch = correction.batch
+    if batch and not batch.remaining:
+        return not _less_page_answers(correction).findings.problems
+    if not filer.earlier(correction):
+        is_blank = correction.source.suffix == ".ann" and not correction.source.stat().st_size
+        if untouched := bool(batch and is_blank and correction.sentences == batch.sentences):
+            filer.project.notes.append(
+                f"{correction.source} is still empty, and was passed over. "
+                "If it has been read and has no chunks, import it by name."
+            )
+        return untouched
     recorded = filer.imported.get(correction.name, {}).get("digest")
     if recorded == content_digest(_less_page_answers(correction).sentences):
         return True

@@ -68,7 +68,7 @@ def run_round(
             )
             purpose: Purpose = "evaluation" if evaluation else "training"
             sent = stage_batch(change, stamp, purpose, tool, shown)
-            sent.files.extend(_stage_pool_copy(change, stamp))
+            sent.files.extend([pool.path, *_stage_pool_copy(change, stamp)])
             if choice.check:
                 _stage_check(change, contents, choice.check, stamp)
             change.edit_pool(pool, remove=chosen)

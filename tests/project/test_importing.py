@@ -124,3 +124,10 @@ def test_sentences_missing_from_the_text_go_back_until_they_are_annotated(projec
         pal("import", project, "--annotated", ann, *flags)
         assert len(pool_of(project)) == 35 - len(kept)
         assert everywhere(project) == before
+
+
+def test_an_unmarked_batch_that_nobody_has_begun_does_not_slip_in_with_a_folder(project, pal, ann):
+    pal("select", project, "--evaluation", 5)
+    out = pal("import", project, "--annotated", ann.parent).out
+    assert (out.count("Imported"), "still empty" in out) == (1, True)
+    assert "Imported 5" in pal("import", project, "--annotated", latest(project)).out
