@@ -53,8 +53,9 @@ def line_blocks(path: Path) -> Iterator[bytes]:
             data = rest + more
             # A CR at the very end may be half of a CRLF.
             cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-            if len(data) - cut > 4 * limits.CHARACTERS_IN_LINE:
-                cut = len(data)  # too long in any encoding: the reader will refuse it
+            # What follows is the last line, or one so long that the reader will refuse it.
+            if not file.peek(1) or len(data) - cut > 4 * limits.CHARACTERS_IN_LINE:
+                cut = len(data)
             if cut:
                 yield data[:cut]
             rest = data[cut:]

@@ -69,7 +69,10 @@ class PoolFile:
 
 
 def write_pool(sentences: Iterable[Tokens], line_end: str = "\n") -> bytes:
-    return "".join(line_end.join(tokens) + line_end + "\n" for tokens in sentences).encode()
+    listed = list(sentences)
+    if 2 * sum(" " in token for tokens in listed for token in tokens) > sum(map(len, listed)):
+        line_end = "\t\n"  # or they would look like columns
+    return "".join(line_end.join(tokens) + line_end + "\n" for tokens in listed).encode()
 
 
 def guard_first_line(blocks: Iterable[bytes]) -> Iterator[bytes]:

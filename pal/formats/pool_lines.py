@@ -53,13 +53,17 @@ def judge_layout(path: Path, block: bytes) -> Layout:
     if 2 * len(joined) > len(untabbed):
         raise refuse(joined[0], "columns with a comma or semicolon between them. Use a tab.")
     spaced = [text for text in untabbed if " " in text.strip(" ")]
-    layout = Layout(2 * len(spaced) > len(untabbed))
+    # In some languages most tokens have a space, but punctuation has none.
+    layout = Layout(len(spaced) > 0.9 * len(untabbed))
     rows = [layout.fields(text) for text in texts if not text.startswith(DOCUMENT_MARK)]
     wide = [fields for fields in rows if len(fields) > 1]
-    if layout.spaces_separate and wide:
-        usual = Counter(map(len, wide)).most_common(1)[0][1]
-        if usual < 0.9 * len(wide) or all(text.endswith((".", "!", "?")) for text in spaced):
-            raise refuse(spaced[0], "running text. Put one token on each line.")
+    if layout.spaces_separate:
+        uneven = max(Counter(map(len, wide)).values(), default=0) < 0.9 * len(wide)
+        is_prose = uneven or all(text.endswith((".", "!", "?")) for text in spaced)
+    else:
+        is_prose = not wide and sum(len(split_fields(text)) for text in untabbed) > 3 * len(untabbed)
+    if is_prose:
+        raise refuse(spaced[0], "running text. Put one token on each line.")
     numbered = len(wide) > 2 and all(fields[0].isdecimal() for fields in wide)
     return Layout(layout.spaces_separate, int(numbered and wide[0][0] in ("0", "1")))
 

@@ -19,8 +19,8 @@ def _fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def find_header(text: str, column: str) -> tuple[int, str] | None:
-    """The first row that names the column, counted from 0, and the delimiter that makes it so."""
+def _find_header(text: str, column: str) -> tuple[int, str, list[str]] | None:
+    """The first row that names the column, counted from 0, its delimiter and its names."""
     lines = [line[:100_000] for line in StringIO(text[:1_000_000], newline="")][:_ROWS_ABOVE_HEADER]
     for number, line in enumerate(lines):
         rows = {
@@ -29,23 +29,27 @@ def find_header(text: str, column: str) -> tuple[int, str] | None:
         }
         naming = [mark for mark, cells in rows.items() if _fold(column) in map(_fold, cells)]
         if naming:
-            return number, max(naming, key=lambda mark: len(rows[mark]))
+            delimiter = max(naming, key=lambda mark: len(rows[mark]))
+            return number, delimiter, list(map(_fold, rows[delimiter]))
     return None
 
 
 def read_csv(text: str, path: Path, column: str) -> Iterator[Row]:
-    if not (header := find_header(text, column)):
+    if not (header := _find_header(text, column)):
         first = text.lstrip().partition("\n")[0].strip()[:200]
         raise PalError(f"{path} has no column named {column!r}. Name one with --column: {first}")
-    (skipped, delimiter), lines = header, list(StringIO(text, newline=""))
+    (skipped, delimiter, names), lines = header, list(StringIO(text, newline=""))
     csv.field_size_limit(limits.BYTES_IN_DOCUMENT)
     # Tab-separated files are seldom quoted, and then a quotation mark is part of the text.
     plain = delimiter == "\t" and not _is_quoted(text, delimiter)
     quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
     reader = csv.reader(
-        lines[skipped:], delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+        lines[skipped + 1 :],
+        delimiter=delimiter,
+        quoting=quoting,
+        strict=True,
+        skipinitialspace=True,
     )
-    names = [_fold(name) for name in next(reader)]
     if names.count(_fold(column)) > 1:
         raise error_at(path, skipped + 1, f"two columns are named {column!r}.")
     place, line = names.index(_fold(column)), skipped + 2
@@ -62,7 +66,7 @@ def read_csv(text: str, path: Path, column: str) -> Iterator[Row]:
             row = dict(zip(names, cells, strict=False))
             if place < len(cells) and list(map(_fold, cells)) != names:
                 yield row.get("id", "").strip() or str(line), cells[place]
-            line = skipped + reader.line_num + 1
+            line = skipped + reader.line_num + 2
     except csv.Error as error:
         raise error_at(path, line, f"the quotation marks do not pair up ({error}).") from None
 

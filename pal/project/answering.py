@@ -52,7 +52,7 @@ class AnswerBook:
         """From the labelled file, which someone may have corrected since."""
         if not answer.file:
             return reviewed[1] if (reviewed := self._reviewed(answer)) else Sentence(answer.tokens)
-        file, place = self._find(self.project.root / answer.file, answer.tokens)
+        file, place = self._find(self.project.root / answer.file, answer.sentence)
         return file.sentences[place]
 
     def save(self, answer: Answer) -> None:
@@ -97,9 +97,11 @@ class AnswerBook:
         if reviewed := self._reviewed(answer):
             path, before = reviewed
             if new or (old and old.file):
-                self._rewrite(transaction, path, answer.tokens, new or before)
+                self._rewrite(
+                    transaction, path, old.sentence if old and old.file else before, new or before
+                )
         elif old and old.file:
-            self._rewrite(transaction, path := self.project.root / old.file, answer.tokens, new)
+            self._rewrite(transaction, path := self.project.root / old.file, old.sentence, new)
         elif new:
             folder = (
                 self.batch.destination(self.project) if self.batch else self.project.labelled_dir
@@ -111,19 +113,17 @@ class AnswerBook:
             )
         return replace(answer, file=relative(self.project, path) if new else None)
 
-    def _find(self, path: Path, tokens: Tokens) -> tuple[ColumnFile, int]:
+    def _find(self, path: Path, expected: Sentence) -> tuple[ColumnFile, int]:
         if path.exists():
             file = read_columns(path, self.project.settings.style, self.project.settings.types)
-            if places := [
-                n for n, sentence in enumerate(file.sentences) if sentence.tokens == tokens
-            ]:
-                return file, places[-1]
+            if places := Places([file]).of(expected):
+                return places[0]
         raise PalError(f"That sentence is no longer in {path}, so it cannot be changed here.")
 
     def _rewrite(
-        self, transaction: Transaction, path: Path, tokens: Tokens, new: Sentence | None
+        self, transaction: Transaction, path: Path, old: Sentence, new: Sentence | None
     ) -> None:
-        file, place = self._find(path, tokens)
+        file, place = self._find(path, old)
         transaction.write(path, file.edited({place: new}, self.project.settings.style))
 
     def _set_aside(self, transaction: Transaction, tokens: Tokens, skipped: bool) -> None:

@@ -10,11 +10,12 @@ from pal import limits
 from pal.errors import PalError, counted, error_list
 from pal.formats import brat
 from pal.formats.alignment import align
+from pal.formats.brat_config import UNCHECKED
 from pal.formats.columns import DOCUMENT_MARK
 from pal.formats.marks import Findings, Marked, Placed, as_line
 from pal.project.batches import Batch
 from pal.project.folders import STAMP, Project
-from pal.sentences import Sentence, Tokens
+from pal.sentences import Sentence, Tokens, count_chunks
 
 _LINE = re.compile(r"[^ \t\r\n\ufeff](?:[^\r\n]*[^ \t\r\n])?")
 _TOKEN = re.compile(r"[^ \t\ufeff]+")
@@ -31,6 +32,10 @@ class Correction:
 
 def interpret(document: Marked, batches: Sequence[Batch]) -> Correction:
     """Lines that came from a round keep its tokens. Any other line is split at its spaces."""
+    if any(mark.type == UNCHECKED for mark in document.marks):
+        raise PalError(
+            f"{document.source} has text that is marked {UNCHECKED}. Bring it in with pal add."
+        )
     lines, findings = list(_LINE.finditer(document.text)), document.findings
     batch = _batch_of(document, Counter(line[0] for line in lines), batches)
     sent_out: dict[str, deque[Tokens]] = defaultdict(deque)
@@ -85,11 +90,17 @@ def _split(document: Marked, line: re.Match[str]) -> Placed:
     raise PalError(f"Line {number} of the text of {document.source} has {fault}")
 
 
+def known_types(project: Project, batches: Sequence[Batch]) -> list[str]:
+    """A batch for review can hold types that the settings do not list."""
+    sent_out = count_chunks(sentence for batch in batches for sentence in batch.sentences)
+    return list(dict.fromkeys([*project.settings.types, *sorted(sent_out)]))
+
+
 def current_state(project: Project, batch: Batch) -> list[Sentence]:
     """What is left of a batch, with any corrections that have been made in its BRAT file."""
     ann, corrected = project.tolabel_dir / f"{batch.name}.ann", {}
     if ann.is_file():
-        (document,) = brat.read_document(ann, project.settings.types, resolve=False)
+        (document,) = brat.read_document(ann, known_types(project, [batch]), resolve=False)
         correction = interpret(document, [batch])
         if correction.findings.problems:
             raise error_list(f"{ann} needs correcting first:", correction.findings.problems)

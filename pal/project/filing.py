@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pal.errors import counted
-from pal.formats.columns import write_columns
+from pal.formats.columns import read_columns, write_columns
 from pal.project.batches import imports_by_name
 from pal.project.corrections import Correction, compare
 from pal.project.folders import Project
@@ -50,11 +50,36 @@ class Filer:
         names = (correction.name, correction.name.replace("brat_tolabel_", "tolabel_"))
         return next((path for n in names if (path := self._target(correction, n)).is_file()), None)
 
+    def _held_by(self, path: Path | None) -> list[Sentence]:
+        settings = self.project.settings
+        return (
+            read_columns(path, settings.style, settings.types).sentences
+            if path and path.is_file()
+            else []
+        )
+
     def under_earlier_name(self, correction: Correction) -> Correction:
-        """A text from no round is the same text under any name."""
+        """A text from no round is known by its sentences. Its name may be another text's too."""
+        if correction.batch:
+            return correction
         digest = content_digest(correction.sentences, spans=False)
-        names = [name for name, entry in self.imported.items() if entry["text_digest"] == digest]
-        return replace(correction, name=names[0]) if names and not correction.batch else correction
+        for name, entry in self.imported.items():
+            if entry["text_digest"] == digest:
+                return replace(correction, name=name)
+        texts, stem, number = {s.tokens for s in correction.sentences}, correction.name, 1
+        while (path := self.earlier(correction)) and texts.isdisjoint(
+            s.tokens for s in self._held_by(path)
+        ):
+            correction = replace(correction, name=f"{stem}_{(number := number + 1)}")
+        return correction
+
+    def was_corrected_since(self, correction: Correction) -> bool:
+        """By hand, or in a review, in the labelled file that an earlier import wrote."""
+        entry, held = self.imported.get(correction.name), self._held_by(self.earlier(correction))
+        return bool(entry and held) and content_digest(held) not in (
+            entry and entry["digest"],
+            content_digest(correction.sentences),
+        )
 
     def commit(self, new: Sequence[Correction], replacing: bool) -> list[Imported]:
         results, entries = [], []

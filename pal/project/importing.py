@@ -8,7 +8,7 @@ from pal.errors import PalError, counted, error_list, quote
 from pal.formats.marks import Findings
 from pal.formats.tools import find_annotated, tool_for
 from pal.project.batches import Batch, read_batches
-from pal.project.corrections import Correction, interpret
+from pal.project.corrections import Correction, interpret, known_types
 from pal.project.filing import Filer, Imported, content_digest
 from pal.project.folders import Project
 from pal.project.history import read_history
@@ -27,7 +27,10 @@ def import_annotated(
         for correction in map(filer.under_earlier_name, found):
             if (len(found) > 1 or path.is_dir()) and _passes_over(filer, correction, replacing):
                 continue
-            correction = _less_page_answers(correction)
+            correction = _less_taken_again(project, _less_page_answers(correction))
+            if replacing and filer.was_corrected_since(correction):
+                problem = f"{filer.earlier(correction)} has been corrected since it was imported"
+                correction.findings.conflict(problem, "replaced all the same")
             findings.absorb(correction.findings)
             if obstacle := _obstacle(filer, correction, new.get(correction.name), replacing):
                 findings.problems.append(obstacle)
@@ -47,13 +50,11 @@ def import_annotated(
 def _read(
     project: Project, path: Path, batches: Sequence[Batch], findings: Findings
 ) -> list[Correction]:
-    found = []
+    found, types = [], known_types(project, batches)
     for source in find_annotated(path):
         try:
             tool = tool_for(source)
-            for document in (
-                tool.read(source, project.settings.types, findings.resolve) if tool else ()
-            ):
+            for document in tool.read(source, types, findings.resolve) if tool else ():
                 found.append(interpret(document, batches))
         except PalError as error:
             findings.problems.append(str(error))
@@ -76,11 +77,13 @@ def _passes_over(filer: Filer, correction: Correction, replacing: bool) -> bool:
     recorded = filer.imported.get(correction.name, {}).get("digest")
     if recorded == content_digest(_less_page_answers(correction).sentences):
         return True
-    if recorded and not replacing:
-        filer.project.notes.append(
-            f"{correction.source} has changed since {correction.name} was imported. --replace "
-            "takes it."
+    if not replacing:
+        state = (
+            f"has changed since {correction.name} was imported"
+            if recorded
+            else "has a labelled file already"
         )
+        filer.project.notes.append(f"{correction.source} {state}. --replace takes it.")
     return not replacing
 
 
@@ -99,6 +102,21 @@ def _less_page_answers(correction: Correction) -> Correction:
     rest = [sentence for sentence in correction.sentences if sentence.tokens not in batch.answers]
     findings.notes.append(f"{counted(len(batch.answers), 'sentence')} already done on the page.")
     return replace(correction, sentences=rest, findings=findings)
+
+
+def _less_taken_again(project: Project, correction: Correction) -> Correction:
+    """A sentence that went back to the pool may have left it again, and must not count twice."""
+    returned = correction.batch.returned if correction.batch else {}
+    if not (wanted := [s.tokens for s in correction.sentences if s.tokens in returned]):
+        return correction
+    from pal.project.pool_cache import load_pool
+
+    pool = load_pool(project).corpus
+    gone = set(wanted) - {pool[position] for position in pool.find(wanted)}
+    for tokens in sorted(gone):
+        problem = f"{quote(' '.join(tokens))} went back to the pool, and has been handed out again"
+        correction.findings.conflict(f"{correction.source}: {problem}", "left out here")
+    return replace(correction, sentences=[s for s in correction.sentences if s.tokens not in gone])
 
 
 def _obstacle(

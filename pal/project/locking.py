@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 from pal import progress
 from pal.errors import PalError
 from pal.project.folders import Project
+from pal.project.new_types import note_types
 from pal.project.pending import settle
 from pal.project.transaction import recover
 
@@ -30,6 +31,7 @@ def locked(project: Project) -> Iterator[None]:
         progress.report("Reading the project")
         project.notes.extend(recover(project.state_dir))
         settle(project)
+        note_types(project)
         yield
     finally:
         lock.release()

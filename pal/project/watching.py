@@ -15,7 +15,7 @@ class BatchWatch:
         self.project, self.own = project, own
         self._listing: set[tuple[str, int]] | None = None
         self._sent_out: set[Tokens] = set()
-        self._own_is_open = True
+        self.own_is_open = True
         self.refresh()
 
     def refresh(self) -> bool:
@@ -27,15 +27,10 @@ class BatchWatch:
             return False
         batches = read_batches(self.project, read_history(self.project))
         self._listing = listing
-        self._sent_out = {
-            tokens
-            for batch in batches
-            if batch.is_open or batch.is_imported
-            for tokens in batch.texts
-        } - {tokens for batch in batches for tokens in batch.returned}
+        self._sent_out = {tokens for batch in batches for tokens in batch.texts - batch.returned}
         own = [batch for batch in batches if self.own and batch.stamp == self.own.stamp]
-        self._own_is_open = not any(batch.is_imported or batch.is_undone for batch in own)
+        self.own_is_open = not any(batch.is_imported or batch.is_undone for batch in own)
         return True
 
     def allows(self, tokens: Tokens) -> bool:
-        return self._own_is_open if self.own else tokens not in self._sent_out
+        return self.own_is_open if self.own else tokens not in self._sent_out

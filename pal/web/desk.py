@@ -115,7 +115,7 @@ class Desk:
         logged = replace(task, answer_id=task.ticket) if late else task
         self._save(logged, request, "superseded" if late else status, sentence, level, choice)
         if seat.revising:
-            seat.revising = None
+            seat.revising, seat.undoable = None, []
             return "Your earlier answer is changed."
         seat.task = None
         if late:
@@ -125,8 +125,8 @@ class Desk:
         return ""
 
     def _undo(self, seat: _Seat, request: Request) -> str:
-        if not seat.undoable:
-            return "There is nothing to undo. Go back to change an earlier answer."
+        if seat.revising or not seat.undoable or (self.source.batch and not self.watch.own_is_open):
+            return "There is nothing to undo. Use Back to change an earlier answer."
         task, level = seat.undoable[-1]
         self._save(task, replace(request, seconds=0), "withdrawn", task.shown.with_spans(()), level)
         seat.undoable.pop()

@@ -20,6 +20,8 @@ def read(tmp_path, name, content, **options):
         ("a.csv", 'Exported notes\n\nid, text\n1, "Sore, red."\n2, """NA"" said"\n'),
         ("a.csv", 'text\nSore, red.\n"""NA"" said"\n'),
         ("a.tsv", 'n\ttext\n0\tSore, red.\n0\t"NA" said\n'),
+        ("a.tsv", '"n"\t"text"\n0\tSore, red.\n0\t"NA" said\n'),
+        ("a.csv", 'text,"note" x\n"Sore, red."\n"""NA"" said"\n'),
         ("a.jsonl", '{"text": "Sore, red."}\n\n{"text": null}\n{"text": "\\"NA\\" said"}'),
         ("a.json", '[{"text": "Sore, red."}, {"text": "\\"NA\\" said"}]'),
     ],

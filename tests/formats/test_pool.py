@@ -103,3 +103,9 @@ def test_remembered_lines_get_the_numbers_they_got_before(monkeypatch, blocks):
 
     for lines in blocks * 2:
         assert memory.look_up(b"\n".join(lines) + b"\n", compute).tolist() == compute(lines)
+
+
+def test_tokens_keep_their_spaces_even_where_most_have_one(tmp_path):
+    tokens = ("Hà Nội", "xinh đẹp", ".")
+    assert list(pool_with(tmp_path, "\n".join(tokens)).corpus) == [tokens]
+    assert list(pool_with(tmp_path, write_pool([tokens[:2]])).corpus) == [tokens[:2]]

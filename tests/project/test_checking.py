@@ -6,7 +6,7 @@ from pal.project import contents
 from pal.project.folders import locate
 from pal.project.resources import train_model
 from pal.scores import score_by_type
-from tests.helpers import LABELS, clinic, everywhere, make_project, read, snapshot
+from tests.helpers import LABELS, clinic, everywhere, latest, make_project, read, snapshot
 from tests.tools import correct, latest_batch
 
 DATA = clinic(200)
@@ -84,3 +84,19 @@ def test_a_type_that_the_files_already_have_is_not_new(tmp_path, pal):
     pal("status", root)
     (root / "settings.py").write_text(LABELS)
     assert "newer than" not in pal("status", root).out
+
+
+def test_a_type_added_straight_after_init_is_noticed(project, pal, tmp_path):
+    (tmp_path / "old.conll").write_text("Took\tO\ntea\tB-drug\n")
+    pal("init", None, tmp_path / "new", "--text", tmp_path / "old.conll")
+    (tmp_path / "new/settings.py").write_text(LABELS)
+    assert "disorder is newer than 1 labelled" in pal("status", tmp_path / "new").out
+
+
+def test_a_review_keeps_the_names_of_unlisted_types(flawed, pal):
+    root, _ = flawed
+    seed = root / "labelled/seed.csv"
+    seed.write_bytes(before := seed.read_bytes().replace(b". NN O", ". NN B-födelse.år".encode()))
+    pal("check", root, "--batch")
+    pal("import", root, "--annotated", latest(root))
+    assert seed.read_bytes() == before

@@ -15,7 +15,7 @@ from pal.formats.tools import TOOLS
 from pal.learning.options import Options
 from pal.learning.training import KINDS, Trainer
 from pal.sentences import Sentence, Span
-from tests.helpers import TYPES, clinic, make_project, pool_of, read, snapshot
+from tests.helpers import TYPES, clinic, everywhere, make_project, pool_of, read, snapshot
 from tests.learning.test_chain import legal_paths
 from tests.tools import correct
 
@@ -166,3 +166,11 @@ def test_a_confidence_is_the_probability_of_all_paths_with_that_chunk(kind):
             assert confidence == pytest.approx(share)
             checked += 1
     assert checked
+
+
+def test_an_export_cannot_come_back_as_checked_or_double_anything(partly, pal):
+    before = everywhere(partly)
+    pal("export", partly, "--format", "brat", "--output", out := partly.parent / "out")
+    assert "marked Unchecked" in pal("import", partly, "--annotated", out / "doc", fails=True).err
+    assert "left out with its labels" in pal("add", partly, out / "doc.txt").out
+    assert everywhere(partly) == before

@@ -131,3 +131,20 @@ def test_an_unmarked_batch_that_nobody_has_begun_does_not_slip_in_with_a_folder(
     out = pal("import", project, "--annotated", ann.parent).out
     assert (out.count("Imported"), "still empty" in out) == (1, True)
     assert "Imported 5" in pal("import", project, "--annotated", latest(project)).out
+
+
+def test_replacing_does_not_drop_later_corrections_unasked(project, pal, ann):
+    pal("import", project, "--annotated", ann)
+    path = target(project, ann)
+    path.write_text(path.read_text().replace(".\tO", ".\tB-drug"))
+    mark_first_word(ann)
+    flags = ["--annotated", ann, "--replace"]
+    assert "has been corrected since" in pal("import", project, *flags, fails=True).err
+    assert "replaced all the same" in pal("import", project, *flags, "--resolve").out
+
+
+def test_another_text_with_a_labelled_files_name_gets_a_name_of_its_own(project, pal, tmp_path):
+    (tmp_path / "seed.txt").write_text("Something else\n")
+    (tmp_path / "seed.ann").touch()
+    pal("import", project, "--annotated", tmp_path, "--replace")
+    assert [len(read(path)) for path in sorted(project.glob("labelled/*"))] == [25, 1]

@@ -61,7 +61,7 @@ def test_a_failure_at_any_operation_leaves_before_or_after(tmp_path, monkeypatch
 
 def test_a_pool_edited_after_a_crash_is_kept(project, pal):
     pool = project / "unlabelled/unlabelled.csv"
-    pal("status", project)
+    recovered(project)
     for number in count():
         with failing_at(number, kill=True), suppress(Killed):
             main(["select", f"--project={project}"])

@@ -103,3 +103,14 @@ def test_each_form_of_doccanos_export_is_read(project, pal, tmp_path, form):
             archive.writestr("all.jsonl", content)
     assert "1 sentence not annotated" in pal("import", project, "--annotated", path).out
     assert read(next(project.glob("labelled/brat*"))) == latest_batch(project).sentences[:4]
+
+
+def test_a_returned_sentence_that_went_out_again_is_not_counted_twice(project, pal, tasks, export):
+    before = everywhere(project)
+    export(list(map(submitted, tasks[:2])))
+    with (project / "settings.py").open("a") as settings:
+        settings.write("nr_of_samples = 99")
+    pal("select", project)
+    assert "handed out again" in export(list(map(submitted, tasks)), "--replace", fails=True).err
+    export(list(map(submitted, tasks)), "--replace", "--resolve")
+    assert everywhere(project) == before

@@ -260,3 +260,41 @@ def test_a_failure_at_any_operation_of_an_answer_loses_and_doubles_nothing(
         if not raised:
             break
     assert number > 15
+
+
+def test_undo_cannot_strand_a_sentence_of_a_batch_that_has_been_imported(project, open_tab, pal):
+    before = everywhere(project)
+    pal("select", project)
+    tab = open_tab(project, batch="")
+    tab.send("answer", spans=[])
+    pal("import", project, "--annotated", latest(project))
+    assert "nothing to undo" in tab.send("undo")["notice"]
+    assert settled(project) == before
+
+
+def test_undo_after_a_revision_leaves_other_answers_alone(project, open_tab):
+    tab = open_tab(project)
+    for action in ("answer", "answer", "back", "back", "answer", "undo"):
+        tab.send(action, spans=[])
+    assert len(answers(project)) == 2
+
+
+def test_a_review_changes_the_copy_that_was_flagged(tmp_path, open_tab, pal):
+    right = next(sentence for sentence in clinic(25) if sentence.spans)
+    root = make_project(tmp_path, labelled := [right.with_spans(()), *clinic(25)])
+    pal("check", root, "--batch")
+    tab = open_tab(root, batch="")
+    assert tab.tokens == right.tokens
+    tab.send("answer", spans=right.spans)
+    assert read(root / "labelled/seed.csv") == [right, *clinic(25)]
+    tab.send("undo")
+    assert read(root / "labelled/seed.csv") == labelled
+
+
+def test_a_sentence_that_is_sent_out_a_second_time_is_not_handed_out(served, open_tab, pal):
+    before, tab = everywhere(served), open_tab(served, mode="correct")
+    for command in ("select", "undo", "select"):
+        pal(command, served)
+    while tab.task:
+        tab.send("answer", spans=[])
+    assert settled(served) == before
