@@ -1,4 +1,4 @@
-"""How well PAL steers: the seed set, junk in the pool, finding mistakes, and when to stop."""
+"""How well PAL steers: the seed set, junk and rare types, finding mistakes, and when to stop."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -67,6 +67,16 @@ def junk(data: Data, seed: int) -> list[float]:
     return [sum(position >= len(clean) for position in batch.positions) for batch in batches]
 
 
+def rare_type(data: Data, seed: int) -> list[float]:
+    """Its chunks in 10,000 tokens, with 9 in 10 of its sentences gone: random, then cost_aware."""
+    rare, rng = count_chunks(data.train).most_common()[-1][0], random.Random(seed)
+    gold = [s for s in data.train if rare not in count_chunks([s]) or rng.random() < 0.1]
+    runs = (
+        replay(data.trainer(), name, gold, Schedule(), seed) for name in ("random", "cost_aware")
+    )
+    return [count_chunks(list(run)[-1].labelled)[rare] for run in runs]
+
+
 def mistakes(data: Data, seed: int) -> list[float]:
     """Planted mistakes among 1,000 sentences, and how many of the top 20 suspects are such."""
     labelled, rng, types = (
@@ -116,6 +126,7 @@ def stop(data: Data, seed: int) -> list[float]:
 PARTS = {
     "seed": (seed_set, ALL, ["Chunks, random", "Chunks, PAL", "F1, random", "F1, PAL"]),
     "junk": (junk, LARGER, ["Junk in 100, margin", "Junk in 100, cost_aware"]),
+    "rare": (rare_type, ("bc5cdr", "bioscope"), ["Rare chunks, random", "Rare chunks, cost_aware"]),
     "check": (mistakes, ALL, ["Planted", "Planted among the top 20"]),
     "stop": (stop, LARGER, ["Tokens used, %", "F1 at the stop", "F1 with all data"]),
 }

@@ -6,11 +6,16 @@ It can also save the model, or use one that was saved. The project's data stays 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pal.cli import common
 from pal.cli.output import say, say_files, say_notes
 from pal.errors import PalError, counted
 from pal.tags import TagStyle
+
+if TYPE_CHECKING:
+    from pal.project.contents import Contents
+    from pal.tagger import Tagger
 
 EXAMPLE = "pal tag --text new_letters/ --format brat --output tagged/"
 
@@ -48,61 +53,64 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from pal.formats.corpora import FORMATS
-    from pal.learning.cluster import workers_at
-    from pal.project import exporting
-    from pal.project.adding import read_inputs
     from pal.project.contents import snapshot
     from pal.project.outputs import check_output, write_output
     from pal.project.resources import train_model
     from pal.tagger import Tagger
 
-    form, alone = FORMATS[options.format], options.model and options.text
+    alone = options.model and options.text
     project = common.optional_project(options) if alone else common.open_project(options)
-    root = project.root if project else Path()
-    output = options.output or root / "export" / f"tagged{form.suffix}"
-    tags = options.save_model is None or options.text or options.output
-    if tags:
-        check_output(project, output, options.overwrite)
+    root, notes = (project.root, project.notes) if project else (Path(), [])
+    saved = output = None
     if options.save_model is not None:
         folder = root / (project.settings.saved_model_dir if project else "")
-        check_output(
-            project, saved := Path(options.save_model or folder / "model.npz"), options.overwrite
-        )
+        saved = Path(options.save_model or folder / "model.npz")
+    if not saved or options.text or options.output:
+        output = options.output or root / "export" / f"tagged{FORMATS[options.format].suffix}"
+    for path in filter(None, (saved, output)):
+        check_output(project, path, options.overwrite)
+
     contents = snapshot(project) if project and not alone else None
     if contents and not options.model:
         tagger = Tagger(train_model(contents), contents.project.settings.language)
     else:
         tagger = Tagger.load(options.model)
-    files, notes = [], project.notes if project else []
-    if options.save_model is not None:
+    files = _tag(options, tagger, contents, output, notes) if output else []
+    if saved:
         files += write_output([(saved, tagger.to_bytes())], saved, options.overwrite)
-        notes.append(
-            "A saved model holds words from the project's text. Share it as you would the text."
-        )
-    if tags:
-        types = tagger.model.states.types
-        if contents and not options.text:
-            texts = exporting.only_unchecked(
-                exporting.gather(contents), whole_documents=not form.suffix
-            )
-        else:
-            reader = common.reader_for(options, TagStyle(), types, tagger.language)
-            texts = exporting.from_inputs(read_inputs(reader, options.text))
-            notes += reader.findings.notes
-        counts: Counter[str] = Counter()
-        with workers_at(options.scheduler) as workers:
-            texts = exporting.tally(
-                exporting.with_predictions(texts, tagger.model, workers), counts
-            )
-            written = write_output(
-                form.write(texts, output, "predicted", types), output, options.overwrite
-            )
-        if not counts["predicted"]:
-            raise PalError("There is no unchecked sentence left to tag.")
-        files += written if form.suffix else [output]
-        say(
-            f"Tagged {counted(counts['predicted'], 'sentence')} with "
-            f"{counted(counts['predicted chunks'], 'chunk')}."
-        )
+        notes.append("A saved model holds words from the text. Share it as you would the text.")
     say_files(files)
     say_notes(notes)
+
+
+def _tag(
+    options: Namespace,
+    tagger: "Tagger",
+    contents: "Contents | None",
+    output: Path,
+    notes: list[str],
+) -> list[Path]:
+    from pal.formats.corpora import FORMATS
+    from pal.learning.cluster import workers_at
+    from pal.project import exporting
+    from pal.project.adding import read_inputs
+    from pal.project.outputs import write_output
+
+    form, types = FORMATS[options.format], tagger.model.states.types
+    if contents and not options.text:
+        texts = exporting.only_unchecked(exporting.gather(contents), not form.suffix)
+    else:
+        reader = common.reader_for(options, TagStyle(), types, tagger.language)
+        texts = exporting.from_inputs(read_inputs(reader, options.text))
+        notes += reader.findings.notes
+    counts: Counter[str] = Counter()
+    with workers_at(options.scheduler) as workers:
+        texts = exporting.tally(exporting.with_predictions(texts, tagger.model, workers), counts)
+        files = write_output(
+            form.write(texts, output, "predicted", types), output, options.overwrite
+        )
+    sentences, chunks = counts["predicted"], counts["predicted chunks"]
+    if not sentences:
+        raise PalError("There is no unchecked sentence left to tag.")
+    say(f"Tagged {counted(sentences, 'sentence')} with {counted(chunks, 'chunk')}.")
+    return files if form.suffix else [output]

@@ -61,7 +61,9 @@ def judge_layout(path: Path, block: bytes) -> Layout:
         uneven = max(Counter(map(len, wide)).values(), default=0) < 0.9 * len(wide)
         is_prose = uneven or all(text.endswith((".", "!", "?")) for text in spaced)
     else:
-        is_prose = not wide and sum(len(split_fields(text)) for text in untabbed) > 3 * len(untabbed)
+        is_prose = not wide and sum(len(split_fields(text)) for text in untabbed) > 3 * len(
+            untabbed
+        )
     if is_prose:
         raise refuse(spaced[0], "running text. Put one token on each line.")
     numbered = len(wide) > 2 and all(fields[0].isdecimal() for fields in wide)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -51,12 +52,11 @@ class Filer:
         return next((path for n in names if (path := self._target(correction, n)).is_file()), None)
 
     def _held_by(self, path: Path | None) -> list[Sentence]:
-        settings = self.project.settings
-        return (
-            read_columns(path, settings.style, settings.types).sentences
-            if path and path.is_file()
-            else []
-        )
+        if not path or not path.is_file():
+            return []
+        return read_columns(
+            path, self.project.settings.style, self.project.settings.types
+        ).sentences
 
     def under_earlier_name(self, correction: Correction) -> Correction:
         """A text from no round is known by its sentences. Its name may be another text's too."""
@@ -66,20 +66,20 @@ class Filer:
         for name, entry in self.imported.items():
             if entry["text_digest"] == digest:
                 return replace(correction, name=name)
-        texts, stem, number = {s.tokens for s in correction.sentences}, correction.name, 1
-        while (path := self.earlier(correction)) and texts.isdisjoint(
-            s.tokens for s in self._held_by(path)
-        ):
-            correction = replace(correction, name=f"{stem}_{(number := number + 1)}")
+        texts, stem = {sentence.tokens for sentence in correction.sentences}, correction.name
+        numbers = count(2)
+        while path := self.earlier(correction):
+            if any(sentence.tokens in texts for sentence in self._held_by(path)):
+                break
+            correction = replace(correction, name=f"{stem}_{next(numbers)}")
         return correction
 
     def was_corrected_since(self, correction: Correction) -> bool:
         """By hand, or in a review, in the labelled file that an earlier import wrote."""
         entry, held = self.imported.get(correction.name), self._held_by(self.earlier(correction))
-        return bool(entry and held) and content_digest(held) not in (
-            entry and entry["digest"],
-            content_digest(correction.sentences),
-        )
+        if not entry or not held:
+            return False
+        return content_digest(held) not in (entry["digest"], content_digest(correction.sentences))
 
     def commit(self, new: Sequence[Correction], replacing: bool) -> list[Imported]:
         results, entries = [], []
@@ -91,14 +91,12 @@ class Filer:
             if not _is_review(correction):
                 self.change.write(target, write_columns(sentences, self.project.settings.style))
             if batch and not _is_review(correction):
-                left_out = Counter(s.tokens for s in batch.remaining) - Counter(
-                    s.tokens for s in sentences
-                )
+                left_out.update(sentence.tokens for sentence in batch.remaining)
+                left_out -= Counter(sentence.tokens for sentence in sentences)
                 to_pool.update(left_out)
                 to_pool.subtract(batch.returned)
-            results.append(
-                Imported(target, sentences, compare(batch.sentences, sentences) if batch else None)
-            )
+            edits = compare(batch.sentences, sentences) if batch else None
+            results.append(Imported(target, sentences, edits))
             entries.append(self._entry(correction, results[-1], left_out))
             self._point_out(correction, results[-1])
         apply_reviews(self.change, list(filter(_is_review, new)), replacing)
@@ -123,9 +121,9 @@ class Filer:
     def _settle_pool(self, to_pool: Counter[Tokens]) -> None:
         if not any(to_pool.values()):
             return
-        from pal.formats.pool import read_pool
+        from pal.project.pool_cache import load_pool
 
-        pool = read_pool(self.project.pool_path)
+        pool = load_pool(self.project)
         leaving, returning = pool.corpus.find((-to_pool).elements()), list(to_pool.elements())
         self.change.edit_pool(pool, remove=leaving, add=returning)
         for moved, where in (
@@ -137,10 +135,11 @@ class Filer:
 
     def _point_out(self, correction: Correction, result: Imported) -> None:
         listed = {type_.casefold() for type_ in self.project.settings.types}
-        for type_, count in count_chunks(result.sentences).items():
+        for type_, chunks in count_chunks(result.sentences).items():
             if type_.casefold() not in listed:
                 self.project.notes.append(
-                    f"The type {type_} ({counted(count, 'chunk')}) is kept in {result.target}, but "
+                    f"The type {type_} ({counted(chunks, 'chunk')}) is kept in "
+                    f"{result.target}, but "
                     "is not learnt until minority_classes lists it."
                 )
         if result.edits and result.sentences and result.edits.total() == result.edits["kept"]:

@@ -56,7 +56,7 @@ def read_labelled(project: Project, folder: Path | None = None) -> Labelled:
 def require_chunks(project: Project, labelled: Labelled) -> None:
     if labelled.chunks:
         return
-    found = f" It has only {', '.join(labelled.ignored)}." if labelled.ignored else ""
+    found = f" It has only {', '.join(list(labelled.ignored)[:30])}." if labelled.ignored else ""
     raise PalError(
         f"There is no labelled chunk to learn from: {project.labelled_dir} has no "
         f"{project.settings.data_file_extension} file with a label from minority_classes "
@@ -104,6 +104,7 @@ class ListedLabels:
             f"{source} has {counted(count, 'chunk')} of type {found}, read as {meant}."
             for (found, meant), count in self.respelt.items()
         ]
-        if counts := ", ".join(f"{label} ({n:,})" for label, n in self.ignored.most_common()):
+        if counts := ", ".join(f"{label} ({n:,})" for label, n in self.ignored.most_common(30)):
+            counts += ", …" if len(self.ignored) > 30 else ""
             notes.append(f"Labels in {source} ignored, as minority_classes lacks them: {counts}.")
         return notes
