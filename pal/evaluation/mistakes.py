@@ -1,8 +1,12 @@
-"""Likely annotation mistakes: what cross-validated models dispute, and uneven labelling."""
+"""Likely annotation mistakes: what cross-validated models dispute, and uneven labelling.
+
+Both suggest changes. Each is weighed by the odds that a model gives it against the labels, by how
+the same phrase is labelled elsewhere, and by how common that kind of slip is.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,13 +15,16 @@ from pal.errors import quote
 from pal.evaluation.assessment import Difference, differences
 from pal.learning.chain import Lattice
 from pal.learning.model import Model
+from pal.learning.states import States
 from pal.learning.training import Trainer
 from pal.sentences import Sentence, Span, Tokens
 
 _LONGEST_PHRASE = 8
-_LEAST_SCORE = 0.5  # below this, the labels are likelier right than wrong
-# Models and annotators often differ over where a chunk ends without either being careless.
-_TRUST_IN_BOUNDARIES = 0.9
+_DISPUTED = 1.5  # the log odds from which a model counts as confident
+_TRUST_IN_MODEL = 0.5  # it is overconfident, least rightly about words that it has not seen
+# Log odds, by how the suggestion departs from the labels. Annotators mostly overlook a chunk or
+# pick the wrong type. Where a model misses a chunk or cuts it differently, it is mostly wrong.
+_PRIORS = {"spurious": -2.0, "wrong type": -2.0, "missed": -5.0, "wrong boundary": -5.0}
 
 
 @dataclass(frozen=True)
@@ -28,35 +35,31 @@ class Suspect:
 
 
 def find_suspects(trainer: Trainer, labelled: Sequence[Sentence]) -> list[Suspect]:
-    """Most likely first. Where both kinds of evidence point at one place, they add up."""
-    merged: dict[int, list[Suspect]] = defaultdict(list)
-    for suspect in (*_disputed(trainer, labelled), *_uneven(labelled)):
-        own, new = merged[suspect.difference.number], suspect.difference
-        for place, old in enumerate(own):
-            if old.difference.start < new.end and new.start < old.difference.end:
-                score = 1 - (1 - old.score) * (1 - suspect.score)
-                own[place] = replace(old, score=score, reasons=old.reasons + suspect.reasons)
-                break
-        else:
-            own.append(suspect)
-    suspects = (
-        suspect for own in merged.values() for suspect in own if suspect.score >= _LEAST_SCORE
-    )
-    return sorted(suspects, key=lambda s: (-s.score, s.difference.number, s.difference.start))
-
-
-def _disputed(trainer: Trainer, labelled: Sequence[Sentence]) -> Iterator[Suspect]:
+    """Most likely first, and one for each place."""
+    phrases, suspects = _Phrases(labelled), []
     for model, positions in trainer.folds(labelled):
-        held_out = [labelled[position] for position in positions]
-        readings = _read(model, held_out)
-        for found in differences(held_out, [tagged for tagged, _ in readings]):
-            gold = model.states.encode([held_out[found.number].only(model.states.types)])
-            tokens = np.arange(found.start, found.end)
-            score = 1 - float(readings[found.number][1][tokens, gold[tokens]].min())
-            score *= _TRUST_IN_BOUNDARIES if found.kind == "wrong boundary" else 1
-            if all(span.type in model.states.types for span in found.first.spans):
-                reason = "a model trained without this sentence disagrees"
-                yield Suspect(replace(found, number=positions[found.number]), score, (reason,))
+        readings = _read(model, [labelled[position] for position in positions])
+        for number, (tagged, chances) in zip(positions, readings, strict=True):
+            disputed = differences([labelled[number]], [tagged])
+            changes = [
+                *(Difference(number, d.first, d.second) for d in disputed),
+                *phrases.uneven[number],
+            ]
+            weighed = (
+                _weigh(change, _log_odds(change, model.states, chances), phrases)
+                for change in changes
+            )
+            suspects += [suspect for suspect in weighed if suspect.reasons]
+    kept: list[Suspect] = []
+    taken: set[tuple[int, int]] = set()
+    for suspect in sorted(
+        suspects, key=lambda s: (-s.score, s.difference.number, s.difference.start)
+    ):
+        change = suspect.difference
+        if taken.isdisjoint(place := [(change.number, t) for t in range(change.start, change.end)]):
+            taken.update(place)
+            kept.append(suspect)
+    return kept
 
 
 def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, Array]]:
@@ -66,34 +69,70 @@ def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, A
         tagged = model.read_path(block, lattice.best_path)
         return zip(tagged, np.split(lattice.marginals, block.starts[1:-1]), strict=True)
 
-    return [
-        pair for block in model.scan(Corpus.of(s.tokens for s in sentences), read) for pair in block
-    ]
+    corpus = Corpus.of(sentence.tokens for sentence in sentences)
+    return [pair for block in model.scan(corpus, read) for pair in block]
 
 
-def _uneven(labelled: Sequence[Sentence]) -> Iterator[Suspect]:
-    """Occurrences of a phrase that are not marked as most of its occurrences are."""
-    phrases = {s.tokens[a:b] for s in labelled for a, b, _ in s.spans if b - a <= _LONGEST_PHRASE}
-    places: dict[Tokens, list[tuple[int, Span]]] = defaultdict(list)  # type "" where it is unmarked
-    for number, sentence in enumerate(labelled):
-        marked = {token for span in sentence.spans for token in range(span.start, span.end)}
-        for span in sentence.spans:
-            places[sentence.tokens[span.start : span.end]].append((number, span))
-        for start in range(len(sentence)):
-            for end in range(start + 1, min(start + _LONGEST_PHRASE, len(sentence)) + 1):
-                if end - 1 in marked:
-                    break
-                if sentence.tokens[start:end] in phrases:
-                    places[sentence.tokens[start:end]].append((number, Span(start, end, "")))
-    for phrase, own in places.items():
-        usual, count = Counter(span.type for _, span in own).most_common(1)[0]
-        how = f"marked as {usual}" if usual else "unmarked"
-        reason = f"{quote(' '.join(phrase))} is {how} in {count} of {len(own)} places"
-        # A word that is mostly unmarked often has a second sense, so that is weaker evidence.
-        score = count / (len(own) + 1) * (1 if usual else 0.6)
-        for number, span in own:
-            if span.type != usual:
-                sides = ([s] if s.type else [] for s in (span, span._replace(type=usual)))
-                yield Suspect(
-                    Difference(number, *map(labelled[number].with_spans, sides)), score, (reason,)
+def _log_odds(change: Difference, states: States, chances: Array) -> float:
+    """Of the suggestion against the labels, each judged by its least likely token."""
+    sides, tokens = (change.first, change.second), np.arange(change.start, change.end)
+    if any(side != side.only(states.types) for side in sides):
+        return 0.0  # the model has never seen that type
+    labels, suggestion = (chances[tokens, states.encode([side])[tokens]].min() for side in sides)
+    return float(np.log((suggestion + 1e-6) / (labels + 1e-6)))
+
+
+def _weigh(change: Difference, model_odds: float, phrases: "_Phrases") -> Suspect:
+    evidence, reasons = _TRUST_IN_MODEL * model_odds + _PRIORS[change.kind], []
+    if model_odds >= _DISPUTED:
+        reasons.append("a model trained without this sentence disagrees")
+    if change.kind != "wrong boundary":
+        phrase = change.first.tokens[change.start : change.end]
+        counts = phrases.counts[phrase]
+        own, other = (
+            side.spans[0].type if side.spans else "" for side in (change.first, change.second)
+        )
+        for_it, against = counts[other], max(counts[own] - 1, 0)
+        evidence += np.log((for_it + 0.3) / (against + 0.3))
+        if for_it > against:
+            how = f"marked as {other}" if other else "unmarked"
+            reasons.append(
+                f"{quote(' '.join(phrase))} is {how} in {for_it} of {counts.total()} places"
+            )
+    return Suspect(change, float(1 / (1 + np.exp(-evidence))), tuple(reasons))
+
+
+class _Phrases:
+    """How each phrase is marked where it is not part of a longer chunk. "" stands for unmarked."""
+
+    def __init__(self, labelled: Sequence[Sentence]) -> None:
+        self.counts: dict[Tokens, Counter[str]] = defaultdict(Counter)
+        chunks = {sentence.tokens[a:b] for sentence in labelled for a, b, _ in sentence.spans}
+        words, occurrences = {(token,) for sentence in labelled for token in sentence.tokens}, []
+        counted = chunks | words  # single words too, which a model may suggest as chunks
+        for number, sentence in enumerate(labelled):
+            for span in (*sentence.spans, *_unmarked_runs(sentence)):
+                if (phrase := sentence.tokens[span.start : span.end]) in counted:
+                    occurrences.append((number, span, phrase))
+                    self.counts[phrase][span.type] += 1
+        # For each sentence, the changes that would mark its phrases as they mostly are.
+        self.uneven: dict[int, list[Difference]] = defaultdict(list)
+        for number, span, phrase in occurrences:
+            if len(counts := self.counts[phrase]) > 1:
+                usual = max(
+                    (type_ for type_ in counts if type_ != span.type), key=counts.__getitem__
                 )
+                sides = ([s] if s.type else [] for s in (span, span._replace(type=usual)))
+                self.uneven[number].append(
+                    Difference(number, *map(labelled[number].with_spans, sides))
+                )
+
+
+def _unmarked_runs(sentence: Sentence) -> Iterator[Span]:
+    edges = [0, *(edge for span in sentence.spans for edge in span[:2]), len(sentence)]
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        for start in range(first, last):
+            yield from (
+                Span(start, end, "")
+                for end in range(start + 1, min(start + _LONGEST_PHRASE, last) + 1)
+            )
