@@ -21,10 +21,11 @@ from pal.sentences import Sentence, Span, Tokens
 
 _LONGEST_PHRASE = 8
 _DISPUTED = 1.5  # the log odds from which a model counts as confident
+_LEAST_EVIDENCE = -4.0  # so that its own usual errors are listed only if it is all but certain
 _TRUST_IN_MODEL = 0.5  # it is overconfident, least rightly about words that it has not seen
 # Log odds, by how the suggestion departs from the labels. Annotators mostly overlook a chunk or
 # pick the wrong type. Where a model misses a chunk or cuts it differently, it is mostly wrong.
-_PRIORS = {"spurious": -2.0, "wrong type": -2.0, "missed": -5.0, "wrong boundary": -5.0}
+_PRIORS = {"spurious": -2.0, "wrong type": -2.0, "missed": -10.0, "wrong boundary": -10.0}
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _log_odds(change: Difference, states: States, chances: Array) -> float:
 
 def _weigh(change: Difference, model_odds: float, phrases: "_Phrases") -> Suspect:
     evidence, reasons = _TRUST_IN_MODEL * model_odds + _PRIORS[change.kind], []
-    if model_odds >= _DISPUTED:
+    if model_odds >= _DISPUTED and evidence > _LEAST_EVIDENCE:
         reasons.append("a model trained without this sentence disagrees")
     if change.kind != "wrong boundary":
         phrase = change.first.tokens[change.start : change.end]

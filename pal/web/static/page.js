@@ -139,6 +139,11 @@ function switchMode(mode) {
   send("switch");
 }
 
+function nextMode() {
+  const { modes } = state;
+  if (modes.length > 1) switchMode(modes[(Math.max(modes.indexOf(memory.mode), 0) + 1) % modes.length]);
+}
+
 const actions = {
   neither: () => !editing && setEditing(true),
   save: () => editing && send("answer", { spans: editor.spans }),
@@ -166,7 +171,7 @@ const KEYS = {
   b: actions.back,
   f: actions.forward,
   j: () => editing && editor.nextChunk(),
-  m: () => switchMode(state.modes[(state.modes.indexOf(memory.mode) + 1) % state.modes.length]),
+  m: nextMode,
 };
 
 function actionFor(event) {
