@@ -32,6 +32,8 @@ def write_output(
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".pal-") as folder:
         staged: dict[Path, Path] = {}
         for path, own in groupby(pieces, lambda piece: piece[0]):
+            if path.is_dir():
+                raise PalError(f"{path} is a folder. Name a file with --output.")
             if path.exists() and not overwrite:
                 raise PalError(f"{path} exists. Choose another --output, or add --overwrite.")
             with staged.setdefault(path, Path(folder, str(len(staged)))).open("ab") as file:

@@ -70,8 +70,10 @@ def _size(labelled: Labelled, types: Sequence[str]) -> dict[str, Any]:
 def status(contents: Contents) -> dict[str, Any]:
     project, copies = contents.project, contents.project.pool_copies()
     advice = advise(read_checks(contents), contents.labelled.chunks)
-    if contents.pool_file and not len(contents.pool) and not contents.open_batches:
-        advice = Advice(True, "the pool is empty")
+    if not len(contents.pool) and not contents.open_batches:
+        advice = Advice(
+            bool(contents.labelled.sentences), "the pool is empty, and pal add brings in more text"
+        )
     return {
         "labelled": _size(contents.labelled, project.settings.types),
         "evaluation": _size(contents.evaluation, project.settings.types),

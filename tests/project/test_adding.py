@@ -145,3 +145,8 @@ def test_pool_copies_are_kept_as_the_setting_says(study, pal, keep, copies):
     for command in ["undo"] * 3:
         pal(command, study)
     assert pool_of(study) == before
+
+
+def test_a_project_with_no_text_is_not_finished(tmp_path, pal):
+    pal("init", None, tmp_path, "--types", "drug")
+    assert "Go on: the pool is empty" in pal("status", tmp_path).out

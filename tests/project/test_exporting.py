@@ -118,6 +118,8 @@ def test_output_never_replaces_a_file_or_joins_the_training_data(project, pal, c
     assert "exists" in pal(command, project, fails=True).err
     inside = ["--output", project / "labelled/more.csv", "--overwrite"]
     assert "own data" in pal(command, project, *inside, fails=True).err
+    folder = ["--output", project / "export", "--overwrite"]
+    assert "is a folder" in pal(command, project, *folder, fails=True).err
     pal(command, project, "--overwrite")
     assert snapshot(project) == before
 
