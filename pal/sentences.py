@@ -44,6 +44,11 @@ class Sentence:
     def with_spans(self, spans: Iterable[Span]) -> "Sentence":
         return Sentence(self.tokens, tuple(sorted(spans)))
 
+    def plus(self, spans: Iterable[Span]) -> "Sentence":
+        """With those of `spans` added that overlap none of its own."""
+        free = (span for span in spans if not any(map(span.overlaps, self.spans)))
+        return self.with_spans([*self.spans, *free])
+
     def only(self, types: Collection[str]) -> "Sentence":
         return self.with_spans(span for span in self.spans if span.type in types)
 

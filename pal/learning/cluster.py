@@ -22,8 +22,8 @@ _FEWEST_TASKS = 16  # so that a short list for an encoder is shared out too
 
 
 class Workers(Protocol):
-    def __call__(self, work: Callable[[Corpus], T], corpus: Corpus, tokens: int = 0) -> Iterator[T]:
-        """The results of `work` on successive parts of the corpus, of at most about `tokens`."""
+    def __call__(self, work: Callable[[Corpus], T], corpus: Corpus) -> Iterator[T]:
+        """The results of `work` on successive parts of the corpus."""
 
 
 def _parts(corpus: Corpus, tokens: int) -> Iterator[Corpus]:
@@ -33,8 +33,8 @@ def _parts(corpus: Corpus, tokens: int) -> Iterator[Corpus]:
         yield block.take(np.arange(len(block)))
 
 
-def here(work: Callable[[Corpus], T], corpus: Corpus, tokens: int = 0) -> Iterator[T]:
-    return map(work, _parts(corpus, tokens) if tokens else [corpus])
+def here(work: Callable[[Corpus], T], corpus: Corpus) -> Iterator[T]:
+    yield work(corpus)
 
 
 class _Parcel:
@@ -52,11 +52,9 @@ def _run(work: Callable[[Corpus], T], parcel: _Parcel) -> T:
     return work(parcel.content)
 
 
-def _on_cluster(
-    client: Any, work: Callable[[Corpus], T], corpus: Corpus, tokens: int = 0
-) -> Iterator[T]:
+def _on_cluster(client: Any, work: Callable[[Corpus], T], corpus: Corpus) -> Iterator[T]:
     """Everything goes as tasks, so that the scheduler can redo what a lost worker held."""
-    size = min(tokens or TOKENS_IN_TASK, len(corpus.ids) // _FEWEST_TASKS + 1)
+    size = min(TOKENS_IN_TASK, len(corpus.ids) // _FEWEST_TASKS + 1)
     shared = client.submit(_unpack, _Parcel(work), pure=False)
     waiting: deque[Any] = deque()
     for part in _parts(corpus, size):

@@ -55,18 +55,19 @@ class Objective:
         curvature = np.vstack([np.full((len(states), 1), doubt.sum() / 10), design.squares(doubt)])
         self.scale: Array = ((curvature + 1 / self.variance) ** -0.35).astype(dtype)
 
-    def _scaled(self, parameters: Array) -> Array:
+    def scaled(self, parameters: Array) -> Array:
         """A row of transitions for each state, and then a row for each feature."""
         rows: Array = parameters.reshape(len(self.scale), -1).astype(self.dtype) * self.scale
         return rows
 
-    def unpack(self, parameters: Array) -> tuple[Array, Array]:
-        """The weights and the transitions."""
-        rows, states = self._scaled(parameters), len(self.sharing)
+    def unpack(self, rows: Array) -> tuple[Array, Array]:
+        """The weights and the transitions, from the scaled parameters."""
+        states = len(self.sharing)
         return rows[states:] @ self.sharing, rows[:states].astype(np.float64)
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
-        rows, (weights, transitions) = self._scaled(parameters), self.unpack(parameters)
+        rows = self.scaled(parameters)
+        weights, transitions = self.unpack(rows)
         scores = self.design.scores(weights)
         gold_score = (
             scores[self.gold].sum(dtype=float) + (self.gold_transitions * transitions).sum()
@@ -98,5 +99,5 @@ def fit(design: Design, gold: Array, states: States, options: Options) -> tuple[
     result = minimize(
         objective, start, jac=True, method="L-BFGS-B", callback=after_step, options=limits
     )
-    weights, transitions = objective.unpack(result.x)
+    weights, transitions = objective.unpack(objective.scaled(result.x))
     return weights.astype(np.float64), transitions

@@ -96,9 +96,8 @@ class Model:
             path, states = lattice.best_path, self.states
             chances = lattice.marginals[np.arange(len(path)), path]
             chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
-            if (
-                "E" not in states.roles
-            ):  # a chunk ends only if the next token does not go on with it
+            # Without end states, a chunk ends only if the next token does not go on with it.
+            if "E" not in states.roles:
                 before = np.roll(path, 1)
                 stops = 1 - lattice.chances_after(
                     path, np.where(before, 2 * states.type_of[before] + 2, 0)

@@ -114,7 +114,5 @@ class Trainer:
             if type_ in count_chunks(aware):
                 guesses = self.train(aware).tag(labelled[n].tokens for n in numbers)
                 for n, guess in zip(numbers, guesses, strict=True):
-                    own = filled[n].spans
-                    new = [s for s in guess.only([type_]).spans if not any(map(s.overlaps, own))]
-                    filled[n] = filled[n].with_spans([*own, *new])
+                    filled[n] = filled[n].plus(guess.only([type_]).spans)
         return filled

@@ -7,10 +7,11 @@ from pathlib import Path
 from pal.errors import PalError, quote
 from pal.formats.columns import ColumnFile, read_columns, write_columns
 from pal.formats.files import read_exact
-from pal.formats.pool import guard_first_line, read_pool, write_pool
+from pal.formats.pool import guard_first_line, write_pool
 from pal.project import pending
 from pal.project.answers import Answer, read_log
 from pal.project.batches import Batch
+from pal.project.contents import read_skipped
 from pal.project.folders import Project
 from pal.project.history import relative
 from pal.project.labelled import read_labelled
@@ -127,8 +128,7 @@ class AnswerBook:
         transaction.write(path, file.edited({place: new}, self.project.settings.style))
 
     def _set_aside(self, transaction: Transaction, tokens: Tokens, skipped: bool) -> None:
-        path = self.project.skipped_path
-        sentences = list(read_pool(path).corpus) if path.exists() else []
+        path, sentences = self.project.skipped_path, read_skipped(self.project)
         if skipped:
             sentences.append(tokens)
         elif tokens in sentences:

@@ -28,17 +28,14 @@ class Finding:
     shown: Sentence  # what a review starts from
 
 
-def _awaiting_review(contents: Contents) -> set[tuple[str, ...]]:
-    batches = (batch for batch in contents.open_batches if batch.purpose == "review")
-    return {sentence.tokens for batch in batches for sentence in batch.remaining}
-
-
 def likely_mistakes(contents: Contents) -> list[Finding]:
     """Sentences that a review has confirmed are not raised again."""
     require_chunks(contents.project, contents.labelled)
     trainer = load_trainer(contents.project, contents.texts)
     places, whole = contents.labelled.places, contents.labelled.with_all_labels
-    settled = _awaiting_review(contents).union(*(batch.reviewed for batch in contents.batches))
+    settled = set(contents.in_batches("review")).union(
+        *(batch.reviewed for batch in contents.batches)
+    )
     findings = []
     for suspect in find_suspects(
         trainer, trainer.fill_in(contents.labelled.sentences, contents.unreviewed)
@@ -67,15 +64,14 @@ def older_than_types(contents: Contents) -> list[Finding]:
     """Those where the model finds an added type come first, with its chunks suggested."""
     if not contents.unreviewed:
         return []
-    labelled, waiting = contents.labelled, _awaiting_review(contents)
+    labelled, waiting = contents.labelled, set(contents.in_batches("review"))
     filled = load_trainer(contents.project, contents.texts).fill_in(
         labelled.sentences, contents.unreviewed
     )
     places, whole, findings = labelled.places, labelled.with_all_labels, []
     for number in sorted(set().union(*contents.unreviewed.values())):
         before = whole[number]
-        new = [span for span in filled[number].spans if not any(map(span.overlaps, before.spans))]
-        shown = before.with_spans([*before.spans, *new])
+        shown = before.plus(filled[number].spans)
         types = ", ".join(type_ for type_, own in contents.unreviewed.items() if number in own)
         contexts = in_context(before, 0, len(before)), in_context(shown, 0, len(shown))
         if before.tokens not in waiting:

@@ -12,7 +12,7 @@ from pal.corpus import Array, Corpus
 from pal.errors import PalError, counted
 from pal.formats.pool import PoolFile, read_pool
 from pal.project import pending, pool_cache
-from pal.project.batches import Batch, read_batches
+from pal.project.batches import Batch, Purpose, read_batches
 from pal.project.folders import Project
 from pal.project.history import Record, read_history
 from pal.project.labelled import Labelled, read_labelled
@@ -40,7 +40,8 @@ class Contents:
     def open_batches(self) -> list[Batch]:
         return [batch for batch in self.batches if batch.is_open]
 
-    def _in_batches(self, *purposes: str) -> list[Tokens]:
+    def in_batches(self, *purposes: Purpose) -> list[Tokens]:
+        """The sentences that open batches of these kinds are still waiting for."""
         batches = (batch for batch in self.open_batches if batch.purpose in purposes)
         return [sentence.tokens for batch in batches for sentence in batch.remaining]
 
@@ -64,7 +65,7 @@ class Contents:
     def underway(self) -> list[Tokens]:
         """Sentences that are not to be asked for, although they are not in the training data."""
         tested = [sentence.tokens for sentence in self.evaluation.sentences]
-        return [*tested, *self._in_batches("training", "evaluation"), *self.skipped, *self.on_page]
+        return [*tested, *self.in_batches("training", "evaluation"), *self.skipped, *self.on_page]
 
     @cached_property
     def unseen(self) -> Array:
@@ -76,7 +77,7 @@ class Contents:
     def texts(self) -> list[Corpus]:
         """All text that a model may learn from. A round moves it about, but changes none of it."""
         labelled = [sentence.tokens for sentence in self.labelled.sentences]
-        return [self.pool, Corpus.of([*labelled, *self._in_batches("training"), *self.skipped])]
+        return [self.pool, Corpus.of([*labelled, *self.in_batches("training"), *self.skipped])]
 
     def for_training(self, trainer: "Trainer") -> list[Sentence]:
         """The labelled sentences, less copies of test sentences, with added types filled in."""
@@ -100,6 +101,10 @@ def without_copies(
     return kept
 
 
+def read_skipped(project: Project) -> list[Tokens]:
+    return list(read_pool(project.skipped_path).corpus) if project.skipped_path.exists() else []
+
+
 def read_contents(project: Project) -> Contents:
     """The project must be locked."""
     history, pool = read_history(project), None
@@ -110,15 +115,15 @@ def read_contents(project: Project) -> Contents:
             project.notes.append(f"Line 1 of {pool.path} is read as a header, not as a token.")
     labelled, evaluation = read_labelled(project), read_labelled(project, project.evaluation_dir)
     batches = read_batches(project, history)
-    skipped = list(read_pool(project.skipped_path).corpus) if project.skipped_path.exists() else []
+    skipped = read_skipped(project)
     with pending.page_locked(project):
         on_page = pending.in_use(project)
     old = unreviewed(project, labelled, batches)
     for type_, numbers in old.items():
         project.notes.append(
             f"The type {type_} is newer than {counted(len(numbers), 'labelled sentence')}, "
-            "where the model "
-            "has to guess at it. Review them with: pal check --new-types --batch"
+            "where the model has to guess at it. "
+            "Review them with: pal check --new-types --batch"
         )
     return Contents(project, history, labelled, evaluation, batches, pool, skipped, on_page, old)
 

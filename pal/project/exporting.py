@@ -77,8 +77,7 @@ class _Stock:
 
 
 def _unplaced(contents: Contents, placed: Counter[Tokens]) -> Iterator[Entry]:
-    batches = (batch for batch in contents.open_batches if batch.purpose != "review")
-    waiting = [sentence.tokens for batch in batches for sentence in batch.remaining]
+    waiting = contents.in_batches("training", "evaluation")
     for tokens in chain(contents.pool, waiting, contents.skipped):
         if placed[tokens] > 0:
             placed[tokens] -= 1

@@ -16,7 +16,8 @@ def _sizes(contents: Contents) -> list[int]:
     """Larger checks than the labelled data are from before an undo, and are passed over."""
     paths = (contents.project.state_dir / "checks").glob("[0-9]*.json")
     sizes = sorted(int(path.stem) for path in paths if path.stem.isdecimal())
-    return [size for size in sizes if size <= count_tokens(contents.labelled.sentences)]
+    labelled = count_tokens(contents.labelled.sentences)
+    return [size for size in sizes if size <= labelled]
 
 
 def read_checks(contents: Contents) -> list[Check]:

@@ -32,14 +32,11 @@ def undo(project: Project) -> Record:
             _restore_pool(project, record, transaction)
         for name in record.written:
             path = project.root / name
-            if path.exists():
-                transaction.copy(
-                    path, project.state_dir / "undone" / f"{record.number:05}" / path.name
-                )
+            transaction.copy(path, project.state_dir / "undone" / f"{record.number:05}" / path.name)
             if name in record.older:
                 transaction.copy(project.root / record.older[name], path)
                 transaction.delete(project.root / record.older[name])
-            elif path.exists():
+            else:
                 transaction.delete(path)
         record.undone = True
         record.stage(project, transaction)

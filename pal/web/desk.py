@@ -74,9 +74,7 @@ class Desk:
             seat.seen = self.clock()
             self.retrainer.changes += self.watch.refresh() * ANSWERS_BEFORE_RETRAINING
             notice = (
-                self._act(seat, request)
-                if request.ticket == seat.ticket
-                else self._stale(seat, request)
+                self._act(seat, request) if request.ticket == seat.ticket else self._stale(request)
             )
             if not self.source.batch:
                 self.retrainer.advance()
@@ -98,7 +96,7 @@ class Desk:
             return self._answer(seat, task, request)
         return ""
 
-    def _stale(self, seat: _Seat, request: Request) -> str:
+    def _stale(self, request: Request) -> str:
         repeated = request.action in ("answer", "skip")
         return "That sentence had been answered already. Go back to change it." if repeated else ""
 
@@ -131,10 +129,7 @@ class Desk:
         self._save(task, replace(request, seconds=0), "withdrawn", task.shown.with_spans(()), level)
         seat.undoable.pop()
         self._done.discard(task.shown.tokens)
-        seat.task, seat.revising = (
-            Task(task.mode, task.shown, task.question, task.answer_id, swapped=task.swapped),
-            None,
-        )
+        seat.task = Task(task.mode, task.shown, task.question, task.answer_id, swapped=task.swapped)
         return "Your last answer is taken back."
 
     def _browse(self, seat: _Seat, annotator: str, step: int) -> str:

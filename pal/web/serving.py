@@ -25,7 +25,7 @@ def open_desk(project: Project, batch_name: str | None = None) -> Desk:
     contents = snapshot(project)
     if batch_name is None:
         contents.require_pool()
-        retrainer = supply.Retrainer(project, supply.prepare(project))
+        retrainer = supply.Retrainer(project, supply.prepare(contents))
         return Desk(project, PoolSource(retrainer), retrainer)
     named = [b for b in contents.open_batches if not batch_name or b.stamp in batch_name]
     if not named:
@@ -55,7 +55,7 @@ def serve(
     batch_name: str | None,
     defaults: dict[str, str],
     announce: Callable[[str], None],
-) -> Desk:
+) -> None:
     """Runs until it is interrupted, and then takes the answered sentences out of the pool."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with pending.serving(project), _listening(host, port) as listener:
@@ -71,4 +71,4 @@ def serve(
         finally:
             desk.retrainer.stop()
     with locked(project):
-        return desk
+        pass  # taking the lock brings the pool up to date

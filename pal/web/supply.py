@@ -40,9 +40,9 @@ def unsuggested(contents: Contents) -> Supply:
     return Supply([Sentence(pool[n]) for n in positions])
 
 
-def prepare(project: Project) -> Supply:
+def prepare(contents: Contents) -> Supply:
     # What a tab shows may be abandoned, so it has to stay in stock.
-    contents = replace(snapshot(project), on_page=set())
+    project, contents = contents.project, replace(contents, on_page=set())
     if not contents.labelled.chunks or not len(contents.pool):
         return unsuggested(contents)
     trainer, pool = load_trainer(project, contents.texts), contents.pool
@@ -59,6 +59,10 @@ def prepare(project: Project) -> Supply:
             monitoring.keep(contents, check, transaction := Transaction(project.state_dir))
             transaction.commit()
     return Supply(sentences, questions, len(labelled))
+
+
+def _prepare_afresh(project: Project) -> Supply:
+    return prepare(snapshot(project))
 
 
 def describe(error: BaseException) -> str:
@@ -109,10 +113,10 @@ class Retrainer:
         if not self._running and self.changes >= due:
             self.changes = 0
             try:
-                self._running = self._worker.submit(prepare, self.project)
+                self._running = self._worker.submit(_prepare_afresh, self.project)
             except BrokenExecutor:
                 self._worker = worker_process()
-                self._running = self._worker.submit(prepare, self.project)
+                self._running = self._worker.submit(_prepare_afresh, self.project)
 
     def stop(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
