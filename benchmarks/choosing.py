@@ -14,7 +14,7 @@ import numpy as np
 from common import LARGER, arguments, in_parallel, load, print_heading, print_row, write_project
 from pal.evaluation.curves import Curve, simulate
 from pal.evaluation.simulation import Schedule
-from pal.formats.pool import write_pool
+from pal.formats.columns.pool import write_pool
 from pal.learning.options import TWO_ALTERNATIVES
 from speed import invented_sentences
 

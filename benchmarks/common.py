@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 
 import crfsuite_round
-from pal.corpus import Corpus
-from pal.formats.columns import read_columns, write_columns
-from pal.learning.training import Trainer
+from pal.formats.columns.labelled import read_columns, write_columns
+from pal.learning.models.training import Trainer
 from pal.project.folders import Project
 from pal.project.resources import load_trainer
-from pal.project.settings import Settings
-from pal.scores import score
-from pal.sentences import Sentence, count_chunks
-from pal.tags import TagStyle
+from pal.project.settings.values import Settings
+from pal.text.corpus import Corpus
+from pal.text.scores import score
+from pal.text.sentences import Sentence, count_chunks
+from pal.text.tags import TagStyle
 
 LARGER = ("bc5cdr", "ncbi-disease", "bioscope", "swedish-news")
 ALL = (*LARGER, "wikigold")

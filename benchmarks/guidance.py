@@ -18,14 +18,14 @@ from common import (
     print_row,
     within_tokens,
 )
-from pal.corpus import Corpus
 from pal.evaluation import stopping
 from pal.evaluation.curves import score_model
 from pal.evaluation.mistakes import find_suspects
 from pal.evaluation.simulation import Schedule, Stage, replay
-from pal.learning.seeding import select_seed_set
-from pal.learning.selection import Budget, train_and_select
-from pal.sentences import Sentence, Tokens, count_chunks, count_tokens
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.seeding import select_seed_set
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Tokens, count_chunks, count_tokens
 
 SEED_TOKENS = 1_500
 

@@ -20,8 +20,8 @@ from common import (
 from pal.evaluation.curves import Curve, score_model, simulate
 from pal.evaluation.plots import as_image, draw_curves
 from pal.evaluation.simulation import Schedule
-from pal.sentences import Sentence, count_tokens
-from pal.tags import TagStyle
+from pal.text.sentences import Sentence, count_tokens
+from pal.text.tags import TagStyle
 
 PAPER = {"number_of_previous_words": 2, "number_of_following_words": 1}
 SYSTEMS: dict[str, dict[str, Any]] = {

@@ -12,12 +12,12 @@ import numpy as np
 
 import crfsuite_round
 from common import Data, arguments, load, measure, print_heading, print_row, write_project
-from pal.corpus import Corpus
 from pal.evaluation.curves import score_model
-from pal.formats.pool import write_pool
-from pal.learning.training import KINDS
-from pal.sentences import Tokens, count_tokens
-from pal.tags import TagStyle
+from pal.formats.columns.pool import write_pool
+from pal.learning.models.training import KINDS
+from pal.text.corpus import Corpus
+from pal.text.sentences import Tokens, count_tokens
+from pal.text.tags import TagStyle
 
 CRFSUITE = Path(crfsuite_round.__file__)
 COPY_POOL = (

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from common import print_heading, print_row
-from pal.learning.ssvm import solve
+from pal.learning.models.ssvm import solve
 from pal.learning.states import Moves
 
 

@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from pal.corpus import Corpus
-from pal.formats.marks import Placed
-from pal.formats.segmentation import segment
 from pal.learning import archive
-from pal.learning.model import Model
+from pal.learning.models.model import Model
+from pal.text.corpus import Corpus
+from pal.text.placed import Placed
+from pal.text.segmentation import segment
 
 
 class Chunk(NamedTuple):

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from pal.formats.columns import read_columns, write_columns
-from pal.formats.pool import read_pool, write_pool
+from pal.formats.columns.labelled import read_columns, write_columns
+from pal.formats.columns.pool import read_pool, write_pool
 from pal.project.batches import read_batches
 from pal.project.folders import locate
 from pal.project.history import read_history
-from pal.sentences import Sentence, Span
-from pal.tags import TagStyle
+from pal.text.sentences import Sentence, Span
+from pal.text.tags import TagStyle
 
 ROOT = Path(__file__).parent.parent
 STYLE = TagStyle()

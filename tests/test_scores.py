@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 
-from pal.scores import score, score_by_type
-from pal.sentences import Sentence
+from pal.text.scores import score, score_by_type
+from pal.text.sentences import Sentence
 from tests.helpers import STYLE
 
 tags = st.sampled_from(["O", "O", "B-a", "I-a", "B-b-c", "I-b-c"])

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 
-from pal.sentences import Sentence, Span
-from pal.tags import TagStyle
+from pal.text.sentences import Sentence, Span
+from pal.text.tags import TagStyle
 from tests.helpers import STYLE, sentences
 
 

@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 
 from pal.cli import main
-from pal.corpus import Corpus
-from pal.formats.brat import write_standoff
-from pal.learning.lexicons import Lexicons
+from pal.formats.standoff.brat import write_standoff
+from pal.learning.features.lexicons import Lexicons
+from pal.text.corpus import Corpus
 from pal.web import serving, supply
 from tests.helpers import ROOT, latest
 from tests.tools import latest_batch

@@ -2,7 +2,7 @@
 
 import json
 
-from pal.formats.tools import TOOLS
+from pal.formats.standoff.tools import TOOLS
 from pal.project.batches import read_batches
 from pal.project.folders import locate
 from pal.project.history import read_history

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pal.cli.common import add_input_arguments, command_line, open_project, reader_for
 from pal.cli.output import chunk_counts, say, say_notes
 from pal.errors import PalError, counted
-from pal.sentences import count_chunks
+from pal.text.sentences import count_chunks
 
 if TYPE_CHECKING:
     from pal.project.adding import Added

@@ -10,7 +10,7 @@ from pathlib import Path
 from pal.cli.common import optional_project
 from pal.cli.output import say, say_json, say_table
 from pal.errors import counted
-from pal.tags import TagStyle
+from pal.text.tags import TagStyle
 
 EXAMPLE = "pal agreement first_pass/ second_pass/"
 

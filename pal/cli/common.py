@@ -13,7 +13,7 @@ from pal.errors import PalError
 if TYPE_CHECKING:
     from pal.formats.inputs import Reader
     from pal.project.folders import Project
-    from pal.tags import TagStyle
+    from pal.text.tags import TagStyle
 
 
 def open_project(options: Namespace) -> "Project":
@@ -117,8 +117,8 @@ def reader_for(
     options: Namespace, style: "TagStyle", types: Sequence[str], language: str
 ) -> "Reader":
     from pal.formats.inputs import Reader
-    from pal.formats.marks import Findings
-    from pal.project.settings import fault_in
+    from pal.formats.standoff.marks import Findings
+    from pal.project.settings.values import fault_in
 
     if fault := fault_in("language", language := options.language or language):
         raise PalError(fault)

@@ -9,7 +9,7 @@ from collections import Counter
 from pal.cli.common import add_output_arguments, open_project
 from pal.cli.output import say, say_files, say_notes
 from pal.errors import PalError, counted
-from pal.sentences import count_chunks
+from pal.text.sentences import count_chunks
 
 EXAMPLE = "pal export --format brat --output corpus/"
 
@@ -22,10 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from pal.actions.outputs import check_output, write_output
     from pal.formats.corpora import FORMATS
     from pal.project import exporting
     from pal.project.contents import snapshot
-    from pal.project.outputs import check_output, write_output
     from pal.project.resources import train_model
 
     project, form = open_project(options), FORMATS[options.format]

@@ -9,7 +9,7 @@ from pathlib import Path
 from pal.cli.common import command_line, open_project
 from pal.cli.output import chunk_counts, say, say_notes
 from pal.errors import counted
-from pal.sentences import count_chunks
+from pal.text.sentences import count_chunks
 
 EXAMPLE = "pal import --annotated tolabel/brat_tolabel_20260115_093000"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pal.cli.add import say_added
 from pal.cli.common import add_input_arguments, names, reader_for
 from pal.cli.output import say
-from pal.tags import TagStyle
+from pal.text.tags import TagStyle
 
 EXAMPLE = "pal init study --types drug,disorder --text notes/"
 

@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from pal.actions.outputs import check_output, write_output
     from pal.project.contents import snapshot
-    from pal.project.outputs import check_output, write_output
     from pal.project.reporting import render_report
 
     project = open_project(options)

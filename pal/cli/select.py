@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pal.cli import common
 from pal.cli.output import chunk_counts, say, say_files, say_notes
 from pal.errors import counted
-from pal.sentences import count_chunks, count_tokens
+from pal.text.sentences import count_chunks, count_tokens
 
 if TYPE_CHECKING:
     from pal.project.folders import Project
@@ -54,7 +54,7 @@ def run(options: Namespace) -> None:
 
 
 def say_sent(project: "Project", sent: "Sent") -> None:
-    from pal.formats.tools import TOOLS
+    from pal.formats.standoff.tools import TOOLS
 
     say_files(sent.files)
     say_notes(project.notes)

@@ -11,7 +11,7 @@ from pal.cli.common import names_from, open_project, optional_project, positive,
 from pal.cli.output import say, say_files, say_notes, say_table
 from pal.errors import counted
 from pal.learning.options import TWO_ALTERNATIVES, ModelName, StrategyName
-from pal.sentences import Sentence, count_tokens
+from pal.text.sentences import Sentence, count_tokens
 
 if TYPE_CHECKING:
     from pal.project.evaluating import Simulation

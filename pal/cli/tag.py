@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pal.cli import common
 from pal.cli.output import say, say_files, say_notes
 from pal.errors import PalError, counted
-from pal.tags import TagStyle
+from pal.text.tags import TagStyle
 
 if TYPE_CHECKING:
     from pal.project.contents import Contents
@@ -52,9 +52,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from pal.actions.outputs import check_output, write_output
     from pal.formats.corpora import FORMATS
     from pal.project.contents import snapshot
-    from pal.project.outputs import check_output, write_output
     from pal.project.resources import train_model
     from pal.tagger import Tagger
 
@@ -90,11 +90,11 @@ def _tag(
     output: Path,
     notes: list[str],
 ) -> list[Path]:
+    from pal.actions.outputs import write_output
     from pal.formats.corpora import FORMATS
     from pal.learning.cluster import workers_at
     from pal.project import exporting
     from pal.project.adding import read_inputs
-    from pal.project.outputs import write_output
 
     form, types = FORMATS[options.format], tagger.model.states.types
     if contents and not options.text:

@@ -7,12 +7,12 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from pal.errors import PalError
-from pal.formats.alignment import align
-from pal.formats.columns import read_columns
-from pal.formats.segmentation import split_at_spaces
-from pal.formats.tools import find_annotated, tool_for
-from pal.sentences import Sentence, Span
-from pal.tags import TagStyle
+from pal.formats.columns.labelled import read_columns
+from pal.formats.standoff.alignment import align
+from pal.formats.standoff.tools import find_annotated, tool_for
+from pal.text.segmentation import split_at_spaces
+from pal.text.sentences import Sentence, Span
+from pal.text.tags import TagStyle
 
 _COLUMN_SUFFIXES = (".csv", ".tsv", ".conll")
 

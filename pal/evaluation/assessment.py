@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pal.corpus import Array
-from pal.scores import Score, score_by_type
-from pal.sentences import Sentence, Span
+from pal.text.corpus import Array
+from pal.text.scores import Score, score_by_type
+from pal.text.sentences import Sentence, Span
 
 RESAMPLES = 1_000
 _MEASURES = ("precision", "recall", "f1")

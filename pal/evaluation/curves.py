@@ -9,13 +9,13 @@ from io import StringIO
 import numpy as np
 
 from pal import progress
-from pal.corpus import Array
 from pal.evaluation.effort import MODES
 from pal.evaluation.simulation import Schedule, replay
-from pal.learning.model import Model
-from pal.learning.training import Trainer
-from pal.scores import Score, score
-from pal.sentences import Sentence, count_tokens
+from pal.learning.models.model import Model
+from pal.learning.models.training import Trainer
+from pal.text.corpus import Array
+from pal.text.scores import Score, score
+from pal.text.sentences import Sentence, count_tokens
 
 Figures = dict[str, float]
 

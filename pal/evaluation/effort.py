@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from pal.learning.alternatives import Question
-from pal.sentences import Sentence
+from pal.learning.selection.alternatives import Question
+from pal.text.sentences import Sentence
 
 MODES = ("choose", "correct", "plain")
 

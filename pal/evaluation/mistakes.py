@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pal.corpus import Array, Corpus
 from pal.errors import quote
 from pal.evaluation.assessment import Difference, differences
 from pal.learning.chain import Lattice
-from pal.learning.model import Model
+from pal.learning.models.model import Model
+from pal.learning.models.training import Trainer
 from pal.learning.states import States
-from pal.learning.training import Trainer
-from pal.sentences import Sentence, Span, Tokens
+from pal.text.corpus import Array, Corpus
+from pal.text.sentences import Sentence, Span, Tokens
 
 _LONGEST_PHRASE = 8
 _DISPUTED = 1.5  # the log odds from which a model counts as confident

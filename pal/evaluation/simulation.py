@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pal.corpus import Corpus
 from pal.evaluation.effort import choosing, editing, tally
-from pal.learning.alternatives import adapt, prepare_questions
-from pal.learning.model import Model
+from pal.learning.models.model import Model
+from pal.learning.models.training import Trainer
 from pal.learning.options import TWO_ALTERNATIVES
-from pal.learning.selection import Budget, Selection, train_and_select
-from pal.learning.training import Trainer
-from pal.sentences import Sentence, count_tokens
+from pal.learning.selection.alternatives import adapt, prepare_questions
+from pal.learning.selection.batch import Budget, Selection, train_and_select
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, count_tokens
 
 ANSWERS_BETWEEN_TRAININGS = 20  # the page retrains after fewer, when it can keep up
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pal.corpus import Array, Corpus
 from pal.learning.chain import Lattice
-from pal.learning.model import Model
-from pal.scores import Score
+from pal.learning.models.model import Model
+from pal.text.corpus import Array, Corpus
+from pal.text.scores import Score
 
 PROBE_SENTENCES = 2_000
 GROWTH = 1.25  # a model is compared with one that had at most 1/GROWTH of its tokens

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pal.formats import brat, brat_config, tasks
-from pal.formats.columns import write_columns
-from pal.formats.marks import Extent, Placed
-from pal.sentences import Sentence
-from pal.tags import TagStyle
+from pal.formats.columns.labelled import write_columns
+from pal.formats.standoff import brat, brat_config, tasks
+from pal.text.placed import Extent, Placed
+from pal.text.sentences import Sentence
+from pal.text.tags import TagStyle
 
 # A test sentence is checked too, but was never trained on.
 Standing = Literal["checked", "test", "predicted", "unchecked"]

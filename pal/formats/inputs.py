@@ -9,16 +9,18 @@ from statistics import median, mode
 
 from pal import limits
 from pal.errors import PalError, counted
-from pal.formats import brat, tables
-from pal.formats.alignment import align
-from pal.formats.brat_config import UNCHECKED
-from pal.formats.columns import read_columns, split_fields
+from pal.formats.columns.labelled import read_columns, split_fields
+from pal.formats.columns.pool import read_pool
 from pal.formats.files import read_document, read_text
-from pal.formats.marks import Extent, Findings, Placed
-from pal.formats.pool import read_pool
-from pal.formats.segmentation import segment
-from pal.sentences import Sentence, count_chunks
-from pal.tags import BARE, TagStyle
+from pal.formats.standoff import brat
+from pal.formats.standoff.alignment import align
+from pal.formats.standoff.brat_config import UNCHECKED
+from pal.formats.standoff.marks import Findings
+from pal.formats.tables import rows as tables
+from pal.text.placed import Extent, Placed
+from pal.text.segmentation import segment
+from pal.text.sentences import Sentence, count_chunks
+from pal.text.tags import BARE, TagStyle
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
 _SUFFIXES = (".txt", ".text", ".md", ".conll", ".iob", ".bio", *_TABLES, *_JSON)

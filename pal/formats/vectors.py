@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pal.corpus import Array
 from pal.errors import PalError
+from pal.text.corpus import Array
 
 
 def read_vectors(path: Path, gensim_format: bool) -> tuple[dict[str, int], Array]:

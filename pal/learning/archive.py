@@ -11,16 +11,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pal.corpus import Array
 from pal.errors import PalError
-from pal.learning.design import Features, Windowed
-from pal.learning.encoder import Encoded, Encoder
-from pal.learning.lexicons import Lexicons
-from pal.learning.model import Model
-from pal.learning.pool_vectors import PoolVectors
-from pal.learning.spelling import OneHot
+from pal.learning.features.design import Features, Windowed
+from pal.learning.features.encoder import Encoded, Encoder
+from pal.learning.features.lexicons import Lexicons
+from pal.learning.features.pool_vectors import PoolVectors
+from pal.learning.features.spelling import OneHot
+from pal.learning.features.word_vectors import Clusters, WordVectors
+from pal.learning.models.model import Model
 from pal.learning.states import States
-from pal.learning.word_vectors import Clusters, WordVectors
+from pal.text.corpus import Array
 
 T = TypeVar("T")
 

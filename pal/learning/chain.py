@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pal.corpus import Array, ranges, starts_of
 from pal.learning.states import Moves
+from pal.text.corpus import Array, ranges, starts_of
 
 _FLOOR = -300.0  # a legal state is never less likely than exp(_FLOOR), so no sum underflows to 0
 

@@ -11,8 +11,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from pal import progress
-from pal.corpus import Corpus
 from pal.errors import PalError
+from pal.text.corpus import Corpus
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pal.corpus import Array
-from pal.sentences import Sentence, Span
+from pal.text.corpus import Array
+from pal.text.sentences import Sentence, Span
 
 
 class Moves(NamedTuple):

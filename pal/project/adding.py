@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pal import progress
-from pal.corpus import Corpus
 from pal.errors import PalError, counted, error_list
-from pal.formats.columns import write_columns
+from pal.formats.columns.labelled import write_columns
+from pal.formats.columns.pool import guard_first_line, write_pool
 from pal.formats.inputs import Document, Reader
-from pal.formats.pool import guard_first_line, write_pool
 from pal.project import documents
 from pal.project.folders import Project
 from pal.project.history import Change, read_history, relative
 from pal.project.locking import locked
 from pal.project.pool_cache import load_pool
-from pal.project.transaction import free_name
-from pal.sentences import Sentence, Tokens, count_chunks
+from pal.project.store.transaction import free_name
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Tokens, count_chunks
 
 
 @dataclass

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from pal.errors import PalError, quote
-from pal.formats.columns import ColumnFile, read_columns, write_columns
+from pal.formats.columns.labelled import ColumnFile, read_columns, write_columns
+from pal.formats.columns.pool import guard_first_line, write_pool
 from pal.formats.files import read_exact
-from pal.formats.pool import guard_first_line, write_pool
 from pal.project import pending
 from pal.project.answers import Answer, read_log
 from pal.project.batches import Batch
@@ -16,8 +16,8 @@ from pal.project.folders import Project
 from pal.project.history import relative
 from pal.project.labelled import read_labelled
 from pal.project.reviewing import Places
-from pal.project.transaction import Transaction
-from pal.sentences import Sentence, Tokens
+from pal.project.store.transaction import Transaction
+from pal.text.sentences import Sentence, Tokens
 
 EVENTS_IN_FILE = 200  # then a new labelled file and log are begun, so that saving stays quick
 

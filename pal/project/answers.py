@@ -7,7 +7,7 @@ from typing import Literal
 from pal.formats.files import read_text
 from pal.project import storage
 from pal.project.folders import Project
-from pal.sentences import Sentence, Span, Tokens
+from pal.text.sentences import Sentence, Span, Tokens
 
 # "withdrawn" takes an answer back. "superseded" keeps one that came after someone else's.
 Status = Literal["labelled", "skipped", "withdrawn", "superseded"]

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from pal.formats.columns import read_columns
+from pal.formats.columns.labelled import read_columns
 from pal.project.answers import Answer, read_log, standing
 from pal.project.folders import STAMP, Project
 from pal.project.history import Record, in_force
-from pal.sentences import Sentence, Span, Tokens
+from pal.text.sentences import Sentence, Span, Tokens
 
 # A batch for review holds copies of labelled sentences. The others hold sentences from the pool.
 Purpose = Literal["training", "evaluation", "review"]

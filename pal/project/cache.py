@@ -8,12 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pal import __version__
-from pal.corpus import Corpus
 from pal.errors import PalError
 from pal.learning import archive
-from pal.learning.pool_vectors import PoolVectors
-from pal.learning.pretraining import Sample, learn_vectors
+from pal.learning.features.pool_vectors import PoolVectors
+from pal.learning.features.pretraining import Sample, learn_vectors
 from pal.project.folders import Project
+from pal.text.corpus import Corpus
 
 _VECTOR_FILES_KEPT = 2  # so that a simulation on other text does not push out the project's own
 

@@ -14,7 +14,7 @@ from pal.project.labelled import require_chunks
 from pal.project.locking import locked
 from pal.project.resources import load_trainer
 from pal.project.sending import Sent, stage_batch
-from pal.sentences import Sentence
+from pal.text.sentences import Sentence
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pal import progress
-from pal.corpus import Array, Corpus
 from pal.errors import PalError, counted
-from pal.formats.pool import PoolFile, read_pool
+from pal.formats.columns.pool import PoolFile, read_pool
 from pal.project import pending, pool_cache
 from pal.project.batches import Batch, Purpose, read_batches
 from pal.project.folders import Project
@@ -18,10 +17,11 @@ from pal.project.history import Record, read_history
 from pal.project.labelled import Labelled, read_labelled
 from pal.project.locking import locked
 from pal.project.new_types import unreviewed
-from pal.sentences import Sentence, Tokens
+from pal.text.corpus import Array, Corpus
+from pal.text.sentences import Sentence, Tokens
 
 if TYPE_CHECKING:
-    from pal.learning.training import Trainer
+    from pal.learning.models.training import Trainer
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from pal import limits
 from pal.errors import PalError, counted, error_list
-from pal.formats import brat
-from pal.formats.alignment import align
-from pal.formats.brat_config import UNCHECKED
-from pal.formats.columns import DOCUMENT_MARK
-from pal.formats.marks import Findings, Marked, Placed, as_line
+from pal.formats.columns.labelled import DOCUMENT_MARK
+from pal.formats.standoff import brat
+from pal.formats.standoff.alignment import align
+from pal.formats.standoff.brat_config import UNCHECKED
+from pal.formats.standoff.marks import Findings, Marked
 from pal.project.batches import Batch
 from pal.project.folders import STAMP, Project
-from pal.sentences import Sentence, Tokens, count_chunks
+from pal.text.placed import Placed, as_line
+from pal.text.sentences import Sentence, Tokens, count_chunks
 
 _LINE = re.compile(r"[^ \t\r\n\ufeff](?:[^\r\n]*[^ \t\r\n])?")
 _TOKEN = re.compile(r"[^ \t\ufeff]+")

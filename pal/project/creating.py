@@ -9,8 +9,8 @@ from pal.project.adding import Added, read_inputs, stage_documents
 from pal.project.folders import Project
 from pal.project.history import Change, read_history
 from pal.project.locking import locked
-from pal.project.settings import Settings, fault_in, faults_between
-from pal.sentences import count_chunks
+from pal.project.settings.values import Settings, fault_in, faults_between
+from pal.text.sentences import count_chunks
 
 _SETTINGS = """\
 # The labels to learn. To add a type, add its two labels and run: pal check --new-types

@@ -7,9 +7,9 @@ from typing import Any
 
 from pal.formats.files import decode
 from pal.formats.inputs import Document
-from pal.formats.marks import Placed
 from pal.project import storage
 from pal.project.folders import Project
+from pal.text.placed import Placed
 
 
 @dataclass(frozen=True)

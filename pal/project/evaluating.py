@@ -6,22 +6,22 @@ from datetime import datetime
 from pathlib import Path
 
 from pal import limits, progress
-from pal.corpus import Corpus
 from pal.errors import PalError
 from pal.evaluation.assessment import Assessment, assess
 from pal.evaluation.curves import Curve, score_model, simulate, write_curves
 from pal.evaluation.simulation import Schedule
-from pal.formats.columns import read_columns
+from pal.formats.columns.labelled import read_columns
+from pal.learning.models.training import Trainer
 from pal.learning.options import ModelName
-from pal.learning.training import Trainer
 from pal.project.contents import Contents, without_copies
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels, require_chunks
 from pal.project.resources import load_trainer
-from pal.project.settings import Settings
-from pal.project.transaction import free_name
-from pal.sentences import Sentence, count_chunks
-from pal.tags import TagStyle
+from pal.project.settings.values import Settings
+from pal.project.store.transaction import free_name
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, count_chunks
+from pal.text.tags import TagStyle
 
 CROSS_VALIDATION_CAVEAT = (
     "Actively selected sentences are harder than average, so the model is likely to do better "

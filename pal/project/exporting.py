@@ -7,17 +7,17 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pal import progress
-from pal.corpus import Corpus
 from pal.formats.corpora import Entry, Standing, Text
 from pal.formats.inputs import Document
-from pal.formats.marks import Placed
 from pal.learning.cluster import Workers, here
-from pal.learning.model import Model
+from pal.learning.models.model import Model
 from pal.project.contents import Contents
 from pal.project.documents import Stored, current_documents
 from pal.project.history import relative
 from pal.project.labelled import Labelled, ListedLabels
-from pal.sentences import Sentence, Tokens
+from pal.text.corpus import Corpus
+from pal.text.placed import Placed
+from pal.text.sentences import Sentence, Tokens
 
 _SENTENCES_IN_TEXT = 200  # where PAL has to make documents up; BRAT is slow with long ones
 _TOKENS_AT_ONCE = 500_000

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from pal.errors import counted
-from pal.formats.columns import read_columns, write_columns
+from pal.formats.columns.labelled import read_columns, write_columns
 from pal.project.batches import imports_by_name
 from pal.project.corrections import Correction, compare
 from pal.project.folders import Project
 from pal.project.history import Change, Record, relative
 from pal.project.reviewing import apply_reviews
-from pal.sentences import Sentence, Tokens, count_chunks
+from pal.text.sentences import Sentence, Tokens, count_chunks
 
 
 @dataclass(frozen=True)

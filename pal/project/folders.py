@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pal.errors import PalError
-from pal.project.settings import Settings
-from pal.project.settings_file import load_settings
+from pal.project.settings.loading import load_settings
+from pal.project.settings.values import Settings
 
 STAMP = re.compile(r"\d{8}_\d{6}")  # the time in the names of a round's files
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from pal.project import storage
 from pal.project.folders import Project
 from pal.project.pending import page_locked
-from pal.project.transaction import Transaction, free_name
-from pal.sentences import Tokens
+from pal.project.store.transaction import Transaction, free_name
+from pal.text.sentences import Tokens
 
 if TYPE_CHECKING:
-    from pal.formats.pool import PoolFile
+    from pal.formats.columns.pool import PoolFile
 
 
 @dataclass

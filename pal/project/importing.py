@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pal.errors import PalError, counted, error_list, quote
-from pal.formats.marks import Findings
-from pal.formats.tools import find_annotated, tool_for
+from pal.formats.standoff.marks import Findings
+from pal.formats.standoff.tools import find_annotated, tool_for
 from pal.project.batches import Batch, read_batches
 from pal.project.corrections import Correction, interpret, known_types
 from pal.project.filing import Filer, Imported, content_digest

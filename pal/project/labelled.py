@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from pal.errors import PalError, counted
-from pal.formats.columns import ColumnFile, read_columns
+from pal.formats.columns.labelled import ColumnFile, read_columns
 from pal.project.folders import Project
-from pal.project.settings import Settings
-from pal.sentences import Sentence, Span, count_chunks
+from pal.project.settings.values import Settings
+from pal.text.sentences import Sentence, Span, count_chunks
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pal.errors import PalError
 from pal.project.folders import Project
 from pal.project.new_types import note_types
 from pal.project.pending import settle
-from pal.project.transaction import recover
+from pal.project.store.transaction import recover
 
 WAIT_SECONDS = 20.0
 

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 
 from pal.evaluation.stopping import Check, check
-from pal.learning.model import Model
+from pal.learning.models.model import Model
 from pal.project import storage
 from pal.project.contents import Contents
-from pal.project.transaction import Transaction
-from pal.sentences import count_tokens
+from pal.project.store.transaction import Transaction
+from pal.text.sentences import count_tokens
 
 _GROWTH_BETWEEN_KEPT = 1.05
 

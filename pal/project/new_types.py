@@ -9,8 +9,8 @@ from pal.project.batches import Batch, read_batches
 from pal.project.folders import Project
 from pal.project.history import read_history
 from pal.project.labelled import Labelled, read_labelled
-from pal.project.transaction import Transaction
-from pal.sentences import Sentence, Tokens, count_chunks
+from pal.project.store.transaction import Transaction
+from pal.text.sentences import Sentence, Tokens, count_chunks
 
 
 def _key(tokens: Tokens) -> str:

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from pal.errors import PalError
 from pal.project import storage
 from pal.project.folders import Project
-from pal.project.transaction import Transaction, recover
-from pal.sentences import Tokens
+from pal.project.store.transaction import Transaction, recover
+from pal.text.sentences import Tokens
 
 
 def page_dir(project: Project) -> Path:

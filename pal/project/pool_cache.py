@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from pal import __version__
-from pal.corpus import Array, Corpus, starts_of
-from pal.formats.pool import PoolFile, is_plain, read_pool
+from pal.formats.columns.pool import PoolFile, is_plain, read_pool
 from pal.learning.archive import UNREADABLE, read_arrays
 from pal.project import storage
 from pal.project.cache import cache_dir
 from pal.project.folders import Project
-from pal.sentences import Tokens
+from pal.text.corpus import Array, Corpus, starts_of
+from pal.text.sentences import Tokens
 
 SMALLEST_BYTES = 5_000_000
 

@@ -13,14 +13,14 @@ import numpy as np
 from pal import progress
 from pal.evaluation.curves import score_model
 from pal.evaluation.plots import plot_lines
-from pal.learning.training import Trainer
+from pal.learning.models.training import Trainer
 from pal.project.answers import Answer, read_log
 from pal.project.contents import Contents
 from pal.project.evaluating import CROSS_VALIDATION_CAVEAT, evaluate
 from pal.project.history import in_force
 from pal.project.resources import load_trainer
 from pal.project.status import status
-from pal.sentences import Sentence, count_tokens
+from pal.text.sentences import Sentence, count_tokens
 
 _SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the labelled data, for the learning curve
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pal import progress
-from pal.corpus import Corpus
 from pal.errors import PalError
 from pal.formats.files import read_word_list
 from pal.formats.vectors import read_vectors
-from pal.learning.encoder import Encoder
-from pal.learning.feature_sets import Resources
-from pal.learning.lexicons import Lexicons
-from pal.learning.model import Model
-from pal.learning.training import Trainer
-from pal.learning.word_vectors import WordVectors
+from pal.learning.features.encoder import Encoder
+from pal.learning.features.feature_sets import Resources
+from pal.learning.features.lexicons import Lexicons
+from pal.learning.features.word_vectors import WordVectors
+from pal.learning.models.model import Model
+from pal.learning.models.training import Trainer
 from pal.project import cache
 from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
+from pal.text.corpus import Corpus
 
 
 def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pal.errors import error_list, quote
-from pal.formats.columns import ColumnFile
+from pal.formats.columns.labelled import ColumnFile
 from pal.project.history import Change
 from pal.project.labelled import read_labelled
-from pal.sentences import Sentence, Tokens
+from pal.text.sentences import Sentence, Tokens
 
 if TYPE_CHECKING:
     from pal.project.corrections import Correction

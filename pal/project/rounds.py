@@ -9,8 +9,8 @@ from pal import progress
 from pal.errors import PalError
 from pal.evaluation.stopping import Check
 from pal.learning.cluster import workers_at
-from pal.learning.seeding import select_seed_set
-from pal.learning.selection import Budget, train_and_select
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.seeding import select_seed_set
 from pal.project import monitoring, pending, storage
 from pal.project.batches import Purpose, new_stamp
 from pal.project.contents import Contents, read_contents
@@ -20,7 +20,7 @@ from pal.project.labelled import require_chunks
 from pal.project.locking import locked
 from pal.project.resources import load_lexicons, load_trainer
 from pal.project.sending import Sent, stage_batch
-from pal.sentences import Sentence
+from pal.text.sentences import Sentence
 
 
 @dataclass(frozen=True)

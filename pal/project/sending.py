@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pal.formats.columns import write_columns
-from pal.formats.stamps import is_unedited
-from pal.formats.tools import TOOLS
+from pal.formats.columns.labelled import write_columns
+from pal.formats.standoff.stamps import is_unedited
+from pal.formats.standoff.tools import TOOLS
 from pal.project.batches import Purpose, as_json
 from pal.project.history import Change
-from pal.sentences import Sentence, count_chunks
+from pal.text.sentences import Sentence, count_chunks
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pal.project.corrections import compare
 from pal.project.history import in_force
 from pal.project.labelled import Labelled
 from pal.project.monitoring import read_checks
-from pal.sentences import Sentence, count_tokens
+from pal.text.sentences import Sentence, count_tokens
 
 _ANSWERS_IN_GROUP = 50
 

@@ -5,15 +5,15 @@ from hashlib import sha256
 from pathlib import Path
 
 from pal.errors import PalError, error_list
-from pal.formats.pool import read_pool
+from pal.formats.columns.pool import read_pool
 from pal.project import storage
 from pal.project.batches import read_batches
 from pal.project.folders import Project
 from pal.project.history import Record, read_history
 from pal.project.locking import locked
 from pal.project.pending import page_locked
-from pal.project.transaction import Transaction
-from pal.sentences import Tokens
+from pal.project.store.transaction import Transaction
+from pal.text.sentences import Tokens
 
 
 def undo(project: Project) -> Record:

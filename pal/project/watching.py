@@ -5,7 +5,7 @@ import os
 from pal.project.batches import Batch, read_batches
 from pal.project.folders import Project
 from pal.project.history import read_history
-from pal.sentences import Tokens
+from pal.text.sentences import Tokens
 
 
 class BatchWatch:

@@ -12,13 +12,13 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from pal.learning.alternatives import adapt
+from pal.learning.selection.alternatives import adapt
 from pal.project import pending
 from pal.project.answering import AnswerBook
 from pal.project.answers import Answer, Status
 from pal.project.folders import Project
 from pal.project.watching import BatchWatch
-from pal.sentences import Sentence, Tokens
+from pal.text.sentences import Sentence, Tokens
 from pal.web.sources import Source
 from pal.web.supply import ANSWERS_BEFORE_RETRAINING, Retrainer
 from pal.web.tasks import Task

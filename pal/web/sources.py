@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from pal.project.batches import Batch
-from pal.sentences import Sentence, Tokens
+from pal.text.sentences import Sentence, Tokens
 from pal.web.supply import Retrainer
 from pal.web.tasks import Task
 

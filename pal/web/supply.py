@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pal.errors import PalError
-from pal.learning.alternatives import Questions, prepare_questions
-from pal.learning.seeding import select_seed_set
-from pal.learning.selection import Budget, train_and_select
+from pal.learning.selection.alternatives import Questions, prepare_questions
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.seeding import select_seed_set
 from pal.project import monitoring
 from pal.project.contents import Contents, snapshot
 from pal.project.folders import Project
 from pal.project.locking import locked
 from pal.project.resources import load_lexicons, load_trainer
-from pal.project.transaction import Transaction
-from pal.sentences import Sentence
+from pal.project.store.transaction import Transaction
+from pal.text.sentences import Sentence
 
 _SENTENCES = 200  # in stock for the modes that show one tagging, or none
 ANSWERS_BEFORE_RETRAINING = 5

@@ -5,8 +5,8 @@ from secrets import SystemRandom, token_urlsafe
 from typing import Any
 
 from pal.errors import PalError
-from pal.learning.alternatives import Question
-from pal.sentences import Sentence, Span
+from pal.learning.selection.alternatives import Question
+from pal.text.sentences import Sentence, Span
 
 
 @dataclass(frozen=True)

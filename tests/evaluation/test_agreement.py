@@ -1,6 +1,6 @@
 import json
 
-from pal.formats.columns import write_columns
+from pal.formats.columns.labelled import write_columns
 from tests.helpers import STYLE, sentence
 
 

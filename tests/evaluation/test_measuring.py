@@ -8,10 +8,10 @@ from pal.evaluation.assessment import assess, differences
 from pal.evaluation.curves import Curve
 from pal.evaluation.effort import choosing, editing
 from pal.evaluation.simulation import Schedule, replay
-from pal.formats.columns import write_columns
-from pal.learning.alternatives import Question
-from pal.learning.training import Trainer
-from pal.sentences import count_tokens
+from pal.formats.columns.labelled import write_columns
+from pal.learning.models.training import Trainer
+from pal.learning.selection.alternatives import Question
+from pal.text.sentences import count_tokens
 from tests.helpers import STYLE, TYPES, clinic, sentence, snapshot
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pal.formats import brat, brat_config
-from pal.formats.marks import Findings
+from pal.formats.standoff import brat, brat_config
+from pal.formats.standoff.marks import Findings
 from pal.project.batches import Batch
 from pal.project.corrections import interpret
 from tests.helpers import sentence, sentences

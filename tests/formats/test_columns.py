@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats.columns import read_columns, write_columns
+from pal.formats.columns.labelled import read_columns, write_columns
 from tests.helpers import STYLE, TYPES, sentence, sentences
 
 CLEAN = 'Took\tO\nfolic\tB-drug\nacid\tI-drug\n"\tO\n\n#\tO\nNA\tB-disorder\n1,5\tO\n\n'

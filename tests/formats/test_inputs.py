@@ -3,7 +3,7 @@ import pytest
 from pal import limits
 from pal.errors import PalError
 from pal.formats.inputs import Reader
-from pal.formats.marks import Findings
+from pal.formats.standoff.marks import Findings
 from tests.helpers import STYLE, TYPES, sentence
 
 

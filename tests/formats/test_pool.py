@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats import files, line_memory
-from pal.formats.pool import read_pool, write_pool
+from pal.formats import files
+from pal.formats.columns import line_memory
+from pal.formats.columns.pool import read_pool, write_pool
 from tests.helpers import tokens
 
 CLEAN = 'Word\n"\n#\n\nNA\n1,5\n\no_O\n.\n\n'

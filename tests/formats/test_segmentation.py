@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pal import limits
-from pal.formats.segmentation import segment
+from pal.text.segmentation import segment
 
 
 def cut(text, language="en", keep=()):

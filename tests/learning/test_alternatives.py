@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pal.corpus import Corpus
-from pal.learning.alternatives import Question, Questions, adapt, prepare_questions
+from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options
-from pal.learning.training import KINDS, Trainer
+from pal.learning.selection.alternatives import Question, Questions, adapt, prepare_questions
+from pal.text.corpus import Corpus
 from tests.helpers import TYPES, clinic, sentence
 
 

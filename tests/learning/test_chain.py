@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from pal.learning.chain import Lattice, Packing
 from pal.learning.states import States
-from pal.sentences import Sentence
+from pal.text.sentences import Sentence
 
 
 def legal_paths(states, length):

@@ -3,12 +3,12 @@ import random
 import numpy as np
 import pytest
 
-from pal.corpus import Corpus
-from pal.learning.lexicons import Lexicons
+from pal.learning.features.lexicons import Lexicons
+from pal.learning.models.training import Trainer
 from pal.learning.options import Options
-from pal.learning.seeding import select_seed_set
-from pal.learning.selection import Budget, train_and_select
-from pal.learning.training import Trainer
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.seeding import select_seed_set
+from pal.text.corpus import Corpus
 from tests.helpers import TYPES, clinic, sentence
 
 RNG = random.Random(0)

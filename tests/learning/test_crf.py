@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from pal.corpus import Corpus
-from pal.learning.crf import Objective
-from pal.learning.design import Design
-from pal.learning.feature_sets import Resources, crf_features
+from pal.learning.features.design import Design
+from pal.learning.features.feature_sets import Resources, crf_features
+from pal.learning.models.crf import Objective
 from pal.learning.options import Options
 from pal.learning.states import States
+from pal.text.corpus import Corpus
 from tests.helpers import TYPES, clinic
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pal as library
-from pal.corpus import Corpus
-from pal.learning import encoder
-from pal.learning.encoder import Encoder
+from pal.learning.features import encoder
+from pal.learning.features.encoder import Encoder
+from pal.text.corpus import Corpus
 from tests.helpers import clinic, make_project, sentence
 
 pytest.importorskip("transformers", reason="the encoder extra is not installed")

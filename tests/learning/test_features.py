@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from pal.corpus import Corpus
-from pal.learning.design import Design
-from pal.learning.feature_sets import Resources, crf_features, paper_features
+from pal.learning.features.design import Design
+from pal.learning.features.feature_sets import Resources, crf_features, paper_features
+from pal.learning.features.spelling import counted_vocabulary, vectorizer_vocabulary
+from pal.learning.features.word_vectors import Clusters, WordVectors
 from pal.learning.options import Options
-from pal.learning.spelling import counted_vocabulary, vectorizer_vocabulary
-from pal.learning.word_vectors import Clusters, WordVectors
+from pal.text.corpus import Corpus
 
 CORPUS = Corpus.of([["I", "ran", ",", "I", "ran", "!"], ["i", "o_O"], ["I"]])
 VECTORS = WordVectors(

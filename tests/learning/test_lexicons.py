@@ -1,7 +1,7 @@
-from pal.corpus import Corpus
-from pal.learning.feature_sets import Resources
-from pal.learning.lexicons import Lexicons
-from pal.learning.training import Trainer
+from pal.learning.features.feature_sets import Resources
+from pal.learning.features.lexicons import Lexicons
+from pal.learning.models.training import Trainer
+from pal.text.corpus import Corpus
 from tests.helpers import TYPES, sentence
 
 

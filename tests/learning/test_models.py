@@ -5,10 +5,10 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from pal.learning import training
+from pal.learning.models import training
+from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import ModelName, Options
-from pal.learning.training import KINDS, Trainer
-from pal.scores import score
+from pal.text.scores import score
 from tests.helpers import TYPES, clinic, sentence
 
 

@@ -4,14 +4,14 @@ from gensim.models.fasttext import ft_ngram_hashes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pal.corpus import Corpus
-from pal.learning import pretraining
-from pal.learning.pretraining import Sample, learn_vectors
-from pal.learning.subwords import LONGEST, SHORTEST, subword_counts
+from pal.learning.features import pretraining
+from pal.learning.features.pretraining import Sample, learn_vectors
+from pal.learning.features.subwords import LONGEST, SHORTEST, subword_counts
 from pal.project import cache
 from pal.project.contents import snapshot
 from pal.project.folders import locate
 from pal.project.resources import train_model
+from pal.text.corpus import Corpus
 from tests.helpers import clinic, latest, make_project, tokens
 
 TEXT = [sentence.tokens for sentence in clinic(600)]

@@ -3,12 +3,12 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from pal.corpus import Corpus
-from pal.learning import model as model_module
+from pal.learning.models import model as model_module
+from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options, StrategyName
-from pal.learning.selection import Budget, train_and_select
-from pal.learning.strategies import STRATEGIES, margin
-from pal.learning.training import KINDS, Trainer
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.strategies import STRATEGIES, margin
+from pal.text.corpus import Corpus
 from tests.helpers import TYPES, clinic
 
 DATA = clinic(230)

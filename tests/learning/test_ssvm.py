@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from pal.learning.ssvm import solve
+from pal.learning.models.ssvm import solve
 from pal.learning.states import Moves
 
 

@@ -5,7 +5,7 @@ import pytest
 from pal.project import contents
 from pal.project.folders import locate
 from pal.project.resources import train_model
-from pal.scores import score_by_type
+from pal.text.scores import score_by_type
 from tests.helpers import LABELS, clinic, everywhere, latest, make_project, read, snapshot
 from tests.tools import correct, latest_batch
 

@@ -7,14 +7,14 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import pal as library
-from pal.corpus import Corpus
 from pal.errors import PalError
-from pal.formats import brat
-from pal.formats.segmentation import segment
-from pal.formats.tools import TOOLS
+from pal.formats.standoff import brat
+from pal.formats.standoff.tools import TOOLS
+from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options
-from pal.learning.training import KINDS, Trainer
-from pal.sentences import Sentence, Span
+from pal.text.corpus import Corpus
+from pal.text.segmentation import segment
+from pal.text.sentences import Sentence, Span
 from tests.helpers import TYPES, clinic, everywhere, make_project, pool_of, read, snapshot
 from tests.learning.test_chain import legal_paths
 from tests.tools import correct

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from pal.formats.brat import write_standoff
-from pal.formats.columns import write_columns
+from pal.formats.columns.labelled import write_columns
+from pal.formats.standoff.brat import write_standoff
 from pal.project.corrections import compare
 from tests.helpers import STYLE, everywhere, latest, make_project, pool_of, read, sentence, snapshot
 

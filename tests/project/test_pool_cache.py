@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pal.formats.pool import read_pool
+from pal.formats.columns.pool import read_pool
 from pal.project import pool_cache
 from pal.project.folders import locate
 from tests.helpers import make_project

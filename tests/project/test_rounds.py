@@ -5,7 +5,7 @@ import stat
 import numpy as np
 import pytest
 
-from pal.learning.training import KINDS
+from pal.learning.models.training import KINDS
 from tests.helpers import (
     LABELS,
     clinic,

@@ -4,7 +4,7 @@ import pytest
 
 from pal.errors import PalError
 from pal.project.folders import locate
-from pal.project.settings import NAMES, Settings
+from pal.project.settings.values import NAMES, Settings
 from tests.helpers import LABELS, ROOT
 
 

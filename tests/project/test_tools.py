@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pal.formats import doccano, label_studio
+from pal.formats.standoff import doccano, label_studio
 from tests.helpers import everywhere, pool_of, read, sentence
 from tests.tools import latest_batch, submitted
 

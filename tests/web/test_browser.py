@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pal.project.answers import read_log
 from pal.project.folders import locate
-from pal.sentences import Span
+from pal.text.sentences import Span
 from tests.helpers import clinic, everywhere, make_project, pool_of, read, sentence
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")

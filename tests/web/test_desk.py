@@ -9,7 +9,7 @@ from pal.errors import PalError
 from pal.project.answers import read_log
 from pal.project.folders import locate
 from pal.project.locking import locked
-from pal.sentences import Sentence, Span
+from pal.text.sentences import Sentence, Span
 from pal.web.desk import ABANDONED_AFTER
 from tests.helpers import clinic, everywhere, latest, make_project, pool_of, read
 from tests.project.failures import Killed, failing_at

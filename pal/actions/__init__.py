@@ -1,0 +1,1 @@
+"""What a user does. Each action returns a summary, and none prints."""

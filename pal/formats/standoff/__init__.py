@@ -1,0 +1,1 @@
+"""Marks on the characters of a text, as annotation tools exchange them."""

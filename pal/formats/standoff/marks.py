@@ -1,0 +1,66 @@
+"""Marks on characters, as annotation tools save them."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from pal.errors import counted, error_list, quote
+from pal.text.placed import Extent
+
+
+@dataclass(frozen=True)
+class Mark:
+    where: str  # file, line and id, for messages
+    type: str
+    fragments: tuple[Extent, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.where} ({self.type} {quote(self.text)})"
+
+    def bridges(self, text: str) -> list[Extent]:
+        """From each fragment to the next, where only white space parts them."""
+        pairs = pairwise(sorted(self.fragments))
+        return [(a, d) for (a, b), (c, d) in pairs if not text[b:c].strip()]
+
+
+@dataclass
+class Findings:
+    """What stands in the way of an import, and what was changed to make it possible."""
+
+    resolve: bool = False
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    resolvable: bool = False
+
+    def conflict(self, problem: str, resolution: str) -> None:
+        if self.resolve:
+            self.notes.append(f"{problem}: {resolution}.")
+        else:
+            self.problems.append(f"{problem}.")
+            self.resolvable = True
+
+    def absorb(self, other: "Findings") -> None:
+        self.problems += other.problems
+        self.notes += other.notes
+        self.resolvable |= other.resolvable
+
+    def raise_problems(self, outcome: str) -> None:
+        if self.problems:
+            remedy = "Correct these and try again."
+            if self.resolvable:
+                remedy += " Or add --resolve, which settles each clash and lists what it changed."
+            raise error_list(
+                f"{outcome}: {counted(len(self.problems), 'problem')}.", self.problems, remedy
+            )
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A text as an annotation tool gave it back."""
+
+    source: Path
+    name: str
+    text: str
+    marks: list[Mark]
+    findings: Findings

@@ -1,0 +1,1 @@
+"""What a model knows about each token."""

@@ -1,0 +1,115 @@
+"""A trained model of any kind: it scores tokens, and the shared decoder does the rest."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from math import prod
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pal import progress
+from pal.learning.chain import Lattice, Packing
+from pal.learning.features.design import Features
+from pal.learning.models.logistic import log_probabilities
+from pal.learning.states import States
+from pal.text.corpus import Array, Corpus, runs_of, starts_of
+from pal.text.sentences import Sentence, Tokens
+
+T = TypeVar("T")
+
+CELLS_IN_BLOCK = 1_000_000  # tokens times states
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    features: Features
+    states: States
+    weights: Array  # (features, states)
+    transitions: Array  # (from, to)
+    chunks: dict[str, int]  # how many of each type it was trained on
+    common_words: list[str]  # of its training data, in lower case
+    per_token: bool = False  # the weights give each token's log odds, not a path's score
+
+    def scan(
+        self, corpus: Corpus, use: Callable[[Corpus, Lattice], T], order: Array | None = None
+    ) -> list[T]:
+        """Call `use` on each block of the corpus. Each distinct word is scored once."""
+        positions = np.arange(len(corpus)) if order is None else order
+
+        def work(run: tuple[int, int]) -> T:
+            block = corpus.pick(positions[slice(*run)])
+            scores = self.features.token_scores(block, word_scores, self.weights)
+            scores = log_probabilities(scores) if self.per_token else scores
+            packing = Packing(block.lengths)
+            return use(block, Lattice(scores, self.transitions, self.states.moves, packing))
+
+        cells = len(self.states) + sum(feature.width for feature in self.features.of_tokens) // 32
+        runs = runs_of(starts_of(corpus.lengths[positions]), max(CELLS_IN_BLOCK // cells, 1))
+        if len(runs) < 2:
+            word_scores = self.features.word_scores(corpus.words, self.weights)
+            return list(map(work, runs))
+        results: list[T] = []
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as threads:
+            word_scores = self.features.word_scores(corpus.words, self.weights, threads.map)
+            for result in threads.map(work, runs):
+                results.append(result)
+                progress.report("Scoring sentences", len(results), len(runs))
+        return results
+
+    def measure(self, corpus: Corpus, use: Callable[[Corpus, Lattice], Array]) -> Array:
+        """(figures, sentences). Sentences of one length share a block, which takes fewest steps."""
+        order = np.argsort(corpus.lengths, kind="stable")
+        by_length = np.concatenate(self.scan(corpus, use, order), axis=1)
+        figures = np.empty_like(by_length)
+        figures[:, order] = by_length
+        return figures
+
+    def read_path(self, block: Corpus, path: Array) -> list[Sentence]:
+        runs = zip(block, pairwise(block.starts.tolist()), strict=True)
+        return [Sentence(tokens, self.states.decode(path[a:b])) for tokens, (a, b) in runs]
+
+    def tag(self, sentences: Iterable[Tokens]) -> list[Sentence]:
+        """Each sentence with its best tagging."""
+        blocks = self.scan(Corpus.of(sentences), lambda b, lat: self.read_path(b, lat.best_path))
+        return [sentence for block in blocks for sentence in block]
+
+    def two_best(self, corpus: Corpus) -> list[tuple[Sentence, Sentence]]:
+        """Each sentence with its best tagging, and with its second best."""
+
+        def read(block: Corpus, lattice: Lattice) -> Iterable[tuple[Sentence, Sentence]]:
+            best, second = (
+                self.read_path(block, p) for p in (lattice.best_path, lattice.second_path())
+            )
+            return zip(best, second, strict=True)
+
+        return [pair for block in self.scan(corpus, read) for pair in block]
+
+    def tag_with_confidence(self, corpus: Corpus) -> list[tuple[Sentence, list[float]]]:
+        """Each best tagging, with the probability of just each chunk's start, end and type."""
+
+        def read(block: Corpus, lattice: Lattice) -> list[tuple[Sentence, list[float]]]:
+            path, states = lattice.best_path, self.states
+            chances = lattice.marginals[np.arange(len(path)), path]
+            chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
+            # Without end states, a chunk ends only if the next token does not go on with it.
+            if "E" not in states.roles:
+                before = np.roll(path, 1)
+                stops = 1 - lattice.chances_after(
+                    path, np.where(before, 2 * states.type_of[before] + 2, 0)
+                )
+                chances *= np.roll(np.where((before > 0) & ~states.continues[path], stops, 1), -1)
+            values, tagged = chances.tolist(), self.read_path(block, path)
+            return [
+                (
+                    sentence,
+                    [min(prod(values[first + a : first + b]), 1.0) for a, b, _ in sentence.spans],
+                )
+                for sentence, first in zip(tagged, block.starts.tolist(), strict=False)
+            ]
+
+        return [result for block in self.scan(corpus, read) for result in block]

@@ -1,0 +1,118 @@
+"""From labelled sentences to a model. To add a kind of model, add a line to KINDS."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pal import progress
+from pal.learning.features.design import Design, Features
+from pal.learning.features.feature_sets import Resources, crf_features, paper_features
+from pal.learning.models import crf, logistic, ssvm
+from pal.learning.models.model import Model
+from pal.learning.options import ModelName, Options
+from pal.learning.states import States
+from pal.text.corpus import Array, Corpus
+from pal.text.scores import score
+from pal.text.sentences import Sentence, count_chunks
+
+C_VALUES = (1, 5, 10)
+
+
+class Kind(NamedTuple):
+    features: Callable[[Corpus, Options, Resources], Features]
+    fit: Callable[[Design, Array, States, Options], tuple[Array, Array]]
+    roles: str = "BI"
+    per_token: bool = False
+
+
+KINDS: dict[ModelName, Kind] = {
+    "ChainCRF": Kind(crf_features, crf.fit, roles="BIES"),
+    "NonStructuredLogisticRegression": Kind(paper_features, logistic.fit, per_token=True),
+    "StructuredModelFrankWolfeSSVM": Kind(paper_features, ssvm.fit),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """Everything that training needs except the sentences, whose spans must be of `types`."""
+
+    types: tuple[str, ...]
+    options: Options = field(default_factory=Options)
+    resources: Resources = field(default_factory=Resources)
+
+    def with_options(self, **changes: object) -> "Trainer":
+        return replace(self, options=replace(self.options, **changes))  # type: ignore[arg-type]
+
+    def with_resources(self, **changes: object) -> "Trainer":
+        return replace(self, resources=replace(self.resources, **changes))  # type: ignore[arg-type]
+
+    def train(self, labelled: Sequence[Sentence]) -> Model:
+        options, kind = self.tuned(labelled).options, KINDS[self.options.model_type]
+        progress.report("Training")
+        corpus = Corpus.of(sentence.tokens for sentence in labelled)
+        seen = count_chunks(labelled)
+        states = States(tuple(t for t in self.types if t in seen) or self.types, kind.roles)
+        features = kind.features(corpus, options, self.resources)
+        design, gold = Design(features, corpus), states.encode(labelled)
+        with threadpool_limits(1):  # faster at these sizes, and the same on any number of cores
+            weights, transitions = kind.fit(design, gold, states, options)
+        return Model(
+            features,
+            states,
+            weights,
+            transitions,
+            dict(seen),
+            corpus.common_words(),
+            kind.per_token,
+        )
+
+    def tuned(self, labelled: Sequence[Sentence]) -> "Trainer":
+        """With cross-validation on, a trainer fixed to the C that gives the best F1."""
+        if not self.options.use_cross_validation or len(labelled) < 2:
+            return self
+        candidates = [self.with_options(use_cross_validation=False, c_value=c) for c in C_VALUES]
+        return max(candidates, key=lambda one: score(labelled, one.cross_validate(labelled)).f1)
+
+    def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
+        """Models, each with the positions that it was not trained on.
+
+        Copies of a sentence stay together, so that none is tested on a model that has seen it.
+        """
+        distinct = {s.tokens: 0 for s in labelled}
+        count = min(self.options.nr_of_cross_validation_splits, len(distinct))
+        shuffled = np.random.default_rng(self.options.random_seed).permutation(len(distinct))
+        fold_of = dict(zip(distinct, (shuffled % count).tolist(), strict=True))
+        for fold in range(count):
+            rest = [sentence for sentence in labelled if fold_of[sentence.tokens] != fold]
+            held_out = [
+                n for n, sentence in enumerate(labelled) if fold_of[sentence.tokens] == fold
+            ]
+            with progress.within(f"Fold {fold + 1} of {count}"):
+                yield self.train(rest or labelled), held_out
+
+    def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
+        """Each sentence as tagged by a model that was trained without it."""
+        predicted: dict[int, Sentence] = {}
+        for model, positions in self.folds(labelled):
+            tagged = model.tag(labelled[n].tokens for n in positions)
+            predicted.update(zip(positions, tagged, strict=True))
+        return [predicted[n] for n in range(len(labelled))]
+
+    def fill_in(
+        self, labelled: Sequence[Sentence], unchecked: Mapping[str, Collection[int]]
+    ) -> list[Sentence]:
+        """Add predicted chunks of each type to the sentences that nobody has checked for it.
+
+        The predictions come from the other sentences, so these do not teach that it is absent.
+        """
+        filled = list(labelled)
+        for type_, numbers in unchecked.items():
+            aware = [sentence for n, sentence in enumerate(labelled) if n not in numbers]
+            if type_ in count_chunks(aware):
+                guesses = self.train(aware).tag(labelled[n].tokens for n in numbers)
+                for n, guess in zip(numbers, guesses, strict=True):
+                    filled[n] = filled[n].plus(guess.only([type_]).spans)
+        return filled

@@ -1,0 +1,1 @@
+"""Choosing the sentences most worth labelling."""

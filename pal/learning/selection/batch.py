@@ -1,0 +1,123 @@
+"""The one train-then-select step, shared by rounds, simulations and the annotation page."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from pal import progress
+from pal.learning.chain import Lattice
+from pal.learning.cluster import Workers, here
+from pal.learning.models.model import Model
+from pal.learning.models.training import Trainer
+from pal.learning.options import Options
+from pal.learning.selection import cost_aware
+from pal.learning.selection.strategies import STRATEGIES, in_order
+from pal.text.corpus import Array, Corpus
+from pal.text.sentences import Sentence, Tokens
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A batch is full when it reaches either figure."""
+
+    sentences: float = np.inf
+    tokens: float = np.inf
+
+    def fill(self, pool: Corpus, offers: Iterable[int]) -> list[int]:
+        """Take sentences as offered, but no text twice."""
+        taken: dict[Tokens, int] = {}
+        tokens = 0
+        for position in offers:
+            if taken.setdefault(pool[position], position) == position:
+                tokens += pool.lengths[position]
+            if len(taken) >= self.sentences or tokens >= self.tokens:
+                break
+        return list(taken.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    model: Model
+    positions: list[int]  # in the pool, most worth labelling first
+    sentences: list[Sentence]  # with the model's best taggings
+    searched: Array  # the positions that the model was asked about
+    scout: Model  # the one that looked at the pool: with a shortlist, the one without the encoder
+
+
+def train_and_select(
+    trainer: Trainer,
+    labelled: Sequence[Sentence],
+    pool: Corpus,
+    budget: Budget,
+    rng: np.random.Generator,
+    underway: Iterable[Tokens] = (),
+    workers: Workers = here,
+) -> Selection:
+    """Copies of sentences that are labelled or `underway` are taken last."""
+    options = trainer.options
+    known = Corpus.of(chain((sentence.tokens for sentence in labelled), underway))
+    searched, scout = np.arange(len(pool)), None
+
+    def choose(model: Model, budget: Budget) -> Array:
+        progress.report("Ranking the pool")
+        candidates = pool if len(searched) == len(pool) else pool.take(searched)
+        is_copy = np.isin(candidates.fingerprints, known.fingerprints)
+        figures = np.concatenate(
+            list(workers(partial(_assess, model, options), candidates)), axis=1
+        )
+        offers = _offers(model, candidates, figures[0], 2 * is_copy + figures[1], options, rng)
+        return searched[budget.fill(candidates, offers)]
+
+    if (limit := options.maximum_samples_to_search_among) != "all" and limit < len(pool):
+        searched = np.sort(rng.choice(len(pool), limit, replace=False))
+    if trainer.resources.encoder:
+        # Encoding is slow, so a model without the encoder picks the sentences to encode.
+        in_batch = min(budget.sentences, budget.tokens * len(pool) / max(len(pool.ids), 1))
+        if (size := max(options.encoder_shortlist, 2 * in_batch)) < len(searched):
+            scout = trainer.with_resources(encoder=None).train(labelled)
+            searched = np.sort(choose(scout, Budget(sentences=size)))
+    model = trainer.train(labelled)
+    positions = choose(model, budget).tolist() if budget.sentences else []
+    sentences = model.tag(pool[position] for position in positions)
+    return Selection(model, positions, sentences, searched, scout or model)
+
+
+def _assess(model: Model, options: Options, pool: Corpus) -> Array:
+    """For each sentence, how sure the model is, and whether it waits for lack of a chunk."""
+    certainty = STRATEGIES[options.selection_strategy].certainty
+    if not (certainty or options.prefer_predicted_chunks):
+        return np.zeros((2, len(pool)))
+    measure = certainty(model, pool) if certainty else None
+
+    def of_block(block: Corpus, lattice: Lattice) -> Array:
+        figures = np.zeros((2, len(block)))
+        if measure:
+            figures[0] = measure(block, lattice)
+        if options.prefer_predicted_chunks:
+            figures[1] = lattice.packing.total(lattice.best_path) == 0
+        return figures
+
+    return model.measure(pool, of_block)
+
+
+def _offers(
+    model: Model,
+    pool: Corpus,
+    certainty: Array,
+    tiers: Array,
+    options: Options,
+    rng: np.random.Generator,
+) -> Iterator[int]:
+    """All of one tier comes before any of the next."""
+    # Rounding makes ties of what differs only by the order of additions; chance then decides.
+    certainty = np.round(-certainty if options.inactive_learning else certainty, 9)
+    shuffled = rng.permutation(len(pool))
+    ranking = shuffled[np.argsort(certainty[shuffled], kind="stable")]
+    arrange = STRATEGIES[options.selection_strategy].arrange
+    if options.inactive_learning and arrange is cost_aware.arrange:
+        arrange = in_order  # it would put the least certain first again
+    for tier in np.unique(tiers):
+        yield from arrange(model, pool, ranking[tiers[ranking] == tier])

@@ -1,0 +1,1 @@
+"""A project's settings.py: its values, and loading it."""

@@ -1,0 +1,1 @@
+"""Sentences, spans, documents and tags: the types that every other package shares."""

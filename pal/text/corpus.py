@@ -1,0 +1,151 @@
+"""Tokenised text as arrays, so that a million sentences fit in memory."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from itertools import chain, islice, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pal.text.sentences import Tokens
+
+Array = NDArray[Any]
+
+
+def starts_of(lengths: Array | Sequence[int]) -> Array:
+    """Where each of these runs starts when they are laid end to end, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The numbers from each start up to start + length, one range after the other."""
+    ends = np.cumsum(lengths)
+    numbers: Array = np.repeat(starts - (ends - lengths), lengths) + np.arange(lengths.sum())
+    return numbers
+
+
+def runs_of(starts: Array, tokens: int) -> list[tuple[int, int]]:
+    """Sentences with these starts in runs of about so many tokens: the first and end of each."""
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], tokens))
+    return list(pairwise(np.union1d(cuts, [len(starts) - 1]).tolist()))
+
+
+def scramble(values: Array) -> Array:
+    """Spread 64-bit numbers evenly over their range (the SplitMix64 finaliser)."""
+    mixed: Array = values ^ (values >> np.uint64(30))
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(27)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Sentence `i` is the words that `ids[starts[i]:starts[i + 1]]` point to."""
+
+    words: Sequence[str]
+    ids: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sequence[str]]) -> "Corpus":
+        listed = list(sentences)
+        index: dict[str, int] = {}
+        ids = [index.setdefault(token, len(index)) for token in chain.from_iterable(listed)]
+        return cls(list(index), np.array(ids, np.int32), starts_of([len(s) for s in listed]))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, position: int) -> Tokens:
+        ids = self.ids[self.starts[position] : self.starts[position + 1]]
+        return tuple(map(self.words.__getitem__, ids.tolist()))
+
+    def __iter__(self) -> Iterator[Tokens]:
+        return map(self.__getitem__, range(len(self)))
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.starts)
+
+    def pick(self, positions: Array | Sequence[int]) -> "Corpus":
+        """These sentences, in this order, sharing this corpus's words and their numbers."""
+        chosen = np.asarray(positions, np.int64)
+        lengths = self.lengths[chosen]
+        return Corpus(
+            self.words, self.ids[ranges(self.starts[chosen], lengths)], starts_of(lengths)
+        )
+
+    def take(self, positions: Array | Sequence[int]) -> "Corpus":
+        """These sentences, in this order, with only the words that they use."""
+        picked, used = self.pick(positions), np.zeros(len(self.words), bool)
+        used[picked.ids] = True
+        words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        return Corpus(words, renumbered[picked.ids], picked.starts)
+
+    def word_counts(self) -> Array:
+        """Block by block, since bincount makes a 64-bit copy of what it is given."""
+        counts = np.zeros(len(self.words), np.int64)
+        for block in self.blocks(4_000_000):
+            counts += np.bincount(block.ids, minlength=len(counts))
+        return counts
+
+    def common_words(self, count: int = 100) -> list[str]:
+        """The most frequent of the words that begin with a letter, in lower case."""
+        frequent = (self.words[n] for n in np.argsort(-self.word_counts(), kind="stable").tolist())
+        return sorted(
+            {word.lower() for word in islice(filter(lambda w: w[0].isalpha(), frequent), count)}
+        )
+
+    def section(self, first: int, end: int) -> "Corpus":
+        """A run of sentences that shares this corpus's words and their numbers."""
+        starts = self.starts[first : end + 1]
+        return Corpus(self.words, self.ids[starts[0] : starts[-1]], starts - starts[0])
+
+    def blocks(self, tokens: int) -> list["Corpus"]:
+        """The whole corpus as sections of about this many tokens."""
+        return [self.section(*run) for run in runs_of(self.starts, tokens)]
+
+    def find(self, sentences: Iterable[Tokens], last: bool = False) -> list[int]:
+        """A position of its own for each of these sentences that the corpus holds."""
+        wanted = Counter(sentences)
+        matches = np.flatnonzero(np.isin(self.fingerprints, Corpus.of(wanted).fingerprints))
+        positions = []
+        for position in matches[:: -1 if last else 1].tolist():
+            if wanted[tokens := self[position]] > 0:
+                wanted[tokens] -= 1
+                positions.append(position)
+        return positions
+
+    def neighbours(self, offsets: Collection[int]) -> Iterator[Array]:
+        """For each offset, the word so far from each token; len(words) beyond a sentence's ends."""
+        reach = max(map(abs, offsets))
+        slots = np.repeat(np.arange(1, len(self) + 1) * reach, self.lengths)
+        slots += np.arange(len(self.ids))
+        padded = np.full(len(slots) + reach * (len(self) + 1), len(self.words), np.intp)
+        padded[slots] = self.ids
+        return (padded[slots + offset] for offset in offsets)
+
+    @property
+    def places(self) -> Array:
+        """Each token's position within its sentence."""
+        return ranges(np.zeros_like(self.lengths), self.lengths)
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        """A 64-bit hash of each sentence. It depends on the tokens alone, in any corpus."""
+        digests = b"".join([blake2b(w.encode(), digest_size=8).digest() for w in self.words])
+        hashes = np.frombuffer(digests, "<u8")
+        weights = scramble(np.arange(1, self.lengths.max(initial=0) + 1, dtype=np.uint64))
+        weights |= np.uint64(1)
+        sums = [
+            np.add.reduceat(hashes[block.ids] * weights[block.places], block.starts[:-1])
+            for block in self.blocks(200_000)
+        ]
+        return scramble(np.concatenate([np.zeros(0, np.uint64), *sums]))

@@ -1,0 +1,36 @@
+"""Where tokens stand in a text."""
+
+import re
+from dataclasses import dataclass
+
+from pal.text.sentences import Span, Tokens
+
+Extent = tuple[int, int]  # from a character up to, but not including, another
+
+# BRAT cuts an .ann line in two at any of these, so a span that held one would be lost.
+_LINE_ENDS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A sentence's tokens, and where each stands in a text."""
+
+    tokens: Tokens
+    extents: tuple[Extent, ...]
+
+    @classmethod
+    def in_line(cls, tokens: Tokens, start: int = 0) -> "Placed":
+        """As `as_line` lays the tokens out, from character `start` on."""
+        extents = []
+        for token in tokens:
+            extents.append((start, start + len(token)))
+            start += len(token) + 1
+        return cls(tokens, tuple(extents))
+
+    def extent(self, span: Span) -> Extent:
+        return self.extents[span.start][0], self.extents[span.end - 1][1]
+
+
+def as_line(tokens: Tokens) -> str:
+    """A sentence as annotation tools are given it."""
+    return _LINE_ENDS.sub(" ", " ".join(tokens))

@@ -1,0 +1,65 @@
+"""The one sentence type: fixed tokens and the chunks marked on them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Tokens = tuple[str, ...]
+
+
+class Span(NamedTuple):
+    """A chunk: the tokens from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    type: str
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """At least one token, and spans that are in order and do not overlap."""
+
+    tokens: Tokens
+    spans: tuple[Span, ...] = ()
+    # The types that nobody has looked for here, so that it may hold chunks of them unmarked.
+    unknown: frozenset[str] = field(default=frozenset(), compare=False)
+    # Its document or group, which a split keeps together. Empty if it stands alone.
+    group: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.tokens:
+            raise ValueError("a sentence needs a token")
+        free = 0
+        for span in self.spans:
+            if not free <= span.start < span.end <= len(self.tokens):
+                raise ValueError(f"{span} is empty, out of order, overlapping or out of range")
+            free = span.end
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def phrase(self, span: Span) -> str:
+        return " ".join(self.tokens[span.start : span.end])
+
+    def with_spans(self, spans: Iterable[Span]) -> "Sentence":
+        return Sentence(self.tokens, tuple(sorted(spans)), self.unknown, self.group)
+
+    def plus(self, spans: Iterable[Span]) -> "Sentence":
+        """With those of `spans` added that overlap none of its own."""
+        free = (span for span in spans if not any(map(span.overlaps, self.spans)))
+        return self.with_spans([*self.spans, *free])
+
+    def only(self, types: Collection[str]) -> "Sentence":
+        return self.with_spans(span for span in self.spans if span.type in types)
+
+
+def count_tokens(sentences: Iterable[Sentence]) -> int:
+    return sum(map(len, sentences))
+
+
+def count_chunks(sentences: Iterable[Sentence]) -> Counter[str]:
+    return Counter(span.type for sentence in sentences for span in sentence.spans)
