@@ -1,13 +1,27 @@
 """Reading UTF-8 files, with a message that says where a file is something else."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pal import limits
-from pal.errors import PalError, error_at
+from pal.errors import PalError, error_at, quote
 
 _BLOCK_BYTES = 1 << 18  # small enough for the work on a block to stay in the processor's cache
+# A lone ======= can be a token, and so can the others where a tab or the label O follows.
+_CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}|\|{7}) [^\t]*[^\s](?<! O)[ \r\n]*")
+
+
+def refuse_conflict_marker(line: str, path: Path, number: int) -> None:
+    """Raise if this is a line that git leaves in a file that it could not merge."""
+    if _CONFLICT_MARKER.fullmatch(line):
+        raise error_at(
+            path,
+            number,
+            f"{quote(line.rstrip())} is a git conflict marker. Finish the merge: keep the lines "
+            "that you want, and delete the markers.",
+        )
 
 
 def decode(data: bytes, path: Path, first_line: int = 1) -> str:
@@ -69,7 +83,9 @@ def decode_line(line: bytes, path: Path, number: int) -> str:
     text = decode(line, path, number)
     if len(text) > limits.CHARACTERS_IN_LINE:
         raise error_at(path, number, limits.LONG_LINE)
-    return text.removeprefix("\ufeff")  # files that were joined keep their byte order marks
+    text = text.removeprefix("\ufeff")  # files that were joined keep their byte order marks
+    refuse_conflict_marker(text, path, number)
+    return text
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

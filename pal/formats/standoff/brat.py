@@ -81,6 +81,7 @@ def _parse(path: Path, findings: Findings) -> list[Mark]:
         elif _OTHER.fullmatch(line):
             others += 1
         elif line.strip():
+            files.refuse_conflict_marker(line, path, number)
             findings.problems.append(
                 f"{where} {quote(line)} is damaged: a span's line is an id, a tab, "
                 "'type start end', a tab and the text."

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pal.errors import PalError, error_at
+from pal.formats.files import refuse_conflict_marker
 from pal.formats.standoff.marks import Findings, Mark, Marked
 
 BATCH_FIELD = "pal_batch"  # the tools number tasks anew, but hand back the fields they were given
@@ -28,6 +29,8 @@ def parse_json(text: str, path: Path, line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
+        for number, own in enumerate(text.split("\n"), line):
+            refuse_conflict_marker(own, path, number)
         raise error_at(path, line + error.lineno - 1, f"not valid JSON ({error.msg}).") from None
     except (ValueError, RecursionError) as error:
         raise error_at(path, line, f"not JSON that can be read ({error}).") from None
