@@ -82,3 +82,23 @@ def test_an_unclear_file_is_refused_with_line_and_cause(tmp_path, content, messa
 @given(st.lists(sentences(), max_size=4))
 def test_what_is_written_reads_back_the_same(tmp_path, written):
     assert read(tmp_path, write_columns(written, STYLE)).sentences == written
+
+
+def test_a_fault_is_reported_at_its_first_line_even_if_the_line_recurs(tmp_path):
+    with pytest.raises(PalError, match="line 4: 'b' has no label"):
+        read(tmp_path, "Token\tLabel\na\tO\n\nb\na\tO\na\tO\nb\n")
+
+
+def test_comments_inside_a_sentence_hold_no_token(tmp_path):
+    file = read(tmp_path, "# id = 1\na\tB-drug\n# note = x\nb\tI-drug\n\nc\tO\n")
+    assert file.sentences == [sentence("[drug a b]"), sentence("c")]
+    assert (file.lines, file.token_lines, file.documents) == ([2, 6], [[2, 4], [6]], [])
+
+
+@pytest.mark.parametrize(
+    "mark", ["-DOCSTART-\tO\n\n", "-DOCSTART- -X- O O\n", "# newdoc\n", "# newdoc id = x\n"]
+)
+def test_documents_are_numbered_by_the_marks_before_them_which_edits_keep(tmp_path, mark):
+    file = read(tmp_path, f"a\tO\n{mark}b\tO\n\nc\tO\n{mark}d\tO\n")
+    assert file.documents == [0, 1, 1, 2]
+    assert file.edited({0: None, 2: None}, STYLE) == f"{mark}b\tO\n\n{mark}d\tO\n"

@@ -110,3 +110,25 @@ def test_tokens_keep_their_spaces_even_where_most_have_one(tmp_path):
     tokens = ("Hà Nội", "xinh đẹp", ".")
     assert list(pool_with(tmp_path, "\n".join(tokens)).corpus) == [tokens]
     assert list(pool_with(tmp_path, write_pool([tokens[:2]])).corpus) == [tokens[:2]]
+
+
+@pytest.mark.parametrize("block_bytes", [1 << 20, 37])
+@pytest.mark.parametrize("mark", ["-DOCSTART-\n\n", "-DOCSTART-\tO\r\n", "# newdoc id = x\n"])
+def test_documents_keep_their_marks_and_numbers(tmp_path, monkeypatch, mark, block_bytes):
+    monkeypatch.setattr(files, "_BLOCK_BYTES", block_bytes)
+    pool = pool_with(tmp_path, f"a\n{mark}b\n\nc\n{mark}d\n{mark}e\n")
+    assert pool.documents.tolist() == [0, 1, 1, 2, 3]
+    edited = b"".join(pool.edited([0, 2, 3]))
+    assert edited.decode() == f"{mark}b\n\n{mark}{mark}e\n"
+    assert pool_with(tmp_path, edited).documents.tolist() == [1, 3]
+
+
+def test_a_pool_without_marks_has_no_documents_and_comments_are_no_tokens(tmp_path):
+    pool = pool_with(tmp_path, "# sent_id = 1\n" + CLEAN)
+    assert (list(pool.corpus), pool.documents.size) == (EXPECTED, 0)
+
+
+@pytest.mark.parametrize("token", ["# newdoc", "# a = b", "<<<<<<< x", "1,O"])
+def test_a_token_that_looks_like_something_else_is_written_so_that_it_reads_back(tmp_path, token):
+    written = [(token, "a", "b") if " " in token else (token,)]
+    assert list(pool_with(tmp_path, write_pool(written)).corpus) == written

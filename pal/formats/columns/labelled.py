@@ -1,46 +1,80 @@
-"""Labelled column files: a token and its label on each line, an empty line after a sentence."""
+"""Labelled column files: a token and its label on each line, an empty line after a sentence.
 
+Each distinct line is interpreted and checked once. The file is then a list of their numbers.
+"""
+
+import gc
 import re
+import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from io import StringIO
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pal import limits
-from pal.errors import error_at, quote
-from pal.formats.files import numbered_lines, read_exact
-from pal.text.sentences import Sentence
+from pal.errors import PalError, error_at, quote
+from pal.formats.columns.boundaries import DOCUMENT_MARK as DOCUMENT_MARK
+from pal.formats.columns.boundaries import is_comment, is_document_mark
+from pal.formats.files import decode_line, line_blocks, numbered_lines, read_exact
+from pal.text.sentences import Sentence, Span
 from pal.text.tags import BARE, TagStyle
 
-DOCUMENT_MARK = "-DOCSTART-"
 TOKEN_HEADINGS = {"token", "tokens", "word", "words", "text", "form"}
 _LABEL_HEADINGS = {"label", "labels", "tag", "tags", "ner", "ner_tag", "ner_tags", "bio", "iob"}
 _SPACED_FIELD = re.compile(r"[^ \t\r\n]+")
 _TABBED_FIELD = re.compile(r"[^ \t\r\n]+(?: +[^ \t\r\n]+)*")
-_COMMENT = re.compile(r"# [\w.]+( id)? = ")  # as in CoNLL-U; a lone # is a token
+
+_IGNORED, _EMPTY, _MARK, _FIRST_ROW = range(4)  # the numbers of lines; rows count on from the last
+# A file's shape has a character for each line: one of these, or else one that stands for its tag.
+_NO_TOKEN = "# |"  # in the order of the numbers above
+_OUTSIDE = "O"
+_FIRST_TAG = 128
+_SENTENCE = re.compile("[^# |][^ |]*")
+_SENTENCE_OR_MARK = re.compile(rf"{_SENTENCE.pattern}|\|")
+_TAGGED_RUN = re.compile("[^O]+")
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnFile:
     path: Path
     sentences: list[Sentence]
-    token_lines: list[list[int]]  # for each sentence, counted from 1
+    shape: str = ""  # a character for each line
     label_column: int = 1
+    # For each sentence, how many document marks precede it. Empty if the file has none.
+    documents: list[int] = field(default_factory=list)
 
-    @property
+    @cached_property
+    def _extents(self) -> list[tuple[int, int]]:
+        return [match.span() for match in _SENTENCE.finditer(self.shape)]
+
+    @cached_property
     def lines(self) -> list[int]:
-        """Where each sentence starts."""
-        return [numbers[0] for numbers in self.token_lines]
+        """Where each sentence starts, counted from 1."""
+        return [first + 1 for first, _ in self._extents]
+
+    @cached_property
+    def token_lines(self) -> list[list[int]]:
+        """For each sentence, the line of each token."""
+        return list(map(self._lines_of, range(len(self.sentences))))
+
+    def _lines_of(self, sentence: int) -> list[int]:
+        return [n + 1 for n in range(*self._extents[sentence]) if self.shape[n] not in _NO_TOKEN]
 
     def edited(self, changes: Mapping[int, Sentence | None], style: TagStyle) -> str:
         """The file with new labels for some sentences, or without them. All else stays as it is."""
         lines = list(StringIO(read_exact(self.path), newline=""))
         for number, sentence in changes.items():
-            own = self.token_lines[number]
+            own = self._lines_of(number)
             if sentence is None:
-                lines[own[0] - 1 : own[-1] + 1] = [""] * len(lines[own[0] - 1 : own[-1] + 1])
+                for at in range(own[0] - 1, min(own[-1] + 1, len(lines))):
+                    if not is_document_mark(lines[at].lstrip("\ufeff").rstrip("\r\n")):
+                        lines[at] = ""
                 continue
             for line, tag in zip(own, style.tags(sentence), strict=True):
                 text = lines[line - 1]
@@ -51,7 +85,6 @@ class ColumnFile:
 
 
 class _Row(NamedTuple):
-    number: int
     line: str
     fields: list[str]
 
@@ -61,7 +94,7 @@ def split_fields(line: str) -> list[str]:
     line = line.rstrip(" \t")
     if "\t" not in line:
         return [field for field in line.split(" ") if field]
-    token, *others = (field.strip(" ") for field in line.split("\t"))
+    token, *others = [f.strip(" ") for f in line.split("\t")] if " " in line else line.split("\t")
     return [token, *filter(None, others)]
 
 
@@ -73,29 +106,48 @@ def write_columns(sentences: Iterable[Sentence], style: TagStyle) -> str:
     )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Nothing made here has a cycle, and looking for one takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_columns(path: Path, style: TagStyle, types: Collection[str] = ()) -> ColumnFile:
     """Read every label in the file. `types` only helps to tell which column holds them."""
     labels = _Labels(style, {name.casefold() for name in types})
-    groups = _drop_header(_read_rows(path), labels)
-    rows = [row for group in groups for row in group]
-    if not rows:
-        return ColumnFile(path, [], [])
-    width = Counter(len(row.fields) for row in rows).most_common(1)[0][0]
-    token_column = int(width > 2 and _is_numbered(groups))
-    label_column = _label_column(path, rows, range(token_column + 1, width), labels)
-    for row in rows:
-        if fault := _fault(row, width, token_column, label_column, labels):
-            raise error_at(path, row.number, fault)
-    sentences = [
-        Sentence(
-            tuple(row.fields[token_column] for row in group),
-            style.spans(row.fields[label_column] for row in group),
-        )
-        for group in groups
-    ]
-    return ColumnFile(
-        path, sentences, [[row.number for row in group] for group in groups], label_column
-    )
+    lines = _Lines(path)
+    lines.drop_header(labels)
+    if not lines.rows:
+        return ColumnFile(path, [])
+    token_column, label_column = _checked_columns(lines, labels)
+
+    tokens = [""] * (max(lines.rows) + 1)
+    shapes = [*_NO_TOKEN, *tokens[_FIRST_ROW:]]
+    tags = _Tags(style)
+    for number, (_, fields) in lines.rows.items():
+        tokens[number] = sys.intern(fields[token_column])
+        shapes[number] = tags[fields[label_column]]
+    shape = "".join([shapes[number] for number in lines.numbers])
+    words = filter(None, [tokens[number] for number in lines.numbers])
+
+    sentences, documents, marks = [], [], 0
+    for match in _SENTENCE_OR_MARK.finditer(shape):
+        if match[0] == _NO_TOKEN[_MARK]:
+            marks += 1
+            continue
+        own = match[0].replace(_NO_TOKEN[_IGNORED], "")
+        if len(own) > limits.TOKENS_IN_SENTENCE:
+            raise error_at(path, match.start() + 1, limits.LONG_SENTENCE)
+        sentences.append(Sentence(tuple(islice(words, len(own))), tags.spans(own)))
+        documents.append(marks)
+    return ColumnFile(path, sentences, shape, label_column, documents if marks else [])
 
 
 @dataclass(frozen=True)
@@ -110,59 +162,140 @@ class _Labels:
         return self.style.parse(value)[0] != BARE or self.listed(value)
 
 
-def _read_rows(path: Path) -> list[list[_Row]]:
-    groups: list[list[_Row]] = [[]]
-    for number, line in numbered_lines(path):
-        fields = split_fields(line)
-        if not fields or fields[0] == DOCUMENT_MARK:
-            if groups[-1]:
-                groups.append([])
-        elif "\t" in line or not _COMMENT.match(line):
-            groups[-1].append(_Row(number, line, fields))
-            if len(groups[-1]) > limits.TOKENS_IN_SENTENCE:
-                raise error_at(path, groups[-1][0].number, limits.LONG_SENTENCE)
-    return [group for group in groups if group]
+class _Distinct(dict[bytes, int]):
+    """Maps a line to its number, working each new line out on first sight."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.rows: dict[int, _Row] = {}
+
+    def __missing__(self, raw: bytes) -> int:
+        line = decode_line(raw, self.path, 0)
+        if is_document_mark(line):
+            number = _MARK
+        elif is_comment(line):
+            number = _IGNORED
+        elif fields := split_fields(line):
+            number = _FIRST_ROW + len(self.rows)
+            self.rows[number] = _Row(line, fields)
+        else:
+            number = _EMPTY
+        self[raw] = number
+        return number
 
 
-def _drop_header(groups: list[list[_Row]], labels: _Labels) -> list[list[_Row]]:
-    """A first row is a header if it has no label, and names its columns as headers do."""
-    if not groups:
-        return groups
-    first = groups[0][0].fields
-    names = {field.casefold() for field in first}
-    if len(first) < 2 or any(map(labels.plausible, first[1:])):
-        return groups
-    rest = [group for group in (groups[0][1:], *groups[1:]) if group]
-    others = {row.fields[-1] for group in rest for row in group}
-    unlike_the_rest = len(first[-1]) > 2 and others and all(map(labels.plausible, others))
-    named = names & (TOKEN_HEADINGS | _LABEL_HEADINGS) and first[-1] not in others
-    return rest if named or unlike_the_rest else groups
+class _Lines:
+    """A file as a number for each line, with the row that each stands for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.numbers: list[int] = []
+        distinct = _Distinct(path)
+        try:
+            for block in line_blocks(path):
+                self.numbers += map(distinct.__getitem__, block.splitlines())
+        except PalError:
+            for _ in numbered_lines(path):  # again, to say where
+                pass
+            raise
+        self.rows = distinct.rows
+
+    @cached_property
+    def _counts(self) -> Counter[int]:
+        return Counter(self.numbers)
+
+    def drop_header(self, labels: _Labels) -> None:
+        """A first row is a header if it has no label, and names its columns as headers do."""
+        first = self.rows[_FIRST_ROW].fields if self.rows else []
+        if len(first) < 2 or any(map(labels.plausible, first[1:])):
+            return
+        rest = dict(self.rows)
+        if self.numbers.count(_FIRST_ROW) == 1:
+            del rest[_FIRST_ROW]
+        names = {field.casefold() for field in first}
+        others = {row.fields[-1] for row in rest.values()}
+        unlike_the_rest = len(first[-1]) > 2 and others and all(map(labels.plausible, others))
+        named = names & (TOKEN_HEADINGS | _LABEL_HEADINGS) and first[-1] not in others
+        if named or unlike_the_rest:  # and so it occurs only once
+            self.numbers[self.numbers.index(_FIRST_ROW)] = _IGNORED
+            self.rows = rest
+
+    def tally(self, values: Iterable[_Value]) -> Counter[_Value]:
+        """How many lines have each value, given one value for each row."""
+        tally: Counter[_Value] = Counter()
+        for number, value in zip(self.rows, values, strict=True):
+            tally[value] += self._counts[number]
+        return tally
+
+    def error(self, number: int, cause: str) -> PalError:
+        """An error at the first line that has this row."""
+        return error_at(self.path, self.numbers.index(number) + 1, cause)
 
 
-def _is_numbered(groups: list[list[_Row]]) -> bool:
-    """Whether the first column counts the tokens or the sentences, and so holds no tokens."""
-    return all(row.fields[0].isdecimal() for group in groups for row in group)
+class _Tags(dict[str, str]):
+    """Maps a tag to the character that stands for it in a file's shape."""
+
+    def __init__(self, style: TagStyle) -> None:
+        self._style = style
+        self._spelling: dict[str, str] = {}
+        self._runs: dict[tuple[int, str], tuple[Span, ...]] = {}
+
+    def __missing__(self, tag: str) -> str:
+        self[tag] = _OUTSIDE if self._style.parse(tag)[0] == "O" else chr(_FIRST_TAG + len(self))
+        self._spelling[self[tag]] = tag
+        return self[tag]
+
+    def spans(self, shape: str) -> tuple[Span, ...]:
+        """A sentence's spans. A run of tags is read once for each position that it is seen at."""
+        spans: list[Span] = []
+        for match in _TAGGED_RUN.finditer(shape):
+            at, run = key = match.start(), match[0]
+            if key not in self._runs:
+                found = self._style.spans(map(self._spelling.__getitem__, run))
+                self._runs[key] = tuple(Span(at + a, at + b, type_) for a, b, type_ in found)
+            spans += self._runs[key]
+        return tuple(spans)
 
 
-def _label_column(path: Path, rows: list[_Row], candidates: range, labels: _Labels) -> int:
+def _checked_columns(lines: _Lines, labels: _Labels) -> tuple[int, int]:
+    """The columns of the tokens and of the labels, once every row is known to have both."""
+    rows = lines.rows.values()
+    widths = [len(row.fields) for row in rows]
+    width = widths[0] if len(set(widths)) == 1 else lines.tally(widths).most_common(1)[0][0]
+    # A first column of numbers counts the tokens or the sentences.
+    token_column = int(width > 2 and all(row.fields[0].isdecimal() for row in rows))
+    label_column = _label_column(lines, range(token_column + 1, width), labels)
+    for number, row in lines.rows.items():
+        if fault := _fault(row, width, token_column, label_column, labels):
+            raise lines.error(number, fault)
+    return token_column, label_column
+
+
+def _label_column(lines: _Lines, candidates: range, labels: _Labels) -> int:
     """The one column with the project's types in it, or else the last that looks like tags."""
     if len(candidates) < 2:
         return candidates.start
-    values = {c: Counter(r.fields[c] for r in rows if c < len(r.fields)) for c in candidates}
+    values = {
+        c: lines.tally(row.fields[c] if c < len(row.fields) else "" for row in lines.rows.values())
+        for c in candidates
+    }
+    for counts in values.values():
+        del counts[""]  # rows that are too short
     tag_like = [
         column
         for column, counts in values.items()
         if 2 * sum(n for value, n in counts.items() if labels.plausible(value)) > counts.total()
     ]
     listed = [column for column in tag_like if any(map(labels.listed, values[column]))]
-    for row in rows if len(listed) > 1 else ():
+    for number, row in lines.rows.items() if len(listed) > 1 else ():
         if len({row.fields[c] for c in listed if c < len(row.fields)}) > 1:
             columns = " and ".join(str(column + 1) for column in listed)
             cause = f"columns {columns} both hold labels, and they differ here. Keep one of them."
-            raise error_at(path, row.number, cause)
+            raise lines.error(number, cause)
     if not tag_like:
-        cause = f"no column holds labels such as O and B-type: {quote(rows[0].line)}."
-        raise error_at(path, rows[0].number, cause)
+        number, row = next(iter(lines.rows.items()))
+        cause = f"no column holds labels such as O and B-type: {quote(row.line)}."
+        raise lines.error(number, cause)
     # A column of zeros, such as a flag, only looks like tags.
     lettered = [column for column in tag_like if not all(map(str.isdecimal, values[column]))]
     return (listed or lettered or tag_like)[-1]

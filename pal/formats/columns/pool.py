@@ -3,19 +3,26 @@
 Each distinct line is interpreted once, and an edit copies the bytes of the lines that stay.
 """
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from pal import limits
 from pal.errors import PalError, error_at
-from pal.formats.columns.pool_lines import BREAK, Layout, WordNumbers, is_header, judge_layout
+from pal.formats.columns.boundaries import is_document_mark
+from pal.formats.columns.pool_lines import MARK, Layout, WordNumbers, is_header, judge_layout
 from pal.formats.files import line_blocks
 from pal.text.corpus import Array, Corpus, starts_of
 from pal.text.sentences import Tokens
+
+# Alone on a line, these would look like a comment, a conflict marker or columns with a comma.
+_MISLEADING = re.compile(r'# |[<>|]{7} |.*(?:[,;]O|"O")$')
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +33,15 @@ class PoolFile:
     has_header: bool
     line_end: str  # for added tokens; a tab marks them as whole where spaces separate columns
     digest: str  # of the content that was read
+    documents: Array  # for each sentence, how many document marks precede it; empty if it has none
 
     def edited(
         self, remove: Collection[int] = (), insert: Mapping[int, Sequence[Tokens]] | None = None
     ) -> Iterator[bytes]:
-        """The file less some sentences, and with others put in before the given positions."""
+        """The file less some sentences, and with others put in before the given positions.
+
+        The line that closes a sentence goes with it, unless that line is a document mark.
+        """
         dropped = {
             line
             for position in remove
@@ -59,7 +70,9 @@ class PoolFile:
             if own := touched[slice(*np.searchsorted(touched, [first, end]))].tolist():
                 lines = block.splitlines(keepends=True)
                 for number in own:
-                    kept = b"" if number in dropped else lines[number - first]
+                    kept = lines[number - first]
+                    if number in dropped and not is_document_mark(_text_of(kept)):
+                        kept = b""
                     lines[number - first] = before.get(number, b"") + kept
                 block = b"".join(lines)
             yield block
@@ -70,8 +83,10 @@ class PoolFile:
 
 def write_pool(sentences: Iterable[Tokens], line_end: str = "\n") -> bytes:
     listed = list(sentences)
-    if 2 * sum(" " in token for tokens in listed for token in tokens) > sum(map(len, listed)):
-        line_end = "\t\n"  # or they would look like columns
+    counts = Counter(chain.from_iterable(listed))
+    like_columns = 2 * sum(n for token, n in counts.items() if " " in token) > counts.total()
+    if like_columns or any(map(_MISLEADING.match, counts)):
+        line_end = "\t\n"  # which marks each token as whole
     return "".join(line_end.join(tokens) + line_end + "\n" for tokens in listed).encode()
 
 
@@ -93,6 +108,10 @@ def _with_ending(blocks: Iterable[bytes], addition: bytes) -> Iterator[bytes]:
         yield (b"" if closed else b"\n" if tail.endswith(b"\n") else b"\n\n") + addition
 
 
+def _text_of(line: bytes) -> str:
+    return line.decode("utf-8-sig", "replace").rstrip("\r\n")
+
+
 def _count_lines(block: bytes) -> int:
     breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     if b"\r" in block:
@@ -103,6 +122,7 @@ def _count_lines(block: bytes) -> int:
 def read_pool(path: Path) -> PoolFile:
     numbers = WordNumbers(path)
     ids, breaks = [np.zeros(0, np.int32)], [np.array([-1])]
+    marks = [np.zeros(0, np.int64)]
     digest, first, last_break, has_header = sha256(), 0, -1, False
     for block in line_blocks(path):
         digest.update(block)
@@ -112,8 +132,9 @@ def read_pool(path: Path) -> PoolFile:
                 block = block[block.index(b"\n") :]
             numbers.layout = judge_layout(path, block)
         words = numbers.of(block, first)
-        ids.append(words[words != BREAK])
-        breaks.append(first + np.flatnonzero(words == BREAK))
+        ids.append(words[words >= 0])
+        breaks.append(first + np.flatnonzero(words < 0))
+        marks.append(breaks[-1][words[breaks[-1] - first] == MARK])
         first += len(words)
         edges = np.concatenate([[last_break], breaks[-1], [first]])
         if (too_long := np.flatnonzero(np.diff(edges) > limits.TOKENS_IN_SENTENCE + 1)).size:
@@ -124,7 +145,9 @@ def read_pool(path: Path) -> PoolFile:
     corpus = Corpus(list(numbers.words), np.concatenate(ids), starts_of(lengths[lengths > 0]))
     line_end = "\t\n" if numbers.layout.spaces_separate else "\n"
     first_lines = edges[:-1][lengths > 0] + 1
-    return PoolFile(path, corpus, first_lines, has_header, line_end, digest.hexdigest())
+    marked = np.concatenate(marks)
+    documents = np.searchsorted(marked, first_lines) if marked.size else marked
+    return PoolFile(path, corpus, first_lines, has_header, line_end, digest.hexdigest(), documents)
 
 
 def is_plain(path: Path) -> bool:

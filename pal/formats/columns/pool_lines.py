@@ -1,4 +1,4 @@
-"""What each line of a pool file means: a token, a break or a header."""
+"""What each line of a pool file means: a token, a break, a document mark or a header."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ import numpy as np
 
 from pal import limits
 from pal.errors import PalError, error_at, quote
-from pal.formats.columns.labelled import DOCUMENT_MARK, TOKEN_HEADINGS, split_fields
+from pal.formats.columns.boundaries import is_comment, is_document_mark
+from pal.formats.columns.labelled import TOKEN_HEADINGS, split_fields
 from pal.formats.columns.line_memory import LineMemory
 from pal.formats.files import decode_line
 from pal.text.corpus import Array
 
 BREAK = -1  # in place of a word's number, for a line that holds no token
+MARK = -2  # likewise, for a line that begins a document
 _REMEMBERED_LINES = 400_000
 _LINES_TO_JUDGE_BY = 2_000
 
@@ -44,7 +46,8 @@ class Layout:
 def judge_layout(path: Path, block: bytes) -> Layout:
     lines = block.split(b"\n", _LINES_TO_JUDGE_BY)
     texts = [decode_line(line, path, n) for n, line in enumerate(lines[:_LINES_TO_JUDGE_BY], 1)]
-    untabbed = [text for text in texts if text.strip(" ") and "\t" not in text]
+    content = [text for text in texts if not (is_comment(text) or text.startswith("# newdoc"))]
+    untabbed = [text for text in content if text.strip(" ") and "\t" not in text]
 
     def refuse(text: str, cause: str) -> PalError:
         return error_at(path, texts.index(text) + 1, f"{quote(text)} looks like {cause}")
@@ -55,7 +58,7 @@ def judge_layout(path: Path, block: bytes) -> Layout:
     spaced = [text for text in untabbed if " " in text.strip(" ")]
     # In some languages most tokens have a space, but punctuation has none.
     layout = Layout(len(spaced) > 0.9 * len(untabbed))
-    rows = [layout.fields(text) for text in texts if not text.startswith(DOCUMENT_MARK)]
+    rows = [layout.fields(text) for text in content if not is_document_mark(text)]
     wide = [fields for fields in rows if len(fields) > 1]
     if layout.spaces_separate:
         uneven = max(Counter(map(len, wide)).values(), default=0) < 0.9 * len(wide)
@@ -86,8 +89,11 @@ class WordNumbers(dict[bytes, int]):
     def interpret(self, line: bytes, line_number: int) -> int:
         if line.isalnum() and len(line) <= limits.CHARACTERS_IN_TOKEN:  # most lines are this plain
             return self.words.setdefault(line.decode(), len(self.words))
-        fields = self.layout.fields(decode_line(line, self.path, line_number))
-        if fields == [""] or fields[0].startswith(DOCUMENT_MARK):
+        text = decode_line(line, self.path, line_number)
+        if is_document_mark(text):
+            return MARK
+        fields = self.layout.fields(text)
+        if fields == [""] or is_comment(text):
             return BREAK
         token = fields[min(self.layout.column, len(fields) - 1)]
         if not token:
