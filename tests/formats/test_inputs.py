@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from pal import limits
@@ -86,3 +88,68 @@ def test_annotations_on_raw_text_cut_tokens_and_join_sentences(tmp_path):
 def test_an_empty_ann_file_is_not_taken_as_checked(tmp_path):
     (tmp_path / "a.ann").touch()
     assert read(tmp_path, "a.txt", "Took aspirin.")[0].checked == set()
+
+
+def test_a_row_keeps_its_other_columns_and_is_named_by_its_id(tmp_path):
+    content = ",ID,Text,Patient No,x,x\n0,n1,Sore.,p1 ,a,b\n,,Red.,p2\n"
+    first, second = read(tmp_path, "a.csv", content, group="patient no")
+    assert (first.name, first.group, first.source) == ("n1", "p1", tmp_path / "a.csv")
+    assert first.fields == {"column_1": "0", "Patient No": "p1 ", "x": "a", "x_6": "b"}
+    assert (second.name, second.fields) == ("a_3", {"Patient No": "p2", "x": "", "x_6": ""})
+
+
+def test_json_fields_keep_their_values(tmp_path):
+    fields = {"who": 7, "meta": {"tags": [1, None]}}
+    rows = [{"id": 0, "text": "Sore.", **fields}, {"id": None, "text": "Red.", "who": 7.0}]
+    first, second = read(tmp_path, "a.jsonl", "\n".join(map(json.dumps, rows)), group="who")
+    assert (first.name, first.group, first.fields) == ("0", "7", fields)
+    assert (second.name, second.group) == ("a_2", "7")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "Notes\nid,text\n1,Sore.\n", "line 2: no column is named 'who'.*id, text"),
+        ("a.csv", "who,text\np,Sore.\n ,Red.\n", "line 3: 'who' is empty"),
+        ("a.jsonl", '{"text": "a", "who": 1}\n{"text": "b"}', "line 2 has no field 'who'"),
+        ("a.jsonl", '{"text": "a", "who": null}', "line 1: 'who' is empty"),
+        ("a.jsonl", '{"text": "a", "who": NaN}', "line 1: 'who' is empty"),
+        ("a.txt", "Some text.", "column of a table, but .*a.txt is read as text"),
+        ("a.conll", "a\tO\nb\tB-drug\n", "column of a table, but .* column file"),
+    ],
+)
+def test_a_group_must_be_known_for_every_document(tmp_path, name, content, message):
+    with pytest.raises(PalError, match=message):
+        read(tmp_path, name, content, group="who")
+
+
+def test_notes_name_what_is_empty_or_repeated(tmp_path):
+    empty = "".join(f"e{n}, \n" for n in range(12))
+    (tmp_path / "a.csv").write_text(f"id,text\nb,Sore.\nb,Red.\n{empty}")
+    (tmp_path / "b.txt").write_text("Better.")
+    (tmp_path / "c.txt").write_text("\n")
+    reader = Reader(STYLE, TYPES, "en", Findings())
+    assert [document.name for document in reader.read([tmp_path])] == ["b", "b", "b"]
+    rows, files, names = reader.findings.notes
+    assert "12 rows" in rows and "e9 in" in rows and "e10" not in rows and "and 2 more" in rows
+    assert "c.txt" in files and "b (3 times)" in names
+
+
+@pytest.mark.parametrize("label", ["\tB-drug", ""])
+@pytest.mark.parametrize(
+    ("marks", "names"),
+    [
+        (("-DOCSTART-\n\n", "-DOCSTART-\n\n"), ["a_1", "a_2"]),
+        (("", "-DOCSTART- -X- O O\n\n"), ["a_1", "a_2"]),
+        (("# newdoc id = note 7\n# sent_id = 1\n", "# newdoc\n"), ["note 7", "a_2"]),
+        (("", ""), ["a"]),
+    ],
+)
+def test_a_column_file_has_the_documents_that_it_marks(tmp_path, marks, names, label):
+    one = f"a{label}\nb{label}\nc{label}\n\n"
+    found = read(tmp_path, "a.conll", f"{marks[0]}{one}{one}{marks[1]}{one}")
+    assert [document.name for document in found] == names
+    sizes = [2, 1] if any(marks) else [3]
+    assert [len(document.sentences) for document in found] == sizes
+    assert [d.checked for d in found] == [set(range(n if label else 0)) for n in sizes]
+    assert {document.loose for document in found} == {not any(marks)}

@@ -7,7 +7,11 @@ from collections.abc import Sequence
 
 from pal.formats.standoff.stamps import stamped
 
-UNCHECKED = "Unchecked"  # in an export, the type of a span over text that nobody has annotated
+# In an export, the types of the spans that cover sentences which are not training data.
+UNCHECKED = "Unchecked"  # nobody has annotated it
+TEST = "TestSentence"  # not "Test", which is a common type of chunk in clinical text
+HELD_OUT = "HeldOutSentence"
+COVERS = (UNCHECKED, TEST, HELD_OUT)
 _COLOURS = ("#ffd27f", "#9ad0f5", "#a8e0b8", "#f3b0cf", "#f5ef8f", "#c9b8f0", "#f7b199", "#cccccc")
 
 
@@ -45,7 +49,7 @@ def _shortcut_keys(types: Sequence[str]) -> dict[str, str]:
 
 
 def configuration(types: Sequence[str], for_export: bool = False) -> dict[str, str]:
-    """The content of each file, by its name. An export has marks for what is not checked."""
+    """The content of each file, by its name. An export has the covering types too."""
     names = brat_names(types)
     drawing = [
         f"{name}\tbgColor:{_COLOURS[number % len(_COLOURS)]}"
@@ -65,7 +69,7 @@ def configuration(types: Sequence[str], for_export: bool = False) -> dict[str, s
         "kb_shortcuts.conf": [f"{key}\t{names[t]}" for t, key in _shortcut_keys(types).items()],
     }
     if for_export:
-        files["annotation.conf"].insert(1, UNCHECKED)
+        files["annotation.conf"][1:1] = COVERS
         files["annotation.conf"].append("Predicted\tArg:<ENTITY>")
         files["tools.conf"] = [
             "[options]",
