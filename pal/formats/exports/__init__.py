@@ -1,0 +1,1 @@
+"""The writers of a corpus. `pal.formats.corpora` lists them."""

@@ -1,0 +1,81 @@
+"""Writing a corpus as a JSON line for each document, with offsets in code points."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pal.formats.exports.texts import Entry, Files, Target, Text, whole
+from pal.formats.standoff import tasks
+from pal.text.placed import Placed
+
+_CLASH_SUFFIX = "_field"  # for a document's field that has the name of one of PAL's
+_BLANK = re.compile("[\\s\ufeff\u200b]*")
+
+
+def write_documents(texts: Iterable[Text], target: Target) -> Files:
+    for text in texts:
+        yield target.output, tasks.write_json_lines([_with_fields(_row(text), text)])
+
+
+def _row(text: Text) -> dict[str, Any]:
+    content, pairs = text.laid_out()
+
+    def where(test: Callable[[Entry], bool]) -> list[list[Any]]:
+        return [stretch[:2] for stretch in _stretches(content, pairs, test)]
+
+    return {
+        "id": text.name,
+        "text": content,
+        "label": [
+            [*placed.extent(span), span.type]
+            for entry, placed in pairs
+            if entry.standing != "unchecked"
+            for span in entry.sentence.spans
+        ],
+        "split": text.split,
+        "checked": where(lambda entry: entry.by_person),
+        "predicted": where(lambda entry: entry.standing == "predicted"),
+        "test": where(lambda entry: entry.standing == "test"),
+        "held_out": where(lambda entry: entry.standing == "held_out"),
+        "unchecked_types": _stretches(
+            content, pairs, lambda entry: entry.by_person and sorted(entry.sentence.unknown)
+        ),
+        "confidences": [
+            [*placed.extent(span), round(confidence, 4)]
+            for entry, placed in pairs
+            if entry.standing == "predicted"
+            for span, confidence in zip(entry.sentence.spans, entry.confidences, strict=True)
+        ],
+    }
+
+
+def _stretches(
+    content: str, pairs: list[tuple[Entry, Placed]], value_of: Callable[[Entry], object]
+) -> list[list[Any]]:
+    """Start, end and value of each run of sentences that have the same true value.
+
+    Text between two entries is not known to have that value, so it ends a run.
+    """
+    stretches: list[list[Any]] = []
+    before = None
+    for entry, placed in pairs:
+        start, end = whole(placed)
+        value = value_of(entry)
+        if value and value == before and _BLANK.fullmatch(content, stretches[-1][1], start):
+            stretches[-1][1] = end
+        elif value:
+            stretches.append([start, end, value])
+        before = value
+    return stretches
+
+
+def _with_fields(row: dict[str, Any], text: Text) -> dict[str, Any]:
+    """The row with the document's group and fields. A field gives way to PAL's own names."""
+    if text.group and str(text.fields.get("group", "")).strip() != text.group:
+        row["group"] = text.group
+    for name, value in text.fields.items():
+        key = name
+        while key in row or (key != name and key in text.fields):
+            key += _CLASH_SUFFIX
+        row[key] = value
+    return row

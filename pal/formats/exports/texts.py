@@ -1,0 +1,70 @@
+"""What every writer of a corpus is given."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pal.formats.standoff import brat
+from pal.text.placed import Extent, Placed
+from pal.text.sentences import Sentence
+
+# A person has checked the first three, but only "checked" is training data. "held_out" is not in
+# the test set either: it is a copy of a test sentence, or comes from a test document.
+Standing = Literal["checked", "test", "held_out", "predicted", "unchecked"]
+Split = Literal["train", "test", "mixed", "unlabelled"]
+Files = Iterator[tuple[Path, str]]  # pieces of content; those for one path follow each other up
+
+
+@dataclass(frozen=True)
+class Entry:
+    sentence: Sentence
+    standing: Standing
+    placed: Placed | None = None  # in its document's text
+    confidences: Sequence[float] = ()  # of a prediction's chunks
+
+    @property
+    def by_person(self) -> bool:
+        return self.standing in ("checked", "test", "held_out")
+
+
+@dataclass(frozen=True)
+class Text:
+    """A document or, if `text` is None, sentences that came as tokens."""
+
+    name: str
+    text: str | None
+    entries: list[Entry]
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    group: str = ""
+    held: bool = False  # the document, or a stretch of it, is held out for testing
+    continues: bool = False  # a further piece of the made-up Text before it
+
+    @property
+    def split(self) -> Split:
+        """Only a text whose checked sentences may all be trained on is "train"."""
+        standings = {entry.standing for entry in self.entries}
+        tested = self.held or "test" in standings
+        if "checked" in standings:
+            return "mixed" if tested or "held_out" in standings else "train"
+        return "test" if tested else "unlabelled"
+
+    def laid_out(self) -> tuple[str, list[tuple[Entry, Placed]]]:
+        """The text, made up if there is none, and each entry with its place in it."""
+        if self.text is None:
+            text, placed = brat.lay_out([entry.sentence for entry in self.entries])
+        else:
+            text, placed = self.text, [entry.placed for entry in self.entries if entry.placed]
+        return text, list(zip(self.entries, placed, strict=True))
+
+
+class Target(NamedTuple):
+    output: Path
+    main: Standing  # the standing that goes to `output` itself, where each has a file
+    types: Sequence[str]
+    boundaries: bool = False  # whether CoNLL marks where each document begins
+
+
+def whole(placed: Placed) -> Extent:
+    """From a sentence's first character to its end."""
+    return placed.extents[0][0], placed.extents[-1][1]
