@@ -1,44 +1,171 @@
-"""Writing results outside the project's data, so that they appear whole or not at all."""
+"""Writing results outside the project's data, so that they appear whole or not at all.
 
+An output of several files has a hidden manifest of their digests. Overwriting it replaces or
+deletes only files that still match, and the one file that the user named.
+"""
+
+import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
+from typing import Protocol, get_args
 
-from pal.errors import PalError
-from pal.project.folders import Project
+from pal.errors import PalError, counted, error_list
+from pal.formats.corpora import FORMATS, Standing
+from pal.formats.exports.sentences import sibling
+
+_MANIFEST = ".pal-export"
+_NAMED_IN_ERROR = 20
+_Digests = Mapping[Path, Collection[str]]  # the contents that PAL may have left in each file
 
 
-def check_output(project: Project | None, output: Path, overwrite: bool) -> None:
-    if output.exists() and not overwrite and not (output.is_dir() and not any(output.iterdir())):
-        raise PalError(f"{output} exists. Choose another --output, or add --overwrite.")
-    if project:
-        own = [project.labelled_dir, project.evaluation_dir, project.tolabel_dir, project.pool_path]
-        own += [
-            project.documents_dir,
-            project.log_dir,
-            project.state_dir,
-            project.root / "settings.py",
-        ]
-        if any(output.resolve().is_relative_to(path.resolve()) for path in own):
-            raise PalError(f"{output} is among the project's own data. Choose another --output.")
+class HasOwnPaths(Protocol):
+    @property
+    def own_paths(self) -> Sequence[Path]: ...
+
+
+def check_output(project: HasOwnPaths | None, output: Path, overwrite: bool) -> None:
+    """Refuse, before the work starts, an output that is taken or would touch the project's data."""
+    _refuse_own(project, [output])
+    is_free = not output.exists() or (
+        output.is_dir() and all(path.name == _MANIFEST for path in output.iterdir())
+    )
+    if not (is_free or overwrite):
+        raise _exists(output)
 
 
 def write_output(
-    pieces: Iterable[tuple[Path, str | bytes]], output: Path, overwrite: bool
+    pieces: Iterable[tuple[Path, str | bytes]],
+    output: Path,
+    overwrite: bool,
+    project: HasOwnPaths | None = None,
 ) -> list[Path]:
-    """Pieces for the same path are joined. The files lie in `output`, or beside it."""
+    """Write the files, which lie in `output` or beside it. Pieces for the same path are joined.
+
+    With `overwrite`, what is left of an earlier output goes. With no pieces, nothing changes.
+    """
+    _refuse_own(project, [output])
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".pal-") as folder:
-        staged: dict[Path, Path] = {}
-        for path, own in groupby(pieces, lambda piece: piece[0]):
-            if path.is_dir():
-                raise PalError(f"{path} is a folder. Name a file with --output.")
-            if path.exists() and not overwrite:
-                raise PalError(f"{path} exists. Choose another --output, or add --overwrite.")
-            with staged.setdefault(path, Path(folder, str(len(staged)))).open("ab") as file:
-                file.writelines(c.encode() if isinstance(c, str) else c for _, c in own)
-        for path, new in staged.items():
-            path.parent.mkdir(exist_ok=True)
-            new.replace(path)
+    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".pal-") as scratch:
+        staged = _stage(pieces, Path(scratch))
+        if not staged:
+            return []
+        is_folder = output in next(iter(staged)).parents
+        manifest = output / _MANIFEST if is_folder else output.parent / f".{output.name}{_MANIFEST}"
+        earlier = _read_manifest(manifest)
+        alike = _documents_in([*staged, *earlier]) if is_folder else _siblings_of(output)
+        stale = sorted(path for path in {*earlier, *alike} - set(staged) if path.is_file())
+        new = {path: [_digest(file)] for path, file in staged.items()}
+        # A run that is cut short leaves some files of each export, and the next must know both.
+        either = {path: [*earlier.get(path, ()), *new.get(path, ())] for path in {*earlier, *new}}
+        _refuse_own(project, [*staged, *stale, manifest])
+        _refuse_taken([*staged, *stale], output, overwrite, either)
+
+        several = list(staged) != [output]
+        for folder in {path.parent for path in staged}:
+            folder.mkdir(parents=True, exist_ok=True)
+        if several:
+            _write_manifest(manifest, either, Path(scratch))
+        for path in stale:
+            path.unlink()
+        for path, file in staged.items():
+            file.replace(path)
+        if several:
+            _write_manifest(manifest, new, Path(scratch))
+        else:
+            manifest.unlink(missing_ok=True)
+    for folder in {path.parent for path in stale} - {manifest.parent}:
+        if not any(folder.iterdir()):
+            folder.rmdir()
     return list(staged)
+
+
+def _stage(pieces: Iterable[tuple[Path, str | bytes]], scratch: Path) -> dict[Path, Path]:
+    """For each path, a file in `scratch` with its content."""
+    staged: dict[Path, Path] = {}
+    for path, own in groupby(pieces, lambda piece: piece[0]):
+        if path.is_dir():
+            raise PalError(f"{path} is a folder. Name a file with --output.")
+        with staged.setdefault(path, scratch / str(len(staged))).open("ab") as file:
+            file.writelines(c.encode() if isinstance(c, str) else c for _, c in own)
+    return staged
+
+
+def _documents_in(paths: Iterable[Path]) -> list[Path]:
+    """The files in the folders of these paths that a reader would take for part of the corpus."""
+    found = (file for folder in {path.parent for path in paths} for file in folder.glob("[!.]*"))
+    return [file for file in found if file.suffix in (".txt", ".ann")]
+
+
+def _siblings_of(output: Path) -> list[Path]:
+    """The paths at and beside `output` that a reader would take for part of the corpus."""
+    is_corpus = output.suffix in {form.suffix for form in FORMATS.values()}
+    return [output, *(sibling(output, standing) for standing in get_args(Standing) if is_corpus)]
+
+
+def _exists(path: Path) -> PalError:
+    return PalError(f"{path} exists. Choose another --output, or add --overwrite.")
+
+
+def _refuse_own(project: HasOwnPaths | None, paths: Iterable[Path]) -> None:
+    if project is None:
+        return
+    own = {path.resolve() for path in project.own_paths}
+    around = {folder for path in own for folder in path.parents}
+    for path in paths:
+        real = path.resolve()
+        if real in own or not own.isdisjoint(real.parents):
+            raise PalError(f"{path} is among the project's own data. Choose another --output.")
+        if real in around:
+            raise PalError(
+                f"{path} is a folder with the project's own data. Choose another --output."
+            )
+
+
+def _refuse_taken(paths: list[Path], output: Path, overwrite: bool, ours: _Digests) -> None:
+    """Refuse unless each of these paths is free, or may be replaced or deleted."""
+    for folder in {path.parent for path in paths}:
+        if file := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+            raise PalError(f"{file} is a file, and a folder is needed. Choose another --output.")
+    taken = [path for path in paths if path.exists()]
+    if taken and not overwrite:
+        raise _exists(taken[0])
+    foreign = sorted(str(p) for p in taken if p != output and _digest(p) not in ours.get(p, ()))
+    if foreign:
+        rest = len(foreign) - _NAMED_IN_ERROR
+        raise error_list(
+            f"Nothing was written: {counted(len(foreign), 'file')} in the way of {output} did "
+            "not come from an export to it, or changed since.",
+            foreign[:_NAMED_IN_ERROR] + ([f"and {rest:,} more"] if rest > 0 else []),
+            "Move or delete what is listed, or choose another --output.",
+        )
+
+
+def _digest(path: Path) -> str:
+    digest = sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 16):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _read_manifest(manifest: Path) -> _Digests:
+    """One that is missing or damaged vouches for nothing, and none for files outside its folder."""
+    try:
+        listed = {Path(name): list(own) for name, own in json.loads(manifest.read_bytes()).items()}
+    except (OSError, ValueError, AttributeError, TypeError):
+        return {}
+    return {
+        manifest.parent / name: digests
+        for name, digests in listed.items()
+        if not name.anchor and ".." not in name.parts
+    }
+
+
+def _write_manifest(manifest: Path, digests: _Digests, scratch: Path) -> None:
+    listed = {path.relative_to(manifest.parent).as_posix(): own for path, own in digests.items()}
+    new = scratch / _MANIFEST
+    new.write_text(json.dumps(listed, indent=0, sort_keys=True), encoding="ascii")
+    new.replace(manifest)
