@@ -1,9 +1,14 @@
+import os
 import sys
+from dataclasses import replace
+from types import ModuleType
 
 import pytest
 
 from pal.errors import PalError
 from pal.project.folders import locate
+from pal.project.settings.editing import with_type_changed
+from pal.project.settings.loading import load_settings
 from pal.project.settings.values import NAMES, Settings
 from tests.helpers import LABELS, ROOT
 
@@ -59,6 +64,7 @@ def test_every_setting_is_documented():
         ("C_value = 5", "Did you mean c_value"),
         ("nr_of_samples = = 5", "line 2: not valid Python"),
         ("model_type = ChainCRF", "line 2: NameError.*quotes"),
+        ("<<<<<<< HEAD\nc_value = 1\n=======\n>>>>>>> b", "line 2: .* git conflict marker"),
         ("raise SystemExit", "line 2: SystemExit"),
     ],
 )
@@ -81,3 +87,110 @@ def test_a_project_is_named_by_a_dotted_or_an_ordinary_path(tmp_path):
     assert locate("v1.2", tmp_path).root == tmp_path / "v1.2"
     with pytest.raises(PalError, match=r"no settings\.py"):
         locate("data.two", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("helper", "module"),
+    [("helper.py", "helper"), ("helper/__init__.py", "helper"), ("helper/own.py", "helper.own")],
+)
+def test_each_project_gets_its_own_helper_as_it_is_now(tmp_path, monkeypatch, helper, module):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    (tmp_path / "one").mkdir()
+    monkeypatch.chdir(tmp_path / "one")
+    monkeypatch.syspath_prepend(tmp_path / "one")  # as `python -m pal` does
+    for name, size in (("one", 1), ("two", 2), ("one", 3)):
+        (path := tmp_path / name / helper).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"SIZE = {size}\n")
+        os.utime(path, (0, 0))
+        text = f"{LABELS}from {module} import SIZE as nr_of_samples\n"
+        assert load(tmp_path / name, text).settings.nr_of_samples == size
+    assert "helper" not in sys.modules and not sys.dont_write_bytecode
+    assert list(tmp_path.rglob("__pycache__")) == []
+
+
+def test_a_module_of_the_calling_program_is_neither_used_nor_lost(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "helper", theirs := ModuleType("helper"))
+    (tmp_path / "helper.py").write_text("nr_of_samples = 7\n")
+    assert load(tmp_path, f"{LABELS}from helper import *\n").settings.nr_of_samples == 7
+    assert sys.modules["helper"] is theirs
+
+
+def changed(tmp_path, text, old, new):
+    """The new text, and the settings before and after."""
+    (path := tmp_path / "settings.py").write_bytes(text.encode())
+    before = load_settings(path)[0]
+    path.write_bytes((result := with_type_changed(path, before, old, new)).encode())
+    return result, before, load_settings(path)[0]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ("['B-å', 'B-a', \"I-a\"]  # B-a", "ö", "['B-å', 'B-ö', \"I-ö\"]  # B-a"),
+        ('["B-a", "I-a", "B-b", "I-b"]', "b", '["B-b", "I-b"]'),
+        ('["B-b", "I-b", "B-a", "I-a"]', None, '["B-b", "I-b"]'),
+        ('("B-b", "B-a")', None, '("B-b",)'),
+        ('[\n  "B-a", "I-a",\n  "B-b",  # kept\n]', None, '[\n  "B-b",  # kept\n]'),
+        ('[\n  "B-b",\n  "B-a"  # kept\n]', None, '[\n  "B-b",\n    # kept\n]'),
+        ('["B-b"]\nminority_classes += ["B-a"]', "c", '["B-b"]\nminority_classes += ["B-c"]'),
+        ('["B_a", "I-a"]\nbeginning_prefix = "B_"', "c", '["B_c", "I-c"]\nbeginning_prefix = "B_"'),
+        (
+            '["B-" + t for t in "ab"]',
+            "c",
+            '["B-" + t for t in "ab"]\nminority_classes = ["B-c", "B-b"]',
+        ),
+        (
+            '["B-a", "B-b"]\nc_value = len(minority_classes)',
+            None,
+            '["B-a", "B-b"]\nc_value = len(minority_classes)\nminority_classes = ["B-b"]',
+        ),
+    ],
+)
+def test_a_type_changes_and_all_else_stays(tmp_path, before, new, after, line_end):
+    def file(value):
+        head = "\ufefffrom classify_and_select import NonStructuredLogisticRegression\n# ä\n"
+        return f"{head}minority_classes = {value}\n".replace("\n", line_end)
+
+    assert changed(tmp_path, file(before), "a", new)[0] == file(after)
+
+
+@pytest.mark.parametrize(
+    ("value", "appends"),
+    [
+        ('{"a": "a.txt", "b": ["b.txt"]}', False),
+        ('{\n    "b": ["b" + ".txt"],  # why\n    "a": "a.txt",\n}', False),
+        ('dict(a="a" + ".txt", b=["b.txt"])', True),
+    ],
+)
+@pytest.mark.parametrize(
+    ("new", "classes", "lexicons"),
+    [
+        ("c", ("B-c", "B-b"), {"c": "a.txt", "b": ("b.txt",)}),
+        ("b", ("B-b",), {"b": ("b.txt", "a.txt")}),
+        (None, ("B-b",), {"b": ("b.txt",)}),
+    ],
+)
+def test_lexicons_follow_their_type(tmp_path, value, appends, new, classes, lexicons):
+    text = f'minority_classes = ["B-a", "B-b"]\nlexicons = {value}'
+    result, before, after = changed(tmp_path, text, "a", new)
+    assert after == replace(before, minority_classes=classes, lexicons=lexicons)
+    assert (result.count("lexicons ="), result.count("minority_classes")) == (1 + appends, 1)
+    assert ("# why" in result) == ("# why" in text)
+    assert not appends or '"a.txt"' not in result  # a computed path stays computed
+
+
+@pytest.mark.parametrize(
+    ("labels", "new", "message"),
+    [
+        ('["B-a", "I-a"]', None, "only type"),
+        ('["B-a"]', "two words", "no spaces"),
+        ('["B-a"]', "", "no spaces"),
+        ('["B-a"]', "O", "not a chunk"),
+        ('["B-a"]', "Unchecked", "not a chunk"),
+        ('["B-a", "B-b"]', "B", "only in case"),
+    ],
+)
+def test_an_impossible_change_of_type_is_refused(tmp_path, labels, new, message):
+    with pytest.raises(PalError, match=message):
+        changed(tmp_path, f"minority_classes = {labels}\n", "a", new)

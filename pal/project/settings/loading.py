@@ -2,7 +2,9 @@
 
 import ast
 import difflib
+import importlib
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,14 +13,23 @@ from types import ModuleType
 from typing import Any, get_args
 
 from pal.errors import PalError, error_at, error_list
-from pal.formats.files import read_text
+from pal.formats.files import read_text, refuse_conflict_marker
 from pal.learning.options import ModelName
 from pal.project.settings.values import NAMES, Settings, fault_in, faults_between, normalise
+
+_IMPORTING = threading.RLock()  # sys.path and sys.modules are shared by every thread
 
 
 def load_settings(path: Path) -> tuple[Settings, list[str]]:
     """The settings, and the names in the file that have no effect."""
-    values, used = _run(path)
+    return settings_from(read_text(path), path)
+
+
+def settings_from(source: str, path: Path) -> tuple[Settings, list[str]]:
+    """As `load_settings`, if the file at `path` had this text."""
+    for number, line in enumerate(source.splitlines(), 1):
+        refuse_conflict_marker(line, path, number)
+    values, used = _run(source, path)
     known = {name: normalise(value) for name, value in values.items() if name in NAMES}
     faults = [fault for name, value in known.items() if (fault := fault_in(name, value))]
     unknown = [
@@ -48,16 +59,16 @@ def _near_miss(name: str) -> str | None:
     return spellings[close[0]] if close else None
 
 
-def _run(path: Path) -> tuple[dict[str, Any], set[str]]:
+def _run(source: str, path: Path) -> tuple[dict[str, Any], set[str]]:
     """The names that the file defines, and those that it reads itself, as helpers."""
     values: dict[str, Any] = {"__file__": str(path), "__name__": "settings"}
-    source = read_text(path)
     try:
         tree = ast.parse(source, str(path))
-        with _imports_from(path.parent):
+        with _IMPORTING, _imports_from(path.parent.absolute()):
             exec(compile(tree, str(path), "exec"), values)
     except SyntaxError as error:
         where = Path(error.filename or path)
+        refuse_conflict_marker(error.text or "", where, error.lineno or 1)  # in a helper
         raise error_at(where, error.lineno or 1, f"not valid Python ({error.msg}).") from None
     except PalError:
         raise
@@ -72,14 +83,47 @@ def _run(path: Path) -> tuple[dict[str, Any], set[str]]:
 
 @contextmanager
 def _imports_from(folder: Path) -> Iterator[None]:
-    """Let the file import its neighbours, and model names from `classify_and_select`."""
+    """Let the file import its neighbours, and model names from `classify_and_select`.
+
+    The neighbours are imported afresh and then forgotten, since another project may have modules
+    with the same names, and these may be edited. They leave no bytecode.
+    """
     stand_in = ModuleType("classify_and_select")
     vars(stand_in).update({name: name for name in get_args(ModelName)})
+    places = [folder, Path.cwd()]
     search_path = list(sys.path)
+    wrote_no_bytecode = sys.dont_write_bytecode
+    shadowed = _take_modules({stand_in.__name__, *_neighbours(folder)})
+    before = set(sys.modules)
     sys.modules[stand_in.__name__] = stand_in
-    sys.path += [str(folder), str(Path.cwd())]
+    sys.path[:] = [str(folder), *search_path, str(Path.cwd())]
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
     try:
         yield
     finally:
+        new = set(sys.modules) - before
+        _take_modules({stand_in.__name__, *(name for name in new if _lies_in(name, places))})
+        sys.modules.update(shadowed)
         sys.path[:] = search_path
-        del sys.modules[stand_in.__name__]
+        sys.dont_write_bytecode = wrote_no_bytecode
+
+
+def _neighbours(folder: Path) -> set[str]:
+    """The modules and packages in the folder, less those whose names Python or PAL needs."""
+    names = {path.stem for path in folder.glob("*.py")}
+    names |= {path.parent.name for path in folder.glob("*/__init__.py")}
+    return names - sys.stdlib_module_names - {"pal", "__main__"}
+
+
+def _lies_in(name: str, folders: list[Path]) -> bool:
+    """Whether this is a top-level module or package that was found right in one of the folders."""
+    spec = None if "." in name else getattr(sys.modules.get(name), "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return any(Path(place).parent in folders for place in places if place)
+
+
+def _take_modules(names: set[str]) -> dict[str, ModuleType]:
+    """Remove these modules and their submodules from `sys.modules`, and return them."""
+    taken = [name for name in list(sys.modules) if name.partition(".")[0] in names]
+    return {name: sys.modules.pop(name) for name in taken}

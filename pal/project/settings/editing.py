@@ -1,0 +1,223 @@
+"""Changing a type in the text of settings.py, with everything else left as it is.
+
+The file is Python, so an edit is only known to be right once its result has been loaded. Edits
+are tried from the least obtrusive on, and the first that gives the intended settings is taken.
+"""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from pal.errors import PalError
+from pal.formats.files import read_exact
+from pal.formats.standoff.brat_config import COVERS
+from pal.project.settings.loading import settings_from
+from pal.project.settings.values import Settings, fault_in
+
+_Lexicons = dict[str, str | tuple[str, ...]]
+_Edit = Callable[[str], str]
+
+
+def with_type_changed(path: Path, settings: Settings, old: str, new: str | None) -> str:
+    """The file's text with type `old` renamed to `new`, merged into it if listed, or dropped.
+
+    `new` is None to drop it. If `old` is not listed, the text is returned as it is.
+    """
+    if new is not None:
+        _check_name(settings, old, new)
+    text = read_exact(path)
+    if old == new or old not in settings.types:
+        return text
+    labels = _changed_labels(settings, old, new)
+    classes = tuple(filter(None, (labels.get(own, own) for own in settings.minority_classes)))
+    if not classes:
+        raise PalError(f"{old} is the project's only type, so it cannot be dropped.")
+    lexicons = _changed_lexicons(settings.lexicons, old, new)
+    intended = replace(settings, minority_classes=classes, lexicons=lexicons)
+
+    class_edits: list[_Edit] = [
+        partial(_edit_labels, labels=labels),
+        partial(_append, line=f"minority_classes = {_literal(classes)}"),
+    ]
+    lexicon_edits: list[_Edit] = [partial(_edit_lexicons, old=old, new=new)]
+    if settings.lexicons and lexicons is not None:
+        for value in (_by_reference(settings.lexicons, lexicons), _literal(lexicons)):
+            lexicon_edits.append(partial(_append, line=f"lexicons = {value}"))
+    source = text.removeprefix("\ufeff")
+    for edit_classes, edit_lexicons in product(class_edits, lexicon_edits):
+        with suppress(PalError, SyntaxError):
+            edited = edit_lexicons(edit_classes(source))
+            if settings_from(edited, path)[0] == intended:
+                return text.removesuffix(source) + edited
+    raise PalError(
+        f"{old} cannot be changed in {path}. Write minority_classes and lexicons as plain lists "
+        "there, and try again."
+    )
+
+
+def _check_name(settings: Settings, old: str, new: str) -> None:
+    twins = [own for own in settings.types if own != old and own.casefold() == new.casefold()]
+    if fault_in("minority_classes", (new,)):
+        fault = "a type is one word, with no spaces"
+    elif new in COVERS or settings.style.parse(new)[0] == "O":
+        fault = "PAL uses that name for text that is not a chunk"
+    elif twins and new not in twins:
+        fault = f"it differs from the type {twins[0]} only in case"
+    else:
+        return
+    raise PalError(f"{new!r} cannot be the name of a type: {fault}.")
+
+
+def _changed_labels(settings: Settings, old: str, new: str | None) -> dict[str, str | None]:
+    """What each label of the old type becomes, or None if it goes."""
+    goes = new is None or new in settings.types
+    return {
+        label: None if goes else f"{label.removesuffix(old)}{new}"
+        for label in settings.minority_classes
+        if settings.style.parse(label)[1] == old
+    }
+
+
+def _changed_lexicons(lexicons: _Lexicons | None, old: str, new: str | None) -> _Lexicons | None:
+    if not lexicons or old not in lexicons:
+        return lexicons
+    if new is not None and new not in lexicons:
+        return {new if type_ == old else type_: paths for type_, paths in lexicons.items()}
+    changed = {type_: paths for type_, paths in lexicons.items() if type_ != old}
+    if new is not None:
+        changed[new] = tuple(dict.fromkeys(_listed(lexicons[new]) + _listed(lexicons[old])))
+    return changed
+
+
+def _listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (paths,) if isinstance(paths, str) else paths
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _by_reference(before: _Lexicons, after: _Lexicons) -> str:
+    """`after` in terms of the file's own `lexicons`, so that computed paths stay computed."""
+    source = {}
+    for type_, paths in before.items():
+        for number, path in enumerate(_listed(paths)):
+            index = "" if isinstance(paths, str) else f"[{number}]"
+            source[path] = f"lexicons[{_literal(type_)}]{index}"
+    items = []
+    for type_, paths in after.items():
+        value = ", ".join(source[path] for path in _listed(paths))
+        items.append(f"{_literal(type_)}: {value if isinstance(paths, str) else f'[{value}]'}")
+    return f"{{{', '.join(items)}}}"
+
+
+def _append(source: str, line: str) -> str:
+    line_end = match[0] if (match := re.search("\r\n|\r|\n", source)) else "\n"
+    return source + ("" if source.endswith(("\n", "\r")) else line_end) + line + line_end
+
+
+def _edit_labels(source: str, labels: dict[str, str | None]) -> str:
+    """Change the labels that are written out in what is assigned to minority_classes."""
+    code = _Code(source)
+    for value in code.assigned("minority_classes"):
+        for node in ast.walk(value):
+            if not isinstance(node, ast.List | ast.Tuple | ast.Set):
+                continue
+            for item in node.elts:
+                if (label := _string(item)) in labels:
+                    needs_comma = isinstance(node, ast.Tuple) and len(node.elts) == 2
+                    edited = (
+                        code.with_string(item, changed)
+                        if (changed := labels[label])
+                        else code.without(item, item, needs_comma)
+                    )
+                    return _edit_labels(edited, labels)
+    return source
+
+
+def _edit_lexicons(source: str, old: str, new: str | None) -> str:
+    """Change the old type's entry in a dictionary that is written out as lexicons."""
+    code = _Code(source)
+    for node in code.assigned("lexicons"):
+        if not isinstance(node, ast.Dict):
+            continue
+        pairs = zip(node.keys, node.values, strict=True)
+        entries = {_string(key): (key, value) for key, value in pairs if key}
+        if old not in entries:
+            continue
+        if new is None:
+            return code.without(*entries[old])
+        if new not in entries:
+            return code.with_string(entries[old][0], new)
+        values = [entries[new][1], entries[old][1]]
+        items = (code.text_of(item) for value in values for item in _items(value))
+        merged = code.replaced(entries[new][1], f"[{', '.join(dict.fromkeys(items))}]")
+        return _edit_lexicons(merged, old, None)
+    return source
+
+
+def _string(node: ast.expr) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def _items(node: ast.expr) -> Sequence[ast.expr]:
+    return node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+
+
+@dataclass(frozen=True)
+class _Code:
+    """Python source, and the source with one of its expressions changed."""
+
+    source: str
+
+    def assigned(self, name: str) -> Iterator[ast.expr]:
+        """What is assigned or added to this name."""
+        for node in ast.walk(ast.parse(self.source)):
+            if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                if any(isinstance(target, ast.Name) and target.id == name for target in targets):
+                    yield node.value
+
+    def _offset(self, line: int, column: int) -> int:
+        """In characters. The parser counts a line's bytes."""
+        lines = self.source.encode().splitlines(keepends=True)
+        return len((b"".join(lines[: line - 1]) + lines[line - 1][:column]).decode())
+
+    def _start(self, node: ast.expr) -> int:
+        return self._offset(node.lineno, node.col_offset)
+
+    def _end(self, node: ast.expr) -> int:
+        return self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+
+    def text_of(self, node: ast.expr) -> str:
+        return self.source[self._start(node) : self._end(node)]
+
+    def replaced(self, node: ast.expr, text: str) -> str:
+        return self.source[: self._start(node)] + text + self.source[self._end(node) :]
+
+    def with_string(self, node: ast.expr, value: str) -> str:
+        """With another string, in the same kind of quotes."""
+        single = self.text_of(node).endswith("'")
+        return self.replaced(node, repr(value) if single else _literal(value))
+
+    def without(self, first: ast.expr, last: ast.expr, needs_comma: bool = False) -> str:
+        """Less an item and its comma, and less its line if nothing else is on that."""
+        before = self.source[: self._start(first)]
+        after = self.source[self._end(last) :]
+        if comma := re.match(r"[ \t]*,[ \t]*", after):
+            after = after[comma.end() :]
+        elif not needs_comma:
+            before = re.sub(r",[ \t]*\Z", "", before)
+        if line_end := re.match(r"[ \t]*(?:\r\n|\r|\n)", after):
+            before = before.rstrip(" \t")
+            if before.endswith(("\n", "\r")):
+                after = after[line_end.end() :]
+        elif after.startswith(")"):
+            before = before.rstrip(" ")
+        return before + after
