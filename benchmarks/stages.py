@@ -9,9 +9,9 @@ from pathlib import Path
 
 from common import arguments, load, print_heading, print_row, write_project
 from pal import progress
+from pal.actions.select import run_round
 from pal.formats.columns.pool import write_pool
 from pal.project.folders import locate
-from pal.project.rounds import run_round
 from speed import invented_sentences, select
 
 

@@ -1,5 +1,6 @@
-"""Small builders shared by the tests."""
+"""Small builders, and readers of a project's files that owe nothing to the code under test."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -8,11 +9,6 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from pal.formats.columns.labelled import read_columns, write_columns
-from pal.formats.columns.pool import read_pool, write_pool
-from pal.project.batches import read_batches
-from pal.project.folders import locate
-from pal.project.history import read_history
 from pal.text.sentences import Sentence, Span
 from pal.text.tags import TagStyle
 
@@ -65,39 +61,98 @@ def make_project(root, labelled=None, pool=None, settings=""):
     for folder in ("labelled", "unlabelled"):
         (root / folder).mkdir(parents=True)
     (root / "settings.py").write_text(LABELS + settings, encoding="utf-8")
-    (root / "labelled/seed.csv").write_bytes(write_columns(labelled, STYLE).encode())
-    (root / "unlabelled/unlabelled.csv").write_bytes(write_pool(pool))
+    (root / "labelled/seed.csv").write_bytes(as_columns(labelled).encode())
+    (root / "unlabelled/unlabelled.csv").write_bytes(
+        "".join("\n".join(tokens) + "\n\n" for tokens in pool).encode()
+    )
     return root
 
 
+def as_columns(sentences):
+    lines = []
+    for own in sentences:
+        tags = ["O"] * len(own.tokens)
+        for start, end, type_ in own.spans:
+            tags[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
+        lines += [f"{token}\t{tag}\n" for token, tag in zip(own.tokens, tags, strict=True)] + ["\n"]
+    return "".join(lines)
+
+
+def _blocks(path):
+    text = path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n")
+    blocks = (block.split("\n") for block in text.split("\n\n"))
+    blocks = ([line for line in own if line and "-DOCSTART-" not in line] for own in blocks)
+    return list(filter(None, blocks))
+
+
 def read(path):
-    return read_columns(path, STYLE).sentences
+    """A column file in IOB2, with the token first and the tag last."""
+    found = []
+    for block in _blocks(path):
+        rows, spans = [line.split("\t" if "\t" in line else " ") for line in block], []
+        for number, tag in enumerate(row[-1] for row in rows):
+            if tag.startswith("I-"):
+                spans[-1] = spans[-1]._replace(end=number + 1)
+            elif tag != "O":
+                spans.append(Span(number, number + 1, tag[2:]))
+        found.append(Sentence(tuple(row[0] for row in rows), tuple(spans)))
+    return found
 
 
-def pool_of(root):
-    return list(read_pool(root / "unlabelled/unlabelled.csv").corpus)
+def read_folder(root, folder="labelled"):
+    return [own for path in sorted(root.glob(f"{folder}/*.csv")) for own in read(path)]
+
+
+def pool_of(root, name="unlabelled"):
+    path = root / f"unlabelled/{name}.csv"
+    blocks = _blocks(path) if path.exists() else []
+    return [tuple(line.split("\t")[0] for line in block) for block in blocks]
 
 
 def latest(root, suffix=".ann"):
     return max((root / "tolabel").glob(f"brat_tolabel_*{suffix}"))
 
 
+def json_lines(*paths):
+    return [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+
+
+def page_log(root):
+    return json_lines(*sorted(root.glob("annotation_log/*.jsonl")))
+
+
 def snapshot(root):
-    """The content of each file that a user sees."""
+    """The content of each file, less those that only ever grow: the ledger and what undo keeps."""
     paths = (path for path in root.rglob("*") if path.is_file())
     names = {path.relative_to(root).as_posix(): path for path in paths}
-    return {name: path.read_bytes() for name, path in names.items() if not name.startswith(".pal")}
+    kept = (".pal/", ".git/", "ledger/", "undone/")
+    return {name: path.read_bytes() for name, path in names.items() if not name.startswith(kept)}
+
+
+def waiting(root):
+    """The sentences that batches have taken from the pool, and that have not come back."""
+    events = json_lines(*sorted(root.glob("ledger/*.json")))
+    undone = {event["target"] for event in events if event["event"] == "undone"}
+    events = [event for event in events if event["key"] not in undone]
+    imported = {part["batch"] for event in events for part in event.get("parts", ())}
+    answers = {answer["id"]: answer for answer in page_log(root)}.values()
+    answered = {
+        (a["batch"], *a["tokens"]) for a in answers if a["status"] in ("labelled", "skipped")
+    }
+    return [
+        tuple(offer["tokens"])
+        for event in events
+        if event.get("purpose", "review") != "review" and not event.get("done")
+        for offer in event["offers"]
+        if event["stamp"] not in imported and (event["stamp"], *offer["tokens"]) not in answered
+    ]
 
 
 def everywhere(root):
     """How often each sentence occurs in pool, open batches and labelled data together."""
-    project = locate(str(root))
-    batches = [batch for batch in read_batches(project, read_history(project)) if batch.is_open]
-    batches = [batch for batch in batches if batch.purpose != "review"]
-    skipped = read_pool(project.skipped_path).corpus if project.skipped_path.exists() else ()
-    files = [*project.labelled_dir.glob("*.csv"), *project.evaluation_dir.glob("*.csv")]
-    held = [s for path in files for s in read(path)] + [s for b in batches for s in b.remaining]
-    return Counter([*pool_of(root), *skipped]) + Counter(s.tokens for s in held)
+    labelled = read_folder(root) + read_folder(root, "separate_evaluation_data")
+    unlabelled = pool_of(root) + pool_of(root, "unlabelled_skipped") + waiting(root)
+    return Counter(unlabelled) + Counter(own.tokens for own in labelled)
 
 
 awkward = ['"', "#", "NA", "1,5", "o_O", "O", "B-drug", "😀", "New York", "a\u2028b", "word", "0"]

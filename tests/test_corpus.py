@@ -1,3 +1,4 @@
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +21,8 @@ def test_fingerprints_are_equal_just_where_sentences_are(first, second):
             assert (a == b) == (print_a == print_b)
 
 
-def test_find_gives_each_copy_its_own_position():
-    corpus = Corpus.of([("a",), ("b",), ("a",), ("a",)])
-    assert corpus.find([("a",), ("a",), ("c",)]) == [0, 2]
-    assert corpus.find([("a",)], last=True) == [3]
+@given(texts, texts, st.sets(st.integers(0, 11)))
+def test_sentences_can_be_taken_out_and_put_on(first, second, positions):
+    gone = np.array([position for position in positions if position < len(first)], int)
+    corpus = Corpus.of(first).without(gone).plus(Corpus.of(second))
+    assert list(corpus) == [s for n, s in enumerate(first) if n not in positions] + second

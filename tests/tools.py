@@ -1,16 +1,25 @@
 """Standing in for annotators who correct a batch in each tool."""
 
 import json
+from typing import NamedTuple
 
 from pal.formats.standoff.tools import TOOLS
-from pal.project.batches import read_batches
 from pal.project.folders import locate
-from pal.project.history import read_history
+from tests.helpers import read
+
+
+class Batch(NamedTuple):
+    stamp: str
+    sentences: list
+
+    @property
+    def texts(self):
+        return [sentence.tokens for sentence in self.sentences]
 
 
 def latest_batch(root):
-    project = locate(str(root))
-    return read_batches(project, read_history(project))[-1]
+    path = max(root.glob("tolabel/tolabel_*.csv"))
+    return Batch(path.stem.removeprefix("tolabel_"), read(path))
 
 
 def submitted(task, **changes):

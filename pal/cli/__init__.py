@@ -17,7 +17,7 @@ from pal.cli.output import say, showing_progress
 from pal.errors import PalError
 
 COMMANDS = (
-    *("init", "add", "annotate", "select", "import", "undo"),
+    *("init", "add", "annotate", "select", "import", "undo", "types", "remove"),
     *("status", "evaluate", "report", "check", "agreement", "simulate", "tag", "export"),
 )
 

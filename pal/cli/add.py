@@ -13,7 +13,7 @@ from pal.errors import PalError, counted
 from pal.text.sentences import count_chunks
 
 if TYPE_CHECKING:
-    from pal.project.adding import Added
+    from pal.actions.add import Addition
     from pal.project.folders import Project
 
 EXAMPLE = "pal add --text letters/ visits.csv --column note"
@@ -24,34 +24,32 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--text", nargs="+", action="extend", type=Path, default=[], metavar="PATH", help="the same"
     )
+    parser.add_argument("--test", action="store_true", help="take it as a ready test set")
     add_input_arguments(parser, labels=True)
 
 
 def run(options: Namespace) -> None:
-    from pal.project.adding import add_text
+    from pal.actions.add import add_text
 
     if not (paths := options.paths + options.text):
         raise PalError("Name the text to add, as in: pal add --text letters/")
     project = open_project(options)
     settings = project.settings
-    say_added(
-        project,
-        add_text(
-            project, reader_for(options, settings.style, settings.types, settings.language), paths
-        ),
-    )
+    reader = reader_for(options, settings.style, settings.types, settings.language)
+    say_added(project, add_text(project, reader, paths, options.test))
 
 
-def say_added(project: "Project", added: "Added") -> None:
+def say_added(project: "Project", added: "Addition") -> None:
     kinds = ", ".join(counted(count, kind) for kind, count in added.kinds.items())
     say(f"Added {kinds or 'no text'}.")
-    if added.pool:
-        tokens = counted(sum(map(len, added.pool)), "token")
-        say(f"  To the pool: {counted(len(added.pool), 'sentence')} ({tokens})")
-    if added.labelled:
-        chunks = chunk_counts(count_chunks(added.labelled))
-        say(f"  To the labelled data: {counted(len(added.labelled), 'sentence')} with {chunks}")
+    if added.pool_sentences:
+        tokens = counted(added.pool_tokens, "token")
+        say(f"  To the pool: {counted(added.pool_sentences, 'sentence')} ({tokens})")
+    for place, sentences in (("labelled data", added.labelled), ("test set", added.tested)):
+        if sentences:
+            chunks = chunk_counts(count_chunks(sentences))
+            say(f"  To the {place}: {counted(len(sentences), 'sentence')} with {chunks}")
     say_notes(project.notes)
-    if added.pool:
+    if added.pool_sentences:
         say("Next, annotate in the browser, or select a batch for another tool:")
         say(f"  {command_line(project, 'annotate')}\n  {command_line(project, 'select')}")

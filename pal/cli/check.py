@@ -27,13 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.project.checking import likely_mistakes, older_than_types, send_for_review
-    from pal.project.contents import snapshot
+    from pal.actions.check import likely_mistakes, older_than_types, send_for_review
+    from pal.project.access import snapshot
 
     contents = snapshot(project := open_project(options))
     found = older_than_types(contents) if options.new_types else likely_mistakes(contents)
     shown = found[: options.limit or (100 if options.new_types else 20)]
-    sent = send_for_review(contents, shown, options.format) if options.batch else None
+    sent = send_for_review(project, shown, options.format) if options.batch else None
     if options.json:
         rows = [
             {"file": str(own.path), "line": own.line, "score": own.score, "reason": own.reason}

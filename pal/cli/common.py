@@ -83,7 +83,7 @@ def add_scheduler_argument(parser: ArgumentParser) -> None:
 
 def add_output_arguments(parser: ArgumentParser, default_format: str, default_name: str) -> None:
     add = parser.add_argument
-    formats = ["conll", "huggingface", "brat"]
+    formats = ["conll", "huggingface", "documents", "brat"]
     add(
         "--format",
         type=_format_name,
@@ -97,6 +97,7 @@ def add_output_arguments(parser: ArgumentParser, default_format: str, default_na
         metavar="PATH",
         help=f"a file, or a folder for BRAT (default: {default_name})",
     )
+    add("--boundaries", action="store_true", help="in CoNLL, put -DOCSTART- before each document")
     add("--overwrite", action="store_true", help="replace files that exist")
 
 
@@ -107,10 +108,11 @@ def add_input_arguments(parser: ArgumentParser, labels: bool) -> None:
     forms = ["auto", "text", "table", "columns"]
     add("--read-as", choices=forms, default="auto", help="if a file's form is misjudged")
     if labels:
+        add("--group", metavar="COLUMN", help="keeps rows together in a split, as by patient")
         add("--ignore-labels", action="store_true", help="put annotated text in the pool too")
         add("--resolve", action="store_true", help="keep the longest of clashing spans")
     else:
-        parser.set_defaults(ignore_labels=True, resolve=False)
+        parser.set_defaults(ignore_labels=True, resolve=False, group=None)
 
 
 def reader_for(
@@ -124,5 +126,12 @@ def reader_for(
         raise PalError(fault)
     findings = Findings(options.resolve)
     return Reader(
-        style, types, language, findings, options.column, options.read_as, options.ignore_labels
+        style,
+        types,
+        language,
+        findings,
+        options.column,
+        options.read_as,
+        options.ignore_labels,
+        options.group,
     )

@@ -11,7 +11,7 @@ from pal.cli.output import say, say_json, say_notes, say_table
 from pal.errors import counted
 
 if TYPE_CHECKING:
-    from pal.project.evaluating import Evaluation
+    from pal.actions.evaluate import Evaluation
 
 EXAMPLE = "pal evaluate --errors"
 
@@ -22,19 +22,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.project.contents import snapshot
-    from pal.project.evaluating import CROSS_VALIDATION_CAVEAT, evaluate
+    from pal.actions.evaluate import evaluate
+    from pal.project.access import snapshot
 
     project = open_project(options)
     result = evaluate(snapshot(project))
     errors = _errors(result) if options.errors else []
-    if result.folds:
-        project.notes.append(CROSS_VALIDATION_CAVEAT)
+    project.notes.extend(result.caveats)
+    assessment = result.assessment
     if options.json:
         method = "cross_validation" if result.folds else "separate_evaluation_data"
         say_json(
             {"method": method, "folds": result.folds, "sentences": len(result.predicted)}
-            | result.assessment.as_json()
+            | {"resampled": assessment.units, "by_document": assessment.by_document}
+            | {"sentences_sharing_documents": result.shared}
+            | assessment.as_json()
             | ({"errors": errors} if options.errors else {})
             | {"notes": project.notes}
         )
@@ -43,6 +45,8 @@ def run(options: Namespace) -> None:
         say(f"{error['file']}, line {error['line']}: {error['kind']}")
         say(f"  labelled:  {error['labelled']}\n  predicted: {error['predicted']}\n")
     size = counted(len(result.predicted), "sentence")
+    if assessment.by_document:
+        size += f" from {counted(assessment.units, 'document or group', 'documents or groups')}"
     if result.folds:
         say(f"{result.folds}-fold cross-validation on {size}:")
     else:
@@ -54,9 +58,10 @@ def run(options: Namespace) -> None:
 def _errors(result: "Evaluation") -> list[dict[str, Any]]:
     from pal.evaluation.assessment import differences
 
-    places, errors = result.gold.places, []
+    errors = []
     for error in differences(result.gold.sentences, result.predicted):
-        (path, line), (labelled, predicted) = places[error.number], error.contexts()
-        where = {"file": str(path), "line": line + error.start, "kind": error.kind}
+        path, line = result.gold.line_of(error.number, error.start)
+        labelled, predicted = error.contexts()
+        where = {"file": str(path), "line": line, "kind": error.kind}
         errors.append(where | {"labelled": labelled, "predicted": predicted})
     return errors

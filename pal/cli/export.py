@@ -1,4 +1,4 @@
-"""Write the corpus as CoNLL, Hugging Face JSON lines, or BRAT on the original documents.
+"""Write the corpus as CoNLL, Hugging Face JSON lines, whole documents in JSON lines, or BRAT.
 
 It holds checked sentences only, unless you ask for predictions.
 """
@@ -22,30 +22,32 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from pal.actions import export
     from pal.actions.outputs import check_output, write_output
-    from pal.formats.corpora import FORMATS
-    from pal.project import exporting
-    from pal.project.contents import snapshot
+    from pal.formats.corpora import FORMATS, Target
+    from pal.project.access import snapshot
     from pal.project.resources import train_model
 
     project, form = open_project(options), FORMATS[options.format]
     output = options.output or project.root / "export" / f"corpus{form.suffix}"
     check_output(project, output, options.overwrite)
     contents = snapshot(project)
-    checked = contents.labelled.with_all_labels + contents.evaluation.with_all_labels
-    if not checked:
+    parts = (contents.labelled, contents.held, contents.evaluation)
+    checked = [contents.listed.respell(own.sentence) for part in parts for own in part.judgements]
+    if not checked and options.format != "documents":
         raise PalError("There is nothing to export: no sentence has been labelled yet.")
-    texts = exporting.gather(contents, unchecked=options.predictions)
+    texts = export.gather(contents, options.predictions or options.format == "documents")
     if options.predictions:
-        texts = exporting.with_predictions(texts, train_model(contents))
+        texts = export.with_predictions(texts, train_model(contents))
     counts: Counter[str] = Counter()
     types = list(dict.fromkeys([*project.settings.types, *count_chunks(checked)]))
-    pieces = form.write(exporting.tally(texts, counts), output, "checked", types)
-    files = write_output(pieces, output, options.overwrite)
-    parts = [
-        f"{counts[kind]:,} {kind}" for kind in ("checked", "test", "predicted") if counts[kind]
-    ]
-    say(f"Exported sentences: {', '.join(parts)}.")
+    pieces = form.write(
+        export.tally(texts, counts), Target(output, "checked", types, options.boundaries)
+    )
+    files = write_output(pieces, output, options.overwrite, project)
+    kinds = ("checked", "test", "held_out", "predicted")
+    sizes = [f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in kinds if counts[kind]]
+    say(f"Exported sentences: {', '.join(sizes) or 'none checked'}.")
     if counts["unchecked"] and options.format == "brat":
         say(
             f"Unchecked spans cover the other {counted(counts['unchecked'], 'sentence')} of "

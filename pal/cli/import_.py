@@ -32,16 +32,23 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="take a newer correction of an imported batch, and keep the old file in replaced/",
     )
+    parser.add_argument(
+        "--purpose",
+        choices=["training", "evaluation"],
+        help="for a batch that has lost its record, or a document from no round",
+    )
 
 
 def run(options: Namespace) -> None:
-    from pal.project.importing import import_annotated
+    from pal.actions.import_ import import_annotated
 
     project = open_project(options)
     path = options.annotated.expanduser()
     if not path.parent.exists() and (project.root / path).parent.exists():
         path = project.root / path
-    for result in import_annotated(project, path, options.resolve, options.replace):
+    for result in import_annotated(
+        project, path, options.resolve, options.replace, options.purpose
+    ):
         say(
             f"Imported {counted(len(result.sentences), 'sentence')} with "
             f"{chunk_counts(count_chunks(result.sentences))} into {result.target}."

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.project.creating import create_project
+    from pal.actions.init import create_project
 
     root = options.data_directory / Path(options.folder or options.project).expanduser()
     project, added = create_project(

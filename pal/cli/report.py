@@ -18,8 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from pal.actions.outputs import check_output, write_output
-    from pal.project.contents import snapshot
-    from pal.project.reporting import render_report
+    from pal.actions.report import render_report
+    from pal.project.access import snapshot
 
     project = open_project(options)
     output = options.output or project.output_dir / "report.html"

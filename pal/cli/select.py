@@ -12,8 +12,8 @@ from pal.errors import counted
 from pal.text.sentences import count_chunks, count_tokens
 
 if TYPE_CHECKING:
+    from pal.actions.send import Dispatch
     from pal.project.folders import Project
-    from pal.project.sending import Sent
 
 EXAMPLE = "pal select --project data/example_project"
 
@@ -27,33 +27,33 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=common.positive,
         default=0,
         metavar="N",
-        help="draw a random test set of N sentences instead, which is never trained on",
+        help="draw a test set of at least N sentences from random documents, and hold those out",
     )
     common.add_tool_argument(parser)
     common.add_scheduler_argument(parser)
 
 
 def run(options: Namespace) -> None:
-    from pal.project.rounds import run_round
+    from pal.actions.select import run_round
 
     project = common.open_project(options)
     result = run_round(
         project, not options.no_preannotation, options.format, options.evaluation, options.scheduler
     )
-    labelled, pool, batch = result.contents.labelled, result.contents.pool, result.sent.sentences
+    batch = result.sent.sentences
     say(
-        f"Read {counted(len(labelled.sentences), 'labelled sentence')} with "
-        f"{chunk_counts(labelled.chunks)}, and a pool of {counted(len(pool), 'sentence')}."
+        f"Read {counted(result.labelled, 'labelled sentence')} with "
+        f"{chunk_counts(result.chunks)}, and a pool of {counted(result.pool, 'sentence')}."
     )
     say(
         f"Selected {counted(len(batch), 'sentence')} ({counted(count_tokens(batch), 'token')}) and "
         f"pre-annotated {chunk_counts(count_chunks(batch))}. "
-        f"Left in the pool: {len(pool) - len(batch):,}."
+        f"Left in the pool: {result.left:,}."
     )
     say_sent(project, result.sent)
 
 
-def say_sent(project: "Project", sent: "Sent") -> None:
+def say_sent(project: "Project", sent: "Dispatch") -> None:
     from pal.formats.standoff.tools import TOOLS
 
     say_files(sent.files)

@@ -14,7 +14,7 @@ from pal.learning.options import TWO_ALTERNATIVES, ModelName, StrategyName
 from pal.text.sentences import Sentence, count_tokens
 
 if TYPE_CHECKING:
-    from pal.project.evaluating import Simulation
+    from pal.actions.simulate import Simulation
     from pal.project.folders import Project
 
 _STRATEGIES = (*get_args(StrategyName), TWO_ALTERNATIVES)
@@ -56,8 +56,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from pal.actions.simulate import run_simulation, save_simulation
     from pal.evaluation.simulation import Schedule
-    from pal.project.evaluating import run_simulation, save_simulation
 
     project, gold, test = _data(options)
     schedule = Schedule(options.seed_tokens, options.batch_tokens, options.budget)
@@ -77,8 +77,8 @@ def run(options: Namespace) -> None:
 
 
 def _data(options: Namespace) -> tuple["Project", list[Sentence], list[Sentence]]:
-    from pal.project.contents import snapshot
-    from pal.project.evaluating import hold_out, read_gold, stand_in_project
+    from pal.actions.simulate import hold_out, read_gold, stand_in_project
+    from pal.project.access import snapshot
     from pal.project.labelled import require_chunks
 
     if options.corpus and not optional_project(options):

@@ -16,8 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.project.contents import snapshot
-    from pal.project.status import status
+    from pal.actions.status import status
+    from pal.project.access import snapshot
 
     facts = status(snapshot(open_project(options)))
     if options.json:
@@ -28,8 +28,13 @@ def run(options: Namespace) -> None:
             f"{title + ':':10}{counted(facts[key]['sentences'], 'sentence')}, "
             f"{counted(facts[key]['tokens'], 'token')}"
         )
-    if facts["skipped"]:
-        say(f"Skipped:  {counted(facts['skipped'], 'sentence')}")
+    for title, key, why in (
+        ("Held out", "held_out", ", the rest of the test set's documents"),
+        ("Skipped", "skipped", ""),
+        ("Deleted", "deleted", " of documents, taken out of the pool by hand"),
+    ):
+        if facts[key]:
+            say(f"{title + ':':10}{counted(facts[key], 'sentence')}{why}")
     rows = [
         [name, f"{own['chunks']:,}", f"{own['sentences']:,}"]
         for name, own in facts["labelled"]["types"].items()

@@ -15,6 +15,7 @@ from pal.text.tags import TagStyle
 
 if TYPE_CHECKING:
     from pal.project.contents import Contents
+    from pal.project.folders import Project
     from pal.tagger import Tagger
 
 EXAMPLE = "pal tag --text new_letters/ --format brat --output tagged/"
@@ -54,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from pal.actions.outputs import check_output, write_output
     from pal.formats.corpora import FORMATS
-    from pal.project.contents import snapshot
+    from pal.project.access import snapshot
     from pal.project.resources import train_model
     from pal.tagger import Tagger
 
@@ -63,7 +64,7 @@ def run(options: Namespace) -> None:
     root, notes = (project.root, project.notes) if project else (Path(), [])
     saved = output = None
     if options.save_model is not None:
-        folder = root / (project.settings.saved_model_dir if project else "")
+        folder = project.model_dir if project else root
         saved = Path(options.save_model or folder / "model.npz")
     if not saved or options.text or options.output:
         output = options.output or root / "export" / f"tagged{FORMATS[options.format].suffix}"
@@ -75,9 +76,9 @@ def run(options: Namespace) -> None:
         tagger = Tagger(train_model(contents), contents.project.settings.language)
     else:
         tagger = Tagger.load(options.model)
-    files = _tag(options, tagger, contents, output, notes) if output else []
+    files = _tag(options, tagger, project, contents, output, notes) if output else []
     if saved:
-        files += write_output([(saved, tagger.to_bytes())], saved, options.overwrite)
+        files += write_output([(saved, tagger.to_bytes())], saved, options.overwrite, project)
         notes.append("A saved model holds words from the text. Share it as you would the text.")
     say_files(files)
     say_notes(notes)
@@ -86,28 +87,33 @@ def run(options: Namespace) -> None:
 def _tag(
     options: Namespace,
     tagger: "Tagger",
+    project: "Project | None",
     contents: "Contents | None",
     output: Path,
     notes: list[str],
 ) -> list[Path]:
+    from pal.actions import export
+    from pal.actions.add import read_inputs
     from pal.actions.outputs import write_output
-    from pal.formats.corpora import FORMATS
+    from pal.formats.corpora import FORMATS, Target
     from pal.learning.cluster import workers_at
-    from pal.project import exporting
-    from pal.project.adding import read_inputs
 
     form, types = FORMATS[options.format], tagger.model.states.types
     if contents and not options.text:
-        texts = exporting.only_unchecked(exporting.gather(contents), not form.suffix)
+        whole = options.format in ("brat", "documents")
+        texts = export.only_unchecked(export.gather(contents), whole)
     else:
         reader = common.reader_for(options, TagStyle(), types, tagger.language)
-        texts = exporting.from_inputs(read_inputs(reader, options.text))
+        texts = export.from_inputs(read_inputs(reader, options.text))
         notes += reader.findings.notes
     counts: Counter[str] = Counter()
     with workers_at(options.scheduler) as workers:
-        texts = exporting.tally(exporting.with_predictions(texts, tagger.model, workers), counts)
+        texts = export.tally(export.with_predictions(texts, tagger.model, workers), counts)
         files = write_output(
-            form.write(texts, output, "predicted", types), output, options.overwrite
+            form.write(texts, Target(output, "predicted", types, options.boundaries)),
+            output,
+            options.overwrite,
+            project,
         )
     sentences, chunks = counts["predicted"], counts["predicted chunks"]
     if not sentences:

@@ -1,4 +1,4 @@
-"""Take back the latest round, import or addition of text.
+"""Take back the latest round, import, addition of text or change of types.
 
 It refuses if that would discard an annotator's edits. Run it again to go further back.
 """
@@ -17,14 +17,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.project.undoing import undo
+    from pal.actions.undo import undo
 
     project = open_project(options)
-    record = undo(project)
-    say(f"Undid the {record.kind} of {record.time.replace('T', ' ')}.")
-    for name in record.written:
-        say(f"  {'Restored' if name in record.older else 'Removed'} {project.root / name}")
-    for moved, where in ((record.taken, "back into"), (record.added, "out of")):
+    result = undo(project)
+    say(f"Undid the {result.kind} of {result.time.replace('T', ' ')}.")
+    for verb, paths in (("Restored", result.restored), ("Removed", result.removed)):
+        for path in paths:
+            say(f"  {verb} {path}")
+    for moved, where in ((result.into_pool, "back into"), (result.out_of_pool, "out of")):
         if moved:
-            say(f"  Moved {counted(len(moved), 'sentence')} {where} the pool")
+            say(f"  Moved {counted(moved, 'sentence')} {where} the pool")
+    if result.kept_in.exists():
+        say(f"The files as they were are kept in {result.kept_in}.")
     say_notes(project.notes)

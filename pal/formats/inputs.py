@@ -11,7 +11,7 @@ from statistics import median, mode
 from typing import Any
 
 from pal import limits
-from pal.errors import PalError, counted
+from pal.errors import PalError, counted, listed
 from pal.formats.columns.boundaries import document_ids, is_comment, is_document_mark
 from pal.formats.columns.labelled import read_columns, split_fields
 from pal.formats.columns.pool import read_pool
@@ -28,7 +28,6 @@ from pal.text.tags import BARE, TagStyle
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
 _SUFFIXES = (".txt", ".text", ".md", ".conll", ".iob", ".bio", *_TABLES, *_JSON)
-_NAMED_IN_NOTE = 10
 _ROW = "table row"
 
 
@@ -93,9 +92,9 @@ class Reader:
 
     def _note(self, heading: str, noun: str, items: Sequence[str]) -> None:
         if items:
-            rest = len(items) - _NAMED_IN_NOTE
-            named = ", ".join(items[:_NAMED_IN_NOTE]) + (f" and {rest:,} more" if rest > 0 else "")
-            self.findings.notes.append(f"{heading.format(counted(len(items), noun))}: {named}.")
+            self.findings.notes.append(
+                f"{heading.format(counted(len(items), noun))}: {listed(items)}."
+            )
 
     def _files(self, path: Path) -> list[Path]:
         if not path.exists():

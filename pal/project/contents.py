@@ -1,53 +1,168 @@
-"""Everything that a project holds, read at one moment."""
+"""Everything that a project holds, at one moment."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
-from pal import progress
 from pal.errors import PalError, counted
-from pal.formats.columns.pool import PoolFile, read_pool
-from pal.project import pending, pool_cache
-from pal.project.batches import Batch, Purpose, read_batches
+from pal.formats.columns.pool import PoolFile
+from pal.project import ids
+from pal.project.events import Slot
 from pal.project.folders import Project
-from pal.project.history import Record, read_history
-from pal.project.labelled import Labelled, read_labelled
-from pal.project.locking import locked
-from pal.project.new_types import unreviewed
+from pal.project.labelled import Labelled, ListedLabels
+from pal.project.ledger import Ledger
+from pal.project.library import Library
+from pal.project.pool import Pool, among
+from pal.project.register import Register
+from pal.project.shelves import Filing, Shelf
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens
 
-if TYPE_CHECKING:
-    from pal.learning.models.training import Trainer
+_DISPUTES_LISTED = 5
+
+
+class _Parts(NamedTuple):
+    training: Labelled
+    test: Labelled
+    held: Labelled
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
+    """After a change, only the ledger and the filing are up to date."""
+
     project: Project
-    history: list[Record]
-    labelled: Labelled
-    evaluation: Labelled
-    batches: list[Batch]
+    shelves: list[Shelf]
     pool_file: PoolFile | None
-    skipped: list[Tokens]
+    pool: Pool
     on_page: set[Tokens]  # what the annotation page is showing
-    unreviewed: dict[str, set[int]]  # labelled sentences that are older than a type
 
     @property
-    def open_batches(self) -> list[Batch]:
-        return [batch for batch in self.batches if batch.is_open]
-
-    def in_batches(self, *purposes: Purpose) -> list[Tokens]:
-        """The sentences that open batches of these kinds are still waiting for."""
-        batches = (batch for batch in self.open_batches if batch.purpose in purposes)
-        return [sentence.tokens for batch in batches for sentence in batch.remaining]
+    def register(self) -> Register:
+        return self.pool.register
 
     @property
-    def pool(self) -> Corpus:
-        return self.pool_file.corpus if self.pool_file else Corpus.of([])
+    def ledger(self) -> Ledger:
+        return self.register.ledger
+
+    @property
+    def library(self) -> Library:
+        return self.register.library
+
+    @cached_property
+    def filing(self) -> Filing:
+        return Filing(self.project, self.shelves)
+
+    # What is labelled
+
+    @property
+    def labelled(self) -> Labelled:
+        return self._parts.training
+
+    @property
+    def evaluation(self) -> Labelled:
+        return self._parts.test
+
+    @property
+    def held(self) -> Labelled:
+        """Labelled for training, but in a document that has since been held out."""
+        return self._parts.held
+
+    @cached_property
+    def _parts(self) -> _Parts:
+        project, standing, held = self.project, self.ledger.standing, self.register.held_ids
+        listings = [ListedLabels(project.settings) for _ in range(2)]
+        parts = _Parts(*(Labelled(ignored=listings[n].ignored) for n in (0, 1, 0)))
+        passed_over, disputed = self._second_opinions(listings[0])
+        for shelf in self.shelves:
+            listed, marks = listings[shelf.is_test], shelf.file.documents
+            for number, slot in enumerate(shelf.slots):
+                if slot in passed_over:
+                    continue
+                judgement, sentence = standing[slot], listed.keep(shelf.file.sentences[number])
+                unknown = listed.unknown(judgement.types)
+                if doubted := disputed.get(slot[0]):
+                    sentence, unknown = sentence.only(listed.types - doubted), unknown | doubted
+                if not ids.is_bare(slot[0]):
+                    group = self.library.unit(ids.stem(slot[0]))
+                else:
+                    group = f"{shelf.name} {marks[number]}" if marks else ""
+                if unknown or group:
+                    sentence = Sentence(sentence.tokens, sentence.spans, unknown, group)
+                part = parts[1 if shelf.is_test else 2 if slot[0] in held else 0]
+                part.sentences.append(sentence)
+                part.judgements.append(judgement)
+                part.shelved.append((shelf, number))
+        folders = (project.labelled_dir, project.evaluation_dir)
+        for listed, folder in zip(listings, folders, strict=True):
+            project.notes.extend(listed.notes(folder))
+        project.notes.extend(self._notes(parts))
+        return parts
+
+    def _second_opinions(self, listed: ListedLabels) -> tuple[set[Slot], dict[str, frozenset[str]]]:
+        """Of sentences that were labelled twice: the slots not counted, and the types in dispute.
+
+        The last in the files counts, and so the test set's.
+        """
+        ledger, copies = self.ledger, defaultdict(list)
+        twice = {id_ for id_, count in ledger.labelled.items() if count > 1}
+        for shelf in self.shelves if twice else ():
+            for number, slot in enumerate(shelf.slots):
+                if slot[0] in twice:
+                    copies[slot[0]].append((slot, shelf.file, number))
+        disputed: dict[str, frozenset[str]] = {}
+        for id_, own in copies.items():
+            versions = [set(ledger.standing[slot].spans) for slot, _, _ in own]
+            if differing := set.union(*versions) - set.intersection(*versions):
+                disputed[id_] = listed.types & {listed.listed(span.type) for span in differing}
+                if len(disputed) <= _DISPUTES_LISTED:
+                    places = (f"{file.path}, line {file.lines[n]}" for _, file, n in own)
+                    self.project.notes.append(
+                        f"One sentence is labelled differently in {' and '.join(places)}."
+                    )
+        if disputed:
+            self.project.notes.append(
+                f"Labelled twice and differently: {counted(len(disputed), 'sentence')}. The types "
+                "in dispute count as unchecked there until one copy is corrected or deleted."
+            )
+        return {slot for own in copies.values() for slot, _, _ in own[:-1]}, disputed
+
+    def _notes(self, parts: _Parts) -> list[str]:
+        notes = []
+        for part, noun in ((parts.training, "labelled sentence"), (parts.test, "test sentence")):
+            older = [self.listed.unknown(j.types) for j in part.judgements]
+            for type_ in sorted(frozenset().union(*set(older))):
+                count = counted(sum(type_ in own for own in older), noun)
+                notes.append(
+                    f"The type {type_} is newer than {count}, where it counts as unknown. "
+                    "Review them with: pal check --new-types --batch"
+                )
+        if parts.held.sentences:
+            notes.append(
+                f"Not trained on: {counted(len(parts.held.sentences), 'labelled sentence')} from "
+                "documents that are held out for the test set."
+            )
+        return notes
+
+    @cached_property
+    def listed(self) -> ListedLabels:
+        return ListedLabels(self.project.settings)
+
+    @cached_property
+    def tested(self) -> list[Tokens]:
+        """The test set's sentences, with those that are yet to be annotated."""
+        waiting = self.ledger.waiting("evaluation")
+        return [ref.tokens for ref in (*self.evaluation.judgements, *waiting)]
+
+    def for_training(self) -> list[Sentence]:
+        """The labelled sentences, less the copies of test sentences."""
+        return without_copies(self.project, self.labelled.sentences, self.tested)
+
+    # What is not
 
     def require_pool(self) -> PoolFile:
         path = self.project.pool_path
@@ -57,38 +172,37 @@ class Contents:
                 "one token on each line and an empty line after each sentence. pal add makes "
                 "it from raw text."
             )
-        if not len(self.pool):
+        if not len(self.pool.corpus):
             raise PalError(f"The pool is empty: {path} has no sentences left to select.")
         return self.pool_file
 
     @cached_property
+    def _set_aside(self) -> list[Tokens]:
+        return [ref.tokens for ref in (*self.ledger.waiting("training"), *self.ledger.skipped)]
+
+    @cached_property
     def underway(self) -> list[Tokens]:
         """Sentences that are not to be asked for, although they are not in the training data."""
-        tested = [sentence.tokens for sentence in self.evaluation.sentences]
-        return [*tested, *self.in_batches("training", "evaluation"), *self.skipped, *self.on_page]
+        others = (*self.held.judgements, *self.ledger.waiting("unknown"))
+        return [*self.tested, *self._set_aside, *self.on_page, *(ref.tokens for ref in others)]
 
     @cached_property
     def unseen(self) -> Array:
         """Positions in the pool, less the copies of what is labelled or underway."""
         known = Corpus.of([*(s.tokens for s in self.labelled.sentences), *self.underway])
-        return np.flatnonzero(~np.isin(self.pool.fingerprints, known.fingerprints))
+        return np.flatnonzero(~among(self.pool.corpus.fingerprints, known.fingerprints))
 
     @cached_property
     def texts(self) -> list[Corpus]:
         """All text that a model may learn from. A round moves it about, but changes none of it."""
         labelled = [sentence.tokens for sentence in self.labelled.sentences]
-        return [self.pool, Corpus.of([*labelled, *self.in_batches("training"), *self.skipped])]
-
-    def for_training(self, trainer: "Trainer") -> list[Sentence]:
-        """The labelled sentences, less copies of test sentences, with added types filled in."""
-        sentences = trainer.fill_in(self.labelled.sentences, self.unreviewed)
-        return without_copies(self.project, sentences, self.evaluation.sentences)
+        return [self.pool.corpus, Corpus.of([*labelled, *self._set_aside])]
 
 
 def without_copies(
-    project: Project, training: Sequence[Sentence], test: Sequence[Sentence]
+    project: Project, training: Sequence[Sentence], test: Sequence[Tokens]
 ) -> list[Sentence]:
-    held_out = {sentence.tokens for sentence in test}
+    held_out = set(test)
     kept = [sentence for sentence in training if sentence.tokens not in held_out]
     if not kept:
         raise PalError(
@@ -99,36 +213,3 @@ def without_copies(
             f"Left out of training: {counted(copies, 'sentence')} also in the test set."
         )
     return kept
-
-
-def read_skipped(project: Project) -> list[Tokens]:
-    return list(read_pool(project.skipped_path).corpus) if project.skipped_path.exists() else []
-
-
-def read_contents(project: Project) -> Contents:
-    """The project must be locked."""
-    history, pool = read_history(project), None
-    if project.pool_path.exists():
-        progress.report("Reading the pool")
-        pool = pool_cache.load_pool(project)
-        if pool.has_header:
-            project.notes.append(f"Line 1 of {pool.path} is read as a header, not as a token.")
-    labelled, evaluation = read_labelled(project), read_labelled(project, project.evaluation_dir)
-    batches = read_batches(project, history)
-    skipped = read_skipped(project)
-    with pending.page_locked(project):
-        on_page = pending.in_use(project)
-    old = unreviewed(project, labelled, batches)
-    for type_, numbers in old.items():
-        project.notes.append(
-            f"The type {type_} is newer than {counted(len(numbers), 'labelled sentence')}, "
-            "where the model has to guess at it. "
-            "Review them with: pal check --new-types --batch"
-        )
-    return Contents(project, history, labelled, evaluation, batches, pool, skipped, on_page, old)
-
-
-def snapshot(project: Project) -> Contents:
-    """For work that changes nothing, and so need not keep others waiting."""
-    with locked(project):
-        return read_contents(project)

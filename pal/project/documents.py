@@ -1,53 +1,66 @@
-"""The documents that were added to a project, with where each sentence stands in its text."""
+"""The record of a document: its text as it came, and how it was cut into sentences."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from pal.formats.files import decode
-from pal.formats.inputs import Document
-from pal.project import storage
-from pal.project.folders import Project
-from pal.text.placed import Placed
+from msgspec import Struct
+
+from pal.project import ids
+from pal.project.events import Ref
+from pal.project.store.records import FORMAT
+from pal.text.placed import Extent
+from pal.text.sentences import Tokens
+
+_INVISIBLE = str.maketrans("\ufeff\u200b", "  ")  # which, like white space, are in no token
 
 
-@dataclass(frozen=True)
-class Stored:
+class Document(Struct, frozen=True, omit_defaults=True):
+    format: int
     name: str
-    digest: str
-    text: str | None  # None if it came as tokens
-    offsets: list[list[int]]  # for each sentence, the start and end of each token
-    labelled_file: str | None  # where the annotations that came with it went
+    key: str  # of its text, white space aside
+    text: str  # if it came as tokens: a line for each sentence, with tabs between the tokens
+    offsets: list[list[int]] | None = None  # for each sentence, the start and end of each token
+    group: str = ""
+    fields: dict[str, Any] = {}
+    loose: bool = False  # a column file that marks no documents, so each sentence stands alone
 
-    @property
-    def placed(self) -> list[Placed]:
-        text, extents = (
-            self.text or "",
-            (tuple(zip(o[::2], o[1::2], strict=True)) for o in self.offsets),
-        )
-        return [Placed(tuple(text[a:b] for a, b in own), own) for own in extents]
+    def sentences(self) -> Iterator[Tokens]:
+        if self.offsets is None:
+            return (tuple(line.split("\t")) for line in self.text.split("\n"))
+        return (tuple(self.text[a:b] for a, b in _pairs(own)) for own in self.offsets)
 
+    def refs(self) -> list[Ref]:
+        return laid_end_to_end(self.key, self.sentences())
 
-def as_line(document: Document, labelled_file: str | None) -> str:
-    offsets = [list(chain.from_iterable(extents)) for extents in document.extents]
-    fields: dict[str, Any] = vars(
-        Stored(document.name, document.digest, document.text, offsets, labelled_file)
-    )
-    return storage.dump(fields)
+    def positions(self) -> list[int]:
+        """Where in a raw text each of the characters stands that a stretch counts."""
+        return [at for own in self.offsets or () for a, b in _pairs(own) for at in range(a, b)]
 
 
-def read_documents(project: Project) -> Iterator[Stored]:
-    """In the order they were added."""
-    for path in sorted(project.documents_dir.glob("[0-9]*.jsonl")):
-        with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    yield Stored(**storage.parse(decode(line, path, number), path))
-                except TypeError:
-                    raise storage.damaged(path) from None
+def laid_end_to_end(key: str, sentences: Iterable[Tokens]) -> list[Ref]:
+    """The sentences of a whole text with their ids, however it has been cut."""
+    start, found = 0, []
+    for tokens in sentences:
+        end = start + len(ids.characters(tokens))
+        found.append(Ref(ids.in_text(key, start, end), tokens))
+        start = end
+    return found
 
 
-def current_documents(project: Project) -> list[Stored]:
-    """A text that was added again with annotations counts once, as it came then."""
-    return list({stored.digest: stored for stored in read_documents(project)}.values())
+def _pairs(offsets: list[int]) -> Iterator[Extent]:
+    return zip(offsets[::2], offsets[1::2], strict=True)
+
+
+def text_key(text: str) -> str:
+    return ids.key_of(" ".join(text.translate(_INVISIBLE).split()))
+
+
+def from_text(name: str, text: str, extents: Sequence[Sequence[Extent]], **facts: Any) -> Document:
+    offsets = [list(chain.from_iterable(own)) for own in extents]
+    return Document(FORMAT, name, text_key(text), text, offsets, **facts)
+
+
+def from_tokens(name: str, sentences: Sequence[Tokens], **facts: Any) -> Document:
+    text = "\n".join(map("\t".join, sentences))
+    return Document(FORMAT, name, ids.key_of("\t" + text), text, **facts)

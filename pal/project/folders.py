@@ -1,14 +1,21 @@
 """A project: its settings, and where each of its files belongs."""
 
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
+from secrets import token_hex
 
 from pal.errors import PalError
 from pal.project.settings.loading import load_settings
 from pal.project.settings.values import Settings
 
-STAMP = re.compile(r"\d{8}_\d{6}")  # the time in the names of a round's files
+# The time in the names of a round's files. In a git clone it ends in a random part.
+STAMP = re.compile(r"\d{8}_\d{6}(?:-[0-9a-f]{6})?")
+_TIME = "%Y%m%d_%H%M%S"
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,30 @@ class Project:
         return self.root / "documents"
 
     @property
+    def ledger_dir(self) -> Path:
+        return self.root / "ledger"
+
+    @property
+    def checks_dir(self) -> Path:
+        return self.ledger_dir / "checks"
+
+    @property
+    def undone_dir(self) -> Path:
+        return self.root / "undone"
+
+    @property
+    def monitoring_dir(self) -> Path:
+        return self.root / self.settings.process_monitoring_dir
+
+    @property
+    def model_dir(self) -> Path:
+        return self.root / self.settings.saved_model_dir
+
+    @property
+    def settings_path(self) -> Path:
+        return self.root / "settings.py"
+
+    @property
     def output_dir(self) -> Path:
         return self.root / self.settings.evaluation_output_dir
 
@@ -57,6 +88,36 @@ class Project:
     @property
     def state_dir(self) -> Path:
         return self.root / ".pal"
+
+    @property
+    def own_paths(self) -> list[Path]:
+        """The files and folders that hold the project's data, which no output may replace."""
+        folders = [self.labelled_dir, self.evaluation_dir, self.tolabel_dir, self.documents_dir]
+        folders += [self.ledger_dir, self.log_dir, self.replaced_dir, self.undone_dir]
+        folders += [self.state_dir, self.root / ".git"]
+        files = [self.settings_path, self.pool_path, self.skipped_path, *self.pool_copies()]
+        files += [self.root / ".gitignore", self.root / ".gitattributes"]
+        if self.pool_path.parent.resolve() != self.root.resolve():
+            folders.append(self.pool_path.parent)
+        return folders + files
+
+    def relative(self, path: Path) -> str:
+        """A path as records give it."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def new_stamp(self, used: Iterable[str] = ()) -> str:
+        """The time, or a second later than the latest file's if the clock has not moved on."""
+        folders = [self.tolabel_dir, self.documents_dir, self.log_dir, self.undone_dir]
+        folders += [self.labelled_dir, self.pool_path.parent]
+        names = " ".join([*used, *(path.name for folder in folders for path in folder.glob("*"))])
+        moment = datetime.now().replace(microsecond=0)
+        for stamp in STAMP.findall(names):
+            with suppress(ValueError, OverflowError):  # a user's file may only look stamped
+                moment = max(moment, datetime.strptime(stamp[:15], _TIME) + timedelta(seconds=1))
+        # Another clone may be naming its files in the same second.
+        root = self.root.resolve()
+        is_clone = any((folder / ".git").exists() for folder in (root, *root.parents))
+        return moment.strftime(_TIME) + (f"-{token_hex(3)}" if is_clone else "")
 
     def column_file(self, folder: Path, stem: str) -> Path:
         return folder / (stem + self.settings.data_file_extension)

@@ -1,56 +1,34 @@
-"""A folder of labelled files, and what of it the settings ask a model to learn."""
+"""Labelled sentences as training and scoring see them: each once, with the listed labels only."""
 
 from collections import Counter
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pal.errors import PalError, counted
-from pal.formats.columns.labelled import ColumnFile, read_columns
+from pal.project.events import Judgement
 from pal.project.folders import Project
 from pal.project.settings.values import Settings
+from pal.project.shelves import Shelf
 from pal.text.sentences import Sentence, Span, count_chunks
 
 
 @dataclass(frozen=True)
 class Labelled:
-    files: list[ColumnFile]  # with every label as it stands
-    sentences: list[Sentence]  # the same, end to end, with the listed labels only
-    ignored: Counter[str]  # tokens for each label that counts as outside
+    """Three lists with an item for each sentence."""
+
+    sentences: list[Sentence] = field(default_factory=list)
+    judgements: list[Judgement] = field(default_factory=list)  # with every label as it stands
+    shelved: list[tuple[Shelf, int]] = field(default_factory=list)
+    ignored: Counter[str] = field(default_factory=Counter)  # tokens of each label read as outside
 
     @property
     def chunks(self) -> Counter[str]:
         return count_chunks(self.sentences)
 
-    @property
-    def with_all_labels(self) -> list[Sentence]:
-        return [sentence for file in self.files for sentence in file.sentences]
-
-    @property
-    def by_file(self) -> list[list[Sentence]]:
-        rest = iter(self.sentences)
-        return [list(islice(rest, len(file.sentences))) for file in self.files]
-
-    @property
-    def places(self) -> list[tuple[Path, int]]:
-        """The file and line on which each sentence starts."""
-        return [(file.path, line) for file in self.files for line in file.lines]
-
-
-def read_labelled(project: Project, folder: Path | None = None) -> Labelled:
-    """Adds a note to the project for everything that is left out or read as something else."""
-    settings, folder = project.settings, folder or project.labelled_dir
-    entries = [path for path in sorted(folder.glob("*")) if not path.name.startswith((".", "~$"))]
-    extension = settings.data_file_extension.lower()
-    paths = [path for path in entries if path.name.lower().endswith(extension) and path.is_file()]
-    if unread := [path.name for path in entries if path not in paths]:
-        names = ", ".join(unread[:5]) + (", …" if len(unread) > 5 else "")
-        project.notes.append(f"Only {extension} files in {folder} are read, not {names}.")
-    files = [read_columns(path, settings.style, settings.types) for path in paths]
-    listed = ListedLabels(settings)
-    sentences = [listed.keep(sentence) for file in files for sentence in file.sentences]
-    project.notes.extend(listed.notes(folder))
-    return Labelled(files, sentences, listed.ignored)
+    def line_of(self, number: int, token: int = 0) -> tuple[Path, int]:
+        """The file and line of a token of a sentence."""
+        shelf, place = self.shelved[number]
+        return shelf.file.path, shelf.file.token_lines[place][token]
 
 
 def require_chunks(project: Project, labelled: Labelled) -> None:
@@ -69,24 +47,36 @@ class ListedLabels:
 
     def __init__(self, settings: Settings) -> None:
         self.style = settings.style
+        self.types = frozenset(settings.types)
         self.spelling = {t.casefold(): t for t in settings.types} | {t: t for t in settings.types}
         self.labels = set(settings.minority_classes)
         self.ignored: Counter[str] = Counter()
         self.respelt: Counter[tuple[str, str]] = Counter()
+        self._whole = {type_ for type_ in self.types if self.style.inside + type_ in self.labels}
+        self._unknown: dict[tuple[str, ...], frozenset[str]] = {}
 
-    def _listed(self, type_: str) -> str | None:
+    def listed(self, type_: str) -> str | None:
+        """The type as the settings spell it, if they have it."""
         return self.spelling.get(type_) or self.spelling.get(type_.casefold())
+
+    def unknown(self, looked_for: tuple[str, ...]) -> frozenset[str]:
+        """The listed types that are not among these."""
+        if looked_for not in self._unknown:
+            self._unknown[looked_for] = self.types.difference(map(self.listed, looked_for))
+        return self._unknown[looked_for]
 
     def respell(self, sentence: Sentence) -> Sentence:
         """With every chunk kept, and the listed types spelt as they are listed."""
         return sentence.with_spans(
-            s._replace(type=self._listed(s.type) or s.type) for s in sentence.spans
+            s._replace(type=self.listed(s.type) or s.type) for s in sentence.spans
         )
 
     def keep(self, sentence: Sentence) -> Sentence:
+        if self._whole.issuperset([span.type for span in sentence.spans]):
+            return sentence
         spans = []
         for start, end, found in sentence.spans:
-            type_ = self._listed(found)
+            type_ = self.listed(found)
             if type_ is None:
                 self.ignored[self.style.beginning + found] += 1
             elif type_ != found:

@@ -13,10 +13,10 @@ from pal.learning.features.lexicons import Lexicons
 from pal.learning.features.word_vectors import WordVectors
 from pal.learning.models.model import Model
 from pal.learning.models.training import Trainer
-from pal.project import cache
 from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
+from pal.project.store import cache
 from pal.text.corpus import Corpus
 
 
@@ -41,7 +41,7 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
 def train_model(contents: Contents) -> Model:
     require_chunks(contents.project, contents.labelled)
     trainer = load_trainer(contents.project, contents.texts)
-    return trainer.train(contents.for_training(trainer))
+    return trainer.train(contents.for_training())
 
 
 def load_lexicons(project: Project) -> Lexicons | None:

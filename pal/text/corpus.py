@@ -1,6 +1,5 @@
 """Tokenised text as arrays, so that a million sentences fit in memory."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,6 +88,25 @@ class Corpus:
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         return Corpus(words, renumbered[picked.ids], picked.starts)
 
+    def without(self, positions: Array) -> "Corpus":
+        """All other sentences, sharing this corpus's words and their numbers."""
+        stays = np.ones(len(self), bool)
+        stays[positions] = False
+        ids = self.ids[np.repeat(stays, self.lengths)]
+        rest = Corpus(self.words, ids, starts_of(self.lengths[stays]))
+        if "fingerprints" in vars(self):
+            vars(rest)["fingerprints"] = self.fingerprints[stays]
+        return rest
+
+    def plus(self, other: "Corpus") -> "Corpus":
+        """With another's sentences after its own."""
+        if not len(other):
+            return self
+        index = {word: number for number, word in enumerate(self.words)}
+        numbers = np.array([index.setdefault(word, len(index)) for word in other.words], np.int32)
+        lengths = np.append(self.lengths, other.lengths)
+        return Corpus(list(index), np.append(self.ids, numbers[other.ids]), starts_of(lengths))
+
     def word_counts(self) -> Array:
         """Block by block, since bincount makes a 64-bit copy of what it is given."""
         counts = np.zeros(len(self.words), np.int64)
@@ -111,17 +129,6 @@ class Corpus:
     def blocks(self, tokens: int) -> list["Corpus"]:
         """The whole corpus as sections of about this many tokens."""
         return [self.section(*run) for run in runs_of(self.starts, tokens)]
-
-    def find(self, sentences: Iterable[Tokens], last: bool = False) -> list[int]:
-        """A position of its own for each of these sentences that the corpus holds."""
-        wanted = Counter(sentences)
-        matches = np.flatnonzero(np.isin(self.fingerprints, Corpus.of(wanted).fingerprints))
-        positions = []
-        for position in matches[:: -1 if last else 1].tolist():
-            if wanted[tokens := self[position]] > 0:
-                wanted[tokens] -= 1
-                positions.append(position)
-        return positions
 
     def neighbours(self, offsets: Collection[int]) -> Iterator[Array]:
         """For each offset, the word so far from each token; len(words) beyond a sentence's ends."""

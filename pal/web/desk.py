@@ -8,16 +8,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import partial
 from typing import Any
 
+from pal.actions.answer import AnswerBook
 from pal.learning.selection.alternatives import adapt
-from pal.project import pending
-from pal.project.answering import AnswerBook
-from pal.project.answers import Answer, Status
-from pal.project.folders import Project
-from pal.project.watching import BatchWatch
+from pal.project.events import Answer, Ref, Status
+from pal.project.store.lock import publish_shown
 from pal.text.sentences import Sentence, Tokens
 from pal.web.sources import Source
 from pal.web.supply import ANSWERS_BEFORE_RETRAINING, Retrainer
@@ -54,14 +51,16 @@ class _Seat:
 class Desk:
     def __init__(
         self,
-        project: Project,
+        book: AnswerBook,
         source: Source,
         retrainer: Retrainer,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.project, self.source, self.retrainer, self.clock = project, source, retrainer, clock
-        self.book, self.watch = AnswerBook(project, source.batch), BatchWatch(project, source.batch)
-        self._stamp = source.batch.stamp if source.batch else None
+        self.project = book.project
+        self.book = book
+        self.source = source
+        self.retrainer = retrainer
+        self.clock = clock
         self._seats: dict[str, _Seat] = {}
         self._done: set[Tokens] = set()
         self._shown: set[Tokens] = set()
@@ -69,17 +68,17 @@ class Desk:
 
     def handle(self, request: Request) -> dict[str, Any]:
         """Act on the request, and say what the tab is to show. An answer is on disk by then."""
-        with self._lock, pending.page_locked(self.project):
+        with self._lock, self.book.open() as is_changed:
             seat = self._seats.setdefault(request.tab, _Seat())
             seat.seen = self.clock()
-            self.retrainer.changes += self.watch.refresh() * ANSWERS_BEFORE_RETRAINING
+            self.retrainer.changes += is_changed * ANSWERS_BEFORE_RETRAINING
             notice = (
                 self._act(seat, request) if request.ticket == seat.ticket else self._stale(request)
             )
-            if not self.source.batch:
+            if not self.book.stamp:
                 self.retrainer.advance()
             self._fill(seat, request)
-            if not self.source.batch and not seat.task:
+            if not self.book.stamp and not seat.task:
                 self.retrainer.advance(urgent=True)
             return self._view(seat, request.annotator) | {"notice": notice}
 
@@ -106,7 +105,7 @@ class Desk:
         if request.action == "answer":
             status = "labelled"
             choice, sentence = task.read(request.pick, request.spans, self.project.settings.types)
-        late = not seat.revising and not self._is_open(sentence.tokens)
+        late = not seat.revising and not self._open()(task.ref)
         level = before = self.book.level_of(request.annotator)
         if choice and not late:
             level = adapt(before, choice == "neither", self.project.settings.target_neither_share)
@@ -123,13 +122,15 @@ class Desk:
         return ""
 
     def _undo(self, seat: _Seat, request: Request) -> str:
-        if seat.revising or not seat.undoable or (self.source.batch and not self.watch.own_is_open):
+        if seat.revising or not seat.undoable or (self.book.batch and self.book.batch.is_closed):
             return "There is nothing to undo. Use Back to change an earlier answer."
         task, level = seat.undoable[-1]
         self._save(task, replace(request, seconds=0), "withdrawn", task.shown.with_spans(()), level)
         seat.undoable.pop()
         self._done.discard(task.shown.tokens)
-        seat.task = Task(task.mode, task.shown, task.question, task.answer_id, swapped=task.swapped)
+        seat.task = Task(
+            task.mode, task.ref, task.shown, task.question, task.answer_id, swapped=task.swapped
+        )
         return "Your last answer is taken back."
 
     def _browse(self, seat: _Seat, annotator: str, step: int) -> str:
@@ -139,8 +140,8 @@ class Desk:
         if place < 0:
             return "There is no earlier answer."
         if place < len(own):
-            earlier = self.book.as_it_stands(self.book.latest[own[place]])
-            seat.revising = Task("revise", earlier, answer_id=own[place])
+            ref, earlier = self.book.as_it_stands(self.book.ledger.answers[own[place]])
+            seat.revising = Task("revise", ref, earlier, answer_id=own[place])
         else:
             seat.revising = None
         return ""
@@ -156,25 +157,29 @@ class Desk:
     ) -> None:
         answer = Answer(
             id=task.answer_id,
-            time=datetime.now().isoformat(timespec="seconds"),
             annotator=request.annotator,
             mode=task.mode,
             seconds=round(request.seconds, 1),
             status=status,
             choice=choice,
             level=round(level, 6),
+            sentence=task.ref.id,
             tokens=sentence.tokens,
             spans=sentence.spans,
             suggested=task.shown.spans if task.mode == "correct" else None,
-            batch=self._stamp,
+            batch=self.book.stamp,
         )
-        self.book.save(answer)
+        self.book.save(answer, task.ref)
         self.retrainer.changes += 1
 
     # Handing out sentences
 
-    def _is_open(self, tokens: Tokens) -> bool:
-        return tokens not in self._done and self.watch.allows(tokens)
+    def _open(self) -> Callable[[Ref], bool]:
+        """Tells whether a sentence is still to be answered. No copy of an answered one is."""
+        if self.book.stamp:
+            waiting = self.book.open_ids()
+            return lambda ref: ref.id in waiting
+        return lambda ref: ref.tokens not in self._done and self.book.is_in_pool(ref)
 
     def _held(self, but: _Seat | None = None) -> set[Tokens]:
         active = (s for s in self._seats.values() if self.clock() - s.seen < ABANDONED_AFTER)
@@ -188,24 +193,23 @@ class Desk:
             seat.glimpsed.add(seat.task.shown.tokens)
             seat.task = None
         held, level = self._held(but=seat), self.book.level_of(request.annotator)
-        for avoided in (held,) if self.source.batch else (held | seat.glimpsed, held):
-            is_free = partial(self._is_free, avoided)
+        for avoided in (held,) if self.book.stamp else (held | seat.glimpsed, held):
+            is_free = partial(_is_free, self._open(), avoided)
             seat.task = seat.task or self.source.next_task(mode, level, is_free)
         if self._shown != (shown := self._held()):
-            pending.publish_shown(self.project, shown)
+            publish_shown(self.project, shown)
             self._shown = shown
 
-    def _is_free(self, avoided: set[Tokens], tokens: Tokens) -> bool:
-        return tokens not in avoided and self._is_open(tokens)
-
     def _own(self, annotator: str) -> list[Answer]:
-        answers = self.book.latest.values()
+        answers = self.book.ledger.answers.values()
         return [
-            a for a in answers if a.holds and (a.annotator, a.batch) == (annotator, self._stamp)
+            a
+            for a in answers
+            if a.stands and (a.annotator, a.batch) == (annotator, self.book.stamp)
         ]
 
     def _view(self, seat: _Seat, annotator: str) -> dict[str, Any]:
-        task, own, batch = seat.revising or seat.task, self._own(annotator), self.source.batch
+        task, own = seat.revising or seat.task, self._own(annotator)
         labelled = [answer for answer in own if answer.status == "labelled"]
         ids = [answer.id for answer in own]
         return {
@@ -214,8 +218,12 @@ class Desk:
             "modes": self.source.modes(),
             "answered": len(labelled),
             "skipped": len(own) - len(labelled),
-            "batch_left": batch and sum(self._is_open(s.tokens) for s in batch.remaining),
+            "batch_left": len(self.book.open_ids()) if self.book.stamp else None,
             "trained_on": self.retrainer.supply.trained_on,
             "training": self.retrainer.busy,
             "failure": self.retrainer.failure,
         }
+
+
+def _is_free(is_open: Callable[[Ref], bool], avoided: set[Tokens], ref: Ref) -> bool:
+    return ref.tokens not in avoided and is_open(ref)

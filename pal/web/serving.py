@@ -8,12 +8,12 @@ from secrets import token_urlsafe
 
 import waitress
 
+from pal.actions.answer import AnswerBook
+from pal.actions.corrections import current_state
 from pal.errors import PalError
-from pal.project import pending
-from pal.project.contents import snapshot
-from pal.project.corrections import current_state
+from pal.project.access import snapshot
 from pal.project.folders import Project
-from pal.project.locking import locked
+from pal.project.store.lock import serving
 from pal.web import supply
 from pal.web.desk import Desk
 from pal.web.server import create_app
@@ -22,17 +22,25 @@ from pal.web.sources import BatchSource, PoolSource
 
 def open_desk(project: Project, batch_name: str | None = None) -> Desk:
     """For the pool, or for a batch. The name "" stands for the oldest open batch."""
-    contents = snapshot(project)
+    book = AnswerBook(project)
+    contents, batches = book.contents, book.ledger.open_batches
     if batch_name is None:
         contents.require_pool()
         retrainer = supply.Retrainer(project, supply.prepare(contents))
-        return Desk(project, PoolSource(retrainer), retrainer)
-    named = [b for b in contents.open_batches if not batch_name or b.stamp in batch_name]
+        return Desk(book, PoolSource(retrainer), retrainer)
+    named = [b for b in batches if not batch_name or b.stamp[:15] in batch_name]
+    named = [b for b in named if b.stamp in batch_name] or named
     if not named:
-        names = ", ".join(batch.name for batch in contents.open_batches) or "none"
+        names = ", ".join(batch.name for batch in batches) or "none"
         raise PalError(f"There is no such open batch. The open batches are: {names}.")
+    if named[0].purpose == "unknown":
+        raise PalError(
+            f"{named[0].name} has lost its record, and may be a test set. Restore the record, or "
+            "correct the batch in its tool and import it with --purpose."
+        )
+    book.stamp = named[0].stamp
     source = BatchSource(named[0], current_state(project, named[0]))
-    return Desk(project, source, supply.Retrainer(project, supply.Supply()))
+    return Desk(book, source, supply.Retrainer(project, supply.Supply()))
 
 
 @contextmanager
@@ -58,7 +66,10 @@ def serve(
 ) -> None:
     """Runs until it is interrupted, and then takes the answered sentences out of the pool."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    with pending.serving(project), _listening(host, port) as listener:
+    running = (
+        f"pal annotate is already running for {project.root}. Several people can use its address."
+    )
+    with serving(project, running), _listening(host, port) as listener:
         desk, token = open_desk(project, batch_name), token_urlsafe(24)
         try:
             app = create_app(desk, token, host, defaults)
@@ -70,5 +81,5 @@ def serve(
                 server.run()
         finally:
             desk.retrainer.stop()
-    with locked(project):
-        pass  # taking the lock brings the pool up to date
+    with suppress(PalError):  # the answers are saved, and any later command can do this
+        snapshot(project)

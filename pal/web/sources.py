@@ -1,19 +1,18 @@
 """Where tasks come from: the pool, or an open batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from pal.project.batches import Batch
-from pal.text.sentences import Sentence, Tokens
+from pal.project.events import Ref
+from pal.project.ledger import Batch
+from pal.text.sentences import Sentence
 from pal.web.supply import Retrainer
 from pal.web.tasks import Task
 
-IsFree = Callable[[Tokens], bool]
+IsFree = Callable[[Ref], bool]
 
 
 class Source(Protocol):
-    batch: Batch | None
-
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None: ...
 
     def modes(self) -> Sequence[str]:
@@ -21,8 +20,6 @@ class Source(Protocol):
 
 
 class PoolSource:
-    batch: Batch | None = None
-
     def __init__(self, retrainer: Retrainer) -> None:
         self.retrainer = retrainer
 
@@ -30,19 +27,18 @@ class PoolSource:
         return ("choose", "correct", "plain") if self.retrainer.supply.trained_on else ("plain",)
 
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None:
-        supply = self.retrainer.supply
+        supply, refs = self.retrainer.supply, self.retrainer.supply.refs
         if mode != "choose":
-            return _first_free(supply.sentences, mode, is_free)
-        question = supply.questions.pick(level, lambda question: is_free(question.best.tokens))
-        return Task(mode, question.agreed, question) if question else None
+            return _first_free(((refs[s.tokens], s) for s in supply.sentences), mode, is_free)
+        question = supply.questions.pick(level, lambda own: is_free(refs[own.best.tokens]))
+        return question and Task(mode, refs[question.best.tokens], question.agreed, question)
 
 
 class BatchSource:
     """The batch's sentences in order, with any corrections that its .ann file already has."""
 
     def __init__(self, batch: Batch, sentences: Sequence[Sentence]) -> None:
-        self.batch: Batch | None = batch
-        self.sentences = sentences
+        self.sentences = list(zip(batch.offers, sentences, strict=True))
         # Hiding the chunks of a sentence under review would invite saving it without them.
         self._modes = ("correct",) if batch.purpose == "review" else ("correct", "plain")
 
@@ -53,8 +49,8 @@ class BatchSource:
         return _first_free(self.sentences, mode, is_free)
 
 
-def _first_free(sentences: Sequence[Sentence], mode: str, is_free: IsFree) -> Task | None:
-    sentence = next((sentence for sentence in sentences if is_free(sentence.tokens)), None)
-    if sentence is None:
-        return None
-    return Task(mode, sentence if mode == "correct" else sentence.with_spans(()))
+def _first_free(stock: Iterable[tuple[Ref, Sentence]], mode: str, is_free: IsFree) -> Task | None:
+    for ref, sentence in stock:
+        if is_free(ref):
+            return Task(mode, ref, sentence if mode == "correct" else sentence.with_spans(()))
+    return None

@@ -14,12 +14,14 @@ from pal.learning.selection.alternatives import Questions, prepare_questions
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.project import monitoring
-from pal.project.contents import Contents, snapshot
+from pal.project.access import preview
+from pal.project.contents import Contents
+from pal.project.events import Ref
 from pal.project.folders import Project
-from pal.project.locking import locked
 from pal.project.resources import load_lexicons, load_trainer
+from pal.project.store.lock import locked
 from pal.project.store.transaction import Transaction
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, Tokens
 
 _SENTENCES = 200  # in stock for the modes that show one tagging, or none
 ANSWERS_BEFORE_RETRAINING = 5
@@ -30,24 +32,32 @@ class Supply:
     sentences: list[Sentence] = field(default_factory=list)
     questions: Questions = field(default_factory=Questions)
     trained_on: int = 0  # sentences; 0 while there is no model
+    refs: dict[Tokens, Ref] = field(default_factory=dict)  # of the sentences and the questions
 
 
 def unsuggested(contents: Contents) -> Supply:
     """A varied stock that needs no model."""
     rng = np.random.default_rng(contents.project.settings.random_seed)
-    pool, lexicons = contents.pool, load_lexicons(contents.project)
+    pool = contents.pool.corpus
+    lexicons = load_lexicons(contents.project)
     positions = select_seed_set(pool, contents.unseen, Budget(_SENTENCES), rng, lexicons)
-    return Supply([Sentence(pool[n]) for n in positions])
+    return Supply([Sentence(pool[n]) for n in positions], refs=_refs(contents, positions))
+
+
+def _refs(contents: Contents, positions: list[int]) -> dict[Tokens, Ref]:
+    distinct = {contents.pool.corpus[position]: position for position in reversed(positions)}
+    return dict(zip(distinct, contents.pool.refs(list(distinct.values())), strict=True))
 
 
 def prepare(contents: Contents) -> Supply:
     # What a tab shows may be abandoned, so it has to stay in stock.
     project, contents = contents.project, replace(contents, on_page=set())
-    if not contents.labelled.chunks or not len(contents.pool):
+    if not contents.labelled.chunks or not len(contents.pool.corpus):
         return unsuggested(contents)
-    trainer, pool = load_trainer(project, contents.texts), contents.pool
+    trainer = load_trainer(project, contents.texts)
+    pool = contents.pool.corpus
     rng = np.random.default_rng([project.settings.random_seed, len(pool)])
-    labelled, unseen = contents.for_training(trainer), contents.unseen
+    labelled, unseen = contents.for_training(), contents.unseen
     batch = train_and_select(trainer, labelled, pool, Budget(_SENTENCES), rng, contents.underway)
     questions = prepare_questions(batch.model, pool, np.intersect1d(batch.searched, unseen))
     sentences = [
@@ -56,13 +66,14 @@ def prepare(contents: Contents) -> Supply:
     if monitoring.is_due(contents):
         check = monitoring.run_check(contents, batch.scout)
         with locked(project):
-            monitoring.keep(contents, check, transaction := Transaction(project.state_dir))
+            monitoring.keep(project, check, transaction := Transaction(project.state_dir))
             transaction.commit()
-    return Supply(sentences, questions, len(labelled))
+    positions = [*batch.positions, *(question.position for question in questions.ranked)]
+    return Supply(sentences, questions, len(labelled), _refs(contents, positions))
 
 
 def _prepare_afresh(project: Project) -> Supply:
-    return prepare(snapshot(project))
+    return prepare(preview(project))
 
 
 def describe(error: BaseException) -> str:

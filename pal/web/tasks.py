@@ -6,12 +6,14 @@ from typing import Any
 
 from pal.errors import PalError
 from pal.learning.selection.alternatives import Question
+from pal.project.events import Ref
 from pal.text.sentences import Sentence, Span
 
 
 @dataclass(frozen=True)
 class Task:
     mode: str  # choose, correct, plain or revise
+    ref: Ref
     shown: Sentence  # what the editor starts with
     question: Question | None = None
     answer_id: str = field(default_factory=lambda: token_urlsafe(9))

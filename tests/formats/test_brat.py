@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pal.actions.corrections import interpret
 from pal.formats.standoff import brat, brat_config
 from pal.formats.standoff.marks import Findings
-from pal.project.batches import Batch
-from pal.project.corrections import interpret
+from pal.project.ledger import Batch
 from tests.helpers import sentence, sentences
 
 TEXT = "Bad knee pain needs rest .\nGave ibuprofen-gel twice .\n"
@@ -15,7 +15,7 @@ def read(tmp_path, ann, text=TEXT, resolve=False, batches=(), types=()):
     (tmp_path / "d.txt").write_bytes(text.encode())
     (tmp_path / "d.ann").write_bytes(ann.encode())
     (document,) = brat.read_document(tmp_path / "d.ann", types, resolve)
-    return interpret(document, batches).sentences, document.findings
+    return interpret(document, batches, types).sentences, document.findings
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,8 @@ def test_a_batch_comes_back_with_its_own_tokens_and_types(tmp_path, written):
     types = ("drug", "body-part", "läkemedel")
     text, ann = brat.write_standoff(written, brat_config.brat_names(types))
     assert len(ann.splitlines()) == sum(len(s.spans) for s in written)
-    batches = [Batch("20260101_000000", written)]
+    offers = tuple(Offer(str(n), own.tokens, (), own.spans) for n, own in enumerate(written))
+    batches = [Batch(Sent(stamp="20260101_000000", purpose="training", offers=offers))]
     assert read(tmp_path, ann, text, batches=batches, types=types) == (written, Findings())
 
 

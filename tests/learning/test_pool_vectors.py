@@ -8,7 +8,7 @@ from pal.learning.features import pretraining
 from pal.learning.features.pretraining import Sample, learn_vectors
 from pal.learning.features.subwords import LONGEST, SHORTEST, subword_counts
 from pal.project import cache
-from pal.project.contents import snapshot
+from pal.project.access import snapshot
 from pal.project.folders import locate
 from pal.project.resources import train_model
 from pal.text.corpus import Corpus

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pal.formats.columns.pool import read_pool
-from pal.project import pool_cache
 from pal.project.folders import locate
+from pal.project.store import pool_cache
 from tests.helpers import make_project
 
 
@@ -44,7 +44,7 @@ def test_after_any_removals_the_cache_gives_what_the_file_holds(tmp_path_factory
     for _ in range(3):
         pool = load(root)
         removed = data.draw(st.sets(st.integers(0, 8))) & set(range(len(pool.corpus)))
-        path.write_bytes(b"".join(pool_cache.edited(locate(str(root)), pool, removed, [])))
+        path.write_bytes(b"".join(pool_cache.edited(locate(str(root)), pool, removed, {})))
 
 
 def test_rounds_parse_the_pool_once_and_an_edit_by_hand_is_noticed(project, pal, parses):

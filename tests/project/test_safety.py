@@ -10,9 +10,9 @@ from itertools import count
 import pytest
 
 from pal.cli import main
-from pal.project import locking
 from pal.project.folders import locate
-from pal.project.locking import locked
+from pal.project.store import lock
+from pal.project.store.lock import locked
 from tests.helpers import everywhere, latest, make_project, snapshot
 from tests.project.failures import Killed, failing_at
 
@@ -83,7 +83,7 @@ def test_commands_started_together_take_turns(project):
 
 
 def test_a_command_that_cannot_get_its_turn_says_so(project, pal, monkeypatch):
-    monkeypatch.setattr(locking, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(lock, "WAIT_SECONDS", 0.05)
     with locked(locate(str(project))):
         assert "Another pal command" in pal("select", project, fails=True).err
 

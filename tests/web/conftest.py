@@ -2,8 +2,8 @@ from concurrent.futures import Executor, Future
 
 import pytest
 
-from pal.project import pending
 from pal.project.folders import locate
+from pal.project.store.lock import serving
 from pal.web import supply
 from pal.web.desk import Request
 from pal.web.serving import open_desk
@@ -62,5 +62,5 @@ def open_tab(worker):
 
 @pytest.fixture
 def served(project):
-    with pending.serving(locate(str(project))):
+    with serving(locate(str(project)), "It is served already."):
         yield project

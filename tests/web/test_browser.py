@@ -9,10 +9,8 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pal.project.answers import read_log
-from pal.project.folders import locate
 from pal.text.sentences import Span
-from tests.helpers import clinic, everywhere, make_project, pool_of, read, sentence
+from tests.helpers import clinic, everywhere, make_project, page_log, pool_of, read, sentence
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 BROWSER = next(filter(None, map(shutil.which, NAMES)), None)
@@ -114,7 +112,7 @@ def test_choose_edit_skip_undo_reload_kill_and_restart(project, page, start):
     server.terminate()
     assert server.wait() == 0
     assert (everywhere(project), len(pool_of(project))) == (before, 30)
-    assert read_log(locate(str(project)))[1].choice == "neither"
+    assert page_log(project)[1]["choice"] == "neither"
 
 
 def test_a_model_appears_in_the_background(tmp_path, page, start):

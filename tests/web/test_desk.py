@@ -2,16 +2,16 @@ import json
 import shutil
 from contextlib import suppress
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from pal.errors import PalError
-from pal.project.answers import read_log
+from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.locking import locked
 from pal.text.sentences import Sentence, Span
 from pal.web.desk import ABANDONED_AFTER
-from tests.helpers import clinic, everywhere, latest, make_project, pool_of, read
+from tests.helpers import clinic, everywhere, latest, make_project, page_log, pool_of, read
 from tests.project.failures import Killed, failing_at
 from tests.tools import correct, latest_batch
 
@@ -25,12 +25,12 @@ def answers(root, folder="labelled"):
 
 
 def log(root):
-    return read_log(locate(str(root)))
+    return [SimpleNamespace(**line) for line in page_log(root)]
 
 
 def settled(root):
-    with locked(locate(str(root))):
-        return everywhere(root)
+    snapshot(locate(str(root)))
+    return everywhere(root)
 
 
 def test_a_choice_is_on_disk_at_once_and_the_log_says_which_it_was(project, open_tab):
@@ -51,7 +51,7 @@ def test_the_view_is_the_same_whichever_tagging_the_model_prefers(project, open_
     task = open_tab(project).desk._seats["tab"].task
     question = task.question._replace(best=task.question.second, second=task.question.best)
     mirrored = type(task)(
-        task.mode, question.agreed, question, ticket=task.ticket, swapped=not task.swapped
+        task.mode, task.ref, question.agreed, question, ticket=task.ticket, swapped=not task.swapped
     )
     assert json.dumps(mirrored.view()) == json.dumps(task.view())
 
@@ -149,7 +149,7 @@ def test_tabs_get_different_sentences_and_an_abandoned_one_goes_back(project, op
     third.send("answer", spans=[])
     assert "only in the log" in first.send("answer", spans=[[0, 1, "drug"]])["notice"]
     assert answers(project) == [Sentence(held)]
-    assert (log(project)[1].status, log(project)[1].spans) == ("superseded", (Span(0, 1, "drug"),))
+    assert (log(project)[1].status, log(project)[1].spans) == ("superseded", [[0, 1, "drug"]])
 
 
 def test_another_mode_shows_another_sentence(project, open_tab):
@@ -224,7 +224,7 @@ def test_a_test_batch_finished_on_the_page_lands_in_the_test_set(project, open_t
     while tab.task:
         tab.send("answer", spans=GOLD[tab.tokens].spans)
     assert (len(answers(project, "separate_evaluation_data")), answers(project)) == (3, [])
-    assert not latest_batch(project).is_open
+    assert "Open batches: none" in pal("status", project).out
     result = pal("import", project, "--annotated", correct(project, "brat", GOLD.get), fails=True)
     assert "finished on the annotation page" in result.err
 

@@ -14,10 +14,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pal.errors import PalError
-from pal.project import storage
+import msgspec
 
-Content = str | Iterable[bytes]
+from pal.errors import PalError
+from pal.project.store import records
+
+Content = str | bytes | Iterable[bytes]
+
+
+class _Plan(msgspec.Struct):
+    format: int
+    steps: list[tuple[str, bool, str | None]]  # the fields of a _Step, with a relative path
 
 
 @dataclass(frozen=True)
@@ -32,45 +39,56 @@ class _Step:
 
 
 class Transaction:
-    """Collects changes and makes them in the order given. The project must be locked."""
+    """Collects changes and makes them together. The project must be locked.
+
+    A later change to a file takes the place of an earlier one.
+    """
 
     def __init__(self, state: Path) -> None:
         self._state = state
         self.committed = False
-        self._steps: list[_Step] = []
-        self._contents: list[tuple[_Step, Content, Path]] = []
+        self._steps: dict[Path, _Step] = {}
+        self._contents: dict[Path, tuple[Content, Path]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._steps)
+
+    def touches(self, path: Path) -> bool:
+        return path in self._steps
 
     def write(self, path: Path, content: Content, like: Path | None = None) -> None:
         """The file gets the permissions of `like`, or of the file that it replaces."""
-        step = _Step(path.resolve(), False, storage.digest_of(path))
-        self._steps.append(step)
-        self._contents.append((step, content, like or path))
+        step = _Step(path.resolve(), False, records.digest_of(path))
+        self._steps[path] = step
+        self._contents[path] = content, like or path
 
     def copy(self, source: Path, path: Path) -> None:
         self.write(path, _blocks(source), like=source)
 
     def delete(self, path: Path) -> None:
-        self._steps.append(_Step(path, True, storage.digest_of(path)))
+        self._steps[path] = _Step(path, True, records.digest_of(path))
+        self._contents.pop(path, None)
 
     def commit(self) -> None:
         state = self._state.resolve()
-        plan = [[os.path.relpath(s.path, state), s.deletes, s.expected] for s in self._steps]
+        steps = list(self._steps.values())
+        plan = [(os.path.relpath(s.path, state), s.deletes, s.expected) for s in steps]
         try:
-            _write(state / "intent.new", storage.dump({"steps": plan}))
+            _write(state / "intent.new", records.encode(_Plan(records.FORMAT, plan)))
             (state / "intent.new").replace(state / "intent.json")
-            for step, content, like in self._contents:
-                _write(step.staged, content, like)
-            for step in self._steps:
-                if storage.digest_of(step.path) != step.expected:
+            for path, (content, like) in self._contents.items():
+                _write(self._steps[path].staged, content, like)
+            for step in steps:
+                if records.digest_of(step.path) != step.expected:
                     raise PalError(f"{step.path} was edited while PAL was working. Try again.")
-            _sync_folders(step.path for step in self._steps)
+            _sync_folders(step.path for step in steps)
             (state / "intent.json").replace(state / "commit.json")
             self.committed = True
         except BaseException:
             _discard(state)
             raise
         try:
-            _finish(state, self._steps)
+            _finish(state, steps)
         except OSError as error:
             raise PalError(
                 f"The change is saved, but its files are not all in place ({error}). "
@@ -88,12 +106,21 @@ def recover(state: Path) -> list[str]:
     steps = _read_plan(state / "commit.json")
     for step in steps:
         pending = step.deletes or step.staged.exists()
-        if pending and storage.digest_of(step.path) not in (step.expected, None):
+        if pending and records.digest_of(step.path) not in (step.expected, None):
             kept = free_name(step.path.with_name(step.path.name + ".edited"))
             step.path.replace(kept)
             notes.append(f"{step.path} was edited in the meantime. Your version is now {kept}.")
     _finish(state, steps)
     return notes
+
+
+def refuse_unfinished(state: Path) -> None:
+    """For a reader that cannot finish a change, since it may not write."""
+    if any(state.glob("**/commit.json")):
+        raise PalError(
+            f"A command in {state.parent} was interrupted, or is running. Run pal status there "
+            "with leave to write, or on a copy."
+        )
 
 
 def free_name(path: Path) -> Path:
@@ -106,7 +133,7 @@ def free_name(path: Path) -> Path:
 
 
 def _read_plan(plan: Path) -> list[_Step]:
-    steps = storage.load(plan)["steps"]
+    steps = records.decode(plan.read_bytes(), _Plan, plan).steps
     return [_Step(Path(os.path.normpath(plan.parent / name)), *rest) for name, *rest in steps]
 
 
@@ -135,7 +162,8 @@ def _write(path: Path, content: Content, like: Path | None = None) -> None:
     with path.open("wb") as file:
         if like and like.exists():
             shutil.copymode(like, path)
-        file.writelines([content.encode()] if isinstance(content, str) else content)
+        content = content.encode() if isinstance(content, str) else content
+        file.writelines([content] if isinstance(content, bytes) else content)
         file.flush()
         os.fsync(file.fileno())
 
@@ -148,7 +176,9 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 def _sync_folders(paths: Iterable[Path]) -> None:
     """Make the names of these files outlast a power cut. Windows has no way to ask for that."""
-    for folder in {path.parent for path in paths} if os.name == "posix" else ():
+    for folder in (
+        {path.parent for path in paths if path.parent.exists()} if os.name == "posix" else ()
+    ):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -1,0 +1,106 @@
+"""Finding labelled sentences that deserve a second look, and sending them out for one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pal.actions.send import Dispatch, stage_batch
+from pal.errors import PalError
+from pal.evaluation.assessment import in_context
+from pal.evaluation.mistakes import find_suspects
+from pal.project import events
+from pal.project.access import changing
+from pal.project.contents import Contents
+from pal.project.events import Judgement, Offer, Slot
+from pal.project.folders import Project
+from pal.project.labelled import require_chunks
+from pal.project.resources import load_trainer, train_model
+from pal.text.sentences import Sentence, Tokens
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: Path
+    line: int
+    score: float | None
+    reason: str
+    contexts: tuple[str, str]  # as labelled, and as suggested
+    judgement: Judgement
+    shown: Sentence  # what a review starts from
+
+
+def _under_review(contents: Contents) -> set[Slot]:
+    return {slot for offer in contents.ledger.waiting("review") for slot in offer.revises}
+
+
+def likely_mistakes(contents: Contents) -> list[Finding]:
+    """Sentences that a review has confirmed are not raised again."""
+    labelled, waiting, findings = contents.labelled, _under_review(contents), []
+    require_chunks(contents.project, labelled)
+    trainer = load_trainer(contents.project, contents.texts)
+    for suspect in find_suspects(trainer, labelled.sentences):
+        found = suspect.difference
+        own = labelled.judgements[found.number]
+        if own.source != "review" and own.slot not in waiting:
+            place, reason = labelled.line_of(found.number, found.start), "; ".join(suspect.reasons)
+            findings.append(
+                Finding(*place, suspect.score, reason, found.contexts(), own, own.sentence)
+            )
+    return findings
+
+
+def older_than_types(contents: Contents) -> list[Finding]:
+    """Those where the model finds an added type come first, with its chunks suggested.
+
+    Test sentences get no suggestions, which would tilt their labels towards the model.
+    """
+    waiting, findings = _under_review(contents), []
+    for part in (contents.labelled, contents.evaluation):
+        older = {
+            number: unknown
+            for number, own in enumerate(part.judgements)
+            if own.slot not in waiting and (unknown := contents.listed.unknown(own.types))
+        }
+        guesses = [Sentence(part.sentences[number].tokens) for number in older]
+        if older and part is contents.labelled and part.chunks:
+            guesses = train_model(contents).tag(guess.tokens for guess in guesses)
+        for (number, unknown), guess in zip(older.items(), guesses, strict=True):
+            before = (own := part.judgements[number]).sentence
+            shown = before.plus(guess.only(unknown).spans)
+            reason = f"labelled before {', '.join(sorted(unknown))} was added"
+            contexts = in_context(before, 0, len(before)), in_context(shown, 0, len(shown))
+            findings.append(Finding(*part.line_of(number), None, reason, contexts, own, shown))
+    return sorted(findings, key=lambda finding: finding.shown.spans == finding.judgement.spans)
+
+
+def send_for_review(project: Project, findings: Sequence[Finding], tool: str) -> Dispatch:
+    """The sentences stay in the labelled data. Importing the batch corrects them there.
+
+    A text goes out once, and stands for all its copies that are labelled just the same.
+    """
+    with changing(project) as change:
+        standing = change.contents.ledger.standing
+        is_test = {s: shelf.is_test for shelf in change.contents.shelves for s in shelf.slots}
+        copies: dict[Tokens, list[Judgement]] = defaultdict(list)
+        for judgement in map(standing.__getitem__, is_test):
+            copies[judgement.tokens].append(judgement)
+        offers: dict[Tokens, Offer] = {}
+        for finding in findings:
+            own = finding.judgement
+            if own.tokens not in offers and standing.get(own.slot) == own:
+                alike = tuple(
+                    other.slot
+                    for other in copies[own.tokens]
+                    if (other.spans, is_test[other.slot]) == (own.spans, is_test[own.slot])
+                )
+                offers[own.tokens] = Offer(
+                    own.id, own.tokens, own.edges, finding.shown.spans, alike, own.spans
+                )
+        if not offers:
+            raise PalError("There is nothing to review, so no batch was written.")
+        sent = stage_batch(change, tool, list(offers.values()))
+        change.record(
+            events.Sent(stamp=sent.stamp, purpose="review", offers=tuple(offers.values()))
+        )
+    return sent

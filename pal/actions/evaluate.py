@@ -1,0 +1,94 @@
+"""Measuring a project's model."""
+
+from dataclasses import dataclass
+
+from pal.errors import PalError, counted
+from pal.evaluation.assessment import Assessment, assess
+from pal.learning.models.training import Trainer
+from pal.project.contents import Contents
+from pal.project.labelled import Labelled, require_chunks
+from pal.project.resources import load_trainer
+from pal.text.sentences import Sentence
+
+_CROSS_VALIDATION = (
+    "Actively selected sentences are harder than average, so the model is likely to do better "
+    "than this on ordinary text."
+)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    folds: int  # 0 if there is a separate test set
+    gold: Labelled
+    predicted: list[Sentence]
+    assessment: Assessment
+    shared: int  # test sentences whose document or group is trained on too
+    caveats: list[str]  # what the scores measure, where that is not new documents
+
+
+def evaluate(contents: Contents, trainer: Trainer | None = None) -> Evaluation:
+    project, labelled, test = contents.project, contents.labelled, contents.evaluation
+    require_chunks(project, labelled)
+    trainer = trainer or load_trainer(project, contents.texts)
+    if test.sentences:
+        training = contents.for_training()
+        predicted = trainer.train(training).tag(sentence.tokens for sentence in test.sentences)
+        trained_on = {sentence.group for sentence in training} - {""}
+        shared = sum(sentence.group in trained_on for sentence in test.sentences)
+        folds, caveats = 0, _test_caveats(contents, shared)
+    else:
+        if len({sentence.tokens for sentence in labelled.sentences}) < 2:
+            raise PalError("Cross-validation needs at least two different labelled sentences.")
+        test, predicted = labelled, trainer.cross_validate(labelled.sentences)
+        folds, shared = len(set(trainer.fold_numbers(labelled.sentences))), 0
+        caveats = [_CROSS_VALIDATION, *_fold_caveats(labelled)]
+    assessment = assess(test.sentences, predicted, project.settings.types)
+    caveats += _score_caveats(assessment, len(predicted))
+    return Evaluation(folds, test, predicted, assessment, shared, caveats)
+
+
+def _test_caveats(contents: Contents, shared: int) -> list[str]:
+    test, caveats = contents.evaluation, []
+    if shared:
+        caveats.append(
+            f"{shared:,} of the {counted(len(test.sentences), 'test sentence')} are from documents "
+            "that are trained on too. So the scores measure tagging the rest of known documents, "
+            "and new documents are likely to score lower. For those, draw a test set from new "
+            "text with: pal select --evaluation N"
+        )
+    offers = (o for b in contents.ledger.batches.values() for o in b.offers if not o.revises)
+    drawn = {offer.id for offer in offers}
+    if any(
+        j.id in drawn and not s.group for j, s in zip(test.judgements, test.sentences, strict=True)
+    ):
+        caveats.append(
+            "The test set was drawn by sentence, as the pool marks no documents. If it has any, "
+            "the scores measure tagging the rest of them, and new ones are likely to score lower."
+        )
+    return caveats
+
+
+def _fold_caveats(labelled: Labelled) -> list[str]:
+    groups = {sentence.group for sentence in labelled.sentences}
+    if "" in groups:
+        return [
+            "Sentences whose documents are not known are put in folds singly, which flatters "
+            "the scores if they share documents."
+        ]
+    if len(groups) == 1:
+        return ["All is from one document or group, so the scores measure tagging more of it."]
+    return []
+
+
+def _score_caveats(assessment: Assessment, sentences: int) -> list[str]:
+    caveats = [
+        f"{type_} is scored on the {counted(own.sentences, 'sentence')} checked for it."
+        for type_, own in assessment.by_type.items()
+        if own.sentences < sentences
+    ]
+    if assessment.unjudged:
+        caveats.append(
+            f"Left out of the scores: {counted(assessment.unjudged, 'chunk')} that the model gives "
+            "a type which nobody has looked for there."
+        )
+    return caveats

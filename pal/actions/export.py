@@ -1,0 +1,186 @@
+"""Gathering a project's sentences for export, each back in the document that it came from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pal import progress
+from pal.formats import inputs
+from pal.formats.corpora import Entry, Standing, Text
+from pal.learning.cluster import Workers, here
+from pal.learning.models.model import Model
+from pal.project import ids
+from pal.project.contents import Contents
+from pal.project.documents import Document
+from pal.project.events import Ref
+from pal.project.labelled import Labelled
+from pal.project.library import text_numbers
+from pal.text.corpus import Corpus
+from pal.text.placed import Extent, Placed
+from pal.text.sentences import Sentence
+
+_SENTENCES_IN_TEXT = 200  # where PAL has to make documents up; BRAT is slow with long ones
+_TOKENS_AT_ONCE = 500_000
+
+
+class _Checked(NamedTuple):
+    ref: Ref
+    entry: Entry
+    origin: tuple[str, str]  # its file, and a name for its document there
+
+
+def gather(contents: Contents, unchecked: bool = True) -> Iterator[Text]:
+    """Every document, and then the sentences of none. Without `unchecked`, those with labels."""
+    library, register = contents.library, contents.register
+    checked, strays = _checked(contents), set[str]()
+    texts = text_numbers(register.starts)
+    with_labels = {ids.stem(id_) for id_ in checked}
+    for document in library.documents(None if unchecked else with_labels):
+        rows = range(*np.searchsorted(texts, library.numbers[document.key] + np.arange(2)))
+        refs = list(map(register.ref, rows))
+        entries = list(_entries(document, refs, checked, strays))
+        if document.loose:
+            yield from _made_up(document.name, entries)
+        else:
+            text = None if document.offsets is None else document.text
+            held = bool(register.held[rows.start : rows.stop].any())
+            yield Text(document.name, text, entries, document.fields, document.group, held)
+    files: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for id_, (_, entry, file) in checked.items():
+        if id_ in strays or not library.has(id_):
+            files[file].append(entry)
+    for (_, name), entries in files.items():
+        yield from _made_up(name, entries)
+    if unchecked:
+        yield from _made_up("pool", _unplaced(contents))
+
+
+def _checked(contents: Contents) -> dict[str, _Checked]:
+    """The labelled sentences by id, with all their labels."""
+    found, tested = {}, set(contents.tested)
+    parts: dict[Standing, Labelled] = {
+        "checked": contents.labelled,
+        "held_out": contents.held,
+        "test": contents.evaluation,
+    }
+    for standing, part in parts.items():
+        for sentence, own, (shelf, number) in zip(
+            part.sentences, part.judgements, part.shelved, strict=True
+        ):
+            whole = replace(contents.listed.respell(own.sentence), unknown=sentence.unknown)
+            # Of a sentence in dispute, neither side's version of those types is gold.
+            if contents.ledger.labelled[own.id] > 1:
+                whole = whole.with_spans(s for s in whole.spans if s.type not in whole.unknown)
+            is_copy = standing == "checked" and own.tokens in tested
+            entry = Entry(whole, "held_out" if is_copy else standing)
+            marks, stem = shelf.file.documents, shelf.file.path.stem
+            name = f"{stem}_{marks[number]}" if marks else stem
+            found[own.id] = _Checked(own, entry, (shelf.name, name))
+    return found
+
+
+def _entries(
+    document: Document,
+    refs: list[Ref],
+    checked: dict[str, _Checked],
+    strays: set[str],
+) -> Iterator[Entry]:
+    """A labelled sentence that cannot be placed is added to `strays`, to be exported apart."""
+    positions, free = document.positions(), 0
+    for ref in refs:
+        ref, entry, _ = checked.get(ref.id) or (ref, Entry(Sentence(ref.tokens), "unchecked"), "")
+        start, end = ids.stretch(ref.id)
+        stretches = ref.stretches()
+        is_empty = (stretches[a][0] >= stretches[b - 1][1] for a, b, _ in entry.sentence.spans)
+        if start < free or (positions and any(is_empty)):
+            strays.add(ref.id)  # two clones cut it differently, or a hand typed in a chunk
+            continue
+        free = end
+        if positions:
+            extents = tuple(_extent(positions, *stretch) for stretch in stretches)
+            entry = replace(entry, placed=Placed(ref.tokens, extents))
+        yield entry
+
+
+def _extent(positions: list[int], start: int, end: int) -> Extent:
+    """A token that a hand has typed in covers nothing of the text."""
+    if start < end:
+        return positions[start], positions[end - 1] + 1
+    at = positions[start] if start < len(positions) else positions[-1] + 1
+    return at, at
+
+
+def _unplaced(contents: Contents) -> Iterator[Entry]:
+    ledger, pool = contents.ledger, contents.pool
+    aside = (*ledger.waiting("training", "evaluation", "unknown"), *ledger.skipped)
+    unique = {ref.id: ref.tokens for ref in aside if not contents.library.has(ref.id)}
+    for tokens in chain(map(pool.corpus.__getitem__, pool.bare), unique.values()):
+        yield Entry(Sentence(tokens), "unchecked")
+
+
+def _made_up(name: str, entries: Iterable[Entry]) -> Iterator[Text]:
+    rest, number = iter(entries), 1
+    while some := list(islice(rest, _SENTENCES_IN_TEXT)):
+        yield Text(name if number == 1 else f"{name}_{number}", None, some, continues=number > 1)
+        number += 1
+
+
+def with_predictions(
+    texts: Iterable[Text], model: Model, workers: Workers = here
+) -> Iterator[Text]:
+    """The same texts, with the model's tagging for each unchecked sentence."""
+    rest = iter(texts)
+    while some := list(_up_to(rest, _TOKENS_AT_ONCE)):
+        wanted = (
+            e.sentence.tokens for text in some for e in text.entries if e.standing == "unchecked"
+        )
+        tagged = chain.from_iterable(workers(model.tag_with_confidence, Corpus.of(wanted)))
+        for text in some:
+            entries = list(text.entries)
+            for number, entry in enumerate(entries):
+                if entry.standing == "unchecked":
+                    sentence, confidences = next(tagged)
+                    entries[number] = Entry(sentence, "predicted", entry.placed, confidences)
+            yield replace(text, entries=entries)
+
+
+def _up_to(texts: Iterator[Text], tokens: int) -> Iterator[Text]:
+    for text in texts:
+        yield text
+        if (tokens := tokens - sum(len(entry.sentence) for entry in text.entries)) <= 0:
+            return
+
+
+def tally(texts: Iterable[Text], counts: Counter[str]) -> Iterator[Text]:
+    """Counts sentences by standing, and predicted chunks, as the texts go by."""
+    for text in texts:
+        counts.update(entry.standing for entry in text.entries)
+        counts["predicted chunks"] += sum(len(entry.confidences) for entry in text.entries)
+        progress.report(f"Writing sentence {counts.total() - counts['predicted chunks']:,}")
+        yield text
+
+
+def only_unchecked(texts: Iterable[Text], whole_documents: bool) -> Iterator[Text]:
+    """What is left to tag. With `whole_documents`, checked sentences stay in for their context."""
+    for text in texts:
+        entries = [entry for entry in text.entries if entry.standing == "unchecked"]
+        if entries:
+            yield text if whole_documents else replace(text, entries=entries)
+
+
+def from_inputs(documents: Iterable[inputs.Document]) -> Iterator[Text]:
+    """New text to tag."""
+    for document in documents:
+        entries = [Entry(Sentence(sentence.tokens), "unchecked") for sentence in document.sentences]
+        if document.loose:
+            yield from _made_up(document.name, entries)
+        elif document.text is None:
+            yield Text(document.name, None, entries)
+        else:
+            pairs = zip(entries, document.extents, strict=True)
+            placed = [replace(e, placed=Placed(e.sentence.tokens, extents)) for e, extents in pairs]
+            yield Text(document.name, document.text, placed, document.fields, document.group)

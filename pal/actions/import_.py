@@ -1,0 +1,229 @@
+"""Taking corrections back from other tools: all of what is new, or nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+
+from pal.actions.corrections import Correction, compare, interpret, known_types
+from pal.actions.judging import Judge
+from pal.errors import PalError, counted, error_list, quote
+from pal.formats.standoff.marks import Findings
+from pal.formats.standoff.tools import find_annotated, tool_for
+from pal.project import events
+from pal.project.access import changing
+from pal.project.change import Change
+from pal.project.contents import Contents
+from pal.project.events import Part, Purpose
+from pal.project.folders import Project
+from pal.project.store import records
+from pal.text.sentences import Sentence, count_chunks
+
+
+@dataclass(frozen=True)
+class Imported:
+    target: Path  # for a review, the labelled folder
+    sentences: list[Sentence]
+    edits: Counter[str] | None  # None if no round sent these sentences out
+
+
+def content_digest(sentences: Sequence[Sentence], spans: bool = True) -> str:
+    rows = sorted((s.tokens, list(map(tuple, s.spans)) if spans else []) for s in sentences)
+    return sha256(ascii(rows).encode()).hexdigest()
+
+
+def import_annotated(
+    project: Project,
+    path: Path,
+    resolve: bool = False,
+    replacing: bool = False,
+    purpose: Purpose | None = None,
+) -> list[Imported]:
+    """`purpose` is for batches that have no record of theirs."""
+    with changing(project) as change:
+        findings, judge = Findings(resolve), Judge(change.contents, replacing, purpose)
+        found = _read(change.contents, path, judge, findings)
+        sorter, new = _Sorter(change.contents, replacing), dict[str, Correction]()
+        for correction in map(sorter.under_earlier_name, found):
+            if (len(found) > 1 or path.is_dir()) and sorter.passes_over(correction):
+                continue
+            correction = _less_page_answers(correction)
+            if obstacle := sorter.obstacle(correction, new.get(correction.name)):
+                findings.problems.append(obstacle)
+            new[correction.name] = correction
+        if findings.problems:
+            for correction in new.values():
+                findings.absorb(correction.findings)
+            findings.raise_problems("Nothing was imported")
+        if not new:
+            remedy = (
+                "Nothing has changed." if replacing else "Use --replace for a newer correction."
+            )
+            raise error_list(
+                f"Nothing in {path} is ready that is not already imported.", project.notes, remedy
+            )
+        return _record(change, judge, list(new.values()), findings)
+
+
+def _read(contents: Contents, path: Path, judge: Judge, findings: Findings) -> list[Correction]:
+    project, batches, found = contents.project, list(contents.ledger.batches.values()), []
+    types = known_types(project, batches)
+    for source in find_annotated(path):
+        try:
+            tool = tool_for(source)
+            for document in tool.read(source, types, findings.resolve) if tool else ():
+                found.append(interpret(document, batches, project.settings.types, judge.cut))
+        except PalError as error:
+            findings.problems.append(str(error))
+    return found
+
+
+def _record(
+    change: Change, judge: Judge, corrections: list[Correction], findings: Findings
+) -> list[Imported]:
+    project, results, parts = change.project, [], []
+    for correction, target, sentences in judge.judge_all(corrections):
+        findings.absorb(correction.findings)
+        batch = correction.batch
+        edits = compare(batch.sentences, sentences) if batch else None
+        results.append(Imported(target, sentences, edits))
+        digests = content_digest(correction.sentences), content_digest(correction.sentences, False)
+        stamp = batch.stamp if batch else None
+        parts.append(Part(correction.name, stamp, project.relative(target), *digests, edits))
+    findings.raise_problems("Nothing was imported")
+    project.notes.extend(findings.notes)
+    event = events.Imported(
+        parts=tuple(parts),
+        judgements=tuple(judge.judgements),
+        withdrawn=tuple(judge.withdrawn),
+        holds=tuple(judge.holds),
+        sources={
+            project.relative(c.source): records.digest_of(c.source) or "" for c in corrections
+        },
+    )
+    for name, written in change.record(event).files.items():
+        if written.older:
+            project.notes.append(f"The earlier {name} is kept as {project.root / written.older}.")
+    for moved, where in (
+        (change.inserted, "not annotated: back in"),
+        (change.removed, "now annotated: out of"),
+    ):
+        if moved:
+            project.notes.append(f"{counted(len(moved), 'sentence')} {where} the pool.")
+    for correction, result in zip(corrections, results, strict=True):
+        _point_out(change.contents, correction, result)
+    return results
+
+
+def _point_out(contents: Contents, correction: Correction, result: Imported) -> None:
+    notes = contents.project.notes
+    for type_, chunks in count_chunks(result.sentences).items():
+        if not contents.listed.listed(type_):
+            notes.append(
+                f"The type {type_} ({counted(chunks, 'chunk')}) is kept in {result.target}, but "
+                "is not learnt until minority_classes lists it."
+            )
+    if result.edits and result.sentences and result.edits.total() == result.edits["kept"]:
+        notes.append(
+            f"{correction.source} is just as the round wrote it. If nobody has checked it, "
+            "take the import back with pal undo."
+        )
+
+
+def _less_page_answers(correction: Correction) -> Correction:
+    """Sentences that were answered on the annotation page are in the labelled data already."""
+    batch, findings = correction.batch, Findings(correction.findings.resolve)
+    if not batch or not batch.answers:
+        return correction
+    findings.absorb(correction.findings)
+    answers, suggested = {a.tokens: a for a in batch.answers.values()}, set(batch.sentences)
+    for sentence in correction.sentences:
+        answer = answers.get(sentence.tokens)
+        if answer and sentence not in suggested and sentence.spans != answer.spans:
+            text = quote(" ".join(sentence.tokens))
+            problem = f"{correction.source}: {text} was corrected here, and differently on the page"
+            findings.conflict(problem, "the page's answer kept")
+    rest = [sentence for sentence in correction.sentences if sentence.tokens not in answers]
+    findings.notes.append(f"{counted(len(answers), 'sentence')} already done on the page.")
+    return replace(correction, sentences=rest, findings=findings)
+
+
+class _Sorter:
+    """Tells new corrections from those that are imported already, or that nobody has made."""
+
+    def __init__(self, contents: Contents, replacing: bool) -> None:
+        self.project = contents.project
+        self.parts = contents.ledger.parts
+        self.replacing = replacing
+        self._names = {
+            part.text_digest: name for name, part in self.parts.items() if not part.batch
+        }
+        self._files: dict[str, set[tuple[str, ...]]] = {}
+        for judgement in contents.ledger.standing.values():
+            self._files.setdefault(judgement.file, set()).add(judgement.tokens)
+
+    def _path(self, name: str) -> Path:
+        return self.project.column_file(self.project.labelled_dir, name)
+
+    def earlier(self, correction: Correction) -> Path | None:
+        """Where an earlier import of this document went."""
+        if part := self.parts.get(correction.name):
+            return self.project.root / part.target
+        if batch := correction.batch:
+            return self.project.labelled_dir if batch.is_imported else None
+        path = self._path(correction.name)
+        return path if path.exists() or self.project.relative(path) in self._files else None
+
+    def under_earlier_name(self, correction: Correction) -> Correction:
+        """A text from no round gets the name that it had before, or else one that is free."""
+        if correction.batch:
+            return correction
+        if name := self._names.get(content_digest(correction.sentences, spans=False)):
+            return replace(correction, name=name)
+        texts = {sentence.tokens for sentence in correction.sentences}
+        stem, numbers = correction.name, count(2)
+        while path := self.earlier(correction):
+            if texts & self._files.get(self.project.relative(path), set()):
+                break
+            correction = replace(correction, name=f"{stem}_{next(numbers)}")
+        return correction
+
+    def passes_over(self, correction: Correction) -> bool:
+        """A folder or an export also holds batches that are done, and ones nobody has begun."""
+        batch, source, notes = correction.batch, correction.source, self.project.notes
+        rest = _less_page_answers(correction)
+        if batch and len(batch.answers) >= len(batch.offers):
+            return not rest.findings.problems
+        if not self.earlier(correction):
+            # Only Label Studio says that someone has read a sentence and changed nothing.
+            is_untouched = batch and set(rest.sentences) <= set(batch.sentences)
+            if is_untouched and source.suffix.lower() != ".json" and not rest.findings.problems:
+                state = "just as it was sent" if count_chunks(rest.sentences) else "still empty"
+                notes.append(
+                    f"{source}: {correction.name} is {state}, and was passed over. "
+                    "If it has been read and is right, import it by name."
+                )
+                return True
+            return False
+        part = self.parts.get(correction.name)
+        if part and part.digest == content_digest(rest.sentences):
+            return True
+        if not self.replacing:
+            state = "is labelled already"
+            state = f"has changed since {correction.name} was imported" if part else state
+            notes.append(f"{source} {state}. --replace takes it.")
+        return not self.replacing
+
+    def obstacle(self, correction: Correction, twin: Correction | None) -> str:
+        source, batch, earlier = correction.source, correction.batch, self.earlier(correction)
+        if twin:
+            return f"{source} and {twin.source} are the same batch. Import one of them."
+        if batch and batch.offers and len(batch.answers) >= len(batch.offers):
+            return f"{source} has been finished on the annotation page."
+        if not batch and not correction.sentences:
+            return f"{source} has no annotated sentence."
+        if earlier and not self.replacing:
+            return f"{source} is already imported, into {earlier}. --replace takes it again."
+        return ""

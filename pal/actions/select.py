@@ -1,0 +1,168 @@
+"""A round: train, select, pre-annotate, and move the batch out of the pool."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import asdict
+
+from pal import progress
+from pal.actions.sampling import draw_test_set
+from pal.actions.send import Dispatch, stage_batch
+from pal.errors import PalError
+from pal.evaluation.stopping import Check
+from pal.learning.cluster import workers_at
+from pal.learning.selection.batch import Budget, train_and_select
+from pal.learning.selection.seeding import select_seed_set
+from pal.project import events, monitoring
+from pal.project.access import read_contents, state_of
+from pal.project.change import Change
+from pal.project.contents import Contents
+from pal.project.events import Hold, ModelFigures, Offer
+from pal.project.folders import Project
+from pal.project.labelled import require_chunks
+from pal.project.resources import load_lexicons, load_trainer
+from pal.project.store import lock, records
+from pal.text.sentences import Sentence
+
+
+@dataclass(frozen=True)
+class Round:
+    labelled: int  # sentences
+    chunks: Counter[str]
+    pool: int  # sentences, before
+    left: int
+    sent: Dispatch
+
+
+@dataclass(frozen=True)
+class _Choice:
+    sentences: dict[int, Sentence]  # by position in the pool
+    check: Check | None = None
+    holds: list[Hold] = field(default_factory=list)
+
+
+def run_round(
+    project: Project,
+    preannotate: bool = True,
+    tool: str = "brat",
+    evaluation: int = 0,
+    scheduler: str | None = None,
+) -> Round:
+    """With `evaluation`, the batch is a random test set of at least that many sentences."""
+    with lock.selecting(project):
+        with lock.locked(project):
+            contents, state = read_contents(project), state_of(project)
+            if evaluation:  # which trains nothing, so nothing need change under it
+                return _send(contents, _choose(contents, evaluation, None), tool, False, True)
+        choice = _choose(contents, 0, scheduler)
+        with lock.locked(project):
+            if state_of(project) != state:
+                contents, choice = _brought_up_to_date(contents, choice)
+            return _send(contents, choice, tool, preannotate, False)
+
+
+def _choose(contents: Contents, evaluation: int, scheduler: str | None) -> _Choice:
+    contents.require_pool()
+    pool, labelled = contents.pool.corpus, contents.labelled
+    rng = np.random.default_rng([contents.project.settings.random_seed, len(pool)])
+    if evaluation:
+        drawn = draw_test_set(contents, evaluation, rng)
+        return _Choice({n: Sentence(pool[n]) for n in drawn.positions}, holds=drawn.holds)
+    # Labels that give no chunk are most likely a mistake, unless PAL's own batches found none.
+    by_hand = all(judgement.source in ("hand", "file") for judgement in labelled.judgements)
+    if labelled.chunks or labelled.ignored or (labelled.sentences and by_hand):
+        return _select(contents, rng, scheduler)
+    return _start_cold(contents, rng)
+
+
+def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None) -> _Choice:
+    project, settings = contents.project, contents.project.settings
+    require_chunks(project, contents.labelled)
+    if waiting := [b.name for b in contents.ledger.open_batches if b.purpose == "training"]:
+        project.notes.append(f"Not imported yet, and so not learnt from: {', '.join(waiting)}.")
+    labelled = contents.for_training()
+    trainer = load_trainer(project, contents.texts).tuned(labelled)
+    if settings.use_cross_validation:
+        project.notes.append(f"Cross-validation chose c_value = {trainer.options.c_value}.")
+    budget = Budget(sentences=settings.nr_of_samples)
+    with workers_at(scheduler) as workers:
+        batch = train_and_select(
+            trainer, labelled, contents.pool.corpus, budget, rng, contents.underway, workers
+        )
+    chosen = dict(zip(batch.positions, batch.sentences, strict=True))
+    return _Choice(chosen, monitoring.run_check(contents, batch.scout))
+
+
+def _start_cold(contents: Contents, rng: np.random.Generator) -> _Choice:
+    project, pool = contents.project, contents.pool.corpus
+    lexicons = load_lexicons(project)
+    budget = Budget(project.settings.nr_of_samples)
+    positions = select_seed_set(pool, contents.unseen, budget, rng, lexicons)
+    sentences = (
+        lexicons.tag(pool.take(positions)) if lexicons else [Sentence(pool[n]) for n in positions]
+    )
+    source = "pre-annotated from the lexicons" if lexicons else "with no pre-annotation"
+    project.notes.append(f"There is no labelled chunk yet, so this is a varied seed set, {source}.")
+    return _Choice(dict(zip(positions, sentences, strict=True)))
+
+
+def _brought_up_to_date(old: Contents, choice: _Choice) -> tuple[Contents, _Choice]:
+    """The choice less the sentences that have left the pool while the model was training."""
+    new = read_contents(old.project)
+    since = new.ledger.events[len(old.ledger.events) :]
+    if any(isinstance(event, events.Retyped | events.Removed | events.Undone) for event in since):
+        raise PalError("Another command changed the project while this one trained. Run it again.")
+    refs = old.pool.refs(list(choice.sentences))
+    found = zip(new.pool.positions(refs), choice.sentences.values(), strict=True)
+    return new, _Choice({n: sentence for n, sentence in found if n is not None}, choice.check)
+
+
+def _send(contents: Contents, choice: _Choice, tool: str, marked: bool, is_test: bool) -> Round:
+    progress.report("Writing the batch")
+    project, shown = contents.project, lock.read_shown(contents.project)
+    chosen = {
+        n: sentence for n, sentence in choice.sentences.items() if sentence.tokens not in shown
+    }
+    if not chosen:
+        raise PalError("Every sentence left in the pool is labelled, or is being annotated.")
+    offers = tuple(
+        Offer(ref.id, ref.tokens, ref.edges, sentence.spans if marked else ())
+        for ref, sentence in zip(contents.pool.refs(list(chosen)), chosen.values(), strict=True)
+    )
+    labelled, change = contents.labelled, Change(contents)
+    sent = stage_batch(change, tool, offers)
+    sent.files.extend([project.pool_path, *_stage_pool_copy(change, sent.stamp)])
+    event = events.Sent(
+        stamp=sent.stamp,
+        purpose="evaluation" if is_test else "training",
+        offers=offers,
+        holds=tuple(choice.holds),
+        model=_stage_check(change, choice.check, sent.stamp) if choice.check else None,
+    )
+    change.record(event, taken=chosen)
+    size = len(contents.pool.corpus)
+    return Round(len(labelled.sentences), labelled.chunks, size, size - len(change.removed), sent)
+
+
+def _stage_pool_copy(change: Change, stamp: str) -> list[Path]:
+    project, keep = change.project, change.project.settings.pool_copies_to_keep
+    if keep != "all":
+        for path in project.pool_copies()[::-1][max(keep - 1, 0) :]:
+            change.transaction.delete(path)
+    if keep == 0:
+        return []
+    change.transaction.copy(project.pool_path, project.pool_copy(stamp))
+    return [project.pool_copy(stamp)]
+
+
+def _stage_check(change: Change, check: Check, stamp: str) -> ModelFigures:
+    project = change.project
+    figures = ModelFigures(check.tokens, check.uncertainty, check.uncertain_words)
+    if monitoring.is_due(change.contents):
+        monitoring.keep(project, check, change.transaction)
+    if project.settings.write_process_monitoring:
+        record = records.encode({"format": records.FORMAT, **asdict(figures)})
+        change.write(project.monitoring_dir / f"round_{stamp}.json", record)
+    return figures

@@ -1,0 +1,102 @@
+"""Where a project stands, from its files and records alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pal.actions.corrections import compare
+from pal.evaluation.stopping import Advice, advise, agreement
+from pal.project.contents import Contents
+from pal.project.events import Imported
+from pal.project.labelled import Labelled
+from pal.project.monitoring import read_checks
+from pal.project.register import DROPPED, HELD
+from pal.text.sentences import Sentence, count_tokens
+
+_ANSWERS_IN_GROUP = 50
+
+
+def preannotation_edits(contents: Contents) -> list[dict[str, Any]]:
+    """What became of the pre-annotations in each batch, and in runs of corrections on the page."""
+    ledger = contents.ledger
+    purposes = {batch.name: batch.purpose for batch in ledger.batches.values()}
+    rows: dict[str, dict[str, Any]] = {
+        part.name: {"name": part.name, "time": event.time, **part.edits}
+        for event in ledger.in_force(Imported)
+        for part in event.parts
+        if part.edits and purposes.get(part.name) == "training"
+    }
+    answers = [
+        answer
+        for answer in ledger.answers.values()
+        if answer.status == "labelled" and answer.suggested is not None
+    ]
+    for start in range(0, len(answers), _ANSWERS_IN_GROUP):
+        some = answers[start : start + _ANSWERS_IN_GROUP]
+        edits = compare(
+            [Sentence(a.tokens, a.suggested or ()) for a in some],
+            [Sentence(a.tokens, a.spans) for a in some],
+        )
+        name = f"page, corrections {start + 1} to {start + len(some)}"
+        rows[name] = {"name": name, "time": some[-1].time, **edits}
+    for row in rows.values():
+        suggested = row["kept"] + row["changed"] + row["removed"]
+        row["kept_share"] = row["kept"] / suggested if suggested else None
+    return sorted(rows.values(), key=lambda row: row["time"])
+
+
+def trend(contents: Contents) -> list[dict[str, Any]]:
+    checks = read_checks(contents)
+    scores = (agreement(checks[: number + 1]) for number in range(len(checks)))
+    return [
+        {
+            "tokens": check.tokens,
+            "uncertainty": check.uncertainty,
+            "agreement": score.f1 if score and score.gold + score.predicted else None,
+            "uncertain_words": check.uncertain_words,
+        }
+        for check, score in zip(checks, scores, strict=True)
+    ]
+
+
+def _size(labelled: Labelled, types: Sequence[str]) -> dict[str, Any]:
+    chunks = labelled.chunks
+    holding = Counter(t for s in labelled.sentences for t in {span.type for span in s.spans})
+    return {
+        "sentences": len(labelled.sentences),
+        "tokens": count_tokens(labelled.sentences),
+        "types": {type_: {"chunks": chunks[type_], "sentences": holding[type_]} for type_ in types},
+    }
+
+
+def status(contents: Contents) -> dict[str, Any]:
+    project, ledger, register = contents.project, contents.ledger, contents.register
+    copies = project.pool_copies()
+    pool = contents.pool.corpus
+    advice = advise(read_checks(contents), contents.labelled.chunks)
+    if not len(pool) and not ledger.open_batches:
+        advice = Advice(
+            bool(contents.labelled.sentences), "the pool is empty, and pal add brings in more text"
+        )
+    return {
+        "labelled": _size(contents.labelled, project.settings.types),
+        "evaluation": _size(contents.evaluation, project.settings.types),
+        "pool": {"sentences": len(pool), "tokens": len(pool.ids)},
+        "held_out": register.count(HELD) + len(contents.held.sentences),
+        "skipped": len(ledger.skipped),
+        "deleted": register.count(DROPPED),
+        "documents": len({(head.name, head.key) for _, head in contents.library.heads}),
+        "pool_copies": {"files": len(copies), "bytes": sum(path.stat().st_size for path in copies)},
+        "open_batches": [
+            {
+                "name": batch.name,
+                "purpose": batch.purpose,
+                "sentences": len(ledger.remaining(batch)),
+            }
+            for batch in ledger.open_batches
+        ],
+        "preannotations": preannotation_edits(contents),
+        "trend": trend(contents),
+        "advice": vars(advice),
+        "notes": project.notes,
+    }

@@ -1,0 +1,160 @@
+"""Opening a project: migrated, with hand edits and merges reconciled."""
+
+import errno
+import gc
+import os
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pal import progress
+from pal.formats.columns.pool import PoolFile, read_pool
+from pal.project import withdrawal
+from pal.project.change import Change
+from pal.project.contents import Contents
+from pal.project.folders import Project
+from pal.project.ledger import read_ledger
+from pal.project.library import Library
+from pal.project.migration.convert import migrate
+from pal.project.pool import Pool
+from pal.project.reconcile.batches import read_unrecorded
+from pal.project.reconcile.folders import Folders, reconcile
+from pal.project.shelves import read_shelves
+from pal.project.store import pool_cache
+from pal.project.store.lock import locked, read_shown
+from pal.project.store.transaction import Transaction, refuse_unfinished
+from pal.text.corpus import Corpus
+
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+def read_contents(project: Project) -> Contents:
+    """The project must be locked. What reconciling finds is saved."""
+    with _without_collection():
+        folders = _read(project, _load_pool(project))
+        pool = reconcile(folders)
+        _save(folders)
+        if folders.remove or folders.insert:
+            folders.pool_file = _load_pool(project)
+            pool = Pool(folders.corpus, pool.register)
+        contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
+    return read_contents(project) if withdrawal.catch_up(contents) else contents
+
+
+def snapshot(project: Project) -> Contents:
+    """For work that changes nothing, and so need not keep others waiting."""
+    try:
+        with locked(project):
+            return read_contents(project)
+    except OSError as error:
+        if error.errno not in _READ_ONLY:
+            raise
+    return preview(project)
+
+
+def preview(project: Project) -> Contents:
+    """As `snapshot`, but it saves nothing, and holds the lock as briefly as it can."""
+    with _without_collection():
+        version, pool_file = _version(project.pool_path), _load_pool(project)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(project))
+            except OSError as error:
+                if error.errno not in _READ_ONLY:
+                    raise
+                refuse_unfinished(project.state_dir)
+            if version != _version(project.pool_path):
+                pool_file = _load_pool(project)
+            folders = _read(project, pool_file)
+        pool = reconcile(folders)
+    if folders.remove or folders.insert:
+        corpus = pool.corpus.without(np.array(folders.remove, np.int64))
+        back = Corpus.of(tokens for own in folders.insert.values() for tokens in own)
+        pool = Pool(corpus.plus(back), pool.register)
+    return Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
+
+
+@contextmanager
+def changing(project: Project) -> Iterator[Change]:
+    with locked(project):
+        yield Change(read_contents(project))
+
+
+class State(NamedTuple):
+    """Values that change whenever a project's files do."""
+
+    records: Hashable
+    columns: Hashable
+
+
+def state_of(project: Project) -> State:
+    """It is quick to get, since no file is opened."""
+    records = _versions(project.ledger_dir, project.log_dir, project.documents_dir)
+    labelled = _versions(project.labelled_dir, project.evaluation_dir)
+    return State(records, (labelled, _version(project.pool_path), _version(project.skipped_path)))
+
+
+def _versions(*folders: Path) -> Hashable:
+    found = set()
+    for folder in folders:
+        with suppress(FileNotFoundError), os.scandir(folder) as entries:
+            found |= {(entry.path, _version(entry)) for entry in entries if entry.is_file()}
+    return frozenset(found)
+
+
+def _version(path: Path | os.DirEntry[str]) -> Hashable:
+    with suppress(FileNotFoundError):
+        facts = path.stat()
+        return facts.st_ino, facts.st_size, facts.st_mtime_ns
+    return None
+
+
+def _load_pool(project: Project) -> PoolFile | None:
+    if not project.pool_path.exists():
+        return None
+    progress.report("Reading the pool")
+    file = pool_cache.load_pool(project)
+    if file.has_header:
+        project.notes.append(f"Line 1 of {file.path} is read as a header, not as a token.")
+    return file
+
+
+def _read(project: Project, pool_file: PoolFile | None) -> Folders:
+    progress.report("Reading the project")
+    shelves, path = read_shelves(project), project.skipped_path
+    skipped = list(read_pool(path).corpus) if path.exists() else []
+    overlay = migrate(project, shelves, skipped, pool_file.corpus if pool_file else Corpus.of([]))
+    ledger, library = read_ledger(project, overlay), Library(project, overlay)
+    unrecorded = read_unrecorded(project, ledger)
+    return Folders(project, overlay, ledger, library, shelves, skipped, unrecorded, pool_file)
+
+
+def _save(folders: Folders) -> None:
+    project, file = folders.project, folders.pool_file
+    transaction = Transaction(project.state_dir)
+    for path, content in folders.overlay.items():
+        if content is None:
+            transaction.delete(path)
+        else:
+            transaction.write(path, content)
+    if file and (folders.remove or folders.insert):
+        edited = pool_cache.edited(project, file, folders.remove, folders.insert)
+        transaction.write(file.path, edited)
+    if transaction:
+        transaction.commit()
+    folders.overlay.clear()
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Reading makes millions of objects and no garbage, so looking for any doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,153 @@
+"""Recording an event, and rewriting the column files to match, in one transaction.
+
+The page, imports and annotated files all come this way, under the project's lock.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from pal.formats.columns.pool import guard_first_line, write_pool
+from pal.project import events
+from pal.project.contents import Contents
+from pal.project.events import Event, Judgement, Slot, Written
+from pal.project.ledger import event_path
+from pal.project.library import Library
+from pal.project.pool import Pool
+from pal.project.reconcile.folders import skipped_file
+from pal.project.register import Register
+from pal.project.store import pool_cache, records
+from pal.project.store.transaction import Transaction, free_name
+from pal.text.corpus import Corpus
+from pal.text.sentences import Tokens
+
+E = TypeVar("E", bound=Event)
+
+
+class Change:
+    """`contents` must have been read under the lock that is still held."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.project = contents.project
+        self.transaction = Transaction(self.project.state_dir)
+        self.overlay: records.Overlay = {}  # of the documents
+        self.files: dict[str, Written] = {}
+        self.leaving: list[int] | None = None  # if fewer than its event calls gone are in the pool
+        self.removed: list[int] = []  # positions in the pool
+        self.inserted: list[Tokens] = []
+
+    def write(self, path: Path, content: str | bytes | None) -> None:
+        """Write or delete a file so that undo can restore it. What was there goes to replaced/."""
+        older = ""
+        if path.exists():
+            digest = str(records.digest_of(path))[:8]
+            kept = free_name(self.project.replaced_dir / f"{path.stem}_{digest}{path.suffix}")
+            self.transaction.copy(path, kept)
+            older = self.project.relative(kept)
+        data = content.encode() if isinstance(content, str) else content
+        self.put(path, data)
+        written = Written(None if data is None else sha256(data).hexdigest(), older)
+        self.files[self.project.relative(path)] = written
+
+    def put(self, path: Path, content: bytes | None) -> None:
+        """Write or delete a file for good."""
+        if content is None:
+            self.transaction.delete(path)
+        else:
+            self.transaction.write(path, content)
+        if path.parent == self.project.documents_dir:
+            self.overlay[path] = content
+
+    def answer(self, answer: events.Answer, log: Path) -> events.Answer:
+        """Record an event of the page. To be quick, it leaves the pool file to a later command."""
+        answer = self._apply(answer, keep_older=False)
+        earlier = log.read_bytes().rstrip() + b"\n" if log.exists() else b""
+        self.transaction.write(log, earlier.lstrip() + records.encode(answer))
+        self.transaction.commit()
+        return answer
+
+    def record(self, event: E, taken: Collection[int] = (), keep_older: bool = True) -> E:
+        """Record a command's event. `taken` are the pool positions of the sentences it names."""
+        event = self._apply(event, keep_older)
+        self._settle_pool(event, taken)
+        corpus, rows = self.contents.pool.corpus, self.contents.pool.rows
+        if not isinstance(event, events.Undone | events.Removed | events.Edited):
+            bare = tuple((n, corpus[n]) for n in self.removed if rows[n] < 0)
+            event = replace(event, files=self.files, left_pool=tuple(self.removed), left_bare=bare)
+        if isinstance(event, events.Added):
+            event = replace(event, pooled=tuple(Corpus.of(self.inserted).fingerprints.tolist()))
+        self.transaction.write(event_path(self.project, event), records.encode(event))
+        self.transaction.commit()
+        return event
+
+    def _apply(self, event: E, keep_older: bool) -> E:
+        ledger, filing = self.contents.ledger, self.contents.filing
+        event = ledger.append(event, self.project.settings.types)
+        slots = [*event.withdrawn, *(judgement.slot for judgement in event.judgements)]
+        if any(not file for _, file in slots) or any(
+            (id_, "") in ledger.standing for id_, _ in slots
+        ):
+            self.transaction.write(self.project.skipped_path, skipped_file(ledger))
+        if isinstance(event, events.Retyped):
+            slots = list(filing.paths)
+        changes: dict[Slot, Judgement | None] = {slot: ledger.standing.get(slot) for slot in slots}
+        for path, text in filing.rewritten(changes).items():
+            if keep_older:
+                self.write(path, text)
+            else:
+                self.put(path, None if text is None else text.encode())
+        return event
+
+    def _settle_pool(self, event: Event, taken: Collection[int]) -> None:
+        contents, file = self.contents, self.contents.pool_file
+        library = Library(self.project, self.overlay) if self.overlay else contents.library
+        pool = Pool(contents.pool.corpus, Register(library, contents.ledger))
+        difference = pool.difference(None, event.gone if self.leaving is None else self.leaving)
+        self.removed = _preferring(pool.corpus, difference.stale, taken)
+        insert = pool.insertions(difference.missing, difference.missing_bare)
+        if isinstance(event, events.Undone):
+            insert = self._as_before(event, insert)
+        self.inserted = [tokens for own in insert.values() for tokens in own]
+        if file and (self.removed or insert):
+            if not self.transaction.touches(file.path):  # undo may have a copy to go back to
+                edited = pool_cache.edited(self.project, file, self.removed, insert)
+                self.transaction.write(file.path, edited)
+        elif not file and isinstance(event, events.Added):
+            content = guard_first_line([write_pool(self.inserted)])
+            self.transaction.write(self.project.pool_path, content)
+
+    def _as_before(
+        self, event: events.Undone, insert: dict[int, list[Tokens]]
+    ) -> dict[int, list[Tokens]]:
+        """With the bare sentences that the undone event took back in their own positions."""
+        target = next(own for own in self.contents.ledger.events if own.key == event.target)
+        ledger, end = self.contents.ledger, len(self.contents.pool.corpus)
+        earlier = {position: number for number, position in enumerate(target.left_pool)}
+        judged = {j.tokens for j in ledger.standing.values()} if target.left_bare else set()
+        placed: dict[int, list[Tokens]] = defaultdict(list, insert)
+        at_end = placed.pop(end, [])
+        for position, tokens in target.left_bare:
+            if tokens in at_end:
+                at_end.remove(tokens)
+            elif isinstance(target, events.Sent) or tokens in judged:
+                continue
+            placed[min(position - earlier[position], end)].append(tokens)
+        placed[end] += at_end
+        return {position: own for position, own in placed.items() if own}
+
+
+def _preferring(corpus: Corpus, stale: Sequence[int], taken: Collection[int]) -> list[int]:
+    """Copies are alike to the ledger, but the file should lose the very ones that were taken."""
+    wanted = defaultdict(list)
+    for position in set(taken).difference(stale):
+        wanted[int(corpus.fingerprints[position])].append(position)
+    keep, chosen = set(taken), []
+    for position in stale:
+        others = wanted[int(corpus.fingerprints[position])]
+        chosen.append(others.pop() if others and position not in keep else position)
+    return sorted(chosen)

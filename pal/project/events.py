@@ -1,0 +1,214 @@
+"""Every record of the ledger. Paths are relative to the project's folder.
+
+An event is never changed once it is written, except that `pal remove` takes text out of it.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pal.project import ids
+from pal.text.placed import Extent
+from pal.text.sentences import Sentence, Span, Tokens
+
+# A judgement is known by its sentence and the file that it was first written to. A later one with
+# the same slot revises it. Two slots for one sentence are two opinions, as after a merge.
+Slot = tuple[str, str]
+
+# A review holds labelled sentences. A batch whose record was lost may be of unknown purpose.
+Purpose = Literal["training", "evaluation", "review", "unknown"]
+
+
+class Ref(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A sentence of the project: which it is, and the tokens that it is seen as."""
+
+    id: str
+    tokens: Tokens
+    edges: tuple[Extent, ...] = ()  # each token's stretch, if someone has respelt the tokens
+
+    @property
+    def ref(self) -> "Ref":
+        return Ref(self.id, self.tokens, self.edges)
+
+    def stretches(self) -> tuple[Extent, ...]:
+        """Where each token stands in the document, counted as ids count."""
+        if self.edges:
+            return self.edges
+        start, found = ids.stretch(self.id)[0], []
+        for token in self.tokens:
+            found.append((start, start := start + len(token) - token.count(" ")))
+        return tuple(found)
+
+
+class Judgement(Ref, frozen=True, gc=False):
+    """What someone decided about a sentence. Its time is that of its event."""
+
+    file: str = ""  # empty for a sentence that was skipped
+    spans: tuple[Span, ...] = ()  # on its tokens, which are cut wherever a mark begins or ends
+    types: tuple[str, ...] = ()  # those that were looked for
+    source: Literal["file", "hand", "import", "page", "review"] = "file"
+    annotator: str = ""
+
+    @property
+    def slot(self) -> Slot:
+        return self.id, self.file
+
+    @property
+    def sentence(self) -> Sentence:
+        return Sentence(self.tokens, self.spans)
+
+
+class Offer(Ref, frozen=True, gc=False):
+    """A sentence of a batch."""
+
+    spans: tuple[Span, ...] = ()  # as pre-annotated
+    revises: tuple[Slot, ...] = ()  # if it was labelled already: each copy that an answer corrects
+    before: tuple[Span, ...] = ()  # how those were labelled
+
+    @property
+    def sentence(self) -> Sentence:
+        return Sentence(self.tokens, self.spans)
+
+
+class Hold(Struct, frozen=True, omit_defaults=True):
+    """Text that is kept from training, for the sake of a test set."""
+
+    unit: str  # the key of a text, or of a group
+    stretch: Extent | None = None  # all of it by default
+
+
+class Written(Struct, frozen=True, omit_defaults=True):
+    """What undo needs to know about a file that an event changed."""
+
+    digest: str | None  # None if the event deleted it
+    older: str = ""  # where the file that it replaced is kept
+
+
+class Event(
+    Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=str.lower
+):
+    """What any event can say. The ledger fills in the first six fields as it records one."""
+
+    format: int = 0
+    key: str = ""  # unique
+    number: int = 0  # above that of every event that its writer had seen
+    saw: int = -1  # how many events that was, by which a merge shows
+    time: str = ""
+    types: tuple[str, ...] = ()  # that the settings listed
+
+    judgements: tuple[Judgement, ...] = ()
+    withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
+    holds: tuple[Hold, ...] = ()
+    gone: tuple[int, ...] = ()  # fingerprints of pool sentences whose documents left the project
+
+    # For undo
+    files: dict[str, Written] = {}
+    sources: dict[str, str] = {}
+    left_pool: tuple[int, ...] = ()  # positions
+    left_bare: tuple[tuple[int, Tokens], ...] = ()  # those of them that were in no document
+
+
+class Added(Event, frozen=True, kw_only=True):
+    """Documents came in."""
+
+    pooled: tuple[int, ...] = ()  # the fingerprints of the sentences that it put in the pool
+
+
+class ModelFigures(Struct, frozen=True):
+    tokens: int
+    uncertainty: float
+    uncertain_words: list[str]
+
+
+class Sent(Event, frozen=True, kw_only=True):
+    """A batch went out."""
+
+    stamp: str
+    purpose: Purpose
+    offers: tuple[Offer, ...]
+    model: ModelFigures | None = None
+    found: bool = False  # in the tolabel folder, as the original PAL leaves one: not to be undone
+    done: bool = False  # and labelled by then
+
+
+class Part(Struct, frozen=True):
+    """One batch, or one document from no round, of an import."""
+
+    name: str
+    batch: str | None  # its stamp
+    target: str
+    digest: str  # of its sentences and their spans
+    text_digest: str
+    edits: dict[str, int] | None  # what became of the pre-annotations
+
+
+class Imported(Event, frozen=True, kw_only=True):
+    """Corrections came back from another tool."""
+
+    parts: tuple[Part, ...]
+
+
+# "withdrawn" takes an answer back. "superseded" keeps one that came after someone else's.
+Status = Literal["labelled", "skipped", "withdrawn", "superseded"]
+
+
+class Answer(Event, frozen=True, kw_only=True):
+    """Something was done on the page. A later one with the same id replaces an earlier one."""
+
+    id: str
+    annotator: str
+    mode: str  # choose, correct, plain or revise
+    seconds: float
+    status: Status
+    choice: str | None  # the model's "first" or "second" tagging, or "neither"
+    level: float  # of difficulty, after this event
+    sentence: str  # its id
+    tokens: Tokens
+    spans: tuple[Span, ...]
+    suggested: tuple[Span, ...] | None  # in correct mode
+    batch: str | None  # its stamp
+
+    @property
+    def stands(self) -> bool:
+        return self.status in ("labelled", "skipped")
+
+
+class Edited(Event, frozen=True, kw_only=True):
+    """The files were found changed, by hand or by a merge, or the pool was brought up to date."""
+
+    pooled: tuple[Ref, ...] = ()  # found in the pool
+    dropped: tuple[str, ...] = ()  # deleted, and so in no file
+    recut: tuple[str, ...] = ()  # split, joined or respelt into other sentences
+
+
+class Retyped(Event, frozen=True, kw_only=True):
+    """A type was renamed, merged into another, or dropped."""
+
+    old: tuple[str, ...]  # each spelling of it
+    new: str | None
+    needs: tuple[str, ...]  # the new type has been looked for where all of these have
+
+    def spans(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+        renamed = (s._replace(type=self.new or "") if s.type in self.old else s for s in spans)
+        return tuple(span for span in renamed if span.type)
+
+    def coverage(self, types: tuple[str, ...]) -> tuple[str, ...]:
+        others = tuple(type_ for type_ in types if type_ not in (*self.old, self.new))
+        looked = {type_.casefold() for type_ in self.needs} <= {type_.casefold() for type_ in types}
+        return (*others, self.new) if self.new and looked else others
+
+
+class Undone(Event, frozen=True, kw_only=True):
+    """An earlier event no longer counts. It stays in the ledger, with all its judgements."""
+
+    target: str  # its key
+
+
+class Removed(Event, frozen=True, kw_only=True):
+    """Documents were withdrawn. It holds hashes only, by which other clones follow suit."""
+
+    texts: tuple[str, ...]  # their keys
+    sentences: tuple[str, ...]  # the keys of the characters of those that no other document has
+
+
+AnyEvent = Added | Sent | Imported | Answer | Edited | Retyped | Undone | Removed

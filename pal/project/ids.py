@@ -1,0 +1,48 @@
+"""Sentence ids, which are the same in every clone of a project.
+
+    5f0c…e1:120-178    in a document: the key of its text, and the stretch that the sentence covers
+    9a41…07#2          from no document: the fingerprint of its tokens, and which copy it is
+
+A stretch counts the characters of the tokens, less any spaces. So it does not depend on how a text
+is spaced, wrapped or cut into tokens, and documents with the same text share their sentences.
+"""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+KEY_LENGTH = 16
+
+
+def key_of(text: str) -> str:
+    return blake2b(text.encode(), digest_size=KEY_LENGTH // 2).hexdigest()
+
+
+def characters(tokens: Iterable[str]) -> str:
+    """What a stretch counts."""
+    return "".join(tokens).replace(" ", "")
+
+
+def in_text(key: str, start: int, end: int) -> str:
+    return f"{key}:{start}-{end}"
+
+
+def bare(fingerprint: int, copy: int) -> str:
+    return f"{fingerprint:016x}#{copy}"
+
+
+def is_bare(id_: str) -> bool:
+    return id_[KEY_LENGTH] == "#"
+
+
+def stem(id_: str) -> str:
+    """The key of its text or, of a bare sentence, its fingerprint in hexadecimal."""
+    return id_[:KEY_LENGTH]
+
+
+def stretch(id_: str) -> tuple[int, int]:
+    start, _, end = id_[KEY_LENGTH + 1 :].partition("-")
+    return int(start), int(end)
+
+
+def copy_number(id_: str) -> int:
+    return int(id_[KEY_LENGTH + 1 :])

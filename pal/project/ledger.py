@@ -1,0 +1,260 @@
+"""The ledger: all events in one order, and what follows from them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from secrets import token_hex
+from typing import Literal, TypeVar
+
+from msgspec.structs import replace
+
+from pal.project import events, ids
+from pal.project.events import Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
+from pal.project.folders import Project
+from pal.project.store import records
+from pal.text.sentences import Sentence
+
+E = TypeVar("E", bound=Event)
+
+# The files tell the test set from the rest of what is labelled, and the documents tell what is
+# held out from the rest of the pool.
+State = Literal["pool", "out", "labelled", "skipped", "dropped"]
+
+
+@dataclass
+class Batch:
+    """The sentences that a round sent out, and what has become of them."""
+
+    sent: events.Sent
+    is_undone: bool = False
+    is_imported: bool = False
+    answers: dict[str, Answer] = field(default_factory=dict)  # from the page, by sentence
+    retypings: list[events.Retyped] = field(default_factory=list)  # since it was sent
+
+    @property
+    def stamp(self) -> str:
+        return self.sent.stamp
+
+    @property
+    def name(self) -> str:
+        return f"brat_tolabel_{self.stamp}"
+
+    @property
+    def purpose(self) -> Purpose:
+        return self.sent.purpose
+
+    @property
+    def offers(self) -> tuple[Offer, ...]:
+        return self.sent.offers
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        """As pre-annotated."""
+        return [offer.sentence for offer in self.offers]
+
+    @property
+    def is_closed(self) -> bool:
+        return self.is_undone or self.is_imported
+
+    def destination(self, project: Project) -> Path:
+        return project.evaluation_dir if self.purpose == "evaluation" else project.labelled_dir
+
+
+class Ledger:
+    def __init__(self, found: Iterable[Event]) -> None:
+        unique = {event.key: event for event in found}
+        self.events = sorted(unique.values(), key=lambda event: (event.number, event.key))
+        self._replay()
+
+    def _replay(self) -> None:
+        self.undone = {e.target for e in self.events if isinstance(e, events.Undone)}
+        self.standing: dict[Slot, Judgement] = {}
+        self.withdrawn: dict[Slot, Judgement] = {}
+        self.batches: dict[str, Batch] = {}  # by stamp, oldest first
+        self.parts: dict[str, Part] = {}  # the latest import of each name
+        self.answers: dict[str, Answer] = {}  # the latest with each id
+        self.overwritten: dict[str, list[Judgement]] = {}  # by each answer, if it was a review
+        self.holds: list[events.Hold] = []
+        self.types: set[str] = set()  # that the settings have ever listed
+        self.placed: dict[str, Ref] = {}  # each sentence of a document that an event names
+        self.bare: dict[str, Ref] = {}  # the last copy of each other sentence, by fingerprint
+        self.dropped: set[str] = set()
+        self.labelled: Counter[str] = Counter()  # judgements of each sentence
+        self._out: set[str] | None = None
+        for event in self.events:
+            if event.key not in self.undone:
+                self._apply(event)
+            elif isinstance(event, events.Sent):  # a copy of it may yet come back
+                self._send(event).is_undone = True
+
+    # Recording
+
+    def append(self, event: E, types: tuple[str, ...]) -> E:
+        """Date and number an event, and take in what it says. `Change` writes it."""
+        event = replace(
+            event,
+            format=records.FORMAT,
+            key=token_hex(8),
+            number=self.events[-1].number + 1 if self.events else 1,
+            saw=len(self.events),
+            time=datetime.now().isoformat(timespec="seconds"),
+            types=event.types or types,
+        )
+        self.events.append(event)
+        if isinstance(event, events.Undone):
+            self._replay()
+        else:
+            self._apply(event)
+        return event
+
+    def _apply(self, event: Event) -> None:
+        self._out = None
+        self.types.update(event.types)
+        self.holds += event.holds
+        for slot in event.withdrawn:
+            self._withdraw(slot)
+        match event:
+            case events.Sent():
+                self._send(event)
+            case events.Imported():
+                for part in event.parts:
+                    self.parts[part.name] = part
+                    if part.batch in self.batches:
+                        self.batches[part.batch].is_imported = True
+            case Answer():
+                self._answer(event)
+            case events.Edited():
+                for id_ in event.recut:
+                    self.placed.pop(id_, None)
+                self.dropped.update(event.dropped)
+                self._know(event.pooled)
+            case events.Retyped():
+                self._retype(event)
+        self._know(event.judgements)
+        for judgement in event.judgements:
+            slot = judgement.id, judgement.file
+            if judgement.file and slot not in self.standing:
+                self.labelled[judgement.id] = self.labelled.get(judgement.id, 0) + 1
+            self.standing[slot] = judgement
+
+    def _know(self, refs: Iterable[Ref]) -> None:
+        for ref in refs:
+            self.dropped.discard(ref.id)
+            if not ids.is_bare(ref.id):
+                self.placed[ref.id] = ref
+            elif (last := self.bare.setdefault(ids.stem(ref.id), ref)) is not ref:
+                self.bare[ids.stem(ref.id)] = max(last, ref, key=lambda r: ids.copy_number(r.id))
+
+    def _withdraw(self, slot: Slot) -> None:
+        if judgement := self.standing.pop(slot, None):
+            self.withdrawn[slot] = judgement
+            if judgement.file:
+                self.labelled[judgement.id] -= 1
+                if not self.labelled[judgement.id]:
+                    del self.labelled[judgement.id]
+
+    def _send(self, event: events.Sent) -> Batch:
+        self._know(offer for offer in event.offers if not offer.revises)
+        return self.batches.setdefault(event.stamp, Batch(event, is_imported=event.done))
+
+    def _answer(self, answer: Answer) -> None:
+        self.answers[answer.id] = answer
+        if answer.id not in self.overwritten and answer.judgements:
+            slots = (judgement.slot for judgement in answer.judgements)
+            self.overwritten[answer.id] = list(filter(None, map(self.standing.get, slots)))
+        if batch := self.batches.get(answer.batch or ""):
+            if answer.stands:
+                batch.answers[answer.sentence] = answer
+            elif answer.status == "withdrawn":
+                batch.answers.pop(answer.sentence, None)
+
+    def _retype(self, event: events.Retyped) -> None:
+        for judgements in (self.standing, self.withdrawn):
+            for slot, old in judgements.items():
+                spans, types = event.spans(old.spans), event.coverage(old.types)
+                judgements[slot] = replace(old, spans=spans, types=types)
+        for batch in self.batches.values():
+            offers = tuple(
+                replace(offer, spans=event.spans(offer.spans), before=event.spans(offer.before))
+                for offer in batch.offers
+            )
+            batch.sent = replace(batch.sent, offers=offers, types=event.coverage(batch.sent.types))
+            batch.retypings.append(event)
+
+    # Questions
+
+    def in_force(self, kind: type[E]) -> list[E]:
+        return [e for e in self.events if isinstance(e, kind) and e.key not in self.undone]
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether it has events that the writer of the latest had not seen."""
+        return bool(self.events) and len(self.events) > self.events[-1].saw + 1
+
+    def unsettled(self) -> set[str]:
+        """The sentences answered on the page since the pool file was last brought up to date."""
+        found = set()
+        for event in reversed(self.events):
+            if not isinstance(event, Answer):
+                break
+            found.add(event.sentence)
+        return found
+
+    def is_judged(self, id_: str) -> bool:
+        return id_ in self.labelled or (id_, "") in self.standing
+
+    def remaining(self, batch: Batch) -> list[Offer]:
+        """What a batch is still waiting for."""
+        if batch.is_closed:
+            return []
+        unanswered = (offer for offer in batch.offers if offer.id not in batch.answers)
+        if batch.purpose == "review":
+            return [o for o in unanswered if any(slot in self.standing for slot in o.revises)]
+        return [offer for offer in unanswered if not self.is_judged(offer.id)]
+
+    @property
+    def open_batches(self) -> list[Batch]:
+        return [batch for batch in self.batches.values() if self.remaining(batch)]
+
+    def waiting(self, *purposes: Purpose) -> list[Offer]:
+        """What the batches of these kinds are still waiting for."""
+        batches = (batch for batch in self.batches.values() if batch.purpose in purposes)
+        return [offer for batch in batches for offer in self.remaining(batch)]
+
+    @property
+    def out(self) -> set[str]:
+        if self._out is None:
+            self._out = {offer.id for offer in self.waiting("training", "evaluation", "unknown")}
+        return self._out
+
+    @property
+    def skipped(self) -> list[Judgement]:
+        return [j for j in self.standing.values() if not j.file and j.id not in self.labelled]
+
+    def state(self, id_: str) -> State:
+        if id_ in self.labelled:
+            return "labelled"
+        if (id_, "") in self.standing:
+            return "skipped"
+        if id_ in self.out:
+            return "out"
+        return "dropped" if id_ in self.dropped else "pool"
+
+
+def event_files(project: Project, overlay: records.Overlay) -> list[Path]:
+    """A command writes a file for each event, and the page a line for each."""
+    return [
+        *records.listing(project.ledger_dir, "*.json", overlay),
+        *records.listing(project.log_dir, "page_*.jsonl", overlay),
+    ]
+
+
+def event_path(project: Project, event: Event) -> Path:
+    return project.ledger_dir / f"{event.number:05}_{type(event).__name__.lower()}_{event.key}.json"
+
+
+def read_ledger(project: Project, overlay: records.Overlay) -> Ledger:
+    paths = event_files(project, overlay)
+    return Ledger(e for path in paths for e in records.read_lines(path, events.AnyEvent, overlay))

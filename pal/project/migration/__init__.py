@@ -1,0 +1,1 @@
+"""Bringing projects of earlier formats up to date."""

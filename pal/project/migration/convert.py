@@ -1,0 +1,77 @@
+"""From format 1 to the ledger. The column files and the batches are not touched.
+
+Nothing here is random, so two clones that migrate the same project write the same files.
+"""
+
+from collections.abc import Sequence
+from hashlib import sha256
+
+from msgspec.structs import asdict, replace
+
+from pal.evaluation.stopping import Check
+from pal.project import events, monitoring
+from pal.project.folders import Project
+from pal.project.ledger import event_path
+from pal.project.migration import format1
+from pal.project.migration.documents import convert_documents
+from pal.project.migration.history import Conversion
+from pal.project.shelves import Shelf
+from pal.project.store import records
+from pal.project.store.git import git_files
+from pal.text.corpus import Corpus
+from pal.text.sentences import Tokens
+
+
+def migrate(
+    project: Project, shelves: Sequence[Shelf], skipped: Sequence[Tokens], pool: Corpus
+) -> records.Overlay:
+    """The files to write and delete, which are none if the project is up to date."""
+    if not (old := format1.read(project)):
+        return {}
+    overlay: records.Overlay = dict.fromkeys([*old.paths, *old.undone])
+    overlay |= {project.root / name: content for name, content in git_files(project).items()}
+    if (shown := project.state_dir / "page/shown.json").exists():
+        overlay[shown] = None
+    for check in old.checks:
+        kept = monitoring.Kept(records.FORMAT, Check(*list(asdict(check).values())[1:]))
+        content = records.encode(kept)
+        overlay[monitoring.check_path(project, check.tokens, _key(content)[:8])] = content
+    texts = _documents(project, old, shelves, overlay)
+    converted = Conversion(project, old, shelves, skipped, pool, overlay, texts).in_order()
+    key = ""
+    for number, (log, event) in enumerate(converted, 1):
+        if isinstance(event, events.Undone):  # it follows the round that it undoes
+            event = replace(event, target=key)
+        event = replace(event, format=records.FORMAT, number=number, saw=number - 1)
+        event = replace(event, key=(key := _key(records.encode(event))))
+        path = log or event_path(project, event)
+        overlay[path] = (overlay.get(path) or b"") + records.encode(event)
+    project.notes.append("The project's records are brought up to format 2.")
+    return overlay
+
+
+def _key(content: bytes) -> str:
+    return sha256(content).hexdigest()[:16]
+
+
+def _documents(
+    project: Project, old: format1.Stored, shelves: Sequence[Shelf], overlay: records.Overlay
+) -> dict[str, str]:
+    """Adds them to the overlay, with what undo had kept. Returns the text of each labelled file."""
+    files = {shelf.name: [s.tokens for s in shelf.file.sentences] for shelf in shelves}
+    added = {f"{record.number:05}": record.added for record in old.history}
+    latest = {own.digest: own for documents in old.documents.values() for own in documents}
+    sources = {path: (path, own) for path, own in old.documents.items()}
+    texts: dict[str, str] = {}
+    for path in old.undone:
+        folder = project.undone_dir / path.parent.name
+        if path.suffix == ".jsonl" and format1.is_format_1(path):
+            documents = list(records.read_lines(path, format1.Document))
+            sources[path] = folder / project.documents_dir.name / path.name, documents
+        else:
+            overlay[folder / path.name] = path.read_bytes()
+    for path, documents in sources.values():
+        new = list(convert_documents(documents, added.get(path.stem[:5], []), files, latest))
+        overlay[path] = b"".join(records.encode(document) for document, _ in new)
+        texts |= {file: document.key for document, file in new if file}
+    return texts

@@ -1,0 +1,50 @@
+"""Format 1's documents. Of a column file it kept only a digest, so its tokens have to be found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+
+from pal.project import documents
+from pal.project.documents import Document
+from pal.project.migration import format1
+from pal.project.store.records import FORMAT
+from pal.text.sentences import Tokens
+
+
+def convert_documents(
+    old: Sequence[format1.Document],
+    added: Sequence[Tokens],
+    files: Mapping[str, list[Tokens]],
+    latest: Mapping[str, format1.Document],
+) -> Iterator[tuple[Document, str | None]]:
+    """Each with the labelled file that its annotations went to.
+
+    `added` is what the same addition put in the pool, and `files` has each labelled file's
+    sentences. A text that came again with annotations is cut as it was then, as in `latest`.
+    """
+    cursor = 0
+    for own in old:
+        if own.text is not None:
+            key = documents.text_key(own.text)
+            for tokens in Document(FORMAT, own.name, key, own.text, own.offsets).sentences():
+                cursor += cursor < len(added) and added[cursor] == tokens
+            again = latest.get(own.digest, own)
+            if again.text is not None and documents.text_key(again.text) == key:
+                own = again
+            yield Document(FORMAT, own.name, key, own.text or "", own.offsets), own.labelled_file
+            continue
+        if own.labelled_file:
+            sentences = files.get(own.labelled_file, [])
+        else:
+            sentences = _run_with_digest(added, cursor, own.digest)
+            cursor += len(sentences)
+        if sentences:  # or else they stay in the project as sentences of no document
+            yield documents.from_tokens(own.name, sentences, loose=True), own.labelled_file
+
+
+def _run_with_digest(sentences: Sequence[Tokens], start: int, wanted: str) -> list[Tokens]:
+    digest = sha256()
+    for end in range(start, len(sentences)):
+        digest.update("".join(sentences[end]).encode())
+        if digest.hexdigest() == wanted:
+            return list(sentences[start : end + 1])
+    return []

@@ -1,0 +1,166 @@
+"""The pool file's sentences, and which sentences of the project they are.
+
+The file has no ids in it. The first copy of a text in the file is the first sentence with that text
+that the register expects in the pool, and so on. What is left over belongs to no document.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pal.project import ids
+from pal.project.events import Ref
+from pal.project.register import DROPPED, POOL, Register
+from pal.text.corpus import Array, Corpus
+from pal.text.sentences import Tokens
+
+
+@dataclass
+class Difference:
+    """How a pool file departs from the ledger."""
+
+    stale: list[int] = field(default_factory=list)  # positions of sentences that have left it
+    missing: list[int] = field(default_factory=list)  # rows of the register
+    missing_bare: list[Ref] = field(default_factory=list)
+    found: list[Ref] = field(default_factory=list)  # further copies of sentences on record
+
+
+class Pool:
+    def __init__(self, corpus: Corpus, register: Register) -> None:
+        self.corpus = corpus
+        self.register = register
+        self.expected = np.flatnonzero(register.states == POOL)
+        pairs = _pair(corpus.fingerprints, register.fingerprints[self.expected])
+        self.rows: Array = np.append(self.expected, -1)[pairs]  # -1 for a bare sentence
+
+    @cached_property
+    def bare(self) -> Array:
+        """The positions of the sentences that are in no document."""
+        return np.flatnonzero(self.rows < 0)
+
+    def bare_copies(self, fingerprints: Array) -> dict[int, list[int]]:
+        """The positions of the bare sentences with these fingerprints."""
+        positions = self.bare[among(self.corpus.fingerprints[self.bare], fingerprints)]
+        copies = defaultdict(list)
+        for position in positions.tolist():
+            copies[int(self.corpus.fingerprints[position])].append(position)
+        return copies
+
+    def bare_ids(self, fingerprint: int, copies: int) -> list[str]:
+        """The ids of the bare copies of a sentence that are in the pool, last first.
+
+        The last leaves first, so that the highest number on record says how many there are.
+        """
+        ledger, stem = self.register.ledger, ids.stem(ids.bare(fingerprint, 0))
+        last = ids.copy_number(ledger.bare[stem].id) if stem in ledger.bare else copies
+        every = (ids.bare(fingerprint, number) for number in range(last, 0, -1))
+        return [id_ for id_ in every if ledger.state(id_) == "pool"]
+
+    def refs(self, positions: Sequence[int]) -> list[Ref]:
+        """The sentences at these positions, which must have different texts."""
+        prints = self.corpus.fingerprints[list(positions)]
+        copies, found = self.bare_copies(prints), []
+        for position, fingerprint in zip(positions, prints.tolist(), strict=True):
+            if (row := self.rows[position]) < 0:
+                id_ = self.bare_ids(fingerprint, len(copies[fingerprint]))[0]
+            else:
+                id_ = self.register.id_of(row)
+            named = self.register.ledger.placed.get(id_)
+            found.append(named.ref if named else Ref(id_, self.corpus[position]))
+        return found
+
+    def positions(self, refs: Sequence[Ref]) -> list[int | None]:
+        """Where each of these sentences is, or None if it has left the pool."""
+        register, prints = self.register, Corpus.of(ref.tokens for ref in refs).fingerprints
+        found = np.flatnonzero(among(self.corpus.fingerprints, prints) & (self.rows >= 0)).tolist()
+        placed = {register.id_of(self.rows[position]): position for position in found}
+        copies = self.bare_copies(prints)
+        return [
+            copies[fingerprint][0]
+            if ids.is_bare(ref.id)
+            and copies[fingerprint]
+            and register.ledger.state(ref.id) == "pool"
+            else placed.get(ref.id)
+            for ref, fingerprint in zip(refs, prints.tolist(), strict=True)
+        ]
+
+    def difference(self, trusted: Collection[str] | None, gone: Iterable[int] = ()) -> Difference:
+        """Compare the file with the ledger.
+
+        A spare copy of a document's sentence is stale. A spare bare one is so only if a copy
+        among the `trusted` ids has left the pool, and else it is new. None trusts all ids.
+        """
+        register, ledger = self.register, self.register.ledger
+        result = Difference(missing=np.setdiff1d(self.expected, self.rows, True).tolist())
+        known = {int(stem, 16): stem for stem in ledger.bare}
+        leaving = Counter(gone)
+        on_record = np.array([*known, *leaving], np.uint64)
+        on_record = np.concatenate([on_record, register.fingerprints, register.replaced])
+        copies = self.bare_copies(on_record)
+        present = np.array(list(copies), np.uint64)
+        dropped = defaultdict(list)
+        for row in np.flatnonzero(
+            (register.states != POOL) & among(register.fingerprints, present)
+        ):
+            if register.states[row] == DROPPED and trusted is not None:
+                dropped[int(register.fingerprints[row])].append(int(row))
+            else:
+                leaving[int(register.fingerprints[row])] += 1
+        leaving |= Counter(register.replaced[among(register.replaced, present)].tolist())
+        away = register.bare_away
+        if trusted is not None:
+            moved = (id_ for id_ in trusted if ids.is_bare(id_) and ledger.state(id_) != "pool")
+            away = Counter(map(ids.stem, moved))
+        for fingerprint in dict.fromkeys([*known, *copies]):
+            stem, positions = known.get(fingerprint, ""), copies.get(fingerprint, [])
+            last = ids.copy_number(ledger.bare[stem].id) if stem else 0
+            spare = len(positions) - (last - register.bare_away[stem])
+            if spare < 0:
+                lacking = self.bare_ids(fingerprint, 0)[:-spare]
+                result.missing_bare += [Ref(id_, ledger.bare[stem].tokens) for id_ in lacking]
+            elif spare > 0:
+                back = dropped[fingerprint][:spare]
+                stale = min(spare - len(back), leaving[fingerprint] + away[stem])
+                result.stale += positions[len(positions) - stale :]
+                result.found += map(register.ref, back)
+                numbers = range(last + 1, last + 1 + spare - len(back) - stale)
+                tokens = self.corpus[positions[0]]
+                result.found += (Ref(ids.bare(fingerprint, n), tokens) for n in numbers[-1:])
+        return result
+
+    def insertions(self, rows: Sequence[int], bare: Iterable[Ref]) -> dict[int, list[Tokens]]:
+        """Where sentences go back in: those of documents in their order, and others at the end."""
+        insert = defaultdict(list)
+        before = np.searchsorted(np.maximum.accumulate(self.rows), rows) if len(rows) else ()
+        for row, position in zip(rows, before, strict=True):
+            insert[int(position)].append(self.register.ref(row).tokens)
+        for ref in bare:
+            insert[len(self.corpus)].append(ref.tokens)
+        return dict(insert)
+
+
+def among(values: Array, wanted: Array) -> Array:
+    """As np.isin, but without sorting `values`, of which there may be millions."""
+    if not len(wanted) or not len(values):
+        return np.zeros(len(values), bool)
+    wanted = np.sort(wanted)
+    found: Array = wanted[np.minimum(np.searchsorted(wanted, values), len(wanted) - 1)] == values
+    return found
+
+
+def _pair(values: Array, others: Array) -> Array:
+    """For the n-th occurrence of each value, the index of its n-th in `others`, or else -1."""
+    if np.array_equal(values, others):
+        return np.arange(len(values))
+    pairs = np.full(len(values), -1)
+    if len(others):
+        order, other_order = np.argsort(values, kind="stable"), np.argsort(others, kind="stable")
+        own, theirs = values[order], others[other_order]
+        occurrence = np.arange(len(own)) - np.searchsorted(own, own)
+        match = np.searchsorted(theirs, own) + occurrence
+        fits = match < np.searchsorted(theirs, own, "right")
+        pairs[order[fits]] = other_order[match[fits]]
+    return pairs

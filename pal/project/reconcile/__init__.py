@@ -1,0 +1,1 @@
+"""Bringing the ledger and the column files into line, after hand edits and merges."""

@@ -1,0 +1,62 @@
+"""Putting on record the batches that have no record, such as the original PAL's."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from pal.formats.columns.labelled import read_columns
+from pal.formats.standoff.stamps import is_unedited
+from pal.project.claims import Claims
+from pal.project.events import Judgement, Offer, Purpose, Sent
+from pal.project.folders import STAMP, Project
+from pal.project.ledger import Ledger
+from pal.project.pool import Pool
+from pal.text.sentences import Sentence, Tokens
+
+
+def read_unrecorded(project: Project, ledger: Ledger) -> dict[str, list[Sentence]]:
+    """The sentences of each such batch, by its stamp."""
+    settings, found = project.settings, {}
+    for path in sorted(project.tolabel_dir.glob("tolabel_*")):
+        stamp = path.name.removeprefix("tolabel_").removesuffix(settings.data_file_extension)
+        if STAMP.fullmatch(stamp) and stamp not in ledger.batches:
+            found[stamp] = read_columns(path, settings.style, settings.types).sentences
+    return found
+
+
+def adopt_batches(
+    project: Project, batches: Mapping[str, Sequence[Sentence]], pool: Pool
+) -> Iterator[Sent]:
+    ledger = pool.register.ledger
+    claims = Claims(pool, (sentence.tokens for own in batches.values() for sentence in own))
+    judged: dict[Tokens, list[Judgement]] = defaultdict(list)
+    for judgement in ledger.standing.values():
+        judged[judgement.tokens].append(judgement)
+    on_page = {(a.batch, a.sentence) for a in ledger.answers.values() if a.stands}
+    for stamp, sentences in batches.items():
+        names = (f"brat_tolabel_{stamp}", f"tolabel_{stamp}")
+        has_file = any(project.column_file(project.labelled_dir, name).exists() for name in names)
+        # If all of it is labelled, it was imported or is a review. Neither may come in again.
+        done = has_file or all(judged[sentence.tokens] for sentence in sentences)
+        offers = []
+        for sentence in sentences:
+            copies = judged[sentence.tokens]
+            own = [j for j in copies if stamp in j.file or (stamp, j.id) in on_page]
+            if found := next(iter(own or copies * done), None):
+                revises = (found.slot,) if found.file and done else ()
+                offers.append(
+                    Offer(found.id, found.tokens, found.edges, sentence.spans, revises, found.spans)
+                )
+            else:
+                ref = claims.new(sentence.tokens)
+                offers.append(Offer(ref.id, ref.tokens, ref.edges, sentence.spans))
+        purpose = "training" if done else _purpose(project, stamp, sentences)
+        yield Sent(stamp=stamp, purpose=purpose, offers=tuple(offers), found=True, done=done)
+
+
+def _purpose(project: Project, stamp: str, sentences: Sequence[Sentence]) -> Purpose:
+    """The original PAL draws no test sets, and this one sends them out unmarked."""
+    folder = project.tolabel_dir
+    is_ours = any(folder.glob(f"*_tolabel_{stamp}.json*")) or any(
+        is_unedited(path.read_bytes()) for path in folder.glob("*.conf")
+    )
+    return "unknown" if is_ours and not any(s.spans for s in sentences) else "training"

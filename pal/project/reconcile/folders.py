@@ -1,0 +1,114 @@
+"""Reconciling a whole project. It works in memory, and says which files would change."""
+
+from dataclasses import dataclass, field
+
+from pal.errors import counted
+from pal.formats.columns.pool import PoolFile, guard_first_line, write_pool
+from pal.project import ids
+from pal.project.events import Edited, Event
+from pal.project.folders import Project
+from pal.project.ledger import Ledger, event_path
+from pal.project.library import Library
+from pal.project.pool import Pool
+from pal.project.reconcile import unlabelled
+from pal.project.reconcile.batches import adopt_batches
+from pal.project.reconcile.labels import reconcile_labels
+from pal.project.register import Register
+from pal.project.shelves import Shelf
+from pal.project.store import records
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Tokens
+
+_NOTHING = Edited()
+
+
+@dataclass
+class Folders:
+    """A project's files as they were read. `reconcile` changes the ledger and the library."""
+
+    project: Project
+    overlay: records.Overlay
+    ledger: Ledger
+    library: Library
+    shelves: list[Shelf]
+    skipped: list[Tokens]
+    unrecorded: dict[str, list[Sentence]]
+    pool_file: PoolFile | None
+    # How the pool file has to change
+    remove: list[int] = field(default_factory=list)
+    insert: dict[int, list[Tokens]] = field(default_factory=dict)
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.pool_file.corpus if self.pool_file else Corpus.of([])
+
+    def pool(self) -> Pool:
+        return Pool(self.corpus, Register(self.library, self.ledger))
+
+    def record(self, event: Event) -> None:
+        event = self.ledger.append(event, self.project.settings.types)
+        self.overlay[event_path(self.project, event)] = records.encode(event)
+
+
+def reconcile(folders: Folders) -> Pool:
+    """Turn what has changed in the files into events. Returns the pool as its file has it."""
+    project, ledger, types = folders.project, folders.ledger, folders.project.settings.types
+    is_merged, moved = ledger.is_merged, ledger.unsettled()
+
+    def record(edit: Edited) -> None:
+        if edit != _NOTHING:
+            folders.record(edit)
+            moved.update(id_ for id_, _ in edit.withdrawn)
+            moved.update(j.id for j in edit.judgements if not j.file)
+
+    record(reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types))
+    if folders.skipped != _skipped(ledger) and not is_merged:
+        record(unlabelled.reconcile_skipped(folders.skipped, folders.pool()))
+    if folders.skipped != _skipped(ledger):
+        folders.overlay[project.skipped_path] = skipped_file(ledger)
+    if folders.unrecorded:
+        for event in list(adopt_batches(project, folders.unrecorded, folders.pool())):
+            folders.record(event)
+    pool = folders.pool()
+    if folders.pool_file:
+        pool = _reconcile_pool(folders, pool, None if is_merged else moved)
+    if not ledger.types.issuperset(types) or ledger.is_merged or ledger.unsettled():
+        folders.record(_NOTHING)  # from here on, the files are the truth again
+    return pool
+
+
+def _reconcile_pool(folders: Folders, pool: Pool, trusted: set[str] | None) -> Pool:
+    project, ledger, file = folders.project, folders.ledger, folders.pool_file
+    assert file
+    gone = [n for event in ledger.events for n in event.gone] if trusted is None else []
+    repair = unlabelled.reconcile_pool(pool, trusted, gone)
+    if not repair.event.recut and (new := unlabelled.marked_documents(file, pool, repair.remove)):
+        content = b"".join(map(records.encode, new))
+        name = f"pool_{ids.key_of(''.join(document.key for document in new))}.jsonl"
+        folders.overlay[project.documents_dir / name] = content
+        folders.library = Library(project, folders.overlay)
+        repair = unlabelled.reconcile_pool(pool := folders.pool(), trusted, gone)
+    folders.remove, folders.insert = repair.remove, repair.insert
+    back = sum(map(len, repair.insert.values()))
+    if trusted is None and (repair.remove or back):
+        project.notes.append(
+            f"The pool is repaired after a merge: {counted(len(repair.remove), 'sentence')} "
+            f"taken out, and {back:,} put in."
+        )
+    elif unexpected := max(len(repair.remove) - len(trusted or ()), 0):
+        project.notes.append(
+            f"Taken out of the pool: {counted(unexpected, 'sentence')} already labelled, "
+            "handed out, skipped or held out."
+        )
+    if repair.event == _NOTHING:
+        return pool
+    folders.record(repair.event)
+    return folders.pool()
+
+
+def _skipped(ledger: Ledger) -> list[Tokens]:
+    return [judgement.tokens for judgement in ledger.skipped]
+
+
+def skipped_file(ledger: Ledger) -> bytes:
+    return b"".join(guard_first_line([write_pool(_skipped(ledger))]))

@@ -1,0 +1,111 @@
+"""Matching the pool file and the file of skipped sentences to the ledger.
+
+What a hand changes in them stands. But the ledger knows better about the sentences that the page
+has just answered, and after a merge about all of them.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pal.formats.columns.pool import PoolFile
+from pal.project import documents, ids
+from pal.project.claims import Claims
+from pal.project.documents import Document
+from pal.project.events import Edited, Judgement, Ref
+from pal.project.pool import Pool
+from pal.project.reconcile.realign import realign
+from pal.text.sentences import Tokens
+
+_MOST_RECUT = 200  # sentences in a row; more than that is other text, not a correction
+
+
+def reconcile_skipped(in_file: Sequence[Tokens], pool: Pool) -> Edited:
+    """A sentence that was taken out of the file returns to the pool, and one put in is skipped."""
+    spare, withdrawn = Counter(in_file), []
+    for judgement in pool.register.ledger.skipped:
+        if spare[judgement.tokens]:
+            spare[judgement.tokens] -= 1
+        else:
+            withdrawn.append(judgement.slot)
+    new = list(spare.elements())
+    refs = Claims(pool, new).take(new, from_pool=True) if new else []
+    judgements = (Judgement(ref.id, ref.tokens, ref.edges, source="hand") for ref in refs)
+    return Edited(judgements=tuple(judgements), withdrawn=tuple(withdrawn))
+
+
+@dataclass
+class Repair:
+    """What the ledger learns from the pool file, and how the file has to change."""
+
+    event: Edited
+    remove: list[int]
+    insert: dict[int, list[Tokens]]
+
+
+def reconcile_pool(pool: Pool, trusted: Collection[str] | None, gone: Collection[int]) -> Repair:
+    """The ledger is right about the `trusted` sentences, or about all if that is None."""
+    register, difference = pool.register, pool.difference(trusted, gone)
+
+    def is_trusted(id_: str) -> bool:
+        return trusted is None or id_ in trusted
+
+    rows = {row: register.id_of(row) for row in difference.missing}
+    deleted = [row for row, id_ in rows.items() if not is_trusted(id_)]
+    pieces, recut = _recut(pool, deleted, difference.stale)
+    dropped = [rows[row] for row in deleted if row not in recut]
+    dropped += [ref.id for ref in difference.missing_bare if not is_trusted(ref.id)]
+    event = Edited(
+        pooled=(*difference.found, *pieces),
+        dropped=tuple(dropped),
+        recut=tuple(rows[row] for row in sorted(recut)),
+    )
+    back = [row for row, id_ in rows.items() if is_trusted(id_)]
+    bare = (ref for ref in difference.missing_bare if is_trusted(ref.id))
+    return Repair(event, difference.stale, pool.insertions(back, bare))
+
+
+def _recut(pool: Pool, deleted: list[int], stale: list[int]) -> tuple[list[Ref], set[int]]:
+    """The sentences that stand where deleted ones stood and have their text, and those rows."""
+    if not deleted or not len(pool.bare):
+        return [], set()
+    present = np.append(-1, np.sort(pool.rows[pool.rows >= 0]))
+    gaps = defaultdict(list)  # by the row that stands before them
+    for row, before in zip(deleted, present[np.searchsorted(present, deleted) - 1], strict=True):
+        gaps[int(before)].append(row)
+    new = np.setdiff1d(pool.bare, stale)
+    latest = np.maximum.accumulate(np.where(pool.rows >= 0, np.arange(len(pool.rows)), -1))
+    follows = np.append(pool.rows, -1)[latest[new]]
+    pieces, recut = [], set()
+    for before in np.intersect1d(follows, list(gaps)).tolist():
+        rows, positions = gaps[before], new[follows == before].tolist()
+        if max(len(rows), len(positions)) <= _MOST_RECUT:
+            old = list(map(pool.register.ref, rows))
+            refs = realign(pool.register.library, old, [pool.corpus[n] for n in positions])
+            pieces += (found := [ref for ref in refs if ref])
+            recut |= {row for row, ref in zip(rows, old, strict=True) if _is_in(ref, found)}
+    return pieces, recut
+
+
+def _is_in(old: Ref, pieces: list[Ref]) -> bool:
+    start, end = ids.stretch(old.id)
+    own = (ids.stretch(ref.id) for ref in pieces if ids.stem(ref.id) == ids.stem(old.id))
+    return any(a < end and start < b for a, b in own)
+
+
+def marked_documents(file: PoolFile, pool: Pool, stale: Collection[int]) -> list[Document]:
+    """The documents that a pool file marks, and of which the project knows no sentence."""
+    if not file.documents.size or not len(pool.bare):
+        return []
+    is_new = ~np.isin(file.documents, file.documents[pool.rows >= 0])
+    is_new[list(stale)] = False
+    sentences = defaultdict(list)
+    for position in np.flatnonzero(is_new).tolist():
+        sentences[int(file.documents[position])].append(file.corpus[position])
+    first = len(pool.register.library.heads) + 1
+    return [
+        documents.from_tokens(f"{file.path.stem}_{number}", own)
+        for number, own in enumerate(sentences.values(), first)
+    ]

@@ -1,0 +1,99 @@
+"""Every sentence of the project's documents with its one state, as arrays."""
+
+from collections import Counter
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from pal.project import ids
+from pal.project.events import Ref
+from pal.project.ledger import Ledger, State
+from pal.project.library import Library, overlapping
+from pal.text.corpus import Array, Corpus
+
+POOL, OUT, LABELLED, SKIPPED, DROPPED, HELD = range(6)
+_CODES = {state: code for code, state in enumerate(get_args(State))}
+
+
+class Register:
+    """A row for each sentence, in the order of the texts.
+
+    Sentences that the ledger names take the place of those that they overlap, since someone may
+    have split or joined them. `held` is true of all that lies in held-out text, labelled or not.
+    """
+
+    def __init__(self, library: Library, ledger: Ledger) -> None:
+        self.library = library
+        self.ledger = ledger
+        named = [id_ for id_ in {*ledger.placed, *ledger.dropped} if library.has(id_)]
+        starts, ends = library.places(named)
+        states = np.array([_CODES[ledger.state(id_)] for id_ in named], np.int8)
+        prints = self._fingerprints(named, starts, ends, states)
+        away = states != POOL
+        kept = away | ~overlapping(starts, ends, (starts[away], ends[away]))
+        unnamed = ~overlapping(library.starts, library.ends, (starts, ends))
+        # Rows that are gone may still stand in a pool file from before they were replaced.
+        self.replaced: Array = np.append(prints[~kept], library.fingerprints[~unnamed])
+
+        def joined(own: Array, others: Array) -> Array:
+            return np.concatenate([own[unnamed], others[kept]])
+
+        order = np.argsort(places := joined(library.starts, starts), kind="stable")
+        self.starts: Array = places[order]
+        self.ends: Array = joined(library.ends, ends)[order]
+        self.fingerprints: Array = joined(library.fingerprints, prints)[order]
+        self.states: Array = joined(np.full(len(unnamed), POOL, np.int8), states)[order]
+        self.held = overlapping(self.starts, self.ends, library.held(ledger.holds))
+        self.states[self.held & (self.states == POOL)] = HELD
+
+    def _fingerprints(self, named: list[str], starts: Array, ends: Array, states: Array) -> Array:
+        """Taken from the library where that is safe, since most are labelled and unchanged."""
+        library, placed = self.library, self.ledger.placed
+        rows = np.searchsorted(library.starts, starts, "right") - 1
+        prints: Array = library.fingerprints[rows]
+        differs = (library.starts[rows] != starts) | (library.ends[rows] != ends)
+        doubtful = np.flatnonzero(differs | (states != LABELLED)).tolist()
+        unsettled = self.ledger.unsettled()
+        doubtful += [n for n, id_ in enumerate(named) if id_ in unsettled]
+        doubtful = [n for n in doubtful if named[n] in placed]
+        prints[doubtful] = Corpus.of(placed[named[n]].tokens for n in doubtful).fingerprints
+        return prints
+
+    def id_of(self, row: int) -> str:
+        return self.library.id_at(int(self.starts[row]), int(self.ends[row]))
+
+    def ref(self, row: int) -> Ref:
+        named = self.ledger.placed.get(id_ := self.id_of(row))
+        return named.ref if named else self.library.ref(id_)
+
+    def is_labelled(self, id_: str) -> bool:
+        """Whether any of a sentence is, even if it was cut differently then."""
+        if not self.library.has(id_):
+            return id_ in self.ledger.labelled
+        (start,), (end,) = self.library.places([id_])
+        rows = slice(np.searchsorted(self.ends, start, "right"), np.searchsorted(self.starts, end))
+        return bool((self.states[rows] == LABELLED).any())
+
+    def may_be_offered(self, id_: str) -> bool:
+        """Whether a sentence is a row that is not held out. The ledger has its present state."""
+        if not self.library.has(id_):
+            return False
+        (start,), (end,) = self.library.places([id_])
+        row = min(int(np.searchsorted(self.starts, start)), len(self.starts) - 1)
+        return bool((self.starts[row], self.ends[row]) == (start, end) and not self.held[row])
+
+    def count(self, state: int) -> int:
+        return int(np.count_nonzero(self.states == state))
+
+    @cached_property
+    def held_ids(self) -> set[str]:
+        """The labelled sentences that lie in held-out text."""
+        return set(map(self.id_of, np.flatnonzero(self.held & (self.states == LABELLED)).tolist()))
+
+    @cached_property
+    def bare_away(self) -> Counter[str]:
+        """By fingerprint, how many copies of each sentence of no document are not in the pool."""
+        ledger = self.ledger
+        away = {*ledger.labelled, *ledger.out, *ledger.dropped, *(j.id for j in ledger.skipped)}
+        return Counter(ids.stem(id_) for id_ in away if ids.is_bare(id_))

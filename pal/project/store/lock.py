@@ -1,0 +1,89 @@
+"""Taking turns in a project. The system releases a lock if its process dies, so none is stale."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from pal import progress
+from pal.errors import PalError
+from pal.project.folders import Project
+from pal.project.store.transaction import recover
+from pal.text.sentences import Tokens
+
+WAIT_SECONDS = 120.0  # far longer than it takes to rewrite a pool of millions of sentences
+
+
+def make_state_dir(project: Project) -> None:
+    project.state_dir.mkdir(exist_ok=True)
+    if not (ignore := project.state_dir / ".gitignore").exists():
+        ignore.write_text("*\n")
+
+
+def _lock(project: Project, name: str) -> FileLock:
+    """Refuses a project that has moved, for which a lock would begin a stray folder."""
+    if not project.state_dir.is_dir() and not project.settings_path.is_file():
+        raise PalError(
+            f"The project is no longer in {project.root.absolute()}, so nothing can be saved. "
+            "Move it back, or run the command again where it is now."
+        )
+    make_state_dir(project)
+    return FileLock(project.state_dir / name)
+
+
+@contextmanager
+def _holding(lock: FileLock, seconds: float, refusal: str) -> Iterator[None]:
+    try:
+        lock.acquire(timeout=seconds, poll_interval=0.01)
+    except Timeout:
+        raise PalError(refusal) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def locked(project: Project) -> Iterator[None]:
+    """The one lock on a project's files. It is held to read or write them, never to train."""
+    busy = f"Another pal command is working in {project.root}. Try again when it has finished."
+    with _holding(_lock(project, "lock"), WAIT_SECONDS, busy):
+        for folder in (project.state_dir, project.state_dir / "page"):  # format 1 had both
+            project.notes.extend(recover(folder))
+        yield
+
+
+@contextmanager
+def selecting(project: Project) -> Iterator[None]:
+    """Makes rounds queue up, since two at once would choose the same sentences."""
+    progress.report("Waiting for another round")
+    with _lock(project, "round.lock"):
+        yield
+
+
+@contextmanager
+def serving(project: Project, refusal: str) -> Iterator[None]:
+    """Held by the page's server while it runs, and by what must not happen under an open page."""
+    with _holding(_lock(project, "server.lock"), 1, refusal):
+        publish_shown(project, [])
+        try:
+            yield
+        finally:
+            (project.state_dir / "shown.json").unlink(missing_ok=True)
+
+
+def publish_shown(project: Project, sentences: Iterable[Tokens]) -> None:
+    """Tell other commands what the page is showing, so that a round leaves it alone."""
+    new = project.state_dir / "shown.new"
+    new.write_bytes(msgspec.json.encode(list(sentences)))
+    new.replace(project.state_dir / "shown.json")
+
+
+def read_shown(project: Project) -> set[Tokens]:
+    with suppress(OSError, ValueError):
+        shown = (project.state_dir / "shown.json").read_bytes()
+        with suppress(Timeout), FileLock(project.state_dir / "server.lock", timeout=0):
+            return set()  # left by a server that was killed
+        return msgspec.json.decode(shown, type=set[Tokens])
+    return set()
