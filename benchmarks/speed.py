@@ -16,7 +16,7 @@ from pal.evaluation.curves import score_model
 from pal.formats.columns.pool import write_pool
 from pal.learning.models.training import KINDS
 from pal.text.corpus import Corpus
-from pal.text.sentences import Tokens, count_tokens
+from pal.text.sentences import Sentence, count_tokens
 from pal.text.tags import TagStyle
 
 CRFSUITE = Path(crfsuite_round.__file__)
@@ -27,19 +27,20 @@ COPY_POOL = (
 )
 
 
-def invented_sentences(data: Data, count: int) -> Iterator[Tokens]:
+def invented(data: Data, count: int) -> Iterator[Sentence]:
     """Distinct sentences: real ones with two words respelt, drawn so that the vocabulary grows."""
     rng, seen = np.random.default_rng(0), set()
-    sources = [sentence.tokens for sentence in data.train if len(sentence) > 3]
+    sources = [sentence for sentence in data.train if len(sentence) > 3]
     while len(seen) < count:
-        tokens = list(sources[rng.integers(len(sources))])
+        source = sources[rng.integers(len(sources))]
+        tokens = list(source.tokens)
         for place, rank in zip(
             rng.integers(len(tokens), size=2), rng.zipf(1.6, size=2), strict=True
         ):
             tokens[place] += "".join(string.ascii_lowercase[int(digit)] for digit in str(rank))
         if (key := hash(tuple(tokens))) not in seen:
             seen.add(key)
-            yield tuple(tokens)
+            yield Sentence(tuple(tokens), source.spans)
 
 
 def select(root: Path) -> tuple[float, float]:
@@ -90,7 +91,7 @@ def large(root: Path, data: Data, sizes: list[int]) -> None:
     for size in sizes:
         shutil.rmtree(root, ignore_errors=True)
         pool = write_project(root, data, data.sample(500, seed=1))
-        corpus = Corpus.of(invented_sentences(data, size))
+        corpus = Corpus.of(sentence.tokens for sentence in invented(data, size))
         pool.write_bytes(write_pool(corpus))
         tokens, words = len(corpus.ids), len(corpus.words)
         print_heading(

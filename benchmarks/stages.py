@@ -12,7 +12,7 @@ from pal import progress
 from pal.actions.select import run_round
 from pal.formats.columns.pool import write_pool
 from pal.project.folders import locate
-from speed import invented_sentences, select
+from speed import invented, select
 
 
 class Stopwatch(logging.Handler):
@@ -31,7 +31,7 @@ def main() -> None:
     data = load(arguments(__doc__).parse_args().corpora, "bc5cdr")
     with tempfile.TemporaryDirectory() as folder:
         pool = write_project(Path(folder), data, data.sample(500, seed=1))
-        pool.write_bytes(write_pool(invented_sentences(data, 1_000_000)))
+        pool.write_bytes(write_pool(own.tokens for own in invented(data, 1_000_000)))
         select(Path(folder))
         progress.LOGGER.setLevel(logging.INFO)
         progress.LOGGER.addHandler(stopwatch := Stopwatch())

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pal.cli import main
+from pal.project.folders import locate
+from pal.project.store.lock import serving
+from pal.web import supply
+from pal.web.serving import open_desk
 from tests.helpers import make_project
+from tests.page import HeldWorker, Tab
 
 settings.register_profile(
     "seeded",
@@ -39,3 +44,23 @@ def pal(capsys):
         return result
 
     return run
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    monkeypatch.setattr(supply, "worker_process", lambda held=HeldWorker(): held)  # noqa: B008
+    return supply.worker_process()
+
+
+@pytest.fixture
+def open_tab(worker):
+    """Opens a tab on a desk, or on a new desk for a project's folder."""
+    return lambda where, batch=None, **options: Tab(
+        where if hasattr(where, "handle") else open_desk(locate(str(where)), batch), **options
+    )
+
+
+@pytest.fixture
+def served(project):
+    with serving(locate(str(project)), "It is served already."):
+        yield project

@@ -167,3 +167,43 @@ def sentences(draw, tokens=tokens, types=("drug", "body-part", "läkemedel")):
     runs = pairwise(cuts)
     spans = [Span(a, b, t) for a, b in runs if (t := draw(st.sampled_from([None, *types])))]
     return Sentence(words, tuple(spans))
+
+
+def prose(own):
+    """A sentence as it stands in a note."""
+    return " ".join(own.tokens).replace(" .", ".")
+
+
+def write_notes(folder, notes):
+    """A text file for each list of sentences, by name."""
+    folder.mkdir(exist_ok=True)
+    for name, own in notes.items():
+        (folder / f"{name}.txt").write_bytes(" ".join(map(prose, own)).encode())
+    return folder
+
+
+def marks_of(note):
+    """The start, end and type of each chunk in the text that `write_notes` writes."""
+    found, at = [], 0
+    for own in note:
+        for start, end, type_ in own.spans:
+            first = at + sum(len(token) + 1 for token in own.tokens[:start])
+            found.append([first, first + len(" ".join(own.tokens[start:end])), type_])
+        at += len(prose(own)) + 1
+    return found
+
+
+def annotate_notes(folder, notes):
+    """As `write_notes`, with an .ann file beside each."""
+    write_notes(folder, notes)
+    for name, own in notes.items():
+        text = " ".join(map(prose, own))
+        marks = enumerate(marks_of(own), 1)
+        lines = (f"T{n}\t{type_} {a} {b}\t{text[a:b]}\n" for n, (a, b, type_) in marks)
+        (folder / f"{name}.ann").write_bytes("".join(lines).encode())
+    return folder
+
+
+def add_settings(root, text):
+    with (root / "settings.py").open("a") as settings:
+        settings.write(text + "\n")

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import pal as library
-from tests.helpers import ROOT, everywhere, latest
+from tests.helpers import ROOT, everywhere, latest, page_log, pool_of, read_folder, snapshot
+from tests.study import Study
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
 
@@ -29,3 +30,78 @@ def test_a_project_of_format_1_opens_and_carries_on(tmp_path, pal):
     assert list(everywhere(root).values()) == [1] * 23
     pal("export", root, "--format", "brat")
     assert "ibuprofen" in (root / "export/corpus/visit_1.txt").read_text()
+
+
+@pytest.fixture
+def study(tmp_path, pal):
+    """It has three open batches, answers from the page, an added type and a replaced import."""
+    return Study(pal, shutil.copytree(FORMAT_1 / "study", tmp_path / "study"))
+
+
+SIZES = {"labelled": 24, "evaluation": 6, "pool": 35, "skipped": 1, "out": 6}
+
+
+def test_migrating_changes_no_data_and_keeps_the_log(study):
+    before, log = snapshot(study.root), page_log(study.root)
+    assert study.sizes() == SIZES
+    after = snapshot(study.root)
+    records = ("documents/", "annotation_log/", "unlabelled/unlabelled.csv")
+    assert all(after[name] == before[name] for name in before if not name.startswith(records))
+    answered = tuple(log[-1]["tokens"])  # which had yet to leave the pool file
+    assert pool_of(study.root) == [t for t in pool_of(FORMAT_1 / "study") if t != answered]
+    fields = ("id", "annotator", "mode", "seconds", "status", "choice", "level", "tokens", "spans")
+    assert [[line[name] for name in fields] for line in page_log(study.root)] == [
+        [line[name] for name in fields] for line in log
+    ]
+    assert not [path for path in study.root.glob(".pal/*/*") if path.suffix == ".json"]
+    facts = study.json("status")
+    assert (len(facts["trend"]), len(facts["preannotations"]), facts["documents"]) == (4, 3, 10)
+    assert "disorder is newer than 13 labelled" in facts["notes"][0]
+    assert "from documents that are trained on too" in study("evaluate")
+
+
+def test_open_batches_of_format_1_keep_their_purposes(study):
+    for batch in study.json("status")["open_batches"]:
+        study("import", "--annotated", study.root / "tolabel" / batch["name"])
+    assert study.sizes() == {"labelled": 27, "evaluation": 9, "pool": 35, "skipped": 1}
+    assert "disorder is newer than 11 labelled" in study("status")
+
+
+def test_the_undo_history_of_format_1_still_works(study):
+    (replaced,) = study.root.glob("replaced/brat_*")
+    older, labelled = replaced.read_bytes(), max(study.root.glob("labelled/brat_*"))
+    study("undo")
+    assert (labelled.read_bytes(), study.sizes()) == (older, SIZES)
+    study("undo")
+    study("undo")
+    assert study.sizes() == SIZES | {"labelled": 20, "pool": 39}
+    assert "could be lost" in study("undo", fails=True)  # a round with an answer from the page
+
+
+def test_an_answer_of_format_1_can_be_revised(study, open_tab):
+    tab = open_tab(study.root, annotator="model")
+    tokens = tuple(tab.send("back")["task"]["tokens"])
+    tab.send("answer", spans=[[0, 1, "drug"]])
+    assert [own.spans for own in read_folder(study.root) if own.tokens == tokens] == [
+        ((0, 1, "drug"),)
+    ]
+    assert study.sizes() == SIZES
+
+
+def test_a_format_1_project_that_lost_its_dot_folder_trains_on_no_test_batch(study):
+    shutil.rmtree(study.root / ".pal")
+    (study.root / "tolabel/doccano_tolabel_20261231_164400.jsonl").touch()
+    test_batch = study.root / "tolabel/brat_tolabel_20261231_164400"
+    assert "may be a test set" in study("import", "--annotated", test_batch, fails=True)
+    assert study.sizes()["labelled"] == 24
+
+
+def test_two_clones_migrate_alike(study, tmp_path, pal):
+    twin = Study(pal, shutil.copytree(study.root, tmp_path / "twin"))
+    for own in (study, twin):
+        own("status")
+    ours, theirs = (
+        {p.name: p.read_bytes() for p in s.root.rglob("*.json*")} for s in (study, twin)
+    )
+    assert len(ours.keys() - theirs.keys()) == 1  # each brought its own pool file up to date
+    assert all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys())

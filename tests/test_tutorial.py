@@ -12,8 +12,8 @@ from pal.learning.features.lexicons import Lexicons
 from pal.text.corpus import Corpus
 from pal.web import serving, supply
 from tests.helpers import ROOT, latest
+from tests.page import HeldWorker, Tab
 from tests.tools import latest_batch
-from tests.web.conftest import HeldWorker, Tab
 
 KNOWN = Lexicons(
     {

@@ -54,6 +54,7 @@ def add_text(project: Project, reader: Reader, paths: Sequence[Path], test: bool
         is_own = any(given.is_relative_to(own) or own.is_relative_to(given) for own in places)
         if is_own and not given.is_relative_to(project.undone_dir.resolve()):
             raise PalError(f"{path} holds the project's own data. Name the new text alone.")
+    reader.empty_is_checked = test  # leaving such documents out would flatter precision
     found = read_inputs(reader, paths)
     if test and not any(document.checked for document in found):
         raise PalError(

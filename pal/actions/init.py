@@ -15,6 +15,7 @@ from pal.text.sentences import count_chunks
 
 _SETTINGS = """\
 # The labels to learn. To add a type, add its two labels and run: pal check --new-types
+# To rename, merge or drop one, run: pal types
 minority_classes = {labels!r}
 
 # The language that pal add and pal tag split raw text by.

@@ -47,9 +47,9 @@ def remove(project: Project, names: Sequence[str], confirmed: bool) -> Removal:
         staying = [head for path, head in contents.library.heads if (path, head) not in going]
         texts = {head.key for _, head in going} - {head.key for head in staying}
         keys = {head.key for _, head in going}
-        sentences = [tokens for key in texts for tokens in library.text(key).sentences()]
+        sentences = [tokens for key in sorted(texts) for tokens in library.text(key).sentences()]
         removal = Removal(
-            list(dict.fromkeys(head.name for _, head in going)),
+            list(dict.fromkeys(head.name for path, head in library.heads if (path, head) in going)),
             len(sentences),
             sum(ids.stem(id_) in texts for id_ in contents.ledger.labelled),
             [head.name for head in staying if head.key in keys],

@@ -82,6 +82,7 @@ def status(contents: Contents) -> dict[str, Any]:
         "labelled": _size(contents.labelled, project.settings.types),
         "evaluation": _size(contents.evaluation, project.settings.types),
         "pool": {"sentences": len(pool), "tokens": len(pool.ids)},
+        "in_batches": len(ledger.out),
         "held_out": register.count(HELD) + len(contents.held.sentences),
         "skipped": len(ledger.skipped),
         "deleted": register.count(DROPPED),

@@ -59,6 +59,7 @@ class Reader:
     form: str = "auto"  # or text, table or columns
     ignore_labels: bool = False
     group: str | None = None  # the column or field that gives each row's group
+    empty_is_checked: bool = False  # whether an empty .ann file says that there are no chunks
 
     def read(self, paths: Sequence[Path]) -> Iterator[Document]:
         """The documents that have text. Once all are read, notes name the rest and any repeats."""
@@ -198,7 +199,7 @@ class Reader:
             raise PalError(
                 f"{marked.source} has a span of over {limits.TOKENS_IN_SENTENCE:,} tokens."
             )
-        if not marked.marks:
+        if not marked.marks and not self.empty_is_checked:
             self.findings.notes.append(
                 "A text with an empty .ann file is taken as not yet annotated."
             )

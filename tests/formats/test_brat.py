@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pal.actions.corrections import interpret
 from pal.formats.standoff import brat, brat_config
 from pal.formats.standoff.marks import Findings
+from pal.project.events import Offer, Sent
 from pal.project.ledger import Batch
 from tests.helpers import sentence, sentences
 

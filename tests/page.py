@@ -1,12 +1,8 @@
+"""Standing in for the browser, and for the process that retrains."""
+
 from concurrent.futures import Executor, Future
 
-import pytest
-
-from pal.project.folders import locate
-from pal.project.store.lock import serving
-from pal.web import supply
 from pal.web.desk import Request
-from pal.web.serving import open_desk
 
 
 class HeldWorker(Executor):
@@ -44,23 +40,3 @@ class Tab:
     @property
     def tokens(self):
         return tuple(self.task["tokens"])
-
-
-@pytest.fixture
-def worker(monkeypatch):
-    monkeypatch.setattr(supply, "worker_process", lambda held=HeldWorker(): held)  # noqa: B008
-    return supply.worker_process()
-
-
-@pytest.fixture
-def open_tab(worker):
-    """Opens a tab on a desk, or on a new desk for a project's folder."""
-    return lambda where, batch=None, **options: Tab(
-        where if hasattr(where, "handle") else open_desk(locate(str(where)), batch), **options
-    )
-
-
-@pytest.fixture
-def served(project):
-    with serving(locate(str(project)), "It is served already."):
-        yield project

@@ -1,0 +1,187 @@
+"""Copies, clones, lost records and folders that cannot be written."""
+
+import errno
+import shutil
+import subprocess
+import threading
+
+import pytest
+
+from pal.actions import select
+from pal.project.store import lock
+from tests.helpers import ROOT, add_settings, latest, pool_of, read_folder, snapshot, write_notes
+from tests.study import DATA, GOLD, Study, notes
+from tests.tools import correct, latest_batch
+
+
+def git(root, *arguments, check=True):
+    settings = ["user.name=test", "user.email=test@example.invalid", "core.autocrlf=true"]
+    command = ["git", "-C", root, *(part for own in settings for part in ("-c", own)), *arguments]
+    return subprocess.run(command, check=check, capture_output=True, text=True).stdout
+
+
+def commit(study):
+    shutil.rmtree(study.root / "back", ignore_errors=True)
+    git(study.root, "add", "--all")
+    git(study.root, "commit", "--allow-empty", "--message=work")
+
+
+def merge(study, other, side="--ours"):
+    for own in (study, other):
+        commit(own)
+    git(study.root, "pull", "--no-rebase", "--no-edit", other.root, check=False)
+    conflicts = git(study.root, "diff", "--name-only", "--diff-filter=U").split()
+    assert conflicts in ([], ["unlabelled/unlabelled.csv"])
+    if conflicts:
+        git(study.root, "checkout", side, *conflicts)
+        commit(study)
+
+
+@pytest.fixture
+def clones(pal, tmp_path):
+    first = Study.of(pal, tmp_path, notes())
+    git(first.root, "init")
+    first.round()
+    commit(first)
+    git(tmp_path, "clone", first.root, tmp_path / "second")
+    return first, Study(pal, tmp_path / "second")
+
+
+@pytest.mark.parametrize("side", ["--ours", "--theirs"])
+def test_two_clones_merge_and_either_pool_will_do(clones, tmp_path, open_tab, side):
+    for number, study in enumerate(clones):
+        study.round()
+        study("add", write_notes(tmp_path / f"more{number}", {number: DATA[200 + number :: 100]}))
+        tab = open_tab(study.root)
+        for action in ["skip"] * (number + 1) + ["answer"]:
+            tab.send(action, spans=GOLD[tab.tokens].spans)
+        study("select")
+    merge(*clones, side)
+    study = clones[0]
+    sizes, labelled = study.sizes(), read_folder(study.root)
+    assert sum(sizes.values()) == 84
+    assert len(labelled) > sizes["labelled"] == len(set(labelled))
+    assert len(set(pool := pool_of(study.root))) == len(pool) == sizes["pool"]
+    assert not set(pool) & {sentence.tokens for sentence in labelled}
+    assert {*pool_of(study.root, "unlabelled_skipped")} <= GOLD.keys()
+
+
+def test_a_sentence_that_clones_label_differently_is_pointed_out_and_not_exported_as_gold(clones):
+    clones[0].round()
+    clones[1].round(label=lambda tokens: GOLD[tokens].only(["drug"]))
+    merge(*clones)
+    assert "labelled differently in" in clones[0]("status")
+    rows = clones[0].documents().values()
+    assert {t for row in rows for _, _, types in row["unchecked_types"] for t in types} == {
+        "disorder"
+    }
+
+
+def test_what_one_clone_labels_in_the_others_test_documents_is_not_trained_on(clones):
+    add_settings(clones[0].root, "nr_of_samples = 72")
+    clones[0].round()
+    clones[1].round("--evaluation", 8)
+    merge(*clones)
+    assert clones[0].sizes() == {"labelled": 72, "evaluation": 8}
+
+
+def test_a_removal_reaches_the_other_clone_with_the_merge(clones):
+    first, second = clones
+    add_settings(first.root, "nr_of_samples = 70")
+    first.round()
+    first("tag", "--save-model")
+    second("remove", "note3", "--yes")
+    merge(first, second)
+    assert sum(first.sizes().values()) == 76
+    days = [own.tokens for own in DATA[12:16]]
+    for path in first.root.rglob("*"):
+        if path.is_file() and ".git" not in path.parts:
+            text = "".join(c for c in path.read_text("latin-1") if c.isalnum())
+            assert not any("".join(tokens[:-1]) in text for tokens in days), path
+    assert not list(first.root.glob("saved_model/*"))
+
+
+@pytest.mark.parametrize("pattern", ["labelled/*", "unlabelled/unlabelled.csv", "ledger/*.json"])
+def test_conflict_markers_are_refused_with_their_line(pal, tmp_path, pattern):
+    study = Study.of(pal, tmp_path, notes())
+    study.round()
+    path = max(study.root.glob(pattern))
+    first, _, rest = path.read_text().partition("\n")
+    path.write_text(f"{first}\n<<<<<<< HEAD\n{rest}=======\n>>>>>>> other\n")
+    error = study("status", fails=True)
+    assert f"{path}, line 2" in error
+    assert "conflict" in error
+
+
+@pytest.fixture(params=[["select", "--evaluation=8"], ["check", "--new-types", "--batch"]])
+def sent(request, pal, tmp_path):
+    study = Study.of(pal, tmp_path, notes(), types="drug")
+    study.round(label=lambda tokens: GOLD[tokens].only(["drug"]))
+    add_settings(study.root, "minority_classes += ['B-disorder', 'I-disorder']")
+    study(*request.param)
+    return study, {"labelled": 8} | ({"evaluation": 8} if "select" in request.param else {})
+
+
+def test_a_copy_without_the_dot_folder_knows_its_batches(sent):
+    study, expected = sent
+    shutil.rmtree(study.root / ".pal")
+    study.take_back()
+    assert study.sizes() == expected | {"pool": 80 - sum(expected.values())}
+
+
+def test_a_batch_whose_record_is_lost_is_neither_trained_on_nor_doubled(sent):
+    study, expected = sent
+    record = max(study.root.glob("ledger/*_sent_*"))
+    record.write_text("{")
+    assert "damaged. Restore it" in study("status", fails=True)
+    record.unlink()
+    flags = ["--annotated", correct(study.root, "brat", GOLD.get)]
+    option = ["--purpose", "evaluation"] if "evaluation" in expected else ["--replace"]
+    assert option[0] in study("import", *flags, fails=True)
+    study("import", *flags, *option)
+    assert study.sizes() == expected | {"pool": 80 - sum(expected.values())}
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_project_that_cannot_be_written_is_read_all_the_same(pal, tmp_path, monkeypatch, stored):
+    if stored:
+        study = Study(pal, shutil.copytree(ROOT / "tests/stored/format-1/study", tmp_path / "old"))
+    else:
+        (study := Study.of(pal, tmp_path, notes())).round()
+        study.edit("labelled/*", "\tO", "\tB-drug")
+    twin = Study(pal, shutil.copytree(study.root, tmp_path / "twin"))
+    expected = twin.sizes(), twin.documents()
+
+    def refuse(project):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(lock, "make_state_dir", refuse)
+    before = snapshot(study.root), sorted(study.root.rglob("*"))
+    assert (study.sizes(), study.documents()) == expected
+    assert (snapshot(study.root), sorted(study.root.rglob("*"))) == before
+    assert "Read-only" in study("select", fails=True)
+
+
+def test_other_commands_go_on_while_a_round_trains(pal, tmp_path, monkeypatch, open_tab):
+    study = Study.of(pal, tmp_path, notes(5))
+    study.round()
+    monkeypatch.setattr(lock, "WAIT_SECONDS", 0.1)
+    train = select.train_and_select
+
+    def meanwhile():
+        study.sizes()
+        tab = open_tab(study.root, mode="correct")
+        for _ in range(6):
+            tab.send("answer", spans=[])
+
+    def slowly(*arguments):
+        (thread := threading.Thread(target=meanwhile)).start()
+        thread.join()
+        return train(*arguments)
+
+    monkeypatch.setattr(select, "train_and_select", slowly)
+    study("select")
+    sizes = study.sizes()
+    assert (sizes["labelled"], sum(sizes.values())) == (14, 20)
+    assert not {*latest_batch(study.root).texts} & {own.tokens for own in read_folder(study.root)}
+    assert latest(study.root).exists()
