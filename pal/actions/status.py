@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pal.actions.corrections import compare
-from pal.evaluation.stopping import Advice, advise, agreement
+from pal.evaluation.stopping import Advice, Check, advise, agreement
 from pal.project.contents import Contents
 from pal.project.events import Imported
 from pal.project.labelled import Labelled
@@ -45,8 +45,7 @@ def preannotation_edits(contents: Contents) -> list[dict[str, Any]]:
     return sorted(rows.values(), key=lambda row: row["time"])
 
 
-def trend(contents: Contents) -> list[dict[str, Any]]:
-    checks = read_checks(contents)
+def _trend(checks: list[Check]) -> list[dict[str, Any]]:
     scores = (agreement(checks[: number + 1]) for number in range(len(checks)))
     return [
         {
@@ -61,7 +60,7 @@ def trend(contents: Contents) -> list[dict[str, Any]]:
 
 def _size(labelled: Labelled, types: Sequence[str]) -> dict[str, Any]:
     chunks = labelled.chunks
-    holding = Counter(t for s in labelled.sentences for t in {span.type for span in s.spans})
+    holding = Counter([t for s in labelled.sentences for t in {span.type for span in s.spans}])
     return {
         "sentences": len(labelled.sentences),
         "tokens": count_tokens(labelled.sentences),
@@ -73,7 +72,8 @@ def status(contents: Contents) -> dict[str, Any]:
     project, ledger, register = contents.project, contents.ledger, contents.register
     copies = project.pool_copies()
     pool = contents.pool.corpus
-    advice = advise(read_checks(contents), contents.labelled.chunks)
+    checks = read_checks(contents)
+    advice = advise(checks, contents.labelled.chunks)
     if not len(pool) and not ledger.open_batches:
         advice = Advice(
             bool(contents.labelled.sentences), "the pool is empty, and pal add brings in more text"
@@ -97,7 +97,7 @@ def status(contents: Contents) -> dict[str, Any]:
             for batch in ledger.open_batches
         ],
         "preannotations": preannotation_edits(contents),
-        "trend": trend(contents),
+        "trend": _trend(checks),
         "advice": vars(advice),
         "notes": project.notes,
     }

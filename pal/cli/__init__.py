@@ -5,6 +5,7 @@ what it needs inside `run`, so that no command waits for another's libraries.
 """
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -58,6 +59,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Reading a project makes millions of objects and no cycles. Looking for some after every 700,
+    # as Python does, takes a third of the time.
+    gc.set_threshold(1_000_000)
     options = build_parser().parse_args(arguments)
     try:
         with showing_progress():

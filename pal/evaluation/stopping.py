@@ -7,13 +7,16 @@ chunks, and between models whose training sets differ by a share rather than by 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pal.learning.chain import Lattice
-from pal.learning.models.model import Model
 from pal.text.corpus import Array, Corpus
 from pal.text.scores import Score
+
+if TYPE_CHECKING:  # advice needs no model, and so need not wait for scipy
+    from pal.learning.models.model import Model
 
 PROBE_SENTENCES = 2_000
 GROWTH = 1.25  # a model is compared with one that had at most 1/GROWTH of its tokens
@@ -34,7 +37,7 @@ class Check:
     chunks: dict[str, list[str]]  # for each sentence, by fingerprint
 
 
-def check(model: Model, pool: Corpus, tokens: int, types: Sequence[str]) -> Check:
+def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Check:
     prints, positions = np.unique(pool.fingerprints, return_index=True)
     probe = pool.take(positions[:PROBE_SENTENCES])
 

@@ -1,17 +1,15 @@
 """Models and their parts as one .npz file: arrays, and JSON for the rest. Nothing is pickled."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import fields
 from io import BytesIO
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pal.errors import PalError
+from pal.formats.arrays import UNREADABLE, read_arrays
 from pal.learning.features.design import Features, Windowed
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
@@ -20,22 +18,10 @@ from pal.learning.features.spelling import OneHot
 from pal.learning.features.word_vectors import Clusters, WordVectors
 from pal.learning.models.model import Model
 from pal.learning.states import States
-from pal.text.corpus import Array
 
 T = TypeVar("T")
 
 FORMAT = 1
-UNREADABLE = (
-    ValueError,
-    KeyError,
-    TypeError,
-    EOFError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    TokenError,
-    SyntaxError,
-)
 _PARTS = (Model, States, Features, Windowed, OneHot, WordVectors, Clusters, PoolVectors)
 _CLASSES = {part.__name__: part for part in (*_PARTS, Lexicons, Encoder, Encoded)}
 
@@ -60,12 +46,6 @@ def to_bytes(whole: object, **facts: str) -> bytes:
     ).encode()
     np.savez(buffer := BytesIO(), description=np.frombuffer(description, np.uint8), **arrays)
     return buffer.getvalue()
-
-
-def read_arrays(path: Path) -> dict[str, Array]:
-    """A damaged file fails its checksums, and raises one of UNREADABLE."""
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        return dict(archive)
 
 
 def from_file(path: Path, kind: type[T]) -> tuple[T, dict[str, str]]:

@@ -1,7 +1,6 @@
 """Opening a project: migrated, with hand edits and merges reconciled."""
 
 import errno
-import gc
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -33,14 +32,13 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 def read_contents(project: Project) -> Contents:
     """The project must be locked. What reconciling finds is saved."""
-    with _without_collection():
-        folders = _read(project, _load_pool(project))
-        pool = reconcile(folders)
-        _save(folders)
-        if folders.remove or folders.insert:
-            folders.pool_file = _load_pool(project)
-            pool = Pool(folders.corpus, pool.register)
-        contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
+    folders = _read(project, _load_pool(project))
+    pool = reconcile(folders)
+    _save(folders)
+    if folders.remove or folders.insert:
+        folders.pool_file = _load_pool(project)
+        pool = Pool(folders.corpus, pool.register)
+    contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
     return read_contents(project) if withdrawal.catch_up(contents) else contents
 
 
@@ -57,19 +55,18 @@ def snapshot(project: Project) -> Contents:
 
 def preview(project: Project) -> Contents:
     """As `snapshot`, but it saves nothing, and holds the lock as briefly as it can."""
-    with _without_collection():
-        version, pool_file = _version(project.pool_path), _load_pool(project)
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(project))
-            except OSError as error:
-                if error.errno not in _READ_ONLY:
-                    raise
-                refuse_unfinished(project.state_dir)
-            if version != _version(project.pool_path):
-                pool_file = _load_pool(project)
-            folders = _read(project, pool_file)
-        pool = reconcile(folders)
+    version, pool_file = _version(project.pool_path), _load_pool(project)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(project))
+        except OSError as error:
+            if error.errno not in _READ_ONLY:
+                raise
+            refuse_unfinished(project.state_dir)
+        if version != _version(project.pool_path):
+            pool_file = _load_pool(project)
+        folders = _read(project, pool_file)
+    pool = reconcile(folders)
     if folders.remove or folders.insert:
         corpus = pool.corpus.without(np.array(folders.remove, np.int64))
         back = Corpus.of(tokens for own in folders.insert.values() for tokens in own)
@@ -124,10 +121,11 @@ def _load_pool(project: Project) -> PoolFile | None:
 
 def _read(project: Project, pool_file: PoolFile | None) -> Folders:
     progress.report("Reading the project")
-    shelves, path = read_shelves(project), project.skipped_path
+    path = project.skipped_path
     skipped = list(read_pool(path).corpus) if path.exists() else []
-    overlay = migrate(project, shelves, skipped, pool_file.corpus if pool_file else Corpus.of([]))
+    overlay = migrate(project, skipped, pool_file.corpus if pool_file else Corpus.of([]))
     ledger, library = read_ledger(project, overlay), Library(project, overlay)
+    shelves = read_shelves(project, ledger.standing.values())
     unrecorded = read_unrecorded(project, ledger)
     return Folders(project, overlay, ledger, library, shelves, skipped, unrecorded, pool_file)
 
@@ -146,15 +144,3 @@ def _save(folders: Folders) -> None:
     if transaction:
         transaction.commit()
     folders.overlay.clear()
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Reading makes millions of objects and no garbage, so looking for any doubles its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

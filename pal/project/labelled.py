@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pal.errors import PalError, counted
@@ -21,7 +22,7 @@ class Labelled:
     shelved: list[tuple[Shelf, int]] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)  # tokens of each label read as outside
 
-    @property
+    @cached_property
     def chunks(self) -> Counter[str]:
         return count_chunks(self.sentences)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pal import __version__
 from pal.errors import PalError
-from pal.learning.archive import UNREADABLE, read_arrays
+from pal.formats.arrays import UNREADABLE, read_arrays
 from pal.project import ids
 from pal.project.documents import Document
 from pal.project.events import Hold, Ref

@@ -2,16 +2,19 @@
 
 from pathlib import Path
 from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from pal.evaluation.stopping import Check, check
-from pal.learning.models.model import Model
 from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.store import records
 from pal.project.store.transaction import Transaction
 from pal.text.sentences import count_tokens
+
+if TYPE_CHECKING:
+    from pal.learning.models.model import Model
 
 _GROWTH_BETWEEN_KEPT = 1.05  # a check takes some 60 kB, so not every retraining keeps one
 
@@ -45,7 +48,7 @@ def is_due(contents: Contents) -> bool:
     return count_tokens(contents.labelled.sentences) >= _GROWTH_BETWEEN_KEPT * last
 
 
-def run_check(contents: Contents, model: Model) -> Check:
+def run_check(contents: Contents, model: "Model") -> Check:
     tokens = count_tokens(contents.labelled.sentences)
     return check(model, contents.pool.corpus, tokens, contents.project.settings.types)
 

@@ -114,7 +114,12 @@ class Pool:
         if trusted is not None:
             moved = (id_ for id_ in trusted if ids.is_bare(id_) and ledger.state(id_) != "pool")
             away = Counter(map(ids.stem, moved))
-        for fingerprint in dict.fromkeys([*known, *copies]):
+        expected = (
+            fingerprint
+            for fingerprint, stem in known.items()
+            if ids.copy_number(ledger.bare[stem].id) != register.bare_away[stem]
+        )
+        for fingerprint in dict.fromkeys([*expected, *copies]):
             stem, positions = known.get(fingerprint, ""), copies.get(fingerprint, [])
             last = ids.copy_number(ledger.bare[stem].id) if stem else 0
             spare = len(positions) - (last - register.bare_away[stem])

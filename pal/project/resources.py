@@ -16,7 +16,7 @@ from pal.learning.models.training import Trainer
 from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
-from pal.project.store import cache
+from pal.project.store import cache, vector_cache
 from pal.text.corpus import Corpus
 
 
@@ -33,7 +33,9 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
         lexicons=load_lexicons(project),
         encoder=_encoder(project),
         word_vectors=_word_vectors(project),
-        pool_vectors=cache.pool_vectors(project, texts) if settings.needs_pool_vectors else None,
+        pool_vectors=vector_cache.pool_vectors(project, texts)
+        if settings.needs_pool_vectors
+        else None,
     )
     return Trainer(settings.types, settings, resources)
 

@@ -1,11 +1,11 @@
 """The labelled files and the test set's, and which judgement each of their sentences is."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pal.formats.columns.labelled import ColumnFile, read_columns, write_columns
+from pal.formats.columns.labelled import ColumnFile, as_written, read_columns, write_columns
 from pal.formats.files import read_exact
 from pal.project.events import Judgement, Slot
 from pal.project.folders import Project
@@ -20,9 +20,12 @@ class Shelf:
     slots: list[Slot] = field(default_factory=list)  # one for each sentence, once reconciled
 
 
-def read_shelves(project: Project) -> list[Shelf]:
+def read_shelves(project: Project, expected: Iterable[Judgement]) -> list[Shelf]:
     """Adds a note to the project for each folder that has files which are not read."""
     settings, shelves = project.settings, []
+    by_file = defaultdict(list)
+    for judgement in expected:
+        by_file[judgement.file].append(judgement.sentence)
     extension = settings.data_file_extension.lower()
     for folder in (project.labelled_dir, project.evaluation_dir):
         entries = [p for p in sorted(folder.glob("*")) if not p.name.startswith((".", "~$"))]
@@ -31,8 +34,10 @@ def read_shelves(project: Project) -> list[Shelf]:
             names = ", ".join(unread[:5]) + (", …" if len(unread) > 5 else "")
             project.notes.append(f"Only {extension} files in {folder} are read, not {names}.")
         for path in paths:
-            file = read_columns(path, settings.style, settings.types)
-            shelves.append(Shelf(file, project.relative(path), folder == project.evaluation_dir))
+            name = project.relative(path)
+            file = as_written(path, by_file[name], settings.style)
+            file = file or read_columns(path, settings.style, settings.types)
+            shelves.append(Shelf(file, name, folder == project.evaluation_dir))
     return shelves
 
 

@@ -58,8 +58,8 @@ class Sentence:
 
 
 def count_tokens(sentences: Iterable[Sentence]) -> int:
-    return sum(map(len, sentences))
+    return sum([len(sentence.tokens) for sentence in sentences])
 
 
 def count_chunks(sentences: Iterable[Sentence]) -> Counter[str]:
-    return Counter(span.type for sentence in sentences for span in sentence.spans)
+    return Counter([span.type for sentence in sentences for span in sentence.spans])

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats.columns.labelled import read_columns, write_columns
-from tests.helpers import STYLE, TYPES, sentence, sentences
+from pal.formats.columns.labelled import as_written, read_columns, write_columns
+from tests.helpers import STYLE, TYPES, as_columns, sentence, sentences
 
 CLEAN = 'Took\tO\nfolic\tB-drug\nacid\tI-drug\n"\tO\n\n#\tO\nNA\tB-disorder\n1,5\tO\n\n'
 EXPECTED = [sentence('Took [drug folic acid] "'), sentence("# [disorder NA] 1,5")]
@@ -102,3 +102,13 @@ def test_documents_are_numbered_by_the_marks_before_them_which_edits_keep(tmp_pa
     file = read(tmp_path, f"a\tO\n{mark}b\tO\n\nc\tO\n{mark}d\tO\n")
     assert file.documents == [0, 1, 1, 2]
     assert file.edited({0: None, 2: None}, STYLE) == f"{mark}b\tO\n\n{mark}d\tO\n"
+
+
+@given(st.lists(sentences(), max_size=5))
+def test_a_file_that_is_as_written_is_known_without_parsing(tmp_path, written):
+    (path := tmp_path / "a.csv").write_bytes(as_columns(written).encode())
+    file, starts = as_written(path, written, STYLE), [1]
+    for own in written:
+        starts.append(starts[-1] + len(own) + 1)
+    assert (file.sentences, file.lines) == (written, starts[:-1])
+    assert as_written(path, [*written, sentence("more")], STYLE) is None

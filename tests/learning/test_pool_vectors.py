@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from pal.learning.features import pretraining
 from pal.learning.features.pretraining import Sample, learn_vectors
 from pal.learning.features.subwords import LONGEST, SHORTEST, subword_counts
-from pal.project import cache
 from pal.project.access import snapshot
 from pal.project.folders import locate
 from pal.project.resources import train_model
+from pal.project.store import vector_cache
 from pal.text.corpus import Corpus
 from tests.helpers import clinic, latest, make_project, tokens
 
@@ -47,7 +47,7 @@ def test_an_unseen_word_lands_near_words_that_are_spelt_like_it():
 @pytest.fixture
 def learnt(monkeypatch):
     calls = []
-    monkeypatch.setattr(cache, "learn_vectors", lambda *a: calls.append(a) or learn_vectors(*a))
+    monkeypatch.setattr(vector_cache, "learn_vectors", lambda *a: calls.append(a) or learn_vectors(*a))
     return calls
 
 

@@ -3,12 +3,10 @@
 Each distinct line is interpreted and checked once. The file is then a list of their numbers.
 """
 
-import gc
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
@@ -99,26 +97,24 @@ def split_fields(line: str) -> list[str]:
 
 
 def write_columns(sentences: Iterable[Sentence], style: TagStyle) -> str:
-    return "".join(
-        "".join(f"{token}\t{tag}\n" for token, tag in zip(s.tokens, style.tags(s), strict=True))
-        + "\n"
-        for s in sentences
-    )
+    outside, parts = f"\t{style.outside}\n", []
+    for sentence in sentences:
+        tokens, at = sentence.tokens, 0
+        for start, end, type_ in sentence.spans:
+            parts.append(outside.join(tokens[at : start + 1]) + f"\t{style.beginning}{type_}\n")
+            parts += [f"{token}\t{style.inside}{type_}\n" for token in tokens[start + 1 : end]]
+            at = end
+        parts.append(outside.join((*tokens[at:], "\n")))
+    return "".join(parts)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nothing made here has a cycle, and looking for one takes a quarter of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def as_written(path: Path, sentences: list[Sentence], style: TagStyle) -> ColumnFile | None:
+    """The file, if it is just what writing these sentences gives. That is far quicker to tell."""
+    if path.read_bytes().rstrip(b"\n") != write_columns(sentences, style).encode().rstrip(b"\n"):
+        return None
+    return ColumnFile(path, sentences, " ".join([_OUTSIDE * len(s.tokens) for s in sentences]))
 
 
-@_collector_paused()
 def read_columns(path: Path, style: TagStyle, types: Collection[str] = ()) -> ColumnFile:
     """Read every label in the file. `types` only helps to tell which column holds them."""
     labels = _Labels(style, {name.casefold() for name in types})

@@ -15,16 +15,14 @@ from pal.project.ledger import event_path
 from pal.project.migration import format1
 from pal.project.migration.documents import convert_documents
 from pal.project.migration.history import Conversion
-from pal.project.shelves import Shelf
+from pal.project.shelves import Shelf, read_shelves
 from pal.project.store import records
 from pal.project.store.git import git_files
 from pal.text.corpus import Corpus
 from pal.text.sentences import Tokens
 
 
-def migrate(
-    project: Project, shelves: Sequence[Shelf], skipped: Sequence[Tokens], pool: Corpus
-) -> records.Overlay:
+def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> records.Overlay:
     """The files to write and delete, which are none if the project is up to date."""
     if not (old := format1.read(project)):
         return {}
@@ -36,6 +34,7 @@ def migrate(
         kept = monitoring.Kept(records.FORMAT, Check(*list(asdict(check).values())[1:]))
         content = records.encode(kept)
         overlay[monitoring.check_path(project, check.tokens, _key(content)[:8])] = content
+    shelves = read_shelves(project, ())
     texts = _documents(project, old, shelves, overlay)
     converted = Conversion(project, old, shelves, skipped, pool, overlay, texts).in_order()
     key = ""

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from pal import __version__
+from pal.formats.arrays import UNREADABLE, read_arrays
 from pal.formats.columns.pool import PoolFile, is_plain, read_pool
-from pal.learning.archive import UNREADABLE, read_arrays
 from pal.project.folders import Project
 from pal.project.store import records
 from pal.project.store.cache import cache_dir
