@@ -1,25 +1,21 @@
 """Which features each kind of model gets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pal.learning.features.design import Features, TokenFeature, Windowed
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
 from pal.learning.features.pool_vectors import PoolVectors
-from pal.learning.features.spelling import (
-    OneHot,
-    counted_vocabulary,
-    vectorizer_vocabulary,
-    with_edge,
-)
+from pal.learning.features.spelling import OneHot, counted_vocabulary, with_edge
 from pal.learning.features.word_vectors import Clusters, WordVectors
 from pal.learning.options import Options
 from pal.text.corpus import Corpus
 
 _SPELLING = ["shape", "kinds", *(f"{end}{n}" for end in ("prefix", "suffix") for n in range(1, 5))]
 # The larger a feature's value, the less its weights are held back.
-_WORD_SCALE, _CONTEXT_SCALE = 1.8, 0.7
+_WORD_SCALE = 1.8
+_CONTEXT_SCALE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +32,7 @@ class Resources:
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
     """A constant, the window's words, and the user's vectors for them."""
-    current, context = _vocabularies(corpus, options, resources, vectorizer_vocabulary)
+    current, context = _vocabularies(corpus, options, resources)
     return Features(
         (
             Windowed(OneHot({"bias": [""], "word": current}), (0,)),
@@ -48,8 +44,8 @@ def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Fe
 
 
 def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
-    """As the paper's, with case folded in the context, and with spelling and pool vectors."""
-    current, context = _vocabularies(corpus, options, resources, counted_vocabulary)
+    """The paper's features with case folded in the context, plus spelling and pool vectors."""
+    current, context = _vocabularies(corpus, options, resources)
     own = {"bias": [""], "word": current}
     if options.use_current_word_as_feature:
         own |= OneHot.fit(_SPELLING, corpus.words).values
@@ -75,23 +71,22 @@ def _around(feature: OneHot, window: Sequence[int]) -> list[Windowed]:
 
 
 def _vocabularies(
-    corpus: Corpus,
-    options: Options,
-    resources: Resources,
-    vocabulary: Callable[[Corpus, float, float], list[str]],
+    corpus: Corpus, options: Options, resources: Resources
 ) -> tuple[list[str], list[str]]:
-    current, context = resources.current_words, resources.context_words
+    current = resources.current_words
+    context = resources.context_words
     if not options.use_current_word_as_feature:
         current = []
     if current is None:
-        current = vocabulary(corpus, options.min_df_current, options.max_df_current)
+        current = counted_vocabulary(corpus, options.min_df_current, options.max_df_current)
     if context is None:
-        context = vocabulary(corpus, options.min_df_context, options.max_df_context)
+        context = counted_vocabulary(corpus, options.min_df_context, options.max_df_context)
     return list(current), list(context)
 
 
 def _vector_features(corpus: Corpus, options: Options, resources: Resources) -> list[Windowed]:
-    vectors, features = resources.word_vectors, []
+    vectors = resources.word_vectors
+    features = []
     if vectors and options.whether_to_use_word2vec:
         features.append(Windowed(vectors, options.window))
     if vectors and options.whether_to_use_clustering:

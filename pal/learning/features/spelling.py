@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 from operator import itemgetter
 
 import numpy as np
@@ -57,8 +57,8 @@ KEYS: dict[str, Callable[[_Forms], Iterable[str]]] = {
     "lower": lambda forms: forms.lower,
     "shape": lambda forms: forms.shapes,
     "kinds": lambda forms: map(itemgetter(slice(6)), forms.kinds),
-    **{f"prefix{n}": _cut(slice(n)) for n in range(1, 6)},
-    **{f"suffix{n}": _cut(slice(-n, None)) for n in range(1, 6)},
+    **{f"prefix{n}": _cut(slice(n)) for n in range(1, 5)},
+    **{f"suffix{n}": _cut(slice(-n, None)) for n in range(1, 5)},
 }
 
 
@@ -95,19 +95,8 @@ class OneHot:
         return sparse.csr_matrix((values, columns[hits], ends), (len(words), self.width))
 
 
-def vectorizer_vocabulary(corpus: Corpus, min_df: float, max_df: float) -> list[str]:
-    """The words within the cut-offs. Each token is a document, taken whole and with its case."""
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counter = CountVectorizer(analyzer=lambda token: [token], min_df=min_df or 1, max_df=max_df)
-    try:
-        return sorted(counter.fit(chain.from_iterable(corpus)).vocabulary_)
-    except ValueError:  # its way of saying that the cut-offs leave no word
-        return []
-
-
 def counted_vocabulary(corpus: Corpus, min_df: float, max_df: float) -> list[str]:
-    """The same words. Loading scikit-learn would take a third of the CRF's whole round."""
+    """The words within the cut-offs, with their case. A float is a share of all tokens."""
     least, most = (n * len(corpus.ids) if isinstance(n, float) else n for n in (min_df, max_df))
     counts = zip(corpus.words, corpus.word_counts().tolist(), strict=True)
     return sorted(word for word, count in counts if least <= count <= most)

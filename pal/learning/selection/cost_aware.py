@@ -32,8 +32,9 @@ class Pricing:
     """
 
     def __init__(self, pool: Corpus, common_words: Collection[str]) -> None:
-        words, common = pool.words, set(common_words)
-        self._is_word = np.array([w.isalpha() or _is_word(w) for w in words], np.int16)
+        words = pool.words
+        common = set(common_words)
+        self._is_word = np.array(list(map(_is_word, words)), np.int16)
         self._is_common = np.fromiter(
             map(common.__contains__, map(str.lower, words)), bool, len(words)
         )
@@ -68,7 +69,7 @@ def certainty(model: Model, pool: Corpus) -> Callable[[Corpus, Lattice], Array]:
 
 
 def arrange(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
-    """Greedily, each time the sentence that adds most. Near-duplicates wait until the end."""
+    """Yields the sentence that adds most to those before it, and near-duplicates last."""
     settled: set[str] = set()  # the doubtful words that the batch has
     taken: list[set[str]] = []
     waiting = []
@@ -129,7 +130,8 @@ def _count_passages(pool: Corpus, words: set[str]) -> dict[str, int]:
     """In how many passages each word occurs. That foretells new text better than its count does."""
     numbers = {word: number for number, word in enumerate(words)}
     found = map(numbers.get, map(str.lower, pool.words), repeat(-1))
-    number_of, counts = np.fromiter(found, np.int32, len(pool.words)), np.zeros(len(words), int)
+    number_of = np.fromiter(found, np.int32, len(pool.words))
+    counts = np.zeros(len(words), int)
     for first in range(0, len(pool), 1_000 * _PASSAGE):
         block = pool.section(first, first + 1_000 * _PASSAGE)
         hits = np.flatnonzero((own := number_of[block.ids]) >= 0)

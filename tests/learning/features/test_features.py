@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 
 from pal.learning.features.design import Design
 from pal.learning.features.feature_sets import Resources, crf_features, paper_features
-from pal.learning.features.spelling import counted_vocabulary, vectorizer_vocabulary
+from pal.learning.features.spelling import counted_vocabulary
 from pal.learning.features.word_vectors import Clusters, WordVectors
 from pal.learning.options import Options
 from pal.text.corpus import Corpus
@@ -62,6 +63,19 @@ def test_the_factors_and_the_sparse_matrix_are_the_same_map(make, window):
     assert by_word == pytest.approx(matrix @ weights, abs=1e-4)
 
 
+def test_the_matrix_has_a_one_for_the_bias_the_word_and_each_neighbour():
+    options = Options(number_of_previous_words=1, number_of_following_words=1)
+    features = paper_features(CORPUS, options, Resources(["I", "ran"], ["I"]))
+    columns = ["bias", "I", "ran", "edge before", "edge after", "I before", "I after"]
+    rows = Design(features, CORPUS).matrix().toarray()
+    assert [[columns[n] for n in np.flatnonzero(row)] for row in rows[[0, 1, 2, 8]]] == [
+        ["bias", "I", "edge before"],
+        ["bias", "ran", "I before"],
+        ["bias", "I after"],
+        ["bias", "I", "edge before", "edge after"],
+    ]
+
+
 def test_an_unknown_word_has_a_vector_of_zeros():
     assert VECTORS.describe(["I", "never"]).tolist() == [[1, 0], [0, 0]]
 
@@ -74,5 +88,10 @@ def test_a_new_word_joins_the_nearest_cluster():
 
 @pytest.mark.parametrize("least", [0, 1, 2, 0.2, 50])
 @pytest.mark.parametrize("most", [1, 2, 0.3, 1.0])
-def test_the_crf_cuts_words_off_just_as_count_vectorizer_does(least, most):
-    assert counted_vocabulary(CORPUS, least, most) == vectorizer_vocabulary(CORPUS, least, most)
+def test_words_are_cut_off_just_as_count_vectorizer_does(least, most):
+    counter = CountVectorizer(analyzer=lambda token: [token], min_df=least or 1, max_df=most)
+    try:
+        expected = sorted(counter.fit(token for tokens in CORPUS for token in tokens).vocabulary_)
+    except ValueError:  # its way of saying that the cut-offs leave no word
+        expected = []
+    assert counted_vocabulary(CORPUS, least, most) == expected
