@@ -14,6 +14,7 @@ EDGE = ""  # the word beyond each end of a sentence; no token is empty
 Matrix = Any  # a numpy array or a scipy sparse matrix
 Each = Callable[[Callable[[int], None], range], Iterable[None]]  # map, or a thread pool's
 _WORDS_AT_ONCE = 5_000
+_TOKENS_AT_ONCE = 50_000
 
 
 class WordFeature(Protocol):
@@ -71,7 +72,8 @@ class Features:
 
     def weigh(self, tables: list[Matrix], weights: Array) -> Array:
         """What each described word adds to a token at each offset: (offsets, words, states)."""
-        words, states = tables[0].shape[0], weights.shape[1]
+        words = tables[0].shape[0]
+        states = weights.shape[1]
         scores = np.zeros((len(self.offsets), words, states), weights.dtype)
         for windowed, table, part in zip(self.of_words, tables, self.split(weights), strict=False):
             product = (table @ part).reshape(words, -1, states)
@@ -80,7 +82,7 @@ class Features:
         return scores
 
     def word_scores(self, words: Sequence[str], weights: Array, each: Each = map) -> Array:
-        """As `weigh`, for any number of words, and with EDGE after the last."""
+        """What each word, and then EDGE, adds at each offset: (offsets, words + 1, states)."""
         words = [*words, EDGE]
         scores = np.empty((len(self.offsets), len(words), weights.shape[1]), np.float32)
 
@@ -111,20 +113,28 @@ class Design:
     """The features of the training tokens, as a linear map from weights to scores."""
 
     def __init__(self, features: Features, corpus: Corpus) -> None:
-        self.features, self.lengths = features, corpus.lengths
+        self.features = features
+        self.lengths = corpus.lengths
         self.width = sum(features.widths)
         self._tables = features.describe_words([*corpus.words, EDGE])
         self._rows = [feature.describe(corpus) for feature in features.of_tokens]
-        self._neighbours = list(corpus.neighbours(features.offsets))
-        tokens, words = len(corpus.ids), len(corpus.words) + 1
-        ones, steps = np.ones(tokens, np.float32), np.arange(tokens + 1)
+        # In 32 bits, the sparse matrices below share these arrays and make no copies.
+        self._neighbours = [ids.astype(np.int32) for ids in corpus.neighbours(features.offsets)]
+        tokens = len(corpus.ids)
+        words = len(corpus.words) + 1
+        ones = np.ones(tokens, np.float32)
+        steps = np.arange(tokens + 1, dtype=np.int32)
         self._scatter = [  # (words, tokens) for each offset
             sparse.csc_matrix((ones, ids, steps), (words, tokens)) for ids in self._neighbours
         ]
 
     def scores(self, weights: Array) -> Array:
         """matrix @ weights: (tokens, states)"""
-        scores = _gather(self.features.weigh(self._tables, weights), iter(self._neighbours))
+        word_scores = self.features.weigh(self._tables, weights)
+        scores = np.empty((len(self._neighbours[0]), weights.shape[1]), weights.dtype)
+        for start in range(0, len(scores), _TOKENS_AT_ONCE):
+            some = slice(start, start + _TOKENS_AT_ONCE)
+            scores[some] = _gather(word_scores, (ids[some] for ids in self._neighbours))
         parts = self.features.split(weights)[len(self._tables) :]
         for rows, part in zip(self._rows, parts, strict=True):
             scores += rows @ part
@@ -154,7 +164,8 @@ class Design:
         """The sparse (tokens, width) matrix itself, for learners that need its rows."""
         blocks = []
         for windowed, table in zip(self.features.of_words, self._tables, strict=True):
-            rows, count = sparse.csr_matrix(table), len(windowed.offsets)
+            rows = sparse.csr_matrix(table)
+            count = len(windowed.offsets)
             at = [self._neighbours[self.features.offsets.index(o)] for o in windowed.offsets]
             by_offset = sparse.hstack([rows[words] for words in at], format="csr")
             blocks.append(by_offset[:, np.arange(by_offset.shape[1]).reshape(count, -1).T.ravel()])
