@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 
-from pal.text.scores import score, score_by_type
+from pal.text.scores import Score, score, score_by_type
 from pal.text.sentences import Sentence
-from tests.helpers import STYLE
+from tests.helpers import STYLE, sentence
 
 tags = st.sampled_from(["O", "O", "B-a", "I-a", "B-b-c", "I-b-c"])
 
@@ -21,3 +23,19 @@ def test_scores_agree_with_seqeval(rows):
     for name, own in found.items():
         theirs = [expected[name][key] for key in ("precision", "recall", "f1-score", "support")]
         assert [own.precision, own.recall, own.f1, own.gold] == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "expected"),
+    [
+        ("[old a] b", "[old a] [new b]", {"old": Score(1, 1, 1)}),
+        ("[old a] [new b]", "[old a] b", {"old": Score(1, 1, 1)}),
+        ("[new a] b", "[new a] b", {}),
+        ("[new a] b", "[old a] b", {"old": Score(0, 1, 0)}),
+        ("[old a b]", "[new a b]", {}),
+        ("[old a b]", "[new a] b", {"old": Score(0, 0, 1)}),
+    ],
+)
+def test_a_sentence_says_nothing_about_a_type_that_is_unknown_in_it(gold, predicted, expected):
+    truth = replace(sentence(gold), unknown=frozenset(["new"]))
+    assert score_by_type([truth], [sentence(predicted)]) == expected

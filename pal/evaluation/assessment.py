@@ -1,69 +1,142 @@
 """Chunk scores with bootstrap intervals, and the differences behind them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from pal.text.corpus import Array
-from pal.text.scores import Score, score_by_type
+from pal.text.scores import Score, comparable, score_by_type, unjudged
 from pal.text.sentences import Sentence, Span
 
 RESAMPLES = 1_000
+# An interval needs chunks in so many units. On samples of bc5cdr, the 95% interval held the true F1
+# 93% of the time with 5 documents, 89% with 4, 76% with 3 and 52% with 2.
+FEWEST_UNITS = 5
 _MEASURES = ("precision", "recall", "f1")
 
 
 @dataclass(frozen=True)
 class Estimate:
     score: Score
-    intervals: dict[str, tuple[float, float]]  # 95%, for each measure
+    intervals: dict[str, tuple[float, float]]  # 95%, for each measure that has one
+    sentences: int  # that were checked for the type; overall, for any type
+    has_score: bool  # false if there is no gold chunk to find
 
     def as_json(self) -> dict[str, Any]:
-        figures = {name: getattr(self.score, name) for name in _MEASURES}
-        intervals = {f"{name}_interval": interval for name, interval in self.intervals.items()}
-        return figures | intervals | vars(self.score)
+        figures = {m: getattr(self.score, m) if self.has_score else None for m in _MEASURES}
+        intervals = {f"{m}_interval": self.intervals.get(m) for m in _MEASURES}
+        return figures | intervals | vars(self.score) | {"sentences": self.sentences}
+
+    def cells(self) -> list[str]:
+        """The gold chunks, each measure, and the interval of F1, for a table."""
+        figures = [
+            f"{100 * getattr(self.score, m):.1f}" if self.has_score else "-" for m in _MEASURES
+        ]
+        interval = " to ".join(f"{100 * bound:.1f}" for bound in self.intervals.get("f1", ()))
+        return [f"{self.score.gold:,}", *figures, interval or "-"]
 
 
 @dataclass(frozen=True)
 class Assessment:
     overall: Estimate
     by_type: dict[str, Estimate]
+    unjudged: int  # gold chunks left out, since they were predicted as a type unknown there
+    units: int  # that were resampled: the groups, and the sentences that have none
+    by_document: bool  # whether any of them is a group
 
     def as_json(self) -> dict[str, Any]:
-        types = {name: estimate.as_json() for name, estimate in self.by_type.items()}
-        return {"overall": self.overall.as_json(), "types": types}
+        return {
+            "overall": self.overall.as_json(),
+            "types": {name: estimate.as_json() for name, estimate in self.by_type.items()},
+            "unjudged": self.unjudged,
+            "units": self.units,
+            "by_document": self.by_document,
+        }
 
     def table(self) -> list[list[str]]:
-        rows = [["Type", "Chunks", "Precision", "Recall", "F1", "95% interval"]]
-        for name, estimate in (*self.by_type.items(), ("overall", self.overall)):
-            figures = [f"{100 * getattr(estimate.score, measure):.1f}" for measure in _MEASURES]
-            interval = " to ".join(f"{100 * bound:.1f}" for bound in estimate.intervals["f1"])
-            rows.append([name, f"{estimate.score.gold:,}", *figures, interval])
-        return rows
+        estimates = (*self.by_type.items(), ("overall", self.overall))
+        heading = ["Type", "Chunks", "Precision", "Recall", "F1", "95% interval"]
+        return [heading, *([name, *estimate.cells()] for name, estimate in estimates)]
 
 
 def assess(
-    gold: Sequence[Sentence], predicted: Sequence[Sentence], types: Sequence[str] = ()
+    gold: Sequence[Sentence],
+    predicted: Sequence[Sentence],
+    types: Sequence[str] = (),
+    symmetric: bool = False,
 ) -> Assessment:
-    """The intervals come from resampling sentences, with a fixed seed."""
+    """Scores, with intervals from resampling whole groups with a fixed seed.
+
+    With `symmetric` the sides are two annotators, and a type has a score if either has a chunk.
+    """
     names = sorted({*types, *score_by_type(gold, predicted)})
-    counts = np.zeros((len(gold), len(names), 3))
-    for row, truth, guess in zip(counts, gold, predicted, strict=True):
-        for name, own in score_by_type([truth], [guess]).items():
-            row[names.index(name)] = own.correct, own.predicted, own.gold
-    rng, size = np.random.default_rng(0), len(gold)
-    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+    counts = _counts_by_unit(gold, predicted, names)
+    units = len(counts)
+    rng = np.random.default_rng(0)
+    draws = (
+        np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)
+    )
     resampled = np.array([np.tensordot(times, counts, 1) for times in draws])
-    by_type = {t: _estimate(counts[:, n], resampled[:, n]) for n, t in enumerate(names)}
-    return Assessment(_estimate(counts.sum(axis=1), resampled.sum(axis=1)), by_type)
+    unchecked = Counter(type_ for sentence in gold for type_ in sentence.unknown)
+    by_type = {
+        name: _estimate(counts[:, n], resampled[:, n], len(gold) - unchecked[name], symmetric)
+        for n, name in enumerate(names)
+    }
+    checked = sum(not (names and sentence.unknown.issuperset(names)) for sentence in gold)
+    return Assessment(
+        overall=_estimate(counts.sum(axis=1), resampled.sum(axis=1), checked, symmetric),
+        by_type=by_type,
+        unjudged=sum(map(len, map(unjudged, gold, predicted))),
+        units=units,
+        by_document=any(sentence.group for sentence in gold),
+    )
 
 
-def _estimate(counts: Array, resampled: Array) -> Estimate:
+def _counts_by_unit(
+    gold: Sequence[Sentence], predicted: Sequence[Sentence], types: Sequence[str]
+) -> Array:
+    """(units, types, 3): the correct, predicted and gold chunks of each group or lone sentence."""
+    units: dict[str | int, list[int]] = {}
+    for number, sentence in enumerate(gold):
+        units.setdefault(sentence.group or number, []).append(number)
+    counts = np.zeros((len(units), len(types), 3))
+    for row, numbers in zip(counts, units.values(), strict=True):
+        scores = score_by_type([gold[n] for n in numbers], [predicted[n] for n in numbers])
+        for type_, own in scores.items():
+            row[types.index(type_)] = own.correct, own.predicted, own.gold
+    return counts
+
+
+def _estimate(counts: Array, resampled: Array, sentences: int, symmetric: bool) -> Estimate:
+    """From the three counts of each unit, and of each resample."""
+
+    def has_score(rows: Array) -> Array:
+        found: Array = (rows[:, 2] > 0) | (symmetric & (rows[:, 1] > 0))
+        return found
+
+    units = int(has_score(counts).sum())
+    intervals = _intervals(resampled[has_score(resampled)], units) if units >= FEWEST_UNITS else {}
+    return Estimate(Score(*map(int, counts.sum(axis=0))), intervals, sentences, units > 0)
+
+
+def _intervals(resampled: Array, units: int) -> dict[str, tuple[float, float]]:
+    """Percentiles, widened as Student's t widens a normal interval: few units vary too little."""
+    tail = ndtr(stdtrit(units - 1, 0.025) * np.sqrt(units / (units - 1)))
     scores = [Score(*row) for row in resampled.tolist()]
-    bounds = {m: np.quantile([getattr(s, m) for s in scores], [0.025, 0.975]) for m in _MEASURES}
-    intervals = {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
-    return Estimate(Score(*map(int, counts.sum(axis=0))), intervals)
+    samples = {
+        "precision": [score.precision for score in scores if score.predicted],
+        "recall": [score.recall for score in scores if score.gold],
+        "f1": [score.f1 for score in scores],
+    }
+    return {
+        measure: (float(np.quantile(values, tail)), float(np.quantile(values, 1 - tail)))
+        for measure, values in samples.items()
+        if values
+    }
 
 
 @dataclass(frozen=True)
@@ -91,15 +164,16 @@ class Difference:
         return "wrong type" if edges[0] == edges[1] else "wrong boundary"
 
     def contexts(self) -> tuple[str, str]:
-        return in_context(self.first, self.start, self.end), in_context(
-            self.second, self.start, self.end
-        )
+        stretch = (self.start, self.end)
+        return in_context(self.first, *stretch), in_context(self.second, *stretch)
 
 
 def differences(first: Sequence[Sentence], second: Sequence[Sentence]) -> Iterator[Difference]:
+    """Where the taggings differ, leaving out what the first was not checked for, as scores do."""
     for number, (one, other) in enumerate(zip(first, second, strict=True)):
+        wanted, guessed = comparable(one, other)
         groups: list[list[Span]] = []
-        for span in sorted(set(one.spans) ^ set(other.spans)):
+        for span in sorted(wanted ^ guessed):
             if not groups or not any(map(span.overlaps, groups[-1])):
                 groups.append([])
             groups[-1].append(span)
@@ -114,5 +188,6 @@ def in_context(sentence: Sentence, start: int, end: int, reach: int = 5) -> str:
     for span in sentence.spans:
         words[span.start] = "[" + words[span.start]
         words[span.end - 1] += f"]({span.type})"
-    before, after = max(start - reach, 0), end + reach
+    before = max(start - reach, 0)
+    after = end + reach
     return " ".join(["…"] * (before > 0) + words[before:after] + ["…"] * (after < len(words)))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, Span
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,32 @@ class Score:
         return 2 * self.correct / max(self.predicted + self.gold, 1)
 
 
+def unjudged(gold: Sentence, predicted: Sentence) -> list[Span]:
+    """The gold chunks that are predicted, just as they stand, as a type unknown in the sentence.
+
+    That type may have been split from theirs, so the prediction is neither right nor wrong.
+    """
+    extents = {span[:2] for span in predicted.spans if span.type in gold.unknown}
+    return [span for span in gold.spans if span[:2] in extents and span.type not in gold.unknown]
+
+
+def comparable(gold: Sentence, predicted: Sentence) -> tuple[set[Span], set[Span]]:
+    """The gold and the predicted chunks, less those that are of an unknown type or unjudged."""
+    wanted = {span for span in gold.spans if span.type not in gold.unknown}
+    guessed = {span for span in predicted.spans if span.type not in gold.unknown}
+    return wanted.difference(unjudged(gold, predicted)), guessed
+
+
 def score_by_type(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Score]:
+    """Each type is scored on the gold sentences that were checked for it."""
     right: Counter[str] = Counter()
     guessed: Counter[str] = Counter()
     wanted: Counter[str] = Counter()
-    for truth, guess in zip(gold, predicted, strict=True):
-        right.update(span.type for span in set(truth.spans) & set(guess.spans))
-        guessed.update(span.type for span in guess.spans)
-        wanted.update(span.type for span in truth.spans)
+    for pair in zip(gold, predicted, strict=True):
+        truth, guess = comparable(*pair)
+        right.update(span.type for span in truth & guess)
+        guessed.update(span.type for span in guess)
+        wanted.update(span.type for span in truth)
     return {t: Score(right[t], guessed[t], wanted[t]) for t in sorted(guessed + wanted)}
 
 

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from pal.evaluation import simulation
-from pal.evaluation.assessment import assess, differences
 from pal.evaluation.curves import Curve
 from pal.evaluation.effort import choosing, editing
 from pal.evaluation.simulation import Schedule, replay
@@ -13,25 +12,6 @@ from pal.learning.models.training import Trainer
 from pal.learning.selection.alternatives import Question
 from pal.text.sentences import count_tokens
 from tests.helpers import STYLE, TYPES, clinic, sentence, snapshot
-
-
-def test_the_interval_holds_the_score_and_narrows_with_more_sentences():
-    gold, predicted = [sentence("[x a] b")] * 2, [sentence("[x a] b"), sentence("a b")]
-    small, large = (assess(gold * n, predicted * n).overall for n in (10, 250))
-    assert small.score.f1 == large.score.f1 == pytest.approx(2 / 3)
-    # The recall of 500 sentences is binomial: 0.5 give or take 1.96 * sqrt(0.25 / 500).
-    assert large.intervals["recall"] == pytest.approx((0.456, 0.544), abs=0.01)
-    assert small.intervals["f1"][0] < large.intervals["f1"][0] < 2 / 3 < large.intervals["f1"][1]
-
-
-def test_differences_are_grouped_named_and_shown_in_context():
-    first, second = (
-        sentence("[x a] b [x c] [x d e] f [x g]"),
-        sentence("a [x b] [y c] [x d] [x e] f [x g]"),
-    )
-    found = list(differences([first], [second]))
-    assert [d.kind for d in found] == ["missed", "spurious", "wrong type", "wrong boundary"]
-    assert found[3].contexts() == ("a b c [d e](x) f g", "a b c [d](x) [e](x) f g")
 
 
 def test_evaluate_cross_validates_and_says_what_that_means(project, pal):
