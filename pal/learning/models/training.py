@@ -1,6 +1,6 @@
 """From labelled sentences to a model. To add a kind of model, add a line to KINDS."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -76,22 +76,39 @@ class Trainer:
         candidates = [self.with_options(use_cross_validation=False, c_value=c) for c in C_VALUES]
         return max(candidates, key=lambda one: score(labelled, one.cross_validate(labelled)).f1)
 
+    def fold_numbers(self, labelled: Sequence[Sentence]) -> list[int]:
+        """Each sentence's fold, counting from 0. No fold is empty.
+
+        A group stays together, and so do the copies of a sentence that has no group. If there is
+        only one group, it is cut into a stretch for each fold.
+        """
+        splits = self.options.nr_of_cross_validation_splits
+        units: list[Hashable] = [sentence.group or sentence.tokens for sentence in labelled]
+        grouped = [n for n, sentence in enumerate(labelled) if sentence.group]
+        if len({units[n] for n in grouped}) == 1:
+            for place, n in enumerate(grouped):
+                units[n] = place * splits // len(grouped)
+        distinct = list(dict.fromkeys(units))
+        shuffled = np.random.default_rng(self.options.random_seed).permutation(len(distinct))
+        # Groups are dealt out first, so that lone sentences cannot leave them all in one fold.
+        is_alone = np.array([isinstance(unit, tuple) for unit in distinct], bool)
+        order = np.lexsort((shuffled, is_alone))
+        fold_of = {distinct[n]: turn % splits for turn, n in enumerate(order.tolist())}
+        return [fold_of[unit] for unit in units]
+
     def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
         """Models, each with the positions that it was not trained on.
 
-        Copies of a sentence stay together, so that none is tested on a model that has seen it.
+        Nor was it trained on their copies in other folds. If that leaves nothing, it sees no chunk.
         """
-        distinct = {s.tokens: 0 for s in labelled}
-        count = min(self.options.nr_of_cross_validation_splits, len(distinct))
-        shuffled = np.random.default_rng(self.options.random_seed).permutation(len(distinct))
-        fold_of = dict(zip(distinct, (shuffled % count).tolist(), strict=True))
+        numbers = self.fold_numbers(labelled)
+        count = len(set(numbers))
         for fold in range(count):
-            rest = [sentence for sentence in labelled if fold_of[sentence.tokens] != fold]
-            held_out = [
-                n for n, sentence in enumerate(labelled) if fold_of[sentence.tokens] == fold
-            ]
+            held_out = [n for n, own in enumerate(numbers) if own == fold]
+            texts = {labelled[n].tokens for n in held_out}
+            rest = [sentence for sentence in labelled if sentence.tokens not in texts]
             with progress.within(f"Fold {fold + 1} of {count}"):
-                yield self.train(rest or labelled), held_out
+                yield self.train(rest or [Sentence(labelled[0].tokens)]), held_out
 
     def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
         """Each sentence as tagged by a model that was trained without it."""
