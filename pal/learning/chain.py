@@ -62,12 +62,10 @@ class Lattice:
     """
 
     def __init__(self, scores: Array, transitions: Array, moves: Moves, packing: Packing) -> None:
-        self.scores, self.transitions, self.moves, self.packing = (
-            scores,
-            transitions,
-            moves,
-            packing,
-        )
+        self.scores = scores
+        self.transitions = transitions
+        self.moves = moves
+        self.packing = packing
         self._step = transitions + moves.step
         self._scores = np.array(scores.take(packing.tokens, axis=0).T, np.float64, order="C")
         self._scores[:, packing.first] += moves.first[:, None]

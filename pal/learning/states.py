@@ -1,6 +1,6 @@
 """The states that a model gives to tokens, and which of them may follow which."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -68,6 +68,25 @@ class States:
                 own[start:end] = [base + self.roles.index(role) for role in roles]
             path += own
         return np.array(path, np.intp)
+
+    def unknown(self, sentences: Sequence[Sentence]) -> Array:
+        """(tokens, types): whether the token may be in an unmarked chunk of the type."""
+        unchecked = np.zeros((len(sentences), len(self.types)), bool)
+        for column, type_ in zip(unchecked.T, self.types, strict=True):
+            column[:] = [type_ in sentence.unknown for sentence in sentences]
+        unknown = np.repeat(unchecked, list(map(len, sentences)), axis=0)
+        if unknown.any():
+            unknown[self.encode(sentences) > 0] = False
+        return unknown
+
+    def permitted(self, gold: Array, unknown: Array) -> Array:
+        """(tokens, states): the states that fit what is known, given `encode` and `unknown`."""
+        permitted: Array = unknown[:, self.type_of]
+        permitted[:, 0] = False
+        after_chunk = np.flatnonzero(gold[:-1]) + 1
+        permitted[after_chunk] &= ~self.continues  # a marked chunk ends where it is marked
+        permitted[np.arange(len(gold)), gold] = True
+        return permitted
 
     def decode(self, path: Array) -> tuple[Span, ...]:
         """The chunks of one sentence's legal path."""

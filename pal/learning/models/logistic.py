@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from pal.learning.features.design import Design
+from pal.learning.features.design import Design, Matrix
 from pal.learning.options import Options
 from pal.learning.states import States
 from pal.text.corpus import Array
@@ -12,8 +12,14 @@ from pal.text.corpus import Array
 _NEVER = -30.0  # the log odds of a state that no training token has
 
 
-def fit(design: Design, gold: Array, states: States, options: Options) -> tuple[Array, Array]:
-    """The first feature must be constant. It stands in for the intercept, as in liblinear."""
+def fit(
+    design: Design, gold: Array, states: States, options: Options, unknown: Array
+) -> tuple[Array, Array]:
+    """The first feature must be constant. It stands in for the intercept, as in liblinear.
+
+    A type's states learn nothing from a token that may be in an unmarked chunk of the type. Such
+    a token is an example of outside unless those states, once fitted, claim it.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -22,20 +28,36 @@ def fit(design: Design, gold: Array, states: States, options: Options) -> tuple[
     )
     # scikit-learn 1.8 moved the choice of penalty into l1_ratio, which had no default before.
     learner.set_params(**({"penalty": "l1"} if learner.l1_ratio is None else {"l1_ratio": 1.0}))
-    matrix, weights = design.matrix(), np.zeros((design.width, len(states)))
-    for state in range(len(states)):
-        is_state = gold == state
+
+    def fit_state(rows: Matrix, is_state: Array) -> Array:
+        coefficients: Array = np.zeros(design.width)
         if is_state.all() or not is_state.any():
-            weights[0, state] = -_NEVER if is_state.all() else _NEVER
-            continue
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            weights[:, state] = learner.fit(matrix, is_state).coef_[0]
+            coefficients[0] = -_NEVER if is_state.any() else _NEVER
+        else:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                coefficients[:] = learner.fit(rows, is_state).coef_[0]
+        return coefficients
+
+    matrix = design.matrix()
+    weights = np.zeros((design.width, len(states)))
+    claimed = np.zeros(len(gold))  # the probability of being in an unmarked chunk
+    for state in range(1, len(states)):
+        known = ~unknown[:, states.type_of[state]]
+        rows = matrix if known.all() else matrix[known]
+        weights[:, state] = fit_state(rows, gold[known] == state)
+        claimed[~known] += _chances(matrix[~known] @ weights[:, state])
+    weights[:, 0] = fit_state(matrix, (gold == 0) & (claimed < 0.5))
     return weights, np.zeros((len(states), len(states)))
+
+
+def _chances(log_odds: Array) -> Array:
+    chances: Array = 1 / (1 + np.exp(-np.clip(log_odds, -200, 200).astype(np.float64, order="C")))
+    return chances
 
 
 def log_probabilities(log_odds: Array) -> Array:
     """Each state's own probability, scaled so that a token's add up to 1."""
-    chances = 1 / (1 + np.exp(-np.clip(log_odds.T, -200, 200).astype(np.float64, order="C")))
+    chances = _chances(log_odds.T)
     scaled: Array = np.log(chances / chances.sum(axis=0)).T
     return scaled

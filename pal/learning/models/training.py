@@ -1,6 +1,6 @@
 """From labelled sentences to a model. To add a kind of model, add a line to KINDS."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -23,7 +23,9 @@ C_VALUES = (1, 5, 10)
 
 class Kind(NamedTuple):
     features: Callable[[Corpus, Options, Resources], Features]
-    fit: Callable[[Design, Array, States, Options], tuple[Array, Array]]
+    # From the design, `States.encode`, the states, the options and `States.unknown`,
+    # to the weights and the transitions.
+    fit: Callable[[Design, Array, States, Options, Array], tuple[Array, Array]]
     roles: str = "BI"
     per_token: bool = False
 
@@ -50,15 +52,18 @@ class Trainer:
         return replace(self, resources=replace(self.resources, **changes))  # type: ignore[arg-type]
 
     def train(self, labelled: Sequence[Sentence]) -> Model:
-        options, kind = self.tuned(labelled).options, KINDS[self.options.model_type]
+        options = self.tuned(labelled).options
+        kind = KINDS[self.options.model_type]
         progress.report("Training")
         corpus = Corpus.of(sentence.tokens for sentence in labelled)
         seen = count_chunks(labelled)
         states = States(tuple(t for t in self.types if t in seen) or self.types, kind.roles)
         features = kind.features(corpus, options, self.resources)
-        design, gold = Design(features, corpus), states.encode(labelled)
+        design = Design(features, corpus)
+        gold = states.encode(labelled)
+        unknown = states.unknown(_with_counterexamples(labelled))
         with threadpool_limits(1):  # faster at these sizes, and the same on any number of cores
-            weights, transitions = kind.fit(design, gold, states, options)
+            weights, transitions = kind.fit(design, gold, states, options, unknown)
         return Model(
             features,
             states,
@@ -118,18 +123,18 @@ class Trainer:
             predicted.update(zip(positions, tagged, strict=True))
         return [predicted[n] for n in range(len(labelled))]
 
-    def fill_in(
-        self, labelled: Sequence[Sentence], unchecked: Mapping[str, Collection[int]]
-    ) -> list[Sentence]:
-        """Add predicted chunks of each type to the sentences that nobody has checked for it.
 
-        The predictions come from the other sentences, so these do not teach that it is absent.
-        """
-        filled = list(labelled)
-        for type_, numbers in unchecked.items():
-            aware = [sentence for n, sentence in enumerate(labelled) if n not in numbers]
-            if type_ in count_chunks(aware):
-                guesses = self.train(aware).tag(labelled[n].tokens for n in numbers)
-                for n, guess in zip(numbers, guesses, strict=True):
-                    filled[n] = filled[n].plus(guess.only([type_]).spans)
-        return filled
+def _with_counterexamples(labelled: Sequence[Sentence]) -> Sequence[Sentence]:
+    """If no sentence was checked for a type, count those that have a chunk of it as checked.
+
+    Nothing would otherwise show what is not of that type, and a model would find it everywhere.
+    """
+    if not (seen := count_chunks(labelled)):
+        return [Sentence(sentence.tokens) for sentence in labelled]
+    never_checked = {t for t in seen if all(t in s.unknown for s in labelled)}
+    if not never_checked:
+        return labelled
+    return [
+        replace(s, unknown=s.unknown - never_checked.intersection(count_chunks([s])))
+        for s in labelled
+    ]

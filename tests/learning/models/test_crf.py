@@ -1,24 +1,83 @@
+"""The CRF's loss against a list of all taggings."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from pal.learning.features.design import Design
 from pal.learning.features.feature_sets import Resources, crf_features
-from pal.learning.models.crf import Objective
+from pal.learning.models import crf
 from pal.learning.options import Options
 from pal.learning.states import States
 from pal.text.corpus import Corpus
-from tests.helpers import TYPES, clinic
+from tests.helpers import sentence
+from tests.learning.test_chain import legal_paths
+
+TEXTS = {  # with the types that are unknown in each
+    "[a x] y [b z]": "",
+    "y x [a z x]": "b",
+    "[b y] x z": "b",
+    "z": "ab",
+    "[a x y]": "",
+    "x [b y] z": "ac",
+    "y z": "c",
+}
+CHECKED = [sentence(text) for text in TEXTS]
+PARTIAL = [replace(sentence(text), unknown=frozenset(types)) for text, types in TEXTS.items()]
+STATES = [States(("a", "b"), "BIES"), States(("a", "b"), "BI")]
+VARIANCE = 2.0  # with c = 0.5
 
 
-def test_the_gradient_matches_finite_differences():
-    labelled, states = clinic(6), States(TYPES, "BIES")
+def problem(labelled, states):
     corpus = Corpus.of(s.tokens for s in labelled)
     design = Design(crf_features(corpus, Options(), Resources()), corpus)
-    objective = Objective(design, states.encode(labelled), states, c=0.5, dtype=np.float64)
+    gold, unknown = states.encode(labelled), states.unknown(labelled)
+    return design, crf.Objective(design, gold, states, 0.5, np.float64, unknown)
+
+
+def enumerated_loss(one, states, scores, transitions):
+    gold, every, fitting = states.encode([one]), [], []
+    for path in map(np.array, legal_paths(states, len(one))):
+        score = scores[range(len(one)), path].sum() + transitions[path[:-1], path[1:]].sum()
+        cost = sum(
+            1 if got else 2 for own, got in zip(gold, path, strict=True) if own not in (0, got)
+        )
+        every.append(score + cost)
+        spans = set(states.decode(path))
+        if spans >= set(one.spans) and {s.type for s in spans - set(one.spans)} <= one.unknown:
+            assert cost == 0
+            fitting.append(score)
+    weight = crf.PARTIAL_WEIGHT if len(fitting) > 1 else 1
+    return weight * (logsumexp(every) - logsumexp(fitting))
+
+
+@pytest.mark.parametrize("states", STATES, ids=["bioes", "bio"])
+@pytest.mark.parametrize("labelled", [CHECKED, PARTIAL], ids=["checked", "partial"])
+@pytest.mark.parametrize("cells", [30, 1_000], ids=["many blocks", "one block"])
+def test_the_loss_matches_enumeration_and_the_gradient_is_its_slope(
+    states, labelled, cells, monkeypatch
+):
+    monkeypatch.setattr(crf, "CELLS_IN_BLOCK", cells)
+    design, objective = problem(labelled, states)
     rng = np.random.default_rng(0)
-    point = rng.normal(size=objective.size) / 5
-    gradient = objective(point)[1]
-    for index in [*range(0, 81, 4), *rng.choice(objective.size, 60)]:
+    point = rng.normal(size=objective.size) / 2
+    rows = objective.scaled(point)
+    weights, transitions = objective.unpack(rows)
+    scores = np.split(design.matrix() @ weights, np.cumsum(design.lengths)[:-1])
+    expected = (rows**2).sum() / 2 / VARIANCE + sum(
+        enumerated_loss(one, states, own, transitions)
+        for one, own in zip(labelled, scores, strict=True)
+    )
+    loss, gradient = objective(point)
+    assert loss == pytest.approx(expected)
+    for index in [*range(len(states) ** 2), *rng.choice(objective.size, 40)]:
         step = 1e-5 * (np.arange(objective.size) == index)
         slope = (objective(point + step)[0] - objective(point - step)[0]) / 2e-5
         assert gradient[index] == pytest.approx(slope, abs=1e-5)
+
+
+def test_only_sentences_where_a_type_of_the_model_is_unknown_need_a_second_lattice():
+    _, objective = problem(PARTIAL, STATES[0])
+    assert sum(len(tokens) for tokens, _ in objective.partial) == 4 + 3 + 1 + 3
