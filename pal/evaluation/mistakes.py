@@ -1,12 +1,13 @@
 """Likely annotation mistakes: what cross-validated models dispute, and uneven labelling.
 
 Both suggest changes. Each is weighed by the odds that a model gives it against the labels, by how
-the same phrase is labelled elsewhere, and by how common that kind of slip is.
+the same phrase is labelled elsewhere, and by how common that kind of slip is. A sentence is no
+evidence about a type that it was not checked for, and gets no suggestion about that type.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from pal.learning.models.model import Model
 from pal.learning.models.training import Trainer
 from pal.learning.states import States
 from pal.text.corpus import Array, Corpus
-from pal.text.sentences import Sentence, Span, Tokens
+from pal.text.sentences import Sentence, Span, Tokens, count_chunks
 
 _LONGEST_PHRASE = 8
 _DISPUTED = 1.5  # the log odds from which a model counts as confident
@@ -36,16 +37,13 @@ class Suspect:
 
 
 def find_suspects(trainer: Trainer, labelled: Sequence[Sentence]) -> list[Suspect]:
-    """Most likely first, and one for each place."""
-    phrases, suspects = _Phrases(labelled), []
+    """The suggested changes, most likely first, with at most one for each place."""
+    phrases = _Phrases(labelled)
+    suspects: list[Suspect] = []
     for model, positions in trainer.folds(labelled):
         readings = _read(model, [labelled[position] for position in positions])
         for number, (tagged, chances) in zip(positions, readings, strict=True):
-            disputed = differences([labelled[number]], [tagged])
-            changes = [
-                *(Difference(number, d.first, d.second) for d in disputed),
-                *phrases.uneven[number],
-            ]
+            changes = [*_disputed(number, labelled[number], tagged), *phrases.uneven[number]]
             weighed = (
                 _weigh(change, _log_odds(change, model.states, chances), phrases)
                 for change in changes
@@ -63,6 +61,14 @@ def find_suspects(trainer: Trainer, labelled: Sequence[Sentence]) -> list[Suspec
     return kept
 
 
+def _disputed(number: int, sentence: Sentence, tagged: Sentence) -> Iterator[Difference]:
+    """The stretches where the model disagrees, unless either side has an unknown type there."""
+    for found in differences([replace(sentence, unknown=frozenset())], [tagged]):
+        if sentence.unknown.isdisjoint(count_chunks([found.first, found.second])):
+            sides = (sentence.with_spans(side.spans) for side in (found.first, found.second))
+            yield Difference(number, *sides)
+
+
 def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, Array]]:
     """Each best tagging, with each token's probability of each state."""
 
@@ -75,25 +81,32 @@ def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, A
 
 
 def _log_odds(change: Difference, states: States, chances: Array) -> float:
-    """Of the suggestion against the labels, each judged by its least likely token."""
-    sides, tokens = (change.first, change.second), np.arange(change.start, change.end)
+    """The model's log odds of the suggestion against the labels, each at its weakest token."""
+    sides = (change.first, change.second)
     if any(side != side.only(states.types) for side in sides):
         return 0.0  # the model has never seen that type
-    labels, suggestion = (chances[tokens, states.encode([side])[tokens]].min() for side in sides)
+
+    def least_chance(side: Sentence) -> float:
+        permitted = states.permitted(states.encode([side]), states.unknown([side]))
+        return float((chances * permitted).sum(axis=1)[change.start : change.end].min())
+
+    labels, suggestion = map(least_chance, sides)
     return float(np.log((suggestion + 1e-6) / (labels + 1e-6)))
 
 
 def _weigh(change: Difference, model_odds: float, phrases: "_Phrases") -> Suspect:
-    evidence, reasons = _TRUST_IN_MODEL * model_odds + _PRIORS[change.kind], []
+    evidence = _TRUST_IN_MODEL * model_odds + _PRIORS[change.kind]
+    reasons = []
     if model_odds >= _DISPUTED and evidence > _LEAST_EVIDENCE:
         reasons.append("a model trained without this sentence disagrees")
     if change.kind != "wrong boundary":
         phrase = change.first.tokens[change.start : change.end]
-        counts = phrases.counts[phrase]
         own, other = (
             side.spans[0].type if side.spans else "" for side in (change.first, change.second)
         )
-        for_it, against = counts[other], max(counts[own] - 1, 0)
+        counts = phrases.counts(phrase, own, other)
+        for_it = counts[other]
+        against = max(counts[own] - 1, 0)
         evidence += np.log((for_it + 0.3) / (against + 0.3))
         if for_it > against:
             how = f"marked as {other}" if other else "unmarked"
@@ -107,26 +120,40 @@ class _Phrases:
     """How each phrase is marked where it is not part of a longer chunk. "" stands for unmarked."""
 
     def __init__(self, labelled: Sequence[Sentence]) -> None:
-        self.counts: dict[Tokens, Counter[str]] = defaultdict(Counter)
+        # For each phrase, how often it has each mark in a sentence with each set of unknown types.
+        self._marks: dict[Tokens, Counter[tuple[str, frozenset[str]]]] = defaultdict(Counter)
         chunks = {sentence.tokens[a:b] for sentence in labelled for a, b, _ in sentence.spans}
-        words, occurrences = {(token,) for sentence in labelled for token in sentence.tokens}, []
+        words = {(token,) for sentence in labelled for token in sentence.tokens}
         counted = chunks | words  # single words too, which a model may suggest as chunks
+        occurrences = []
         for number, sentence in enumerate(labelled):
             for span in (*sentence.spans, *_unmarked_runs(sentence)):
                 if (phrase := sentence.tokens[span.start : span.end]) in counted:
                     occurrences.append((number, span, phrase))
-                    self.counts[phrase][span.type] += 1
+                    self._marks[phrase][span.type, sentence.unknown] += 1
         # For each sentence, the changes that would mark its phrases as they mostly are.
         self.uneven: dict[int, list[Difference]] = defaultdict(list)
         for number, span, phrase in occurrences:
-            if len(counts := self.counts[phrase]) > 1:
-                usual = max(
-                    (type_ for type_ in counts if type_ != span.type), key=counts.__getitem__
-                )
+            sentence = labelled[number]
+            if (usual := self._rival(phrase, span.type, sentence.unknown)) is not None:
                 sides = ([s] if s.type else [] for s in (span, span._replace(type=usual)))
-                self.uneven[number].append(
-                    Difference(number, *map(labelled[number].with_spans, sides))
-                )
+                self.uneven[number].append(Difference(number, *map(sentence.with_spans, sides)))
+
+    def counts(self, phrase: Tokens, one: str, other: str) -> Counter[str]:
+        """How often the phrase has each mark, in the places that can decide between these two."""
+        counts: Counter[str] = Counter()
+        for (mark, unknown), count in self._marks[phrase].items():
+            if unknown.isdisjoint({one, other} - {mark}):
+                counts[mark] += count
+        return counts
+
+    def _rival(self, phrase: Tokens, own: str, unknown: frozenset[str]) -> str | None:
+        """The phrase's most common other mark, leaving out the `unknown` types."""
+        if own in unknown:
+            return None
+        others = (mark for mark, _ in self._marks[phrase] if mark != own and mark not in unknown)
+        support = {mark: self.counts(phrase, own, mark)[mark] for mark in others}
+        return max(filter(support.get, support), key=support.__getitem__, default=None)
 
 
 def _unmarked_runs(sentence: Sentence) -> Iterator[Span]:
