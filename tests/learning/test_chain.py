@@ -1,5 +1,6 @@
 """The chain arithmetic against a list of all paths."""
 
+import re
 from itertools import pairwise, product
 
 import numpy as np
@@ -8,18 +9,17 @@ from scipy.special import logsumexp
 
 from pal.learning.chain import Lattice, Packing
 from pal.learning.states import States
-from pal.text.sentences import Sentence
+from tests.helpers import sentence
 
 
 def legal_paths(states, length):
-    """Those that survive being read as chunks and written again."""
+    """Every path that spells out whole chunks, going by the layout that States describes."""
+    names = ["O ", *(f"{role}{n} " for n in range(len(states.types)) for role in states.roles)]
+    chunk = r"S\d+ |B(\d+) (I\2 )*E\2 " if "E" in states.roles else r"B(\d+) (I\2 )*"
+    tagging = re.compile(f"(O |{chunk})*")
     for path in product(range(len(states)), repeat=length):
-        if not states.continues[path[0]] and all(
-            states.type_of[a] == states.type_of[b] for a, b in pairwise(path) if states.continues[b]
-        ):
-            again = states.encode([Sentence(("w",) * length, states.decode(np.array(path)))])
-            if tuple(again) == path:
-                yield path
+        if tagging.fullmatch("".join(names[state] for state in path)):
+            yield path
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,15 @@ def test_everything_matches_enumeration(states, seed, spread):
                 pair_counts[pair] += np.exp(total - log_partition)
     assert lattice.marginals == pytest.approx(marginals)
     assert lattice.expected_transitions() == pytest.approx(pair_counts)
+
+
+@pytest.mark.parametrize(
+    ("roles", "path"), [("BI", [3, 4, 4, 0, 1, 1, 2]), ("BIES", [5, 6, 7, 0, 4, 1, 3])]
+)
+def test_states_spell_out_chunks(roles, path):
+    states, tagged = States(("a", "b"), roles), sentence("[b t u v] w [a x] [a y z]")
+    assert states.encode([tagged]).tolist() == path
+    assert states.decode(np.array(path)) == tagged.spans
 
 
 def test_many_sentences_at_once_give_what_each_gives_alone():

@@ -1,11 +1,21 @@
 import numpy as np
 import pytest
+from scipy.special import log_expit
 
+from pal.learning.features.design import Design
 from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options
 from pal.learning.selection.alternatives import Question, Questions, adapt, prepare_questions
 from pal.text.corpus import Corpus
 from tests.helpers import TYPES, clinic, sentence
+
+
+def path_score(model, tagged):
+    """From the feature matrix, with no lattice."""
+    scores = Design(model.features, Corpus.of([tagged.tokens])).matrix() @ model.weights
+    scores = log_expit(scores) if model.per_token else scores
+    path = model.states.encode([tagged])
+    return scores[range(len(path)), path].sum() + model.transitions[path[:-1], path[1:]].sum()
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -14,8 +24,14 @@ def test_the_two_taggings_always_differ_and_the_first_is_the_best(kind):
     model = Trainer(TYPES, Options(model_type=kind)).train(data[:15])
     pool = Corpus.of([*(s.tokens for s in data[15:]), ("one",), ("one",)])
     questions = prepare_questions(model, pool, np.arange(3, len(pool))).ranked
+    gold = {s.tokens: s for s in data}
     assert len({q.best.tokens for q in questions}) == len(questions) > 30
-    assert [q.best for q in questions] == model.tag(pool[q.position] for q in questions)
+    for question in questions:
+        assert question.best.tokens == pool[question.position]
+        assert path_score(model, question.best) >= path_score(model, question.second) - 1e-4
+        truth = gold.get(question.best.tokens, question.best)
+        if truth != question.best:  # so it is one more rival, which the second must match
+            assert path_score(model, question.second) >= path_score(model, truth) - 1e-4
     assert all(q.disputed and q.best.tokens == q.second.tokens for q in questions)
 
 

@@ -6,6 +6,7 @@ import pytest
 from pal.learning.features.lexicons import Lexicons
 from pal.learning.models.training import Trainer
 from pal.learning.options import Options
+from pal.learning.selection import cost_aware
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.text.corpus import Corpus
@@ -49,10 +50,14 @@ def test_junk_stays_out_of_the_batch(kind):
     assert min(select(pool).positions) >= 30
 
 
-def test_of_near_duplicates_one_is_taken():
-    frame = "We stopped {} and started ketoxole in week {} of the long spring trial ."
-    pool = [tuple(frame.format(word(), n).split()) for n in range(30)] + prose(270)
-    assert sum(position < 30 for position in select(pool).positions) <= 1
+def test_of_near_duplicates_one_is_taken(monkeypatch):
+    """They are the most doubtful sentences of the pool, each for a word of its own."""
+    frame = "She was sent home with {} from ward {} in the long spring trial of the morning ."
+    pool = [tuple(frame.format(f"bri{word()}zole", n).split()) for n in range(30)]
+    pool += [s.tokens for s in clinic(310)[40:] if s.spans]
+    assert sum(position < 30 for position in select(pool).positions) == 1
+    monkeypatch.setattr(cost_aware, "_NEAR_DUPLICATE", 2)  # no two sentences are so alike
+    assert sum(position < 30 for position in select(pool).positions) > 1
 
 
 def test_a_rare_type_gets_more_than_its_share():

@@ -2,7 +2,9 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
+from pal.learning.features.design import Design
 from pal.learning.models import model as model_module
 from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options, StrategyName
@@ -38,6 +40,16 @@ def plain_margin(model, tokens):
     return np.diff(sorted(v + end for own, end in zip(best, last, strict=True) for v in own)[-2:])[
         0
     ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_scan_scores_tokens_as_the_feature_matrix_does(kind):
+    model, pool = select(model_type=kind).model, Corpus.of(POOL)
+    expected = Design(model.features, pool).matrix() @ model.weights
+    if model.per_token:
+        expected = np.log(expit(expected) / expit(expected).sum(axis=1, keepdims=True))
+    found = np.concatenate(model.scan(pool, lambda _, lattice: lattice.scores))
+    assert found == pytest.approx(expected, abs=1e-4)
 
 
 def chunk_words(sentence):
