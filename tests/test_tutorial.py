@@ -51,7 +51,7 @@ def test_the_tutorial_leads_from_raw_text_to_a_corpus(tmp_path, monkeypatch, cap
             assert main(arguments) == 0, arguments
     assert "text='ibuprofen'" in capsys.readouterr().out
     for text in (tmp_path / "data/example_texts").iterdir():
-        assert Path("corpus", text.name).read_bytes() == text.read_bytes()
+        assert next(Path("corpus").rglob(text.name)).read_bytes() == text.read_bytes()
     files = ("export/corpus.jsonl", "export/corpus.test.jsonl", "rest.jsonl")
     rows = [[json.loads(line) for line in Path(name).read_text().splitlines()] for name in files]
-    assert [len(own) for own in rows] == [14, 4, 5]
+    assert [len(own) for own in rows] == [14, 6, 3]

@@ -36,7 +36,8 @@ def run(options: Namespace) -> None:
     ]
     pairs = pair_up(*sides)
     first, second = ([pair[side].sentence for pair in pairs] for side in (0, 1))
-    result, only = assess(first, second), [len(side) - len(pairs) for side in sides]
+    result = assess(first, second, symmetric=True)
+    only = [len(side) - len(pairs) for side in sides]
     disputes = [
         dict(
             zip(("where", "a", "b"), (pairs[found.number][0].where, *found.contexts()), strict=True)

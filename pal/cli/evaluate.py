@@ -34,7 +34,6 @@ def run(options: Namespace) -> None:
         method = "cross_validation" if result.folds else "separate_evaluation_data"
         say_json(
             {"method": method, "folds": result.folds, "sentences": len(result.predicted)}
-            | {"resampled": assessment.units, "by_document": assessment.by_document}
             | {"sentences_sharing_documents": result.shared}
             | assessment.as_json()
             | ({"errors": errors} if options.errors else {})

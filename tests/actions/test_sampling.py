@@ -103,7 +103,7 @@ def test_a_ready_test_set_is_added_apart_and_scored_by_document(pal, tmp_path):
     ready["t0"] = [sentence.with_spans(()) for sentence in ready["t0"]]
     assert "To the test set: 125" in study("add", "--test", annotate_notes(tmp_path / "t", ready))
     result = study.json("evaluate")
-    assert (result["sentences"], result["resampled"], result["by_document"]) == (125, 25, True)
+    assert (result["sentences"], result["units"], result["by_document"]) == (125, 25, True)
     raw = write_notes(tmp_path / "raw", {"raw": DATA[300:303]})
     assert "--test takes annotated text" in study("add", "--test", raw, fails=True)
 

@@ -47,7 +47,9 @@ def test_an_unseen_word_lands_near_words_that_are_spelt_like_it():
 @pytest.fixture
 def learnt(monkeypatch):
     calls = []
-    monkeypatch.setattr(vector_cache, "learn_vectors", lambda *a: calls.append(a) or learn_vectors(*a))
+    monkeypatch.setattr(
+        vector_cache, "learn_vectors", lambda *a: calls.append(a) or learn_vectors(*a)
+    )
     return calls
 
 
