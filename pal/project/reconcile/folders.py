@@ -72,7 +72,8 @@ def reconcile(folders: Folders) -> Pool:
     pool = folders.pool()
     if folders.pool_file:
         pool = _reconcile_pool(folders, pool, None if is_merged else moved)
-    if not ledger.types.issuperset(types) or ledger.is_merged or ledger.unsettled():
+    has_new_types = bool(ledger.events) and not ledger.types.issuperset(types)
+    if has_new_types or ledger.is_merged or ledger.unsettled():
         folders.record(_NOTHING)  # from here on, the files are the truth again
     return pool
 
