@@ -50,6 +50,14 @@ def failing_at(number, kill):
             raised.append(Killed() if kill else OSError(errno.ENOSPC, "No space left on device"))
             raise raised[0]
 
+    with before_each_operation(check):
+        yield raised
+
+
+@contextmanager
+def before_each_operation(check):
+    """Calls `check` before anything changes on disk, and in the middle of each write."""
+
     def guarded(function):
         def call(*arguments, **options):
             check()
@@ -70,4 +78,4 @@ def failing_at(number, kill):
         patch.setattr(shutil, "copymode", guarded(shutil.copymode))
         patch.setattr(os, "fsync", guarded(lambda descriptor: None))
         patch.setattr(Path, "open", open_)
-        yield raised
+        yield

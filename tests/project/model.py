@@ -1,0 +1,199 @@
+"""What a project should hold, as a few tables of facts. It uses nothing of PAL's.
+
+A sentence's state follows from the facts. Merging two clones and undoing a command are both a
+three-way merge of the tables.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """A sentence: words `start` to `end` of a text. A bare one is copy `start` of its words."""
+
+    text: tuple[str, ...]
+    start: int
+    end: int | None = None
+
+    @property
+    def is_bare(self):
+        return self.end is None
+
+    def __repr__(self):
+        return f"<{self.text[self.start] if self.end else self.text[0]} {self.start}:{self.end}>"
+
+
+class Document(NamedTuple):
+    text: tuple[str, ...]
+    group: str
+
+    @property
+    def unit(self):
+        return self.group or self.text
+
+
+class Opinion(NamedTuple):
+    spans: tuple[tuple[int, int, str], ...]
+    looked_for: frozenset[str]
+    is_test: bool
+
+
+class Batch(NamedTuple):
+    purpose: str
+    offers: dict  # the tokens of each place
+    types: frozenset[str]
+
+
+@dataclass
+class Model:
+    """An opinion's key is its place and its origin: a batch, a page or an added document."""
+
+    types: dict = field(default_factory=dict)
+    documents: dict = field(default_factory=dict)  # by name
+    sentences: dict = field(default_factory=dict)  # the tokens of each place
+    opinions: dict = field(default_factory=dict)
+    skipped: dict = field(default_factory=dict)
+    deleted: dict = field(default_factory=dict)
+    holds: dict = field(default_factory=dict)  # the units that each origin holds out
+    batches: dict = field(default_factory=dict)  # by stamp
+    imported: dict = field(default_factory=dict)  # by stamp: the tokens and spans of each place
+    answered: dict = field(default_factory=dict)  # the stamp and place of answers on the page
+    reviewed: dict = field(default_factory=dict)  # by stamp and opinion: its spans when sent
+    overwritten: dict = field(default_factory=dict)  # by page answer and opinion: that opinion
+    removed: dict = field(default_factory=dict)  # words that must be nowhere
+
+    def copy(self):
+        return Model(**{name: dict(table) for name, table in vars(self).items()})
+
+    def merged(self, base, other):
+        """With the changes that lead from `base` to `other`. None may overwrite an opinion."""
+        result = self.copy()
+        for name in (own.name for own in fields(self)):
+            ours, old, theirs = (getattr(model, name) for model in (result, base, other))
+            for key in (key for key in {**old, **theirs} if old.get(key) != theirs.get(key)):
+                if name == "opinions":
+                    assert ours.get(key) in (old.get(key), theirs.get(key)), f"{key} is lost"
+                ours.pop(key, None)
+                ours.update({key: theirs[key]} if key in theirs else {})
+        return result
+
+    # Each sentence's one state
+
+    def state(self, place):
+        if self.opinions_on(place):
+            if any(opinion.is_test for opinion in self.opinions_on(place)):
+                return "test"
+            return "labelled, held out" if self.is_held(place) else "labelled"
+        if place in self.skipped:
+            return "skipped"
+        if any(place in self.waiting(s) for s, b in self.batches.items() if b.purpose != "review"):
+            return "out"
+        if place in self.deleted:
+            return "deleted"
+        return "held out" if self.is_held(place) else "pool"
+
+    def places(self, *states):
+        return [place for place in self.sentences if self.state(place) in states]
+
+    def tokens(self, *states):
+        return Counter(self.sentences[place] for place in self.places(*states))
+
+    def opinions_on(self, place):
+        return [opinion for (own, _), opinion in self.opinions.items() if own == place]
+
+    def units(self, place):
+        return {own.unit for own in self.documents.values() if own.text == place.text}
+
+    def is_held(self, place):
+        return not place.is_bare and any(self.units(place) & own for own in self.holds.values())
+
+    def is_unique(self, place):
+        return list(self.sentences.values()).count(self.sentences[place]) == 1
+
+    def under_review(self, stamp, place):
+        """The keys of the opinions that one sentence of a review stands for."""
+        return [
+            key
+            for (own, offer, key) in self.reviewed
+            if (own, offer) == (stamp, place) and key in self.opinions
+        ]
+
+    def waiting(self, stamp):
+        if stamp in self.imported or stamp not in self.batches:
+            return []
+        batch = self.batches[stamp]
+        places = [place for place in batch.offers if (stamp, place) not in self.answered]
+        if batch.purpose == "review":
+            return [place for place in places if self.under_review(stamp, place)]
+        return [
+            place
+            for place in places
+            if place in self.sentences and not self.opinions_on(place) and place not in self.skipped
+        ]
+
+    def open_batches(self):
+        return [stamp for stamp in self.batches if self.waiting(stamp)]
+
+    def gold(self, place):
+        """The spans that count: where opinions differ about a type, it is unknown."""
+        versions = [set(opinion.spans) for opinion in self.opinions_on(place)]
+        disputed = {span[2] for span in set.union(*versions) - set.intersection(*versions)}
+        return tuple(sorted(span for span in versions[0] if span[2] not in disputed))
+
+    def trainable(self):
+        """No test document's sentence, and no copy of a test sentence, even one yet to be read."""
+        tests = [stamp for stamp, batch in self.batches.items() if batch.purpose == "evaluation"]
+        tested = [*self.places("test"), *(p for stamp in tests for p in self.waiting(stamp))]
+        texts = {self.sentences[place] for place in tested}
+        kept = (place for place in self.places("labelled") if self.sentences[place] not in texts)
+        return Counter((self.sentences[place], self.gold(place)) for place in kept)
+
+    # Changes
+
+    def add(self, name, sentences, group=""):
+        """Returns the document's places."""
+        text, places = sum(sentences, ()), []
+        is_new = all(own.text != text for own in self.documents.values())
+        self.documents[name] = Document(text, group)
+        for tokens in sentences:
+            start = places[-1].end if places else 0
+            places.append(Place(text, start, start + len(tokens)))
+        self.sentences.update(zip(places, sentences, strict=True) if is_new else ())
+        return places
+
+    def judge(self, key, spans, looked_for, is_test):
+        self.opinions[key] = Opinion(tuple(spans), frozenset(looked_for), is_test)
+        self.deleted.pop(key[0], None)
+
+    def correct(self, key, spans, looked_for):
+        old = self.opinions[key]
+        self.judge(key, spans, old.looked_for | set(looked_for), old.is_test)
+
+    def erase_orphans(self):
+        """Of a text that is in no document, nothing stays."""
+        texts = {document.text for document in self.documents.values()}
+        for place in [p for p in self.sentences if not p.is_bare and p.text not in texts]:
+            del self.sentences[place]
+        self.opinions = {k: own for k, own in self.opinions.items() if k[0] in self.sentences}
+
+    def retype(self, old, new):
+        """A merged type has been looked for only where both of its parts have."""
+        parts = {old, new} & set(self.types)
+
+        def spans(own):
+            renamed = ((a, b, new if type_ == old else type_) for a, b, type_ in own)
+            return tuple(span for span in renamed if span[2])
+
+        def coverage(own):
+            return frozenset(own - parts | ({new} if new and parts <= own else set()))
+
+        for table in (self.opinions, self.overwritten):
+            for key, own in table.items():
+                table[key] = Opinion(spans(own.spans), coverage(own.looked_for), own.is_test)
+        for stamp, batch in self.batches.items():
+            self.batches[stamp] = batch._replace(types=coverage(batch.types))
+        for stamp, own in self.imported.items():
+            self.imported[stamp] = {p: (tokens, spans(s)) for p, (tokens, s) in own.items()}
+        self.reviewed = {key: spans(own) for key, own in self.reviewed.items()}
+        self.types = {new if own == old else own: True for own in self.types if new or own != old}
