@@ -44,5 +44,11 @@ def stretch(id_: str) -> tuple[int, int]:
     return int(start), int(end)
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether two sentences of documents share a character."""
+    (start, end), (other_start, other_end) = stretch(one), stretch(other)
+    return stem(one) == stem(other) and start < other_end and other_start < end
+
+
 def copy_number(id_: str) -> int:
     return int(id_[KEY_LENGTH + 1 :])

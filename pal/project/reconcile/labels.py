@@ -1,8 +1,18 @@
 """Matching the labelled files to the ledger, and saying as judgements what a hand has changed."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    Container,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -18,6 +28,9 @@ from pal.project.shelves import Shelf
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence
 
+_MOST_TRIED = 2_500  # pairs of a lost sentence and a new line; a hand makes far fewer
+_MOST_ALL_EDITED = 4  # sentences; a longer file with none that is known is new, not renamed
+
 
 @dataclass(eq=False, slots=True)
 class _Line:
@@ -26,7 +39,7 @@ class _Line:
     shelf: Shelf
     sentence: Sentence
     judgement: Judgement | None = None
-    types: tuple[str, ...] | None = None  # of the sentences that it has taken the place of
+    sources: Sequence[Judgement] = ()  # what it was made from, if it has no place in a document
 
 
 def reconcile_labels(
@@ -47,7 +60,7 @@ def reconcile_labels(
             lines += [_Line(shelf, sentence) for sentence in sentences]
     lost = _match(lines, [judgement for own in expected.values() for judgement in own])
     returning = [j for j in ledger.withdrawn.values() if j.file and not ledger.is_judged(j.id)]
-    recut = _realign(lines, lost, expected.values(), library)
+    recut = _realign(lines, lost, expected, library)
     _match(lines, list({judgement.id: judgement for judgement in returning}.values()))
     if new := [line for line in lines if not line.judgement]:
         _claim(new, Pool(pool, Register(library, ledger)), types)
@@ -108,40 +121,110 @@ def _pair(
 
 
 def _realign(
-    lines: list[_Line], lost: list[Judgement], files: Iterable[list[Judgement]], library: Library
+    lines: list[_Line],
+    lost: list[Judgement],
+    files: Mapping[str, list[Judgement]],
+    library: Library,
 ) -> set[str]:
-    """Take new lines for the lost sentences that stood in their place. Returns the ids recut."""
-    if not lost:
-        return set()
-    lost_slots = {judgement.slot for judgement in lost}
-    gaps: dict[Hashable, list[Judgement]] = defaultdict(list)  # by what stands before them
+    """Take new lines for the lost sentences that they were made from. Returns the ids recut."""
+    left = {judgement.slot: judgement for judgement in lost}
+    recut: set[str] = set()
+
+    def fit(old: list[Judgement], run: list[_Line]) -> None:
+        old = [judgement for judgement in old if judgement.slot in left]
+        new = [line for line in run if not line.judgement]
+        refs = realign(library, old, [line.sentence.tokens for line in new]) if old and new else []
+        pieces = [(line, ref) for line, ref in zip(new, refs, strict=False) if ref]
+        by_text = defaultdict(list)
+        for judgement in old:
+            by_text[ids.stem(judgement.id)].append(judgement)
+        for line, ref in pieces:
+            sources = [j for j in by_text[ids.stem(ref.id)] if ids.overlap(j.id, ref.id)]
+            line.judgement = _judgement(ref, sources[0].file, _looked_for(sources))
+            for judgement in sources:
+                left.pop(judgement.slot, None)
+                recut.add(judgement.id)
+
+    gaps = _gaps(files.values(), left)
+    runs = list(_runs(lines, files)) if lost else []
+    # The ledger does not follow the order of a file that has been rearranged or recut before.
+    # So where it is cheap, lost neighbours in the document are tried too, and then the whole file.
+    few = _neighbours(lost) if len(lost) ** 2 <= _MOST_TRIED else []
+    around = {judgement.slot: neighbours for neighbours in few for judgement in neighbours}
+    for after, _, run in runs:
+        there = (j for old in gaps.get(after, ()) for j in around.get(old.slot, [old]))
+        fit(list({judgement.slot: judgement for judgement in there}.values()), run)
+    for after, origins, run in runs:
+        new = [line for line in run if not line.judgement]
+        if len(new) * len(left) > _MOST_TRIED:
+            # Too many to compare, so each stands for all that were there.
+            kinds = list({judgement.types: judgement for judgement in gaps.get(after, ())}.values())
+            for line in new:
+                line.sources = kinds
+        elif new:
+            old = [judgement for judgement in left.values() if judgement.file in origins]
+            for neighbours in _neighbours(old):
+                fit(neighbours, new)
+            for line in new:
+                line.sources = [j for j in old if j.slot in left and _is_made_from(line, j)]
+    return recut
+
+
+def _gaps(
+    files: Iterable[list[Judgement]], lost: Container[Slot]
+) -> dict[Hashable, list[Judgement]]:
+    """The lost judgements by what stood before them: a slot, or the start of a file."""
+    gaps = defaultdict(list)
     for own in files:
         after: Hashable = own[0].file
         for judgement in own:
-            if judgement.slot in lost_slots:
+            if judgement.slot in lost:
                 gaps[after].append(judgement)
             else:
                 after = judgement.slot
-    fillings: dict[Hashable, list[_Line]] = defaultdict(list)
-    for number, line in enumerate(lines):
-        if not number or line.shelf is not lines[number - 1].shelf:
-            after = line.shelf.name
-        if line.judgement:
-            after = line.judgement.slot
-        elif after in gaps:
-            fillings[after].append(line)
-    recut = set()
-    for after, new in fillings.items():
-        old = gaps[after]
-        looked_for = tuple(t for t in old[0].types if all(t in other.types for other in old))
-        refs = realign(library, old, [line.sentence.tokens for line in new])
-        for line, ref in zip(new, refs, strict=True):
-            line.types = looked_for
-            if ref:
-                line.judgement = _judgement(ref, old[0].file, looked_for)
-        if any(refs):
-            recut |= {judgement.id for judgement in old if not ids.is_bare(judgement.id)}
-    return recut
+    return gaps
+
+
+def _runs(
+    lines: list[_Line], files: Collection[str]
+) -> Iterator[tuple[Hashable, set[str], list[_Line]]]:
+    """Each run of new lines, with what stands before it and the names that its file has had."""
+    for shelf, group in groupby(lines, lambda line: line.shelf):
+        own = list(group)
+        names = [line.judgement.file for line in own if line.judgement]
+        origins = {shelf.name, *names}
+        if not names and shelf.name not in files and len(own) <= _MOST_ALL_EDITED:
+            origins = set(files)
+        after: Hashable = shelf.name if shelf.name in files or not names else names[0]
+        for judgement, run in groupby(own, lambda line: line.judgement):
+            if judgement:
+                after = judgement.slot
+            else:
+                yield after, origins, list(run)
+
+
+def _neighbours(judgements: list[Judgement]) -> list[list[Judgement]]:
+    """Those of documents, in runs that follow each other there."""
+    runs: list[list[Judgement]] = []
+    end = None
+    placed = (judgement for judgement in judgements if not ids.is_bare(judgement.id))
+    for judgement in sorted(placed, key=lambda j: (ids.stem(j.id), ids.stretch(j.id))):
+        text, stretch = ids.stem(judgement.id), ids.stretch(judgement.id)
+        if (text, stretch[0]) != end:
+            runs.append([])
+        runs[-1].append(judgement)
+        end = text, stretch[1]
+    return runs
+
+
+def _is_made_from(line: _Line, old: Judgement) -> bool:
+    """Whether they share half of the shorter one's tokens."""
+    one, other = set(line.sentence.tokens), set(old.tokens)
+    return 2 * len(one & other) >= min(len(one), len(other))
+
+
+def _looked_for(judgements: Sequence[Judgement]) -> tuple[str, ...]:
+    return tuple(t for t in judgements[0].types if all(t in other.types for other in judgements))
 
 
 def _claim(new: list[_Line], pool: Pool, types: tuple[str, ...]) -> None:
@@ -153,8 +236,11 @@ def _claim(new: list[_Line], pool: Pool, types: tuple[str, ...]) -> None:
     looked_for = {shelf: tuple(dict.fromkeys([*types, *own])) for shelf, own in in_file.items()}
     refs = Claims(pool, sentences).take(sentences)
     for line, ref in zip(new, refs, strict=True):
-        own = sent_with.get(ref.id, looked_for[line.shelf]) if line.types is None else line.types
-        line.judgement = _judgement(ref, line.shelf.name, own)
+        if line.sources:
+            line.judgement = _judgement(ref, line.sources[0].file, _looked_for(line.sources))
+        else:
+            own = sent_with.get(ref.id, looked_for[line.shelf])
+            line.judgement = _judgement(ref, line.shelf.name, own)
 
 
 def _judgement(ref: Ref, file: str, types: tuple[str, ...]) -> Judgement:

@@ -1,0 +1,76 @@
+"""Sequences of steps that once went wrong. The state machine found most of them."""
+
+
+import pytest
+
+from tests.helpers import (
+    annotate_notes,
+    marks_of,
+    sentence,
+    write_notes,
+)
+from tests.project.clone import Clone
+from tests.study import Study, notes
+
+NOTE = [
+    sentence("She took [drug asprin] for [disorder back pain] ."),
+    sentence("It eased within the hour ."),
+    sentence("No [disorder fever] was seen on [drug ketozole] ."),
+]
+
+
+@pytest.fixture
+def study(pal, tmp_path):
+    """One labelled note, and five in the pool."""
+    study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", {"note": NOTE}))
+    study("add", write_notes(tmp_path / "raw", notes(5)))
+    return study
+
+
+def copy_of(study):
+    clone = Clone(study.root)
+    clone.git("init")
+    clone.commit()
+    clone.git("clone", ".", other := study.root.with_name("other"))
+    return Study(study.pal, other)
+
+
+def merge(study, other):
+    for own in (other, study):
+        Clone(own.root).commit()
+    Clone(study.root).git("pull", "--no-rebase", "--no-edit", other.root, check=False)
+
+
+# Hand edits
+
+
+def test_a_typo_in_a_renamed_file_keeps_its_sentence_in_the_document(study):
+    next(study.root.glob("labelled/*")).rename(study.root / "labelled/mine.csv")
+    study.edit("labelled/*", "asprin", "aspirin")
+    assert study.documents()["note"]["label"] == marks_of(NOTE)
+    assert study.sizes() == {"labelled": 3, "pool": 20}
+
+
+def test_a_typo_after_an_earlier_split_keeps_its_sentence_in_the_document(study):
+    study.edit("labelled/*", "for\tO\n", "for\tO\n\n")
+    study("status")
+    study.edit("labelled/*", "within", "withinn")
+    assert study.documents()["note"]["label"] == marks_of(NOTE)
+    assert study.sizes() == {"labelled": 4, "pool": 20}
+
+
+def test_a_sentence_can_be_joined_to_one_that_was_joined_before(study):
+    study.edit("labelled/*", "\n\nIt\t", "\nIt\t")
+    study("status")
+    study.edit("labelled/*", "\n\nNo\t", "\nNo\t")
+    assert study.documents()["note"]["label"] == marks_of(NOTE)
+    assert study.sizes() == {"labelled": 1, "pool": 20}
+
+
+# Imports
+
+
+# Types
+
+
+# Removal
