@@ -10,7 +10,7 @@ from tests.helpers import (
     write_notes,
 )
 from tests.project.clone import Clone
-from tests.study import Study, notes
+from tests.study import DATA, Study, notes
 
 NOTE = [
     sentence("She took [drug asprin] for [disorder back pain] ."),
@@ -65,6 +65,14 @@ def test_a_sentence_can_be_joined_to_one_that_was_joined_before(study):
     study.edit("labelled/*", "\n\nNo\t", "\nNo\t")
     assert study.documents()["note"]["label"] == marks_of(NOTE)
     assert study.sizes() == {"labelled": 1, "pool": 20}
+
+
+def test_a_copy_that_is_unskipped_returns_to_a_pool_that_has_others(pal, tmp_path, open_tab):
+    study = Study.of(pal, tmp_path, {"note": [DATA[0]] * 3})
+    open_tab(study.root).send("skip")
+    assert study.sizes() == {"pool": 2, "skipped": 1}
+    (study.root / "unlabelled/unlabelled_skipped.csv").write_text("")
+    assert study.sizes() == {"pool": 3}
 
 
 # Imports

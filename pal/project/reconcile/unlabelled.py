@@ -15,7 +15,7 @@ from pal.project import documents, ids
 from pal.project.claims import Claims
 from pal.project.documents import Document
 from pal.project.events import Edited, Judgement, Ref
-from pal.project.pool import Pool
+from pal.project.pool import Pool, among
 from pal.project.reconcile.realign import realign
 from pal.text.sentences import Tokens
 
@@ -52,7 +52,7 @@ def reconcile_pool(pool: Pool, trusted: Collection[str] | None, gone: Collection
     def is_trusted(id_: str) -> bool:
         return trusted is None or id_ in trusted
 
-    rows = {row: register.id_of(row) for row in difference.missing}
+    rows = {row: register.id_of(row) for row in _returning_first(pool, difference.missing, trusted)}
     deleted = [row for row, id_ in rows.items() if not is_trusted(id_)]
     pieces, recut = _recut(pool, deleted, difference.stale)
     dropped = [rows[row] for row in deleted if row not in recut]
@@ -65,6 +65,22 @@ def reconcile_pool(pool: Pool, trusted: Collection[str] | None, gone: Collection
     back = [row for row, id_ in rows.items() if is_trusted(id_)]
     bare = (ref for ref in difference.missing_bare if is_trusted(ref.id))
     return Repair(event, difference.stale, pool.insertions(back, bare))
+
+
+def _returning_first(pool: Pool, missing: list[int], trusted: Collection[str] | None) -> list[int]:
+    """Of copies, which look alike in the file, the missing rows are those on their way back."""
+    register = pool.register
+    if not missing or not trusted:
+        return missing
+    starts, _ = register.library.places(filter(register.library.has, trusted))
+    returning = defaultdict(list)
+    for row in np.setdiff1d(pool.expected[among(register.starts[pool.expected], starts)], missing):
+        returning[register.fingerprints[row]].append(int(row))
+    chosen = []
+    for row in missing:
+        copies = returning[register.fingerprints[row]]
+        chosen.append(copies.pop() if copies and register.id_of(row) not in trusted else row)
+    return sorted(chosen)
 
 
 def _recut(pool: Pool, deleted: list[int], stale: list[int]) -> tuple[list[Ref], set[int]]:
