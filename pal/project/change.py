@@ -87,11 +87,11 @@ class Change:
 
     def _apply(self, event: E, keep_older: bool) -> E:
         ledger, filing = self.contents.ledger, self.contents.filing
+        skipped = ledger.skipped if isinstance(event, events.Undone) else None
         event = ledger.append(event, self.project.settings.types)
         slots = [*event.withdrawn, *(judgement.slot for judgement in event.judgements)]
-        if any(not file for _, file in slots) or any(
-            (id_, "") in ledger.standing for id_, _ in slots
-        ):
+        skips_change = any(not file or (id_, "") in ledger.standing for id_, file in slots)
+        if skips_change or (skipped is not None and skipped != ledger.skipped):
             self.transaction.write(self.project.skipped_path, skipped_file(ledger))
         if isinstance(event, events.Retyped):
             slots = list(filing.paths)

@@ -128,6 +128,7 @@ class Ledger:
             case events.Edited():
                 for id_ in event.recut:
                     self.placed.pop(id_, None)
+                    self._withdraw((id_, ""))  # a skip that its label had hidden
                 self.dropped.update(event.dropped)
                 self._know(event.pooled)
             case events.Retyped():

@@ -1,16 +1,20 @@
 """Sequences of steps that once went wrong. The state machine found most of them."""
 
+import shutil
 
 import pytest
 
 from tests.helpers import (
     annotate_notes,
+    as_columns,
     marks_of,
+    pool_of,
     sentence,
     write_notes,
 )
 from tests.project.clone import Clone
-from tests.study import DATA, Study, notes
+from tests.study import DATA, GOLD, Study, notes
+from tests.tools import latest_batch
 
 NOTE = [
     sentence("She took [drug asprin] for [disorder back pain] ."),
@@ -75,7 +79,40 @@ def test_a_copy_that_is_unskipped_returns_to_a_pool_that_has_others(pal, tmp_pat
     assert study.sizes() == {"pool": 3}
 
 
+def test_a_skipped_sentence_that_is_labelled_by_hand_is_not_doubled(study, open_tab):
+    tab = open_tab(study.root)
+    (study.root / "mine").write_text(as_columns([GOLD[tab.tokens]]))
+    tab.send("skip")
+    shutil.move(study.root / "mine", study.root / "labelled/mine.csv")
+    assert study.sizes() == {"labelled": 4, "pool": 19}
+
+
+def test_splitting_a_sentence_does_not_bring_back_another_clones_skip(study):
+    other = copy_of(study)
+    (other.root / "unlabelled/unlabelled_skipped.csv").write_text("\n".join(DATA[0].tokens) + "\n")
+    (study.root / "labelled/mine.csv").write_text(as_columns(DATA[:1]))
+    assert (other.sizes()["skipped"], study.sizes()["labelled"]) == (1, 4)
+    merge(study, other)
+    study("status")
+    study.edit("labelled/mine.csv", "\tO\n", "\tO\n\n")
+    assert study.sizes() == {"labelled": 5, "pool": 19}
+
+
 # Imports
+
+
+def test_undoing_an_import_skips_again_what_was_skipped(study):
+    other = copy_of(study)
+    study("select")
+    skipped = latest_batch(study.root).texts[0]
+    (other.root / "unlabelled/unlabelled_skipped.csv").write_text("\n".join(skipped) + "\n")
+    other("status")
+    merge(study, other)
+    before = study.sizes()
+    study.take_back()
+    study("undo")
+    assert study.sizes() == before
+    assert skipped in pool_of(study.root, "unlabelled_skipped")
 
 
 # Types

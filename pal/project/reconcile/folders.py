@@ -61,8 +61,10 @@ def reconcile(folders: Folders) -> Pool:
             moved.update(id_ for id_, _ in edit.withdrawn)
             moved.update(j.id for j in edit.judgements if not j.file)
 
+    # A label hides a skip, so what a hand did to the skipped shows only before labels change.
+    is_skipped_edited = folders.skipped != _skipped(ledger) and not is_merged
     record(reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types))
-    if folders.skipped != _skipped(ledger) and not is_merged:
+    if is_skipped_edited:
         record(unlabelled.reconcile_skipped(folders.skipped, folders.pool()))
     if folders.skipped != _skipped(ledger):
         folders.overlay[project.skipped_path] = skipped_file(ledger)
