@@ -167,10 +167,12 @@ class Judge:
     def _is_free(self, correction: Correction, ref: Ref) -> bool:
         """Whether nobody else has labelled the sentence, or been given it since it came back."""
         batch, state = correction.batch, self.ledger.state(ref.id)
-        if batch and not batch.is_closed:
+        is_own = bool(batch and any(offer.id == ref.id for offer in batch.offers))
+        if is_own and self.ledger.is_recut(ref.id):
+            problem, is_taken = "has been split or joined since", True
+        elif batch and not batch.is_closed:
             return True  # though another clone may have labelled it too
-        if batch:
-            is_own = any(offer.id == ref.id for offer in batch.offers)
+        elif batch:
             problem = "went back to the pool, and has been handed out again"
             is_taken = is_own and state in ("out", "labelled")
         else:
@@ -184,15 +186,20 @@ class Judge:
         self, correction: Correction, earlier: list[Judgement], made: dict[Slot, Judgement]
     ) -> None:
         """A hand or a review may have corrected what the earlier import wrote."""
-        imported = {
-            judgement.slot: judgement.spans
-            for event in (self.ledger.in_force(events.Imported) if earlier else ())
-            for judgement in event.judgements
-            if judgement.source == "import"
-        }
-        for old in earlier if correction.name in self.ledger.parts else ():
-            is_changed = old.source != "import" and old.spans != imported.get(old.slot)
-            if is_changed and (old.slot not in made or made[old.slot].spans != old.spans):
+        if correction.name not in self.ledger.parts:
+            return
+        slots, imported = {old.slot for old in earlier}, dict[Slot, Sentence]()
+        for event in self.ledger.in_force(events.Event):
+            if isinstance(event, events.Retyped):
+                imported = {
+                    s: own.with_spans(event.spans(own.spans)) for s, own in imported.items()
+                }
+            elif isinstance(event, events.Imported):
+                own = (j for j in event.judgements if j.source == "import" and j.slot in slots)
+                imported.update((judgement.slot, judgement.sentence) for judgement in own)
+        for old in earlier:
+            is_changed = old.source != "import" and old.sentence != imported.get(old.slot)
+            if is_changed and (old.slot not in made or made[old.slot].sentence != old.sentence):
                 path = self.contents.filing.paths[old.slot]
                 problem = f"{path} has been corrected since it was imported"
                 correction.findings.conflict(problem, "replaced all the same")

@@ -206,6 +206,10 @@ class Ledger:
     def is_judged(self, id_: str) -> bool:
         return id_ in self.labelled or (id_, "") in self.standing
 
+    def is_recut(self, id_: str) -> bool:
+        """Whether a sentence that was on record has since been split or joined into others."""
+        return id_ not in self.placed and not ids.is_bare(id_)
+
     def remaining(self, batch: Batch) -> list[Offer]:
         """What a batch is still waiting for."""
         if batch.is_closed:
@@ -213,7 +217,7 @@ class Ledger:
         unanswered = (offer for offer in batch.offers if offer.id not in batch.answers)
         if batch.purpose == "review":
             return [o for o in unanswered if any(slot in self.standing for slot in o.revises)]
-        return [offer for offer in unanswered if not self.is_judged(offer.id)]
+        return [o for o in unanswered if not self.is_judged(o.id) and not self.is_recut(o.id)]
 
     @property
     def open_batches(self) -> list[Batch]:

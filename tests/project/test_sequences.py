@@ -14,7 +14,7 @@ from tests.helpers import (
 )
 from tests.project.clone import Clone
 from tests.study import DATA, GOLD, Study, notes
-from tests.tools import latest_batch
+from tests.tools import correct, latest_batch
 
 NOTE = [
     sentence("She took [drug asprin] for [disorder back pain] ."),
@@ -101,6 +101,15 @@ def test_splitting_a_sentence_does_not_bring_back_another_clones_skip(study):
 # Imports
 
 
+def test_a_newer_correction_does_not_bring_back_a_typo(study):
+    study.round()
+    study.edit("labelled/brat_*", "\tO\n", "x\tO\n")
+    path = correct(study.root, "brat", GOLD.get)
+    assert "has been corrected since" in study(
+        "import", "--annotated", path, "--replace", fails=True
+    )
+
+
 def test_undoing_an_import_skips_again_what_was_skipped(study):
     other = copy_of(study)
     study("select")
@@ -113,6 +122,20 @@ def test_undoing_an_import_skips_again_what_was_skipped(study):
     study("undo")
     assert study.sizes() == before
     assert skipped in pool_of(study.root, "unlabelled_skipped")
+
+
+def test_a_batch_does_not_wait_for_a_sentence_that_is_labelled_and_split(study):
+    other = copy_of(study)
+    study("select")
+    path = correct(study.root, "brat", GOLD.get)
+    first = GOLD[latest_batch(study.root).texts[0]]
+    (other.root / "labelled/mine.csv").write_text(as_columns([first]))
+    other("status")
+    merge(study, other)
+    study("status")
+    study.edit("labelled/mine.csv", "\tO\n", "\tO\n\n")
+    assert study.sizes() == {"labelled": 5, "out": 7, "pool": 12}
+    assert "split or joined since" in study("import", "--annotated", path, fails=True)
 
 
 # Types
