@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pal.actions.send import stage_configuration
 from pal.errors import PalError, quote
 from pal.formats.columns.labelled import read_columns
@@ -53,7 +55,7 @@ def retype(project: Project, old: str, new: str | None, merging: bool) -> Retypi
         for batch in contents.ledger.open_batches:
             _retype_batch(change, batch, event, types)
         stage_configuration(change, types)
-        recorded = change.record(event)
+        recorded = change.record(replace(event, types=tuple(types)))
     chunks = sum(span.type in event.old for span in spans)
     return Retyping(chunks, [project.root / name for name in recorded.files])
 

@@ -172,10 +172,12 @@ class Ledger:
                 batch.answers.pop(answer.sentence, None)
 
     def _retype(self, event: events.Retyped) -> None:
+        def retyped(old: Judgement) -> Judgement:
+            return replace(old, spans=event.spans(old.spans), types=event.coverage(old.types))
+
         for judgements in (self.standing, self.withdrawn):
-            for slot, old in judgements.items():
-                spans, types = event.spans(old.spans), event.coverage(old.types)
-                judgements[slot] = replace(old, spans=spans, types=types)
+            judgements.update({slot: retyped(old) for slot, old in judgements.items()})
+        self.overwritten = {id_: list(map(retyped, own)) for id_, own in self.overwritten.items()}
         for batch in self.batches.values():
             offers = tuple(
                 replace(offer, spans=event.spans(offer.spans), before=event.spans(offer.before))

@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from tests.helpers import (
+    add_settings,
     annotate_notes,
     as_columns,
     marks_of,
     pool_of,
+    read_folder,
     sentence,
     write_notes,
 )
@@ -139,6 +141,27 @@ def test_a_batch_does_not_wait_for_a_sentence_that_is_labelled_and_split(study):
 
 
 # Types
+
+
+def test_a_type_that_was_not_looked_for_stays_unknown_under_a_new_name(study):
+    add_settings(study.root, 'minority_classes += ["B-dose", "I-dose"]')
+    study("status")
+    study.edit("labelled/*", "hour\tO", "hour\tB-dose")
+    study("types", "--rename", "dose", "amount")
+    assert [types for _, _, types in study.documents()["note"]["unchecked_types"]] == [
+        ["amount"]
+    ] * 2
+
+
+def test_taking_back_a_review_does_not_bring_back_an_old_type_name(study, open_tab):
+    add_settings(study.root, 'minority_classes += ["B-dose", "I-dose"]')
+    study("check", "--new-types", "--batch")
+    open_tab(study.root, "").send("answer", spans=[])
+    study("types", "--rename", "drug", "medicine")
+    tab = open_tab(study.root, "")
+    tab.send("back")
+    tab.send("skip")
+    assert [span.type for span in read_folder(study.root)[0].spans] == ["medicine", "disorder"]
 
 
 # Removal
