@@ -33,13 +33,14 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 def read_contents(project: Project) -> Contents:
     """The project must be locked. What reconciling finds is saved."""
     folders = _read(project, _load_pool(project))
+    is_merged = folders.ledger.is_merged
     pool = reconcile(folders)
     _save(folders)
     if folders.remove or folders.insert:
         folders.pool_file = _load_pool(project)
         pool = Pool(folders.corpus, pool.register)
     contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
-    return read_contents(project) if withdrawal.catch_up(contents) else contents
+    return read_contents(project) if withdrawal.catch_up(contents, is_merged) else contents
 
 
 def snapshot(project: Project) -> Contents:

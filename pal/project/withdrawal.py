@@ -30,7 +30,13 @@ def sentence_key(tokens: Tokens) -> str:
     return ids.key_of(re.sub(r"[\s\x1c-\x1e]", "", "".join(tokens)))
 
 
-def erase(change: Change, event: Event, texts: Collection[str], sentences: Collection[str]) -> None:
+def erase(
+    change: Change,
+    event: Event,
+    texts: Collection[str],
+    sentences: Collection[str],
+    models: bool = True,
+) -> None:
     """Record `event`, and with it take these texts out of all files but the documents' own.
 
     `sentences` are keys, by which the files that have no ids are searched.
@@ -41,6 +47,8 @@ def erase(change: Change, event: Event, texts: Collection[str], sentences: Colle
     eraser.batches()
     eraser.copies()
     eraser.words()
+    if models:
+        eraser.models()
     slots = tuple(slot for slot in ledger.standing if ids.stem(slot[0]) in eraser.texts)
     # First, so that a crash leaves none behind. A cache costs only time.
     _delete_caches(project)
@@ -49,8 +57,11 @@ def erase(change: Change, event: Event, texts: Collection[str], sentences: Colle
     _marker(project).write_text("\n".join(own.key for own in ledger.in_force(Removed)))
 
 
-def catch_up(contents: Contents) -> bool:
-    """Follow the removals that another clone has made. Says whether it changed anything."""
+def catch_up(contents: Contents, is_merged: bool) -> bool:
+    """Follow the removals that another clone has made. Says whether it changed anything.
+
+    A merge may also bring in what a clone wrote before it had heard of this one's removals.
+    """
     project, ledger = contents.project, contents.ledger
     if not (removals := ledger.in_force(Removed)):
         return False
@@ -66,11 +77,15 @@ def catch_up(contents: Contents) -> bool:
         and path.stat().st_mtime_ns > began
     ]
     traces = [ref for id_, ref in ledger.placed.items() if ids.stem(id_) in texts]
-    if not new and not traces:
+    is_news = bool(new or traces)
+    if not is_news and not is_merged:
         return False
     sentences = {key for own in removals for key in own.sentences}
-    erase(Change(contents), events.Edited(), texts, sentences)
-    project.notes.append("The documents that another clone has removed are now erased here too.")
+    erase(Change(contents), events.Edited(), texts, sentences, models=is_news)
+    if is_news:
+        project.notes.append(
+            "The documents that another clone has removed are now erased here too."
+        )
     return True
 
 
@@ -132,6 +147,11 @@ class _Eraser:
             if own := {sentence_key(o.tokens) for o in batch.offers if self._goes(o.id, o.tokens)}:
                 for path in self.project.tolabel_dir.glob(f"*tolabel_{batch.stamp}.*"):
                     self._excise(path, lambda tokens, own=own: sentence_key(tokens) in own)  # type: ignore[misc]
+                # A change of types keeps an .ann file without its text, and it quotes its chunks.
+                for folder in (self.project.replaced_dir, self.project.undone_dir):
+                    for path in folder.rglob(f"{batch.name}*.ann"):
+                        if not path.with_suffix(".txt").exists():
+                            self.change.put(path, None)
 
     def copies(self) -> None:
         project = self.project
@@ -159,7 +179,7 @@ class _Eraser:
             self.change.put(path, text.encode() if text.strip() or is_batch else None)
 
     def words(self) -> None:
-        """Everything that quotes single words: monitoring, the report and saved models."""
+        """Monitoring quotes single words."""
         project = self.project
         for path in project.checks_dir.glob("*.json"):
             for kept in records.read_lines(path, monitoring.Kept):
@@ -169,9 +189,13 @@ class _Eraser:
             with suppress(ValueError, TypeError):
                 figures = json.loads(path.read_bytes()) | {"uncertain_words": []}
                 self.change.put(path, records.encode(figures))
-        for path in models_and_reports(project):
+
+    def models(self) -> None:
+        for path in models_and_reports(self.project):
             self.change.put(path, None)
-            project.notes.append(f"{path} held words of the text, and is deleted. Make it again.")
+            self.project.notes.append(
+                f"{path} held words of the text, and is deleted. Make it again."
+            )
 
 
 def models_and_reports(project: Project) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from tests.helpers import (
     as_columns,
     marks_of,
     pool_of,
+    read,
     read_folder,
     sentence,
     write_notes,
@@ -165,3 +166,27 @@ def test_taking_back_a_review_does_not_bring_back_an_old_type_name(study, open_t
 
 
 # Removal
+
+
+def test_a_removal_reaches_the_annotations_that_a_change_of_types_kept(study):
+    add_settings(study.root, 'minority_classes += ["B-dose", "I-dose"]')
+    study("check", "--new-types", "--batch")
+    study("types", "--rename", "drug", "medicine")
+    study("remove", "note", "--yes")
+    assert not [path for path, data in Clone(study.root).files().items() if b"asprin" in data]
+
+
+def test_a_removal_reaches_what_another_clone_wrote_meanwhile(pal, tmp_path):
+    """A round's record lists the words that its model was unsure of."""
+    study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", {"note": NOTE}))
+    texts = {"rare": [sentence("Xyzzy took xyzzyzole .")], "plain": [sentence("It eased .")]}
+    study("add", write_notes(tmp_path / "more", texts))
+    add_settings(study.root, "nr_of_samples = 1\ninactive_learning = True")
+    other = copy_of(study)
+    other("select")
+    assert b"yzzy" in max(other.root.glob("ledger/*_sent_*")).read_bytes()
+    assert "Xyzzy" not in read(max(other.root.glob("tolabel/*.csv")))[0].tokens
+    study("remove", "rare", "--yes")
+    merge(study, other)
+    study("status")
+    assert not [path for path, data in Clone(study.root).files().items() if b"yzzy" in data]
