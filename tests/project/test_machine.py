@@ -1,0 +1,814 @@
+"""Every action, hand edit and merge in any order, against the model in model.py.
+
+For a long run with new examples: PAL_MACHINE_EXAMPLES=500 pytest tests/project/test_machine.py
+"""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from hypothesis import HealthCheck, Phase, note, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from pal.errors import PalError
+from pal.learning.models.training import Trainer
+from pal.project.folders import locate
+from pal.project.store.lock import serving
+from pal.text.sentences import Sentence, Span
+from pal.web import supply
+from pal.web.serving import open_desk
+from tests.helpers import json_lines
+from tests.page import HeldWorker, Tab
+from tests.project.clone import (
+    FOLDERS,
+    Clone,
+    extent,
+    new_sentence,
+    some_spans,
+    write_brat,
+    write_label_studio,
+)
+from tests.project.model import Batch, Place
+from tests.project.stand_ins import repeatable, stock_model
+
+COMMON = [("Seen", "again", "today", "."), ("Nothing", "else", "to", "report", ".")]
+SETTINGS = "nr_of_samples = 3\nuse_pool_vectors = False\n"
+POOL = "unlabelled/unlabelled.csv"
+NOTHING_TO_LEARN = ("no labelled chunk", "none is left to learn from")
+NOTHING_TO_SELECT = ("The pool is empty", "Every sentence left", *NOTHING_TO_LEARN)
+
+
+def action(when=lambda self: True):
+    """A rule that draws its details from one seed, since they depend on the project's state."""
+
+    def decorate(method):
+        def step(self, seed):
+            self.steps += 1
+            method(self, Random(f"{seed} {self.steps}"))
+
+        step.__name__ = method.__name__
+        return precondition(when)(rule(seed=st.integers(0, 999))(step))
+
+    return decorate
+
+
+@dataclass
+class Page:
+    tab: Tab
+    stamp: str | None  # of its batch
+    types: frozenset  # when it was opened
+    name: str
+    lock: ExitStack
+    done: set = field(default_factory=set)
+
+
+class ProjectMachine(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stack = ExitStack()
+        self.folder = Path(self.stack.enter_context(TemporaryDirectory()))
+        self.here = Clone(self.folder / "first")
+        self.there = None  # the other clone, while there are two
+        self.base = None  # the model when they parted
+        self.shared_files = set()
+        self.page = None
+        self.page_keys = {}  # the opinion that each answer on the page made
+        self.history = []  # for undo: the model before and after each command, and its step
+        self.on_record = set()  # places that have ever left the pool
+        self.steps = 0
+        self.numbers = count()
+        self.worker = HeldWorker()
+        self.stack.enter_context(repeatable())
+        self.stack.enter_context(patch.object(Trainer, "train", lambda *given: self.train(*given)))
+        self.stack.enter_context(patch.object(supply, "worker_process", lambda: self.worker))
+
+    def teardown(self):
+        self.close_page()
+        self.stack.close()
+
+    @property
+    def model(self):
+        return self.here.model
+
+    def name(self, noun):
+        return f"{noun}{next(self.numbers)}"
+
+    def did(self, before):
+        self.history.append((before, self.model.copy(), self.steps))
+
+    # What must always hold
+
+    def train(self, trainer, labelled):
+        """All that may be is trained on, and nothing else."""
+        assert Counter((own.tokens, own.spans) for own in labelled) == self.model.trainable()
+        return stock_model(trainer.types)
+
+    @invariant()
+    def the_next_command_finds_the_project_as_the_model_has_it(self):
+        """It looks at a copy, so that hand edits and answers can pile up unseen in the project."""
+        with TemporaryDirectory() as folder:
+            root = Path(folder, "copy")
+            shutil.copytree(self.here.root, root, ignore=shutil.ignore_patterns(".git"))
+            copy = Clone(root, self.model)
+            status, said = copy.run("status", "--json")
+            assert not status, said
+            files = copy.files()
+            self.each_sentence_has_one_state(copy, json.loads(said))
+            self.no_judgement_is_lost_or_altered(copy)
+            self.documents_have_their_labels(copy, Path(folder, "documents.jsonl"))
+            self.removed_text_is_nowhere(files)
+            assert not copy.run("status")[0]
+            assert copy.files() == files, "a second status changed a file"
+
+    def each_sentence_has_one_state(self, copy, status):
+        model = self.model
+        states = Counter(map(model.state, model.sentences))
+        assert Counter(copy.pool()) == model.tokens("pool")
+        assert Counter(copy.pool("unlabelled_skipped")) == model.tokens("skipped")
+        assert status["pool"]["sentences"] == states["pool"]
+        assert status["labelled"]["sentences"] == states["labelled"]
+        assert status["evaluation"]["sentences"] == states["test"]
+        assert status["held_out"] == states["held out"] + states["labelled, held out"]
+        assert status["skipped"] == states["skipped"]
+        assert status["deleted"] == sum(not place.is_bare for place in model.places("deleted"))
+        assert status["documents"] == len(model.documents)
+        assert {own["name"]: own["sentences"] for own in status["open_batches"]} == {
+            f"brat_tolabel_{stamp}": len(model.waiting(stamp)) for stamp in model.open_batches()
+        }
+
+    def no_judgement_is_lost_or_altered(self, copy):
+        assert Counter(
+            (own.tokens, own.spans, is_test)
+            for is_test in FOLDERS
+            for sentences in copy.shelves(is_test).values()
+            for own in sentences
+        ) == Counter(
+            (self.model.sentences[place], own.spans, own.is_test)
+            for (place, _), own in self.model.opinions.items()
+        )
+
+    def documents_have_their_labels(self, copy, output):
+        model = self.model
+        status, said = copy.run("export", "--format=documents", f"--output={output}")
+        assert not status or not model.opinions, said
+        rows = {row["id"]: row for row in json_lines(output)} if not status else {}
+        for name, (text, _) in model.documents.items():
+            places = {p for p, _ in model.opinions if p.text == text and not p.is_bare}
+            if not places:
+                assert not rows.get(name, {}).get("checked")
+                continue
+            row = rows[name]
+            assert tuple(row["text"].split()) == text
+            assert sorted(map(tuple, row["label"])) == sorted(
+                (*extent(text, place.start + a, place.start + b), type_)
+                for place in places
+                for a, b, type_ in model.gold(place)
+            )
+            assert row["split"] == "test" or not any(map(model.is_held, places))
+            for place in (p for p in model.sentences if p.text == text and not p.is_bare):
+                start, opinions = extent(*place)[0], model.opinions_on(place)
+                assert any(a <= start < b for a, b in row["checked"]) == bool(opinions)
+                unknown = {t for a, b, own in row["unchecked_types"] if a <= start < b for t in own}
+                if len(opinions) == 1:
+                    assert unknown == set(model.types) - opinions[0].looked_for, place
+
+    def removed_text_is_nowhere(self, files):
+        for path, content in files.items():
+            assert not [word for word in self.model.removed if word.encode() in content], path
+
+    # Bringing text in, and taking it out
+
+    @initialize(seed=st.integers(0, 999))
+    def init(self, seed):
+        """The first two documents stay, so that no test set has to make do with stretches."""
+        rng = Random(seed)
+        self.model.types = {"drug": True, "disorder": True}
+        path = self.table({self.name("first"): (self.new_text(rng), "") for _ in range(2)})
+        self.here.pal("init", "--types=drug,disorder", f"--text={path}")
+        with (self.here.root / "settings.py").open("a") as file:
+            file.write(SETTINGS)
+        self.here.git("init", "--initial-branch=main")
+        self.add_raw(rng, 4)
+        self.add_annotated(rng, is_test=False)
+        self.append_bare(rng)
+
+    def new_text(self, rng):
+        sentences = [new_sentence(rng) for _ in range(rng.randint(2, 3))]
+        for _ in range(rng.choice([0, 0, 1, 2])):
+            sentences.insert(rng.randint(0, len(sentences)), rng.choice(COMMON))
+        return sentences
+
+    def table(self, documents):
+        path = self.folder / self.name("table") / "rows.jsonl"
+        path.parent.mkdir()
+        with path.open("w") as file:
+            for name, (sentences, group) in documents.items():
+                self.model.add(name, sentences, group)
+                text = "\n".join(map(" ".join, sentences))
+                print(json.dumps({"id": name, "text": text, "patient": group}), file=file)
+        return path
+
+    def add_raw(self, rng, number):
+        groups = ["anna", "bert", "cleo"] if rng.random() < 0.5 else [""]
+        texts = [self.new_text(rng) for _ in range(number)]
+        self.add_rows({self.name("note"): (text, rng.choice(groups)) for text in texts})
+
+    def add_rows(self, documents, before=None):
+        before, is_grouped = before or self.model.copy(), any(g for _, g in documents.values())
+        self.here.pal("add", self.table(documents), *["--group=patient"] * is_grouped)
+        self.did(before)
+
+    def add_annotated(self, rng, is_test):
+        model, before, name = self.model, self.model.copy(), self.name("gold")
+        labelled = [(own, some_spans(rng, own, model.types)) for own in self.new_text(rng)]
+        labelled.append((new_sentence(rng), ((0, 1, min(model.types)),)))
+        self.here.pal("add", write_brat(self.folder / name, labelled), *["--test"] * is_test)
+        places = model.add(name, [tokens for tokens, _ in labelled])
+        for place, (_, spans) in zip(places, labelled, strict=True):
+            model.judge((place, name), spans, model.types, is_test)
+        model.holds[name] = model.units(places[0]) if is_test else set()
+        self.did(before)
+
+    def append_bare(self, rng):
+        texts = [new_sentence(rng) for _ in range(3)]
+        places = [Place(tokens, 1) for tokens in texts] + [Place(texts[0], 2)]
+        self.here.write_pool([*self.here.pool(), *(place.text for place in places)])
+        self.model.sentences |= {place: place.text for place in places}
+
+    @action()
+    def add_documents(self, rng):
+        self.add_raw(rng, 2)
+
+    @action()
+    def add_annotated_document(self, rng):
+        self.add_annotated(rng, is_test=rng.random() < 0.4)
+
+    @action(lambda self: not self.there)
+    def add_twin(self, rng):
+        text, group = rng.choice(list(self.model.documents.values()))
+        sentences = [tuple(own.split()) for own in re.findall(r"[^.]+\.", " ".join(text))]
+        self.add_rows({self.name("twin"): (sentences, group)})
+
+    @action(lambda self: not self.there and not self.page)
+    def add_document_that_absorbs_a_bare_sentence(self, rng):
+        model, before = self.model, self.model.copy()
+        bare = [p for p in model.places("pool") if p.is_bare and p not in self.on_record]
+        if bare := [place for place in bare if model.is_unique(place)]:
+            text = [new_sentence(rng), model.sentences.pop(rng.choice(bare))]
+            self.add_rows({self.name("note"): (text, "")}, before)
+
+    @action(lambda self: not self.there)
+    def append_bare_sentences(self, rng):
+        """No record has them, so they would be in one side of a merged pool only."""
+        self.append_bare(rng)
+
+    @action(lambda self: self.may_change_shared_files())
+    def remove(self, rng):
+        model = self.model
+        names = [n for name, own in model.documents.items() for n in (name, own.group or name)]
+        if not (names := [name for name in names if not name.startswith("first")]):
+            return
+        name = rng.choice(names)
+        if self.runs_unless_page_is_open("remove", name, "--yes"):
+            words = {word for own in model.documents.values() for word in own.text}
+            model.documents = {n: d for n, d in model.documents.items() if name not in (n, d.group)}
+            model.erase_orphans()
+            words -= {word for own in model.documents.values() for word in own.text}
+            model.removed |= dict.fromkeys(words.difference(*COMMON), True)
+            self.history.clear()
+
+    def runs_unless_page_is_open(self, *command):
+        done = self.here.pal(*command, unless=["Stop pal annotate"] if self.page else [])
+        assert done == (not self.page)
+        return done
+
+    # Rounds
+
+    def send(self, purpose, *command, unless):
+        model, before = self.model, self.model.copy()
+        if not self.here.pal(*command, unless=unless):
+            return
+        sent = self.here.latest_round()
+        stamp, offers = sent["stamp"], {}
+        for offer in sent["offers"]:
+            place, tokens = self.here.place_of(offer["id"], offer["tokens"]), tuple(offer["tokens"])
+            assert model.sentences[place] == tokens
+            offers[place] = tokens
+            if purpose == "review":
+                self.review_copies(stamp, place, offer)
+            else:
+                assert model.state(place) == "pool"
+        self.on_record.update(offers)
+        model.batches[stamp] = Batch(purpose, offers, frozenset(model.types))
+        if purpose == "evaluation":
+            model.holds[stamp] = {u for p in offers if not p.is_bare for u in model.units(p)}
+        self.did(before)
+
+    def review_copies(self, stamp, place, offer):
+        """One sentence of a review stands for all its copies that are labelled alike."""
+        model, spans = self.model, tuple(map(tuple, offer.get("before", ())))
+        is_test = offer["revises"][0][1].startswith(FOLDERS[True])
+        for key, own in model.opinions.items():
+            is_copy = model.sentences[key[0]] == model.sentences[place]
+            if is_copy and (own.spans, own.is_test) == (spans, is_test):
+                model.reviewed[stamp, place, key] = spans
+
+    @action()
+    def select(self, rng):
+        self.send("training", "select", unless=NOTHING_TO_SELECT)
+
+    @action()
+    def select_and_import(self, rng):
+        self.send("training", "select", unless=NOTHING_TO_SELECT)
+        self.import_open_batch(rng)
+
+    @action()
+    def select_test_set(self, rng):
+        self.send("evaluation", "select", "--evaluation=2", unless=NOTHING_TO_SELECT)
+
+    @action(lambda self: self.may_change_shared_files())
+    def review_for_new_type(self, rng):
+        if not self.there and rng.random() < 0.5:
+            self.list_new_type()
+        command = ["check", "--new-types", "--batch", "--limit=3"]
+        self.send("review", *command, unless=["nothing to review", *NOTHING_TO_LEARN])
+
+    @action(lambda self: self.model.open_batches())
+    def import_batch(self, rng):
+        self.import_open_batch(rng)
+
+    def import_open_batch(self, rng):
+        if stamps := list(filter(self.may_import, self.model.open_batches())):
+            self.take_back(rng, rng.choice(stamps))
+
+    @action(lambda self: self.model.imported)
+    def import_newer_correction(self, rng):
+        stamp = rng.choice(list(self.model.imported))
+        if self.may_import(stamp) and self.model.batches[stamp].purpose != "review":
+            self.take_back(rng, stamp, "--replace")
+
+    def take_back(self, rng, stamp, *options):
+        """All of a batch through BRAT, or some of it through Label Studio."""
+        model, before, batch = self.model, self.model.copy(), self.model.batches[stamp]
+        places = [p for p in batch.offers if (stamp, p) not in model.answered]
+        is_whole = rng.random() < 0.5 and len(places) == len(batch.offers)
+        if not (places := [p for p in places if not self.is_removed(p)]):
+            return
+        places = places if is_whole else rng.sample(places, rng.randint(1, len(places)))
+        types = batch.types & set(model.types) or model.types
+        new = {p: (batch.offers[p], some_spans(rng, batch.offers[p], types)) for p in places}
+        stem = self.folder / self.name("back") / f"brat_tolabel_{stamp}"
+        stem.parent.mkdir()
+        rows = list(new.values())
+        path = write_brat(stem, rows) if is_whole else write_label_studio(stem, rows, stamp)
+        is_review = batch.purpose == "review"
+        reasons = (self.against_review if is_review else self.against_import)(stamp, new)
+        done = self.here.pal("import", f"--annotated={path}", *options, unless=reasons)
+        assert done == (not reasons), reasons
+        if not done:
+            return
+        model.imported[stamp] = new
+        for key in [key for key in model.opinions if key[1] == stamp]:
+            del model.opinions[key]
+        marked = {type_ for _, spans in rows for _, _, type_ in spans}
+        for place, (tokens, spans) in new.items():
+            for key in model.under_review(stamp, place):
+                if model.opinions[key].spans in (model.reviewed[stamp, place, key], spans):
+                    model.correct(key, spans, batch.types)
+            if not is_review:
+                is_test = batch.purpose == "evaluation"
+                model.judge((place, stamp), spans, batch.types | marked, is_test)
+                model.sentences[place] = tokens
+                model.skipped.pop(place, None)
+        self.did(before)
+
+    def is_removed(self, place):
+        return not place.is_bare and not self.model.units(place)
+
+    def against_import(self, stamp, new):
+        """A newer correction overrides no later one, and doubles no sentence."""
+        model = self.model
+        reasons = ["split or joined" for place in new if place not in model.sentences]
+        if stamp not in model.imported:
+            return reasons
+        for (place, origin), own in model.opinions.items():
+            now = model.sentences[place], own.spans
+            if origin == stamp and now not in (model.imported[stamp].get(place), new.get(place)):
+                reasons.append("has been corrected since")
+        for place in (place for place in new if (place, stamp) not in model.opinions):
+            if model.opinions_on(place) or model.state(place) == "out":
+                reasons.append("handed out again")
+        return reasons
+
+    def against_review(self, stamp, new):
+        model, reasons = self.model, []
+        for place, (tokens, spans) in new.items():
+            keys = model.under_review(stamp, place)
+            if not (keys := [key for key in keys if model.sentences[key[0]] == tokens]):
+                reasons.append("is not in the labelled data")
+            for key in keys:
+                if len({model.opinions[key].spans, model.reviewed[stamp, place, key], spans}) == 3:
+                    reasons.append("has changed since")
+        return reasons
+
+    @action(lambda self: self.history)
+    def undo(self, rng):
+        """It may refuse only if something has happened since. It never takes later work away."""
+        before, after, step = self.history[-1]
+        reasons = ["could be lost"] if step < self.steps - 1 else []
+        if self.here.pal("undo", unless=reasons + ["Stop pal annotate"] * bool(self.page)):
+            self.history.pop()
+            self.here.model = self.model.merged(after, before)
+            opinions = len(self.model.opinions)
+            self.model.erase_orphans()
+            assert len(self.model.opinions) == opinions
+
+    # Types
+
+    def list_new_type(self):
+        path, new = self.here.root / "settings.py", self.name("kind")
+        text = path.read_text()
+        path.write_text(text.replace("classes = [", f"classes = ['B-{new}', 'I-{new}', "))
+        self.model.types[new] = True
+        self.here.unseen.add(new)
+
+    @action(lambda self: not self.there)
+    def add_type(self, rng):
+        self.list_new_type()
+
+    @action(lambda self: not self.there)
+    def change_type(self, rng):
+        before, others = self.model.copy(), sorted(self.model.types)
+        old = others.pop(rng.randrange(len(others)))
+        how, new = "--rename", self.name("kind")
+        if others:
+            how, new = rng.choice([(how, new), ("--merge", rng.choice(others)), ("--drop", None)])
+        if self.runs_unless_page_is_open("types", how, old, *filter(None, [new])):
+            self.model.retype(old, new)
+            self.did(before)
+
+    # The page, which stays open while other things happen
+
+    @action()
+    def answer_on_page(self, rng):
+        if not self.page:
+            self.open_page(rng)
+        for _ in range(rng.randint(1, 3) if self.page else 0):
+            if self.worker.jobs and rng.random() < 0.5:
+                self.retrain()
+            self.on_page(rng, "look")
+            self.on_page(rng, rng.choice(["answer", "answer", "skip"]))
+
+    @action(lambda self: self.page)
+    def undo_on_page(self, rng):
+        self.on_page(rng, "undo")
+
+    @action(lambda self: self.page and self.may_change_shared_files())
+    def revise_on_page(self, rng):
+        for _ in range(rng.randint(1, 3)):
+            self.on_page(rng, "back")
+        self.on_page(rng, rng.choice(["answer", "answer", "skip"]))
+        self.on_page(rng, "resume")
+
+    @action(lambda self: self.page)
+    def stop_page(self, rng):
+        self.close_page()
+
+    def open_page(self, rng):
+        stamp = rng.choice([None, *filter(self.may_answer, self.model.open_batches())])
+        project, lock = locate(str(self.here.root)), ExitStack()
+        note(f"  the page opens on {stamp or 'the pool'}")
+        try:
+            desk = open_desk(project, stamp)
+        except PalError as error:
+            assert any(reason in str(error) for reason in NOTHING_TO_SELECT), error
+            return
+        lock.enter_context(serving(project, "It is served already."))
+        tab = Tab(desk, mode="correct")
+        self.page = Page(tab, stamp, frozenset(self.model.types), self.name("page"), lock)
+
+    def close_page(self):
+        """As if it were killed, so it does not tidy the pool."""
+        if self.page:
+            self.page.lock.close()
+        self.page = None
+        self.worker.jobs.clear()
+
+    def retrain(self):
+        """The page keeps the types that it was opened with, and the model has today's only."""
+        future = self.worker.jobs[0][0]
+        if set(self.model.types) == self.page.types:
+            self.worker.finish()
+            with suppress(PalError):
+                future.result()
+
+    def on_page(self, rng, action):
+        page = self.page
+        if action in ("answer", "skip") and not page.tab.task:
+            return
+        spans = some_spans(rng, page.tab.tokens, page.types) if action == "answer" else ()
+        earlier = {line["key"] for line in self.here.page_log()}
+        try:
+            page.tab.send(action, spans=spans)
+        except PalError as error:
+            assert "no longer in the" in str(error)
+            return
+        new = [line for line in self.here.page_log() if line["key"] not in earlier]
+        assert len(new) == (action in ("answer", "skip")) or action == "undo"
+        for line in new:
+            note(f"  {action} on the page: {line['tokens']} {spans} is {line['status']}")
+            place = self.here.place_of(line["sentence"], line["tokens"])
+            self.answered(line["id"], line["status"], place, tuple(line["tokens"]), spans)
+
+    def answered(self, id_, status, place, tokens, spans):
+        """Follow a line of the page's log. One with an earlier one's id takes its place."""
+        model, page = self.model, self.page
+        if page.stamp:
+            is_open = place in model.waiting(page.stamp)
+        else:
+            is_open = place in model.places("pool") and tokens not in page.done
+        purpose = model.batches[page.stamp].purpose if page.stamp in model.batches else ""
+        if status == "superseded":
+            assert not is_open or purpose == "review"
+            return
+        key, was = self.page_keys.get(id_, (None, "withdrawn"))
+        assert is_open or was != "withdrawn", f"{place} was not open"
+        key = key if was == "labelled" else (place, page.name)
+        self.page_keys[id_] = key, status
+        self.on_record.add(place)
+        model.answered[page.stamp, place] = True
+        page.done.add(tokens)
+        if status == "withdrawn":
+            del model.answered[page.stamp, place]
+            page.done.discard(tokens)
+        if purpose == "review":
+            for own in model.under_review(page.stamp, place):
+                if status == "labelled":
+                    model.overwritten.setdefault((id_, own), model.opinions[own])
+                    model.correct(own, spans, page.types)
+                elif was == "labelled":
+                    model.opinions[own] = model.overwritten[id_, own]
+            return
+        if was == "labelled":
+            del model.opinions[key]
+        elif was == "skipped":
+            del model.skipped[place]
+        if status == "labelled":
+            model.judge(key, spans, page.types, purpose == "evaluation")
+        elif status == "skipped":
+            model.skipped[place] = True
+
+    # Hand edits. Which of two lines that are just alike a hand has meant, nobody can tell.
+
+    def editable_files(self):
+        for is_test in FOLDERS:
+            for path, sentences in self.here.shelves(is_test).items():
+                if self.may_change_shared_files() or path.name not in self.shared_files:
+                    yield path, sentences, is_test
+
+    def key_of(self, line, is_test):
+        """The opinion that a line is. None if that is unclear, or a copy has just been edited."""
+        keys = [
+            key
+            for key, own in self.model.opinions.items()
+            if (self.model.sentences[key[0]], own.spans) == (line.tokens, line.spans)
+            and own.is_test == is_test
+        ]
+        return keys[0] if len(keys) == 1 and line.tokens not in self.here.unseen else None
+
+    def edit(self, rng, change, fits=lambda key: True, width=1):
+        """Put `change(*keys, *lines)` in the place of some lines that follow each other."""
+        choices = []
+        for path, sentences, is_test in self.editable_files():
+            keys = [self.key_of(line, is_test) for line in sentences]
+            for run in (slice(n, n + width) for n in range(len(keys) - width + 1)):
+                if all(keys[run]) and fits(*keys[run]):
+                    choices.append((path, sentences, run, keys[run]))
+        if choices:
+            path, sentences, run, keys = rng.choice(choices)
+            note(f"  {path.name}: {keys} edited")
+            new = change(*keys, *sentences[run])
+            self.here.unseen.update(own.tokens for own in sentences[run])
+            self.here.unseen.update(tokens for tokens, _ in new)
+            sentences[run] = [Sentence(own, tuple(map(Span._make, spans))) for own, spans in new]
+            self.here.write_shelf(path, sentences)
+
+    def may_recut(self, key):
+        """Not what has copies, nor what the other clone may be labelling as it was cut before."""
+        model, place = self.model, key[0]
+        if self.there and not (key in self.base.opinions and self.may_change_shared_files()):
+            return False
+        is_alone = model.is_unique(place) and len(model.opinions_on(place)) == 1
+        return is_alone and model.sentences[place] not in COMMON
+
+    def recut(self, keys, lines):
+        """The new lines are what the old ones were in their document. Bare ones are new."""
+        model, (first, origin) = self.model, keys[0]
+        old = [model.opinions.pop(key) for key in keys]
+        looked_for, start = frozenset.intersection(*(own.looked_for for own in old)), first.start
+        for place, _ in keys:
+            if place.is_bare:
+                model.deleted[place] = True
+            else:
+                del model.sentences[place]
+        for tokens, spans in lines:
+            place = Place(first.text, start, start := start + len(tokens))
+            place = Place(tokens, self.next_copy(tokens)) if first.is_bare else place
+            model.sentences[place] = tokens
+            marked = {type_ for _, _, type_ in spans}
+            model.judge((place, origin), spans, looked_for | marked, old[0].is_test)
+            self.on_record.add(place)
+        return lines
+
+    def next_copy(self, tokens):
+        return 1 + sum(place.is_bare and place.text == tokens for place in self.model.sentences)
+
+    @action()
+    def relabel(self, rng):
+        def change(key, line):
+            spans = some_spans(rng, line.tokens, self.model.types.keys() - self.here.unseen)
+            self.model.correct(key, spans, [span[2] for span in spans if span not in line.spans])
+            return [(line.tokens, spans)]
+
+        self.edit(rng, change)
+
+    @action()
+    def delete_labelled_sentence(self, rng):
+        def change(key, line):
+            del self.model.opinions[key]
+            if key[0].is_bare and not self.model.opinions_on(key[0]):
+                self.model.deleted[key[0]] = True
+            return []
+
+        self.edit(rng, change, fits=lambda key: self.is_settled() or not key[0].is_bare)
+
+    @action()
+    def split(self, rng):
+        def change(key, line):
+            later = tuple((a - 2, b - 2, type_) for a, b, type_ in line.spans if a >= 2)
+            earlier = tuple(span for span in line.spans if span[1] <= 2)
+            return self.recut([key], [(line.tokens[:2], earlier), (line.tokens[2:], later)])
+
+        def fits(key):
+            return self.may_recut(key) and len(self.model.sentences[key[0]]) > 3
+
+        self.edit(rng, change, fits)
+
+    @action()
+    def join(self, rng):
+        def change(one, other, first, second):
+            later = [(a + len(first), b + len(first), type_) for a, b, type_ in second.spans]
+            joined = first.tokens + second.tokens, (*first.spans, *later)
+            return self.recut([one, other], [joined])
+
+        def fits(one, other):
+            are_neighbours = (one[0].text, one[0].end) == (other[0].text, other[0].start)
+            return are_neighbours and self.may_recut(one) and self.may_recut(other)
+
+        self.edit(rng, change, fits, width=2)
+
+    @action()
+    def fix_typo(self, rng):
+        def change(key, line):
+            word, *rest = line.tokens
+            return self.recut([key], [((f"{word[:3]}Q{word[4:]}", *rest), line.spans)])
+
+        def fits(key):
+            """The model has one spelling for a sentence, so no other batch may be out with it."""
+            model, (place, origin) = self.model, key
+            others = model.batches.keys() - model.imported.keys() - {origin}
+            is_out = any(
+                place in model.batches[stamp].offers and model.batches[stamp].purpose != "review"
+                for stamp in others
+                if (stamp, place) not in model.answered
+            )
+            return not is_out and self.may_recut(key) and model.sentences[place][0][3:4].islower()
+
+        self.edit(rng, change, fits)
+
+    @action()
+    def rename_file(self, rng):
+        if paths := [path for path, _, _ in self.editable_files()]:
+            path = rng.choice(paths)
+            note(f"  {path.name} is renamed")
+            path.rename(path.with_stem(self.name("renamed")))
+
+    @action(lambda self: self.is_settled())
+    def delete_from_pool(self, rng):
+        if places := [p for p in self.in_pool_file() if not (p.is_bare and self.page)]:
+            self.delete(rng.choice(places))
+
+    def in_pool_file(self):
+        model, pool = self.model, self.here.pool()
+        return [
+            p for p in model.places("pool") if model.is_unique(p) and model.sentences[p] in pool
+        ]
+
+    def delete(self, place):
+        note(f"  {place} is deleted from the pool")
+        self.here.write_pool(
+            [own for own in self.here.pool() if own != self.model.sentences[place]]
+        )
+        self.model.deleted[place] = True
+
+    @action(lambda self: self.model.skipped and self.is_settled())
+    def unskip(self, rng):
+        model, skipped = self.model, self.here.pool("unlabelled_skipped")
+        places = [
+            p for p in model.places("skipped") if model.tokens("skipped")[model.sentences[p]] == 1
+        ]
+        if places := [place for place in places if model.sentences[place] in skipped]:
+            del model.skipped[place := rng.choice(places)]
+            note(f"  {place} is unskipped")
+            skipped.remove(model.sentences[place])
+            self.here.write_pool(skipped, "unlabelled_skipped")
+
+    @action()
+    def status(self, rng):
+        self.here.pal("status")
+
+    @action()
+    def delete_dot_folder(self, rng):
+        self.close_page()
+        shutil.rmtree(self.here.root / ".pal", ignore_errors=True)
+
+    # Two clones. Only the first edits what both have, since git would rightly find a conflict.
+
+    def may_change_shared_files(self):
+        return not self.there or self.here.root.name == "first"
+
+    def is_settled(self):
+        """After a merge, the next command repairs the pool and the skipped, edited or not."""
+        return not self.there and "merge" not in self.here.unseen
+
+    def may_import(self, stamp):
+        return self.may_change_shared_files() or stamp not in self.base.batches
+
+    def may_answer(self, stamp):
+        return self.may_change_shared_files() or self.model.batches[stamp].purpose != "review"
+
+    @action()
+    def go_to_other_clone(self, rng):
+        self.close_page()
+        self.history.clear()
+        if not self.there:
+            self.here.commit()
+            self.base = self.model.copy()
+            self.there = Clone(self.folder / self.name("clone"), self.model.copy())
+            self.there.unseen |= self.here.unseen
+            self.here.git("clone", ".", self.there.root)
+            self.shared_files = {path.name for path in self.here.root.glob("*/*.csv")}
+            self.work_a_little(rng)
+            self.close_page()
+            self.history.clear()
+        self.here, self.there = self.there, self.here
+        self.work_a_little(rng)
+
+    def work_a_little(self, rng):
+        rng.choice([self.select, self.select_and_import, self.answer_on_page])(seed=0)
+
+    @action(lambda self: self.there)
+    def merge(self, rng):
+        self.close_page()
+        self.history.clear()
+        untouched = [p for p in self.in_pool_file() if not p.is_bare and p not in self.on_record]
+        if untouched and rng.random() < 0.3:
+            self.delete(rng.choice(untouched))
+            self.here.pal("status")  # or the other side's pool might bring it back
+        here, there = self.here, self.there
+        here.commit()
+        there.commit()
+        here.git("pull", "--no-rebase", "--no-edit", there.root, "main", check=False)
+        conflicts = here.git("diff", "--name-only", "--diff-filter=U").split()
+        assert conflicts in ([], [POOL])
+        here.git("checkout", side := rng.choice(["--ours", "--theirs"]), POOL)
+        note(f"  merged into {here.root.name} with {side} of {conflicts}")
+        here.commit()
+        here.git("merge-base", "--is-ancestor", "FETCH_HEAD", "HEAD")
+        here.model = here.model.merged(self.base, there.model)
+        here.model.erase_orphans()
+        here.unseen |= there.unseen | {"merge"}
+        shutil.rmtree(there.root)
+        here.root = here.root.rename(self.folder / "first")
+        self.there = None
+
+
+EXAMPLES = int(os.environ.get("PAL_MACHINE_EXAMPLES", 0))
+TestProject = ProjectMachine.TestCase
+TestProject.settings = settings(
+    max_examples=EXAMPLES or 15,
+    stateful_step_count=30,
+    derandomize=not EXAMPLES,
+    phases=[Phase.generate],  # shrinking would take many minutes
+    suppress_health_check=list(HealthCheck),
+)
