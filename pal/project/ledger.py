@@ -81,6 +81,7 @@ class Ledger:
         self.placed: dict[str, Ref] = {}  # each sentence of a document that an event names
         self.bare: dict[str, Ref] = {}  # the last copy of each other sentence, by fingerprint
         self.dropped: set[str] = set()
+        self.repooled: set[str] = set()  # what may have been in the pool with other tokens
         self.labelled: Counter[str] = Counter()  # judgements of each sentence
         self._out: set[str] | None = None
         for event in self.events:
@@ -131,6 +132,7 @@ class Ledger:
                     self._withdraw((id_, ""))  # a skip that its label had hidden
                 self.dropped.update(event.dropped)
                 self._know(event.pooled)
+                self.repooled.update(ref.id for ref in event.pooled)
             case events.Retyped():
                 self._retype(event)
         self._know(event.judgements)
@@ -151,6 +153,7 @@ class Ledger:
     def _withdraw(self, slot: Slot) -> None:
         if judgement := self.standing.pop(slot, None):
             self.withdrawn[slot] = judgement
+            self.repooled.add(judgement.id)
             if judgement.file:
                 self.labelled[judgement.id] -= 1
                 if not self.labelled[judgement.id]:

@@ -101,7 +101,7 @@ class Pool:
         on_record = np.concatenate([on_record, register.fingerprints, register.replaced])
         copies = self.bare_copies(on_record)
         present = np.array(list(copies), np.uint64)
-        dropped = defaultdict(list)
+        dropped, due = defaultdict(list), Counter[int]()  # due: copies that have only just left
         for row in np.flatnonzero(
             (register.states != POOL) & among(register.fingerprints, present)
         ):
@@ -109,6 +109,8 @@ class Pool:
                 dropped[int(register.fingerprints[row])].append(int(row))
             else:
                 leaving[int(register.fingerprints[row])] += 1
+                if trusted and register.id_of(int(row)) in trusted:
+                    due[int(register.fingerprints[row])] += 1
         leaving |= Counter(register.replaced[among(register.replaced, present)].tolist())
         away = register.bare_away
         if trusted is not None:
@@ -127,7 +129,7 @@ class Pool:
                 lacking = self.bare_ids(fingerprint, 0)[:-spare]
                 result.missing_bare += [Ref(id_, ledger.bare[stem].tokens) for id_ in lacking]
             elif spare > 0:
-                back = dropped[fingerprint][:spare]
+                back = dropped[fingerprint][: max(spare - due[fingerprint], 0)]
                 stale = min(spare - len(back), leaving[fingerprint] + away[stem])
                 result.stale += positions[len(positions) - stale :]
                 result.found += map(register.ref, back)

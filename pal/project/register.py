@@ -54,8 +54,8 @@ class Register:
         prints: Array = library.fingerprints[rows]
         differs = (library.starts[rows] != starts) | (library.ends[rows] != ends)
         doubtful = np.flatnonzero(differs | (states != LABELLED)).tolist()
-        unsettled = self.ledger.unsettled()
-        doubtful += [n for n, id_ in enumerate(named) if id_ in unsettled]
+        moved = self.ledger.unsettled() | self.ledger.repooled
+        doubtful += [n for n, id_ in enumerate(named) if id_ in moved]
         doubtful = [n for n in doubtful if named[n] in placed]
         prints[doubtful] = Corpus.of(placed[named[n]].tokens for n in doubtful).fingerprints
         return prints

@@ -101,6 +101,24 @@ def test_splitting_a_sentence_does_not_bring_back_another_clones_skip(study):
     assert study.sizes() == {"labelled": 5, "pool": 19}
 
 
+def test_an_answer_does_not_bring_back_a_copy_that_was_deleted(pal, tmp_path, open_tab):
+    study = Study.of(pal, tmp_path, {"note": [DATA[0]] * 2})
+    Clone(study.root).write_pool([DATA[0].tokens])
+    open_tab(study.root).send("answer", spans=[])
+    assert study.sizes() == {"labelled": 1, "deleted": 1}
+
+
+def test_a_respelt_sentence_leaves_the_pool_when_it_is_answered(pal, tmp_path, open_tab):
+    study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", {"note": NOTE}))
+    study.edit("labelled/*", "asprin", "aspirin")
+    study("status")
+    (path,) = study.root.glob("labelled/*")
+    path.write_text(as_columns(read(path)[1:]))
+    open_tab(study.root, mode="plain").send("answer", spans=[])
+    study.edit("labelled/added*", "hour\tO", "hour\tB-drug")
+    assert study.sizes() == {"labelled": 3}
+
+
 # Imports
 
 
