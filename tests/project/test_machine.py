@@ -428,7 +428,10 @@ class ProjectMachine(RuleBasedStateMachine):
         reasons = ["could be lost"] if step < self.steps - 1 else []
         if self.here.pal("undo", unless=reasons + ["Stop pal annotate"] * bool(self.page)):
             self.history.pop()
+            deleted = self.model.tokens("deleted")
             self.here.model = self.model.merged(after, before)
+            absorbed = before.sentences.keys() - after.sentences.keys()
+            self.model.deleted |= {place: True for place in absorbed if place.text in deleted}
             opinions = len(self.model.opinions)
             self.model.erase_orphans()
             assert len(self.model.opinions) == opinions
