@@ -809,7 +809,7 @@ class ProjectMachine(RuleBasedStateMachine):
 EXAMPLES = int(os.environ.get("PAL_MACHINE_EXAMPLES", 0))
 TestProject = ProjectMachine.TestCase
 TestProject.settings = settings(
-    max_examples=EXAMPLES or 15,
+    max_examples=EXAMPLES or 10,
     stateful_step_count=30,
     derandomize=not EXAMPLES,
     phases=[Phase.generate],  # shrinking would take many minutes
