@@ -188,6 +188,8 @@ class Ledger:
             )
             batch.sent = replace(batch.sent, offers=offers, types=event.coverage(batch.sent.types))
             batch.retypings.append(event)
+            for id_, answer in batch.answers.items():
+                batch.answers[id_] = replace(answer, spans=event.spans(answer.spans))
 
     # Questions
 

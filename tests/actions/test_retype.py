@@ -132,3 +132,13 @@ def test_answers_count_for_the_types_that_the_page_showed(pal, tmp_path, open_ta
 def test_a_merged_type_is_checked_only_where_both_parts_were(widened):
     widened("types", "--merge", "disorder", "drug")
     assert "drug is newer than 40 labelled" in widened("status")
+
+
+def test_an_answer_from_before_a_change_does_not_clash_with_the_same_correction(study, open_tab):
+    study("select", "--no-preannotation")
+    tab = open_tab(study.root, batch="")
+    for _ in range(6):
+        tab.send("answer", spans=GOLD[tab.tokens].spans)
+    corrected = correct(study.root, "brat", GOLD.get)
+    study("types", "--rename", "drug", "medicine")
+    assert "Imported 2 sentences" in study("import", "--annotated", corrected)
