@@ -1,11 +1,13 @@
 """What every writer of a corpus is given."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pal.formats.standoff import brat
+from pal.formats.standoff.marks import Mark
+from pal.text.details import Relation
 from pal.text.placed import Extent, Placed
 from pal.text.sentences import Sentence
 
@@ -39,6 +41,11 @@ class Text:
     group: str = ""
     held: bool = False  # the document, or a stretch of it, is held out for testing
     continues: bool = False  # a further piece of the made-up Text before it
+    # Spans that are more than a chunk, on the text that `laid_out` gives. They are written in
+    # place of the chunks that are `replaced`: each a start, an end and a type.
+    extras: Sequence[Mark] = ()
+    replaced: Collection[tuple[int, int, str]] = ()
+    relations: Sequence[Relation] = ()
 
     @property
     def split(self) -> Split:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from pal.errors import counted, error_list, quote
+from pal.text.details import Details
 from pal.text.placed import Extent
 
 
@@ -14,6 +15,8 @@ class Mark:
     type: str
     fragments: tuple[Extent, ...]
     text: str
+    id: str = ""  # by which the relations of its document know it
+    details: Details = field(default_factory=Details)
 
     def __str__(self) -> str:
         return f"{self.where} ({self.type} {quote(self.text)})"
