@@ -1,0 +1,116 @@
+"""Cutting raw text into sentences and tokens, without altering or moving a character.
+
+`lines` joins wrapped lines, `runs` cuts each run of non-blank characters into tokens and marks
+where a sentence may end, and `stops` settles those marks by what follows them.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
+
+from pal.text.placed import Extent, Placed
+from pal.text.segmentation.languages import has_rules, language_of
+from pal.text.segmentation.lines import unwrap
+from pal.text.segmentation.runs import Runs
+from pal.text.segmentation.stops import Stops
+
+__all__ = ["cut", "has_rules", "place", "positions", "segment", "split_at_spaces"]
+
+# Text with no full stops is cut into pieces of this size. More would part fewer spans, but would
+# take longer to read than an annotator can be asked to spend on one task.
+_TOKENS_IN_SENTENCE = 400
+
+# Stored projects count a text's non-blank characters, so the set of blanks must never change.
+_RUN = re.compile(r"[^\s\ufeff\u200b]+")
+_LINE = re.compile(r"[^\r\n]+")
+_FULL_SENTENCE = re.compile(rf"((?:[^\t]+\t){{{_TOKENS_IN_SENTENCE - 1}}}[^\t]+)\t|(.+)")
+
+
+def cut(text: str, language: str) -> str:
+    """The text's non-blank characters, with tabs between tokens and line feeds between sentences.
+
+    A blank text gives "".
+    """
+    runs, stops = _rules(language)
+    tokens = stops.settle("\n".join(map(runs.cut_line, unwrap(text))))
+    sentences = tokens.split("\n")
+    if max(map(len, sentences)) <= 2 * _TOKENS_IN_SENTENCE:
+        return tokens
+    return "\n".join(map(_shorten, sentences))
+
+
+def positions(text: str) -> list[int]:
+    """The offset of each non-blank character."""
+    return list(chain.from_iterable(range(*run.span()) for run in _RUN.finditer(text)))
+
+
+def place(text: str, tokens: str) -> list[Placed]:
+    """Where each sentence stands in the text. `tokens` is what `cut` made of that text."""
+    placed, end = [], 0
+    for sentence in tokens.split("\n") if tokens else ():
+        own, extents = tuple(sentence.split("\t")), []
+        for token in own:
+            start = text.index(token, end)
+            end = start + len(token)
+            extents.append((start, end))
+        placed.append(Placed(own, tuple(extents)))
+    return placed
+
+
+def segment(text: str, language: str, keep: Collection[Extent] = ()) -> list[Placed]:
+    """Tokens are cut at the ends of each extent in `keep`, and no sentence ends inside one."""
+    placed = place(text, cut(text, language))
+    if not keep:
+        return placed
+    edges = _edges(keep)
+    return [_cut_at(text, extents, edges) for extents in _join_across(placed, keep)]
+
+
+def split_at_spaces(text: str, keep: Collection[Extent] = ()) -> list[Placed]:
+    """Each line as a sentence, cut at its spaces and at the ends of each extent."""
+    edges = _edges(keep)
+    lines = (
+        [run.span() for run in _RUN.finditer(text, *line.span())] for line in _LINE.finditer(text)
+    )
+    return [_cut_at(text, extents, edges) for extents in lines if extents]
+
+
+@lru_cache(maxsize=4)  # each remembers its own runs
+def _rules(code: str) -> tuple[Runs, Stops]:
+    language = language_of(code)
+    return Runs(language), Stops(language)
+
+
+def _shorten(sentence: str) -> str:
+    if sentence.count("\t") < _TOKENS_IN_SENTENCE:
+        return sentence
+    return "\n".join(full or rest for full, rest in _FULL_SENTENCE.findall(sentence))
+
+
+def _edges(extents: Iterable[Extent]) -> list[int]:
+    return sorted(set(chain.from_iterable(extents)))
+
+
+def _join_across(placed: list[Placed], keep: Iterable[Extent]) -> Iterator[list[Extent]]:
+    """The extents of each sentence's tokens, once sentences that share an extent are joined."""
+    waiting, reach = sorted(keep, reverse=True), 0
+    joined: list[Extent] = []
+    for sentence in placed:
+        if joined and reach <= sentence.extents[0][0]:
+            yield joined
+            joined = []
+        joined += sentence.extents
+        while waiting and waiting[-1][0] < joined[-1][1]:
+            reach = max(reach, waiting.pop()[1])
+    if joined:
+        yield joined
+
+
+def _cut_at(text: str, tokens: list[Extent], edges: list[int]) -> Placed:
+    extents: list[Extent] = []
+    for start, end in tokens:
+        inside = edges[bisect_right(edges, start) : bisect_left(edges, end)]
+        extents += pairwise((start, *inside, end))
+    return Placed(tuple(text[a:b] for a, b in extents), tuple(extents))
