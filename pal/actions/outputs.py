@@ -5,16 +5,19 @@ deletes only files that still match, and the one file that the user named.
 """
 
 import json
-import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
+from secrets import token_hex
 from typing import Protocol, get_args
 
 from pal.errors import PalError, counted, error_list
 from pal.formats.corpora import FORMATS, Standing
 from pal.formats.exports.sentences import sibling
+from pal.formats.filesystem import require_closed
 
 _MANIFEST = ".pal-export"
 _NAMED_IN_ERROR = 20
@@ -34,6 +37,7 @@ def check_output(project: HasOwnPaths | None, output: Path, overwrite: bool) -> 
     )
     if not (is_free or overwrite):
         raise _exists(output)
+    require_closed([output])
 
 
 def write_output(
@@ -48,8 +52,8 @@ def write_output(
     """
     _refuse_own(project, [output])
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".pal-") as scratch:
-        staged = _stage(pieces, Path(scratch))
+    with _scratch_folder(output.parent) as scratch:
+        staged = _stage(pieces, scratch)
         if not staged:
             return []
         is_folder = output in next(iter(staged)).parents
@@ -62,24 +66,38 @@ def write_output(
         either = {path: [*earlier.get(path, ()), *new.get(path, ())] for path in {*earlier, *new}}
         _refuse_own(project, [*staged, *stale, manifest])
         _refuse_taken([*staged, *stale], output, overwrite, either)
+        require_closed([*staged, *stale])
 
         several = list(staged) != [output]
         for folder in {path.parent for path in staged}:
             folder.mkdir(parents=True, exist_ok=True)
         if several:
-            _write_manifest(manifest, either, Path(scratch))
+            _write_manifest(manifest, either, scratch)
         for path in stale:
             path.unlink()
         for path, file in staged.items():
             file.replace(path)
         if several:
-            _write_manifest(manifest, new, Path(scratch))
+            _write_manifest(manifest, new, scratch)
         else:
             manifest.unlink(missing_ok=True)
     for folder in {path.parent for path in stale} - {manifest.parent}:
         if not any(folder.iterdir()):
             folder.rmdir()
     return list(staged)
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder with ordinary permissions.
+
+    One from `tempfile` is for its owner only, and on Windows so are the files moved out of it.
+    """
+    (folder := parent / f".pal-{token_hex(8)}").mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stage(pieces: Iterable[tuple[Path, str | bytes]], scratch: Path) -> dict[Path, Path]:

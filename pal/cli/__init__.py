@@ -16,6 +16,7 @@ from pathlib import Path
 from pal import __version__
 from pal.cli.output import say, showing_progress
 from pal.errors import PalError
+from pal.formats.filesystem import explain
 
 COMMANDS = (
     *("init", "add", "annotate", "select", "import", "undo", "types", "remove"),
@@ -72,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except PalError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+        return _fail(explain(error))
     except MemoryError:
         return _fail("There is not enough memory. Try maximum_samples_to_search_among.")
     except KeyboardInterrupt:

@@ -1,6 +1,5 @@
 """A project: its settings, and where each of its files belongs."""
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from pal.errors import PalError
+from pal.formats.filesystem import relative_path
 from pal.project.settings.loading import load_settings
 from pal.project.settings.values import Settings
 
@@ -103,7 +103,7 @@ class Project:
 
     def relative(self, path: Path) -> str:
         """A path as records give it."""
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return relative_path(path, self.root)
 
     def new_stamp(self, used: Iterable[str] = ()) -> str:
         """The time, or a second later than the latest file's if the clock has not moved on."""

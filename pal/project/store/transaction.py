@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 
 from pal.errors import PalError
+from pal.formats import filesystem
 from pal.project.store import records
 
 Content = str | bytes | Iterable[bytes]
@@ -24,7 +25,7 @@ Content = str | bytes | Iterable[bytes]
 
 class _Plan(msgspec.Struct):
     format: int
-    steps: list[tuple[str, bool, str | None]]  # the fields of a _Step, with a relative path
+    steps: list[tuple[str, bool, str | None]]  # the fields of a _Step, its path from the plan
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Transaction:
     def commit(self) -> None:
         state = self._state.resolve()
         steps = list(self._steps.values())
-        plan = [(os.path.relpath(s.path, state), s.deletes, s.expected) for s in steps]
+        plan = [(filesystem.relative_path(s.path, state), s.deletes, s.expected) for s in steps]
         try:
             _write(state / "intent.new", records.encode(_Plan(records.FORMAT, plan)))
             (state / "intent.new").replace(state / "intent.json")
@@ -81,6 +82,7 @@ class Transaction:
             for step in steps:
                 if records.digest_of(step.path) != step.expected:
                     raise PalError(f"{step.path} was edited while PAL was working. Try again.")
+            filesystem.require_closed(step.path for step in steps)
             _sync_folders(step.path for step in steps)
             (state / "intent.json").replace(state / "commit.json")
             self.committed = True
@@ -90,10 +92,7 @@ class Transaction:
         try:
             _finish(state, steps)
         except OSError as error:
-            raise PalError(
-                f"The change is saved, but its files are not all in place ({error}). "
-                "The next pal command will finish it."
-            ) from error
+            raise _unfinished("The change", error) from error
 
 
 def recover(state: Path) -> list[str]:
@@ -104,14 +103,25 @@ def recover(state: Path) -> list[str]:
         return []
     notes = ["Finished the work of an earlier command that was interrupted."]
     steps = _read_plan(state / "commit.json")
-    for step in steps:
-        pending = step.deletes or step.staged.exists()
-        if pending and records.digest_of(step.path) not in (step.expected, None):
-            kept = free_name(step.path.with_name(step.path.name + ".edited"))
-            step.path.replace(kept)
-            notes.append(f"{step.path} was edited in the meantime. Your version is now {kept}.")
-    _finish(state, steps)
+    pending = [step for step in steps if step.deletes or step.staged.exists()]
+    try:
+        filesystem.require_closed(step.path for step in pending)
+        for step in pending:
+            if records.digest_of(step.path) not in (step.expected, None):
+                kept = free_name(step.path.with_name(step.path.name + ".edited"))
+                step.path.replace(kept)
+                notes.append(f"{step.path} was edited in the meantime. Your version is now {kept}.")
+        _finish(state, steps)
+    except OSError as error:
+        raise _unfinished("An earlier change", error) from error
     return notes
+
+
+def _unfinished(change: str, error: OSError) -> PalError:
+    return PalError(
+        f"{change} is saved, but its files are not all in place. {filesystem.explain(error)} "
+        "The next pal command will finish the change."
+    )
 
 
 def refuse_unfinished(state: Path) -> None:

@@ -1,0 +1,33 @@
+"""Where Windows differs: it has drives, and a program that opens a file may keep others out."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+WINDOWS = os.name == "nt"
+
+
+def relative_path(path: Path, start: Path) -> str:
+    """The way from `start` to `path`, with forward slashes. To another drive, the whole path."""
+    try:
+        name = os.path.relpath(path, start)
+    except ValueError:
+        name = os.path.abspath(path)  # noqa: PTH100, since Path.absolute leaves ".." in
+    return name.replace(os.path.sep, "/")
+
+
+def require_closed(paths: Iterable[Path]) -> None:
+    """Raise PermissionError if Windows would not let one of these files be replaced or deleted."""
+    if WINDOWS:
+        for path in paths:
+            if path.is_file():
+                path.open("r+b").close()
+
+
+def explain(error: OSError) -> str:
+    """What went wrong and with which file. Of a file that was being moved, its new name counts."""
+    name = error.filename2 or error.filename or "A file"
+    message = f"{name} cannot be used: {str(error.strerror or error).rstrip('.')}."
+    if WINDOWS and isinstance(error, PermissionError):
+        message += " If it is open in Excel or another program, close it."
+    return message
