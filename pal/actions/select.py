@@ -97,7 +97,7 @@ def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None)
 
 def _start_cold(contents: Contents, rng: np.random.Generator) -> _Choice:
     project, pool = contents.project, contents.pool.corpus
-    lexicons = load_lexicons(project)
+    lexicons = load_lexicons(project, contents.texts)
     budget = Budget(project.settings.nr_of_samples)
     positions = select_seed_set(pool, contents.unseen, budget, rng, lexicons)
     sentences = (

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pal import progress
-from pal.errors import PalError
+from pal.errors import PalError, counted, quote
 from pal.formats.files import read_word_list
+from pal.formats.lexicons import read_lexicon
 from pal.formats.vectors import read_vectors
 from pal.learning.features.encoder import Encoder
 from pal.learning.features.feature_sets import Resources
-from pal.learning.features.lexicons import Lexicons
+from pal.learning.features.lexicons import Lexicons, any_occurs
 from pal.learning.features.word_vectors import WordVectors
 from pal.learning.models.model import Model
 from pal.learning.models.training import Trainer
@@ -30,7 +31,7 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
     resources = Resources(
         current_words=word_list("current_word_vocabulary"),
         context_words=word_list("context_word_vocabulary"),
-        lexicons=load_lexicons(project),
+        lexicons=load_lexicons(project, texts),
         encoder=_encoder(project),
         word_vectors=_word_vectors(project),
         pool_vectors=vector_cache.pool_vectors(project, texts)
@@ -46,16 +47,22 @@ def train_model(contents: Contents) -> Model:
     return trainer.train(contents.for_training())
 
 
-def load_lexicons(project: Project) -> Lexicons | None:
-    terms = {
-        type_: [
-            term
-            for path in ([paths] if isinstance(paths, str) else paths)
-            for term in read_word_list(project.find("lexicons", path))
-        ]
-        for type_, paths in (project.settings.lexicons or {}).items()
-    }
-    return Lexicons(terms) if terms else None
+def load_lexicons(project: Project, texts: Sequence[Corpus] = ()) -> Lexicons | None:
+    """A file that matches nothing in `texts` gets a note."""
+    terms: dict[str, list[str]] = {}
+    for type_, names in (project.settings.lexicons or {}).items():
+        terms[type_] = []
+        for name in [names] if isinstance(names, str) else names:
+            own = read_lexicon(project.find("lexicons", name), project.notes)
+            terms[type_] += own
+            if not own:
+                project.notes.append(f"The lexicon {name} has no terms.")
+            elif any(map(len, texts)) and not any_occurs(own, texts):
+                project.notes.append(
+                    f"The lexicon {name} matches nothing in the text. It was read as "
+                    f"{counted(len(own), 'term')}, such as {quote(own[len(own) // 2])}."
+                )
+    return Lexicons(terms, normalises=True) if terms else None
 
 
 def _encoder(project: Project) -> Encoder | None:
