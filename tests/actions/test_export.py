@@ -106,7 +106,7 @@ def test_predictions_are_marked_and_kept_apart(partly, pal):
     pal("export", partly, "--predictions", "--format", "brat")
     ann = (partly / "export/corpus/doc.ann").read_text()
     assert all(
-        part in ann for part in ("T2\tdisorder 27 32\tfever", "A2\tPredicted T2", "Unchecked 16 42")
+        part in ann for part in ("T2\tdisorder 27 32\tfever", "A1\tPredicted T2", "Unchecked 16 42")
     )
     assert "Predicted T1" not in ann
 

@@ -6,27 +6,28 @@ go in subfolders, which BRAT shows as collections that share the configuration a
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
+from pal.formats.exports.brat_ann import Ann
 from pal.formats.exports.texts import Files, Target, Text, whole
-from pal.formats.standoff import brat, brat_config
-from pal.formats.standoff.brat_config import HELD_OUT, TEST, UNCHECKED
-from pal.text.placed import Extent
+from pal.formats.standoff.brat_config import HELD_OUT, TEST, UNCHECKED, Scheme
 
 _COVERS = {"test": TEST, "held_out": HELD_OUT, "predicted": UNCHECKED, "unchecked": UNCHECKED}
 _BYTES_IN_NAME = 200  # file systems allow 255, and a number and a suffix may follow
+# BRAT does not list the first, and Windows takes the others for devices.
+_UNUSABLE = re.compile(r"hidden_.*|(?i:con|prn|aux|nul|com\d|lpt\d)")
 
 
 def write_brat(texts: Iterable[Text], target: Target) -> Files:
-    names = brat_config.brat_names(target.types)
+    scheme = Scheme(target.types, for_export=True)
     used: Counter[str] = Counter()
     for text in texts:
         folder = target.output / _subfolder(text)
         name = _free_name(text.name, used)
-        content, ann = _standoff(text, names)
+        content, ann = _standoff(text, scheme)
         yield folder / f"{name}.txt", content
         yield folder / f"{name}.ann", ann
-    for name, content in brat_config.configuration(target.types, for_export=True).items():
+    for name, content in scheme.files().items():
         yield target.output / name, content
 
 
@@ -39,7 +40,7 @@ def _subfolder(text: Text) -> str:
 def _free_name(wanted: str, used: Counter[str]) -> str:
     """A file name that no earlier document has, in any case. `used` counts the tries of each."""
     safe = re.sub(r"[^\w-]", "_", wanted)[:100].encode()[:_BYTES_IN_NAME].decode(errors="ignore")
-    stem = name = safe or "document"
+    stem = name = f"_{safe}" if _UNUSABLE.fullmatch(safe) else safe or "document"
     while name.casefold() in used:
         used[stem.casefold()] += 1
         name = f"{stem}_{used[stem.casefold()]}"
@@ -47,19 +48,17 @@ def _free_name(wanted: str, used: Counter[str]) -> str:
     return name
 
 
-def _standoff(text: Text, names: Mapping[str, str]) -> tuple[str, str]:
+def _standoff(text: Text, scheme: Scheme) -> tuple[str, str]:
     """The content of the .txt and of the .ann file."""
     content, pairs = text.laid_out()
+    ann = Ann(content, scheme)
+    for chunk in text.chunks(pairs):
+        ann.add_chunk(chunk)
+    ann.add_extras(text.extras, text.whole_relations())
     all_held = text.held and text.split == "test"
-    chunks: list[tuple[str, Extent]] = []
-    notes = []
     for entry, placed in pairs:
-        for number, confidence in enumerate(entry.confidences, len(chunks) + 1):
-            notes.append(f"A{number}\tPredicted T{number}\n")
-            notes.append(f"#{number}\tAnnotatorNotes T{number}\tconfidence {confidence:.2f}\n")
-        chunks += [(span.type, placed.extent(span)) for span in entry.sentence.spans]
         if entry.standing in _COVERS:
-            chunks.append((_COVERS[entry.standing], whole(placed)))
+            ann.add_cover(_COVERS[entry.standing], whole(placed))
         if all_held and not entry.by_person:
-            chunks.append((HELD_OUT, whole(placed)))
-    return content, brat.write_ann(content, chunks, names) + "".join(notes)
+            ann.add_cover(HELD_OUT, whole(placed))
+    return content, "".join(ann.lines)

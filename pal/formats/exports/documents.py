@@ -1,11 +1,14 @@
 """Writing a corpus as a JSON line for each document, with offsets in code points."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from pal.formats.exports.texts import Entry, Files, Target, Text, whole
 from pal.formats.standoff import tasks
+from pal.formats.standoff.marks import Mark
+from pal.text.details import Details, Relation
 from pal.text.placed import Placed
 
 _CLASH_SUFFIX = "_field"  # for a document's field that has the name of one of PAL's
@@ -19,6 +22,8 @@ def write_documents(texts: Iterable[Text], target: Target) -> Files:
 
 def _row(text: Text) -> dict[str, Any]:
     content, pairs = text.laid_out()
+    chunks, relations = list(text.chunks(pairs)), text.whole_relations()
+    fragments = [(*fragment, mark.type) for mark in text.extras for fragment in mark.fragments]
 
     def where(test: Callable[[Entry], bool]) -> list[list[Any]]:
         return [stretch[:2] for stretch in _stretches(content, pairs, test)]
@@ -26,11 +31,12 @@ def _row(text: Text) -> dict[str, Any]:
     return {
         "id": text.name,
         "text": content,
-        "label": [
-            [*placed.extent(span), span.type]
-            for entry, placed in pairs
-            if entry.standing != "unchecked"
-            for span in entry.sentence.spans
+        "label": sorted([*(chunk[:3] for chunk in chunks), *fragments]),
+        "spans": list(_spans(text.extras, relations)),
+        "relations": [
+            {"id": r.id, "type": r.type, "kind": r.kind, "arguments": r.arguments}
+            | _details(r.details)
+            for r in relations
         ],
         "split": text.split,
         "checked": where(lambda entry: entry.by_person),
@@ -41,12 +47,33 @@ def _row(text: Text) -> dict[str, Any]:
             content, pairs, lambda entry: entry.by_person and sorted(entry.sentence.unknown)
         ),
         "confidences": [
-            [*placed.extent(span), round(confidence, 4)]
-            for entry, placed in pairs
-            if entry.standing == "predicted"
-            for span, confidence in zip(entry.sentence.spans, entry.confidences, strict=True)
+            [start, end, round(confidence, 4)]
+            for start, end, _, confidence in chunks
+            if confidence is not None
         ],
     }
+
+
+def _spans(extras: Sequence[Mark], relations: Sequence[Relation]) -> Iterator[dict[str, Any]]:
+    """The extras of which `label` cannot say everything. One with no id of its own is given one."""
+    named = {id_ for relation in relations for _, id_ in relation.arguments}
+    taken = {mark.id for mark in extras} | {relation.id for relation in relations}
+    free = (id_ for number in count(1) if (id_ := f"T{number}") not in taken)
+    given = {""}
+    for mark in extras:
+        if len(mark.fragments) > 1 or mark.details or mark.id in named:
+            given.add(id_ := next(free) if mark.id in given else mark.id)
+            span = {"id": id_, "type": mark.type, "fragments": sorted(mark.fragments)}
+            yield span | _details(mark.details)
+
+
+def _details(details: Details) -> dict[str, Any]:
+    fields = {
+        "attributes": dict(details.attributes),
+        "links": [{"source": own.source, "id": own.id, "name": own.name} for own in details.links],
+        "notes": details.notes,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _stretches(

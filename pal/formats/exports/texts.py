@@ -1,7 +1,8 @@
 """What every writer of a corpus is given."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -28,6 +29,13 @@ class Entry:
     @property
     def by_person(self) -> bool:
         return self.standing in ("checked", "test", "held_out")
+
+
+class Chunk(NamedTuple):
+    start: int  # in code points
+    end: int
+    type: str
+    confidence: float | None  # of a prediction
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,26 @@ class Text:
         else:
             text, placed = self.text, [entry.placed for entry in self.entries if entry.placed]
         return text, list(zip(self.entries, placed, strict=True))
+
+    def chunks(self, pairs: Iterable[tuple[Entry, Placed]]) -> Iterator[Chunk]:
+        """The chunks of these entries, as `laid_out` gives them, less those that are replaced."""
+        replaced = set(self.replaced)
+        for entry, placed in pairs:
+            if entry.standing != "unchecked":
+                for span, confidence in zip_longest(entry.sentence.spans, entry.confidences):
+                    if (*placed.extent(span), span.type) not in replaced:
+                        yield Chunk(*placed.extent(span), span.type, confidence)
+
+    def whole_relations(self) -> list[Relation]:
+        """The relations that have arguments, all of which are there."""
+        relations = [relation for relation in self.relations if relation.arguments]
+        spans = {mark.id for mark in self.extras}
+        while True:
+            known = spans.union(relation.id for relation in relations) - {""}
+            kept = [r for r in relations if all(id_ in known for _, id_ in r.arguments)]
+            if len(kept) == len(relations):
+                return kept
+            relations = kept
 
 
 class Target(NamedTuple):

@@ -42,18 +42,27 @@ def write_standoff(sentences: Sequence[Sentence], names: Mapping[str, str]) -> t
 
 
 def write_ann(text: str, chunks: Iterable[tuple[str, Extent]], names: Mapping[str, str]) -> str:
-    """A chunk that holds a line break gets a fragment for each line, as BRAT needs."""
-    lines = []
-    for number, (type_, (start, end)) in enumerate(chunks, 1):
-        fragments, parts = [], []
+    return "".join(
+        f"T{number}\t{names.get(type_, type_)} {write_place(text, [extent])}\n"
+        for number, (type_, extent) in enumerate(chunks, 1)
+    )
+
+
+def write_place(text: str, extents: Sequence[Extent]) -> str:
+    """The offsets and the text field of a span's line.
+
+    BRAT needs a fragment for each line of the text, and fragments that do not overlap.
+    """
+    fragments, free = [], 0
+    for start, end in sorted(extents):
+        start, free = max(start, free), max(end, free)
         for line in text[start:end].splitlines(keepends=True):
             if part := line.splitlines()[0]:
-                fragments.append(f"{start} {start + len(part)}")
-                parts.append(part)
+                fragments.append((start, start + len(part)))
             start += len(line)
-        name = names.get(type_, type_)
-        lines.append(f"T{number}\t{name} {';'.join(fragments)}\t{' '.join(parts)}\n")
-    return "".join(lines)
+    fragments = fragments or [(min(extents)[0],) * 2]
+    numbers = ";".join(f"{start} {end}" for start, end in fragments)
+    return f"{numbers}\t{' '.join(text[start:end] for start, end in fragments)}"
 
 
 def read_document(ann: Path, types: Sequence[str], resolve: bool) -> list[Marked]:

@@ -1,0 +1,142 @@
+"""The .ann file of an exported document."""
+
+from collections import Counter
+from collections.abc import Sequence
+from string import digits
+
+from pal.formats.exports.texts import Chunk
+from pal.formats.standoff.brat import write_place
+from pal.formats.standoff.brat_config import PREDICTED, Scheme
+from pal.formats.standoff.brat_signs import as_field, as_word
+from pal.formats.standoff.marks import Mark
+from pal.text.details import Details, Relation
+from pal.text.placed import Extent
+
+
+class Ann:
+    """Collects the lines, and tells `scheme` what they use. Ids are given anew."""
+
+    def __init__(self, text: str, scheme: Scheme) -> None:
+        self.lines: list[str] = []
+        self._text, self._scheme = text, scheme
+        self._end = len(text.rstrip())  # a span that goes further stops BRAT's server
+        self._counts: Counter[str] = Counter()
+        self._ids: dict[str, str] = {}  # BRAT's for the document's own
+
+    def add_cover(self, name: str, extent: Extent) -> None:
+        self._add_place(name, [extent])
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        id_ = self._add_span(chunk.type, [(chunk.start, chunk.end)])
+        if chunk.confidence is not None:
+            self._add("A", f"{PREDICTED} {id_}")
+            self._add_note(id_, f"confidence {chunk.confidence:.2f}")
+
+    def add_extras(self, marks: Sequence[Mark], relations: Sequence[Relation]) -> None:
+        """Each argument of a relation must be among these."""
+        spans: dict[str, Mark] = {}
+        for mark in marks:
+            id_ = self._add_span(mark.type, mark.fragments)
+            self._add_details(id_, mark.details)
+            spans.setdefault(mark.id, mark)
+            self._ids.setdefault(mark.id, id_)
+        named = {id_ for relation in relations for _, id_ in relation.arguments}
+        planned = []  # with ids first, since a relation may name a later one
+        for relation in relations:
+            kind = _line_kind(relation, relation.id in named, spans)
+            id_ = kind if kind == "*" else self._new_id(kind)
+            planned.append((relation, id_))
+            self._ids.setdefault(relation.id, id_)
+        for relation, id_ in planned:
+            if id_ == "*":
+                self._add_equivalence(relation)
+            elif id_[0] == "E":
+                self._add_event(id_, relation, spans[relation.arguments[0][1]])
+            else:
+                self._add_relation(id_, relation)
+
+    def _add_equivalence(self, relation: Relation) -> None:
+        name = self._scheme.relation(relation.type)
+        self.lines.append(
+            f"*\t{name} {' '.join(self._ids[own] for _, own in relation.arguments)}\n"
+        )
+
+    def _add_event(self, id_: str, event: Relation, trigger: Mark) -> None:
+        """BRAT refuses a trigger that has details or another type, so then a copy of it serves."""
+        fits = trigger.type == event.type and not trigger.details
+        own = self._ids[trigger.id] if fits else self._add_span(event.type, trigger.fragments)
+        name = self._scheme.name(event.type)
+        self._scheme.events.setdefault(name, set())
+        arguments = [
+            f"{self._scheme.role(name, _worded(role))}:{self._ids[to]}"
+            for role, to in event.arguments[1:]
+        ]
+        self.lines.append(f"{id_}\t{' '.join([f'{name}:{own}', *arguments])}\n")
+        self._add_details(id_, event.details)
+
+    def _add_relation(self, id_: str, relation: Relation) -> None:
+        """BRAT's have two ends, so one with more becomes a line from its first to each other."""
+        (first_role, first), *others = relation.arguments
+        for number, (role, other) in enumerate(others or relation.arguments):
+            roles = first_role or "Arg1", role or "Arg2"
+            if roles[0] == roles[1]:
+                roles = f"{roles[0]}1", f"{roles[1]}2"
+            a, b = map(self._scheme.name, roles)
+            name = self._scheme.relation(relation.type, a, b)
+            own = self._new_id("R") if number else id_
+            self.lines.append(f"{own}\t{name} {a}:{self._ids[first]} {b}:{self._ids[other]}\n")
+        self._add_details(id_, relation.details)
+
+    def _add_details(self, id_: str, details: Details) -> None:
+        """BRAT draws no attribute or link on a relation, so there each is a kind of comment."""
+        as_comments = id_[0] == "R"
+        for attribute, value in details.attributes:
+            name = self._scheme.name(attribute)
+            words = [] if value is True else [as_word("false" if value is False else str(value))]
+            if as_comments:
+                self._add("#", f"Attribute {id_}\t{' '.join([name, *words])}")
+            else:
+                self._scheme.attributes.setdefault(name, set()).update(words)
+                self._add("A", " ".join([name, id_, *words]))
+        for link in details.links:
+            self._scheme.sources.add(source := self._scheme.name(link.source))
+            entry, title = f"{source}:{as_word(link.id)}", as_field(link.name)
+            if as_comments:
+                self._add("#", f"Reference {id_}\t{entry} {title}".rstrip(" "))
+            else:
+                self._add("N", f"Reference {id_} {entry}\t{title}")
+        for note in details.notes:
+            self._add_note(id_, note)
+
+    def _add_note(self, id_: str, note: str) -> None:
+        self._add("#", f"AnnotatorNotes {id_}\t{as_field(note)}")
+
+    def _add_span(self, type_: str, fragments: Sequence[Extent]) -> str:
+        self._scheme.spans[name := self._scheme.name(type_)] = None
+        return self._add_place(name, fragments)
+
+    def _add_place(self, name: str, fragments: Sequence[Extent]) -> str:
+        within = [(min(start, self._end), min(end, self._end)) for start, end in fragments]
+        return self._add("T", f"{name} {write_place(self._text, within)}")
+
+    def _add(self, kind: str, content: str) -> str:
+        self.lines.append(f"{(id_ := self._new_id(kind))}\t{content}\n")
+        return id_
+
+    def _new_id(self, kind: str) -> str:
+        self._counts[kind] += 1
+        return f"{kind}{self._counts[kind]}"
+
+
+def _line_kind(relation: Relation, is_named: bool, spans: dict[str, Mark]) -> str:
+    """R, E or *. An event needs a span as its trigger, and nothing can refer to a * line."""
+    if relation.kind == "event" and relation.arguments[0][1] in spans:
+        return "E"
+    if relation.kind == "equivalence" and not (is_named or relation.details):
+        return "*"
+    return "R"
+
+
+def _worded(role: str) -> str:
+    """BRAT takes the digits at the end of an event's role for a count, so there must be more."""
+    return role if role.rstrip(digits) else f"Arg{role}"

@@ -1,0 +1,25 @@
+"""Free text in an .ann file, where a line break, a tab or a space would end its field.
+
+Each stands as its sign from Unicode's Control Pictures: a line feed as ␊, and a tab as ␉.
+"""
+
+_SIGNS = {control: chr(0x2400 + ord(control)) for control in "\t\n\v\f\r\x1c\x1d\x1e"}
+_SIGNS["\x85"] = "␤"
+_EMPTY = "␀"
+_TO_SIGNS = str.maketrans(_SIGNS | {"\u2028": "␊", "\u2029": "␊"})
+_FROM_SIGNS = str.maketrans({sign: own for own, sign in _SIGNS.items()} | {"␠": " ", _EMPTY: ""})
+
+
+def as_field(text: str) -> str:
+    """For a note or the name of a link."""
+    return text.translate(_TO_SIGNS)
+
+
+def as_word(text: str) -> str:
+    """For the id of a link or the value of an attribute, which have no space and are not empty."""
+    return "".join("␠" if own.isspace() else own for own in as_field(text)) or _EMPTY
+
+
+def restored(field: str) -> str:
+    """The text that `as_field` or `as_word` was given."""
+    return field.translate(_FROM_SIGNS)
