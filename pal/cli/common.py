@@ -62,7 +62,7 @@ def names_from(allowed: Sequence[str]) -> Callable[[str], list[str]]:
 
 def _format_name(text: str) -> str:
     name = text.lower().replace("_", "-")
-    return {"labelstudio": "label-studio", "jsonl": "huggingface"}.get(name, name)
+    return {"labelstudio": "label-studio", "jsonl": "sentences"}.get(name, name)
 
 
 def add_tool_argument(parser: ArgumentParser) -> None:
@@ -83,7 +83,7 @@ def add_scheduler_argument(parser: ArgumentParser) -> None:
 
 def add_output_arguments(parser: ArgumentParser, default_format: str, default_name: str) -> None:
     add = parser.add_argument
-    formats = ["conll", "huggingface", "documents", "brat"]
+    formats = ["conll", "huggingface", "sentences", "documents", "brat"]
     add(
         "--format",
         type=_format_name,

@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="default: the project's unchecked text",
     )
-    common.add_output_arguments(parser, default_format="huggingface", default_name="export/tagged")
+    common.add_output_arguments(parser, default_format="sentences", default_name="export/tagged")
     add(
         "--model",
         type=Path,

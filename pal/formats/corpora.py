@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pal.formats.exports.brat_folder import write_brat
 from pal.formats.exports.documents import write_documents
-from pal.formats.exports.sentences import write_conll, write_huggingface
+from pal.formats.exports.sentences import write_conll, write_huggingface, write_sentences
 from pal.formats.exports.texts import Entry, Files, Standing, Target, Text
 
 __all__ = ["FORMATS", "Entry", "Files", "Format", "Standing", "Target", "Text"]
@@ -14,11 +14,13 @@ __all__ = ["FORMATS", "Entry", "Files", "Format", "Standing", "Target", "Text"]
 class Format(NamedTuple):
     suffix: str  # none for a folder
     write: Callable[[Iterable[Text], Target], Files]
+    keeps_extras: bool = False  # whether it writes a Text's extras and relations
 
 
 FORMATS = {
     "conll": Format(".conll", write_conll),
     "huggingface": Format(".jsonl", write_huggingface),
-    "documents": Format(".jsonl", write_documents),
-    "brat": Format("", write_brat),
+    "sentences": Format(".jsonl", write_sentences),
+    "documents": Format(".jsonl", write_documents, keeps_extras=True),
+    "brat": Format("", write_brat, keeps_extras=True),
 }

@@ -96,11 +96,15 @@ def test_conll_marks_each_document_once_in_each_file():
     assert written("conll", texts)["x.conll"] == 4 * one
 
 
-def test_huggingface_rows_say_which_types_nobody_looked_for():
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [("huggingface", ["disorder drug", ""]), ("sentences", [["disorder", "drug"], []])],
+)
+def test_rows_say_which_types_nobody_looked_for(form, expected):
     partial = replace(sentence("a"), unknown=frozenset(TYPES))
     text = Text("a", None, [Entry(partial, "checked"), Entry(sentence("b"), "checked")])
-    lines = written("huggingface", [text])["x.jsonl"].splitlines()
-    assert [json.loads(line)["unchecked_types"] for line in lines] == [["disorder", "drug"], []]
+    lines = written(form, [text])["x.jsonl"].splitlines()
+    assert [json.loads(line)["unchecked_types"] for line in lines] == expected
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,8 @@ def test_a_document_row_in_full():
             "id": "a",
             "text": "Took Amox .\n" * 4,
             "label": [[5, 9, "drug"], [17, 21, "drug"], [29, 33, "drug"], [41, 45, "drug"]],
+            "spans": [],
+            "relations": [],
             "split": "mixed",
             "checked": [[0, 23], [36, 47]],
             "predicted": [[24, 35]],
@@ -197,3 +203,9 @@ def test_a_brat_export_reads_back_with_its_test_set_known(tmp_path):
     entities = (tmp_path / "x/annotation.conf").read_text().split("[relations]")[0].split()
     used = (tmp_path / "x/mixed/a.ann").read_text().splitlines()
     assert {line.split()[1] for line in used if line[0] == "T"} <= set(entities)
+
+
+def test_a_conll_line_has_two_columns_wherever_it_is_cut_at_white_space():
+    own = Sentence(("New York", "10\xa0mg", "\u3000"), (Span(0, 1, "a place"),))
+    content = written("conll", [Text("a", None, [Entry(own, "checked")])])["x.conll"]
+    assert content.split() == ["New_York", "B-a_place", "10_mg", "O", "_", "O"]

@@ -1,6 +1,7 @@
-"""Writing a corpus sentence by sentence: CoNLL, and JSON lines for Hugging Face."""
+"""Writing a corpus sentence by sentence: CoNLL, and two kinds of JSON lines."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,11 @@ from pal.formats.columns.boundaries import DOCUMENT_MARK
 from pal.formats.columns.labelled import write_columns
 from pal.formats.exports.texts import Entry, Files, Standing, Target, Text
 from pal.formats.standoff import tasks
+from pal.text.placed import Placed
+from pal.text.sentences import Sentence
 from pal.text.tags import TagStyle
+
+_SPACE = re.compile(r"\s")
 
 
 def sibling(output: Path, standing: Standing) -> Path:
@@ -31,19 +36,37 @@ def write_conll(texts: Iterable[Text], target: Target) -> Files:
                 if target.boundaries and entry.standing not in begun:
                     begun.add(entry.standing)
                     yield path, f"{DOCUMENT_MARK}\tO\n\n"
-                yield path, write_columns([entry.sentence], TagStyle())
+                yield path, write_columns([_without_spaces(entry.sentence)], TagStyle())
+
+
+def _without_spaces(sentence: Sentence) -> Sentence:
+    """Most readers of CoNLL, spaCy's among them, cut a line at white space of any kind."""
+    if not _SPACE.search("".join([*sentence.tokens, *(span.type for span in sentence.spans)])):
+        return sentence
+    spans = (span._replace(type=_SPACE.sub("_", span.type)) for span in sentence.spans)
+    return Sentence(tuple(_SPACE.sub("_", token) for token in sentence.tokens), tuple(spans))
 
 
 def write_huggingface(texts: Iterable[Text], target: Target) -> Files:
+    return _json_lines(texts, target, _flat_row)
+
+
+def write_sentences(texts: Iterable[Text], target: Target) -> Files:
+    return _json_lines(texts, target, _row_with_chunks)
+
+
+def _json_lines(
+    texts: Iterable[Text], target: Target, row_of: Callable[[Text, Entry], dict[str, Any]]
+) -> Files:
     for text in texts:
         for entry in text.entries:
             if entry.standing != "unchecked":
-                yield _path(target, entry.standing), tasks.write_json_lines([_row(text, entry)])
+                yield _path(target, entry.standing), tasks.write_json_lines([row_of(text, entry)])
 
 
 def _row(text: Text, entry: Entry) -> dict[str, Any]:
     sentence = entry.sentence
-    row: dict[str, Any] = {
+    return {
         "tokens": sentence.tokens,
         "ner_tags": TagStyle().tags(sentence),
         "checked": entry.by_person,
@@ -51,9 +74,34 @@ def _row(text: Text, entry: Entry) -> dict[str, Any]:
         "document": text.name if entry.placed else None,
         "offsets": entry.placed.extents if entry.placed else None,
     }
-    if entry.standing == "predicted":
-        row["chunks"] = [
-            {**span._asdict(), "text": sentence.phrase(span), "confidence": round(confidence, 4)}
-            for span, confidence in zip(sentence.spans, entry.confidences, strict=True)
-        ]
-    return row
+
+
+def _row_with_chunks(text: Text, entry: Entry) -> dict[str, Any]:
+    sentence = entry.sentence
+    confidences = entry.confidences if entry.standing == "predicted" else [1] * len(sentence.spans)
+    chunks = [
+        {**span._asdict(), "text": sentence.phrase(span), "confidence": _rounded(confidence)}
+        for span, confidence in zip(sentence.spans, confidences, strict=True)
+    ]
+    return _row(text, entry) | {"chunks": chunks}
+
+
+def _flat_row(text: Text, entry: Entry) -> dict[str, Any]:
+    """A row with no null and no empty list.
+
+    `datasets` takes the types of all splits from the start of the first, so each row must show all.
+    """
+    sentence = entry.sentence
+    confidences = [1.0] * len(sentence)
+    for (start, end, _), confidence in zip(sentence.spans, entry.confidences, strict=False):
+        confidences[start:end] = [_rounded(confidence)] * (end - start)
+    return _row(text, entry) | {
+        "unchecked_types": " ".join(sorted(sentence.unknown)),
+        "document": text.name if entry.placed else "",
+        "offsets": (entry.placed or Placed.in_line(sentence.tokens)).extents,
+        "confidences": confidences,
+    }
+
+
+def _rounded(confidence: float) -> float:
+    return round(float(confidence), 4)
