@@ -6,7 +6,7 @@ Each distinct line is interpreted and checked once. The file is then a list of t
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
@@ -36,6 +36,7 @@ _SENTENCE = re.compile("[^# |][^ |]*")
 _SENTENCE_OR_MARK = re.compile(rf"{_SENTENCE.pattern}|\|")
 _TAGGED_RUN = re.compile("[^O]+")
 _Value = TypeVar("_Value")
+Split = Callable[[str], list[str] | None]  # from a line to its fields, or to None for a comment
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +116,12 @@ def as_written(path: Path, sentences: list[Sentence], style: TagStyle) -> Column
     return ColumnFile(path, sentences, " ".join([_OUTSIDE * len(s.tokens) for s in sentences]))
 
 
-def read_columns(path: Path, style: TagStyle, types: Collection[str] = ()) -> ColumnFile:
+def read_columns(
+    path: Path, style: TagStyle, types: Collection[str] = (), split: Split = split_fields
+) -> ColumnFile:
     """Read every label in the file. `types` only helps to tell which column holds them."""
     labels = _Labels(style, {name.casefold() for name in types})
-    lines = _Lines(path)
+    lines = _Lines(path, split)
     lines.drop_header(labels)
     if not lines.rows:
         return ColumnFile(path, [])
@@ -161,17 +164,18 @@ class _Labels:
 class _Distinct(dict[bytes, int]):
     """Maps a line to its number, working each new line out on first sight."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, split: Split) -> None:
         self.path = path
+        self.split = split
         self.rows: dict[int, _Row] = {}
 
     def __missing__(self, raw: bytes) -> int:
         line = decode_line(raw, self.path, 0)
         if is_document_mark(line):
             number = _MARK
-        elif is_comment(line):
+        elif is_comment(line) or (fields := self.split(line)) is None:
             number = _IGNORED
-        elif fields := split_fields(line):
+        elif fields:
             number = _FIRST_ROW + len(self.rows)
             self.rows[number] = _Row(line, fields)
         else:
@@ -183,10 +187,10 @@ class _Distinct(dict[bytes, int]):
 class _Lines:
     """A file as a number for each line, with the row that each stands for."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, split: Split) -> None:
         self.path = path
         self.numbers: list[int] = []
-        distinct = _Distinct(path)
+        distinct = _Distinct(path, split)
         try:
             for block in line_blocks(path):
                 self.numbers += map(distinct.__getitem__, block.splitlines())
