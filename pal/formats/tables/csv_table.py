@@ -1,0 +1,155 @@
+"""The rows of a CSV or TSV file, under the first line that names a wanted column."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from pal import limits
+from pal.errors import PalError
+from pal.formats.tables.lines import Row, Stream, too_large
+
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_HEADER = 10
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    headings: list[str]
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _field_names(headings: list[str]) -> list[str]:
+    """The headings. One that is missing or repeated gets its column's number."""
+    names: dict[str, None] = {}
+    taken = set(headings)
+    for number, heading in enumerate(headings, 1):
+        name = heading
+        while not name or name in names or (name != heading and name in taken):
+            name = f"{name or 'column'}_{number}"
+        names[name] = None
+    return list(names)
+
+
+class CsvTable:
+    def __init__(self, stream: Stream, wanted: Sequence[str]) -> None:
+        """The header is the line that has the first of the `wanted` names, or else a later one."""
+        self.stream = stream
+        self.wanted = wanted
+        self._keys: dict[str, str] = {}
+        csv.field_size_limit(limits.BYTES_IN_DOCUMENT)
+
+    @cached_property
+    def _header(self) -> _Header:
+        lines = [line[:100_000] for line in islice(self.stream.lines(), ROWS_ABOVE_HEADER)]
+        readings = [
+            _Header(number, mark, [cell.strip() for cell in cells])
+            for number, line in enumerate(lines, 1)
+            for mark in DELIMITERS
+            for cells in csv.reader([line], delimiter=mark, skipinitialspace=True)
+        ]
+        for name in map(_fold, self.wanted):
+            if naming := [header for header in readings if name in map(_fold, header.headings)]:
+                # A title can be the one word "Text". Otherwise the first such line is the header.
+                return min(naming, key=lambda h: (len(h.headings) < 2, h.line, -len(h.headings)))
+        first = next((line.strip()[:200] for line in lines if line.strip()), "")
+        raise PalError(
+            f"{self.stream.path} has no column named {self.wanted[0]!r}. "
+            f"Name one with --column: {first}"
+        )
+
+    def key(self, name: str) -> str:
+        """The key that rows have for a name that the user gave, in any case."""
+        if name not in self._keys:
+            found = [heading for heading in self._header.headings if _fold(heading) == _fold(name)]
+            if len(found) > 1:
+                raise self.stream.error(self._header.line, f"two columns are named {name!r}.")
+            self._keys[name] = found[0] if found else name
+        return self._keys[name]
+
+    def missing(self, row: Row, name: str, option: str) -> PalError:
+        headings = ", ".join(self._header.headings)
+        cause = f"no column is named {name!r}, for {option}. It has: {headings}."
+        return self.stream.error(self._header.line, cause)
+
+    @cached_property
+    def _quoting(self) -> Literal[0, 3]:
+        """Tab-separated files are seldom quoted, and then a quotation mark is part of the text."""
+        if self._header.delimiter == "\t":
+            try:
+                for _ in csv.reader(self.stream.lines(), delimiter="\t", strict=True):
+                    pass
+            except csv.Error:
+                return csv.QUOTE_NONE
+        return csv.QUOTE_MINIMAL
+
+    def rows(self) -> Iterator[Row]:
+        above, delimiter, headings = self._header
+        keys, folded = _field_names(headings), list(map(_fold, headings))
+        unnamed = [key for key, heading in zip(keys, headings, strict=True) if not heading]
+        line, width = above + 1, len(keys)
+        latest = ""
+
+        def remembering(lines: Iterator[str]) -> Iterator[str]:
+            nonlocal latest
+            for own in lines:
+                latest = own
+                yield own
+
+        lines: Iterator[str] = islice(self.stream.lines(), above, None)
+        reader = csv.reader(
+            remembering(lines) if width == 1 else lines,
+            delimiter=delimiter,
+            quoting=self._quoting,
+            strict=True,
+            skipinitialspace=True,
+        )
+        try:
+            for cells in reader:
+                if width == 1 < len(cells):  # with one column, a comma is just punctuation
+                    cells = [latest.rstrip("\r\n")]
+                if cells and len(cells) != width:
+                    cells = self._fitted(cells, line)
+                if above + reader.line_num > line and _bytes_in(cells) > limits.BYTES_IN_DOCUMENT:
+                    raise too_large(self.stream.path, line)
+                if cells and not _repeats(cells, folded):
+                    values = dict(zip(keys, cells, strict=True))
+                    for key in unnamed:
+                        if not values[key]:
+                            del values[key]
+                    yield Row(self.stream.path, line, "line", values)
+                line = above + reader.line_num + 1
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise too_large(self.stream.path, line) from None
+            cause = f"the quotation marks do not pair up ({error})."
+            raise self.stream.error(line, cause) from None
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        """A cell for each heading."""
+        _, delimiter, headings = self._header
+        if any(map(str.strip, cells[len(headings) :])):
+            raise self.stream.error(
+                line,
+                f"{len(cells)} cells under {len(headings)} headings. Text with {delimiter!r} "
+                "needs quotes.",
+            )
+        return (cells + [""] * len(headings))[: len(headings)]
+
+
+def _bytes_in(cells: list[str]) -> int:
+    return sum([len(cell.encode()) for cell in cells])
+
+
+def _repeats(cells: list[str], folded: list[str]) -> bool:
+    """Whether this is the header again, as in files that were joined."""
+    return (
+        len(cells[0]) < 200
+        and _fold(cells[0].lstrip("\ufeff")) == folded[0]
+        and list(map(_fold, cells[1:])) == folded[1:]
+    )
