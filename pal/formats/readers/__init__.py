@@ -1,0 +1,1 @@
+"""From any file that a user brings to `Source` objects. `registry` lists the formats."""

@@ -1,0 +1,137 @@
+"""What every reader is given: a file, the user's options, and somewhere to leave notes."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pal.errors import PalError, counted, listed
+from pal.formats.standoff.marks import Findings
+from pal.formats.tables.csv_table import CsvTable
+from pal.formats.tables.json_table import JsonTable
+from pal.formats.tables.lines import Row, Stream
+from pal.text.tags import TagStyle
+
+CSV_SUFFIXES = (".csv", ".tsv")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+# How much of a file its format is judged by
+_BYTES_IN_HEAD = 40_000
+_ROWS_IN_SAMPLE = 50
+_BYTES_IN_SAMPLE = 1_000_000
+
+
+@dataclass
+class Options:
+    style: TagStyle
+    types: Sequence[str]
+    findings: Findings
+    column: str | None = None  # the column or field that holds the text
+    form: str = "auto"  # or one of names.FORMS
+    ignore_labels: bool = False
+    group: str | None = None  # the column or field that gives each row's group
+    empty_is_checked: bool = False  # whether having no spans says that there are no chunks
+    tag_names: Sequence[str] | None = None  # for numbers from 0; "7=PER" names any number
+    offsets: str | None = None  # one of names.OFFSET_UNITS
+
+
+class Tally:
+    """Notes that are about many rows or files, gathered into one each."""
+
+    def __init__(self) -> None:
+        self._items: dict[tuple[str, str, str], list[str]] = {}
+
+    def add(self, heading: str, noun: str, item: str, remedy: str = "") -> None:
+        """The heading has {} where the count of the noun goes."""
+        self._items.setdefault((heading, noun, remedy), []).append(item)
+
+    def notes(self) -> list[str]:
+        return [
+            f"{heading.format(counted(len(items), noun))}: {listed(items)}. {remedy}".rstrip()
+            for (heading, noun, remedy), items in self._items.items()
+        ]
+
+
+class InputFile:
+    def __init__(
+        self, path: Path, name: str, options: Options, tally: Tally, stream: Stream | None = None
+    ) -> None:
+        self.path = path
+        self.name = name
+        self.options = options
+        self.tally = tally
+        self.stream = stream or Stream(path, lambda: path.open("rb"))
+        self.suffix = path.suffix.lower()
+        self._noted: set[str] = set()
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, to judge the format by. The format's reader checks the encoding."""
+        data = self.stream.start(_BYTES_IN_HEAD)
+        lines = data.splitlines()
+        if len(lines) > 1 and len(data) > _BYTES_IN_HEAD - 4:
+            lines.pop()  # it may be cut short
+        return [line.decode(errors="replace") for line in lines]
+
+    @cached_property
+    def first_line(self) -> str:
+        return next((line for line in self.head if line.strip()), "")
+
+    @cached_property
+    def is_json(self) -> bool:
+        opening = "".join(self.head[:5])[:100]
+        return self.suffix in JSON_SUFFIXES or bool(re.match(r'\s*\[?\s*\{\s*"', opening))
+
+    @cached_property
+    def table(self) -> JsonTable | CsvTable:
+        if self.is_json:
+            return JsonTable(self.stream)
+        # Label Studio's CSV and a table of sentences' tokens need have no column named text.
+        return CsvTable(self.stream, [self.options.column or "text", "annotation_id", "tokens"])
+
+    @cached_property
+    def sample(self) -> list[Row]:
+        """The first rows, if this is a table. Its reader reports any fault in them."""
+        rows: list[Row] = []
+        if self.is_json or self.suffix in CSV_SUFFIXES:
+            with suppress(PalError):
+                for row in self.table.rows():
+                    rows.append(row)
+                    if len(rows) >= _ROWS_IN_SAMPLE or self.stream.position > _BYTES_IN_SAMPLE:
+                        break
+        return rows
+
+    def note(self, text: str) -> None:
+        """A note about the whole file, which is made once however often it applies."""
+        if text not in self._noted:
+            self._noted.add(text)
+            self.options.findings.notes.append(f"{self.path}: {text}")
+
+    def is_checked(self, has_spans: bool, noun: str, name: str) -> bool:
+        """For a format that cannot say whether anyone has read a text that has no spans."""
+        if self.options.ignore_labels:
+            return False
+        if has_spans or self.options.empty_is_checked:
+            return True
+        remedy = "Add --checked if someone has read them and found nothing to mark."
+        self.tally.add("Taken as not yet annotated, for having no spans, {}", noun, name, remedy)
+        return False
+
+    def name_of_number(self, number: int, where: str, remedy: str) -> str:
+        """The tag or type that the user has said a number stands for."""
+        if not self._numbered:
+            raise PalError(
+                f"{where}: the labels are numbers, whose names PAL cannot know. {remedy}"
+            )
+        if str(number) not in self._numbered:
+            raise PalError(f"{where}: --tag-names has no name for the label {number}.")
+        return self._numbered[str(number)]
+
+    @cached_property
+    def _numbered(self) -> dict[str, str]:
+        names = {}
+        for place, name in enumerate(self.options.tag_names or ()):
+            given = re.fullmatch(r"\s*(-?[0-9]+)\s*=(.+)", name)
+            names[given[1] if given else str(place)] = (given[2] if given else name).strip()
+        return names
