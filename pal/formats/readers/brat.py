@@ -1,0 +1,196 @@
+"""BRAT's standoff files: a text, and an .ann file of spans and of what is said about them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from msgspec import structs
+
+from pal.errors import PalError, quote
+from pal.formats import files
+from pal.formats.readers import offsets
+from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.relations import connected
+from pal.formats.readers.span_lists import type_name
+from pal.formats.readers.stretches import Stretches
+from pal.formats.sources import Source
+from pal.formats.standoff import brat_config
+from pal.formats.standoff.brat_config import COVERS, HELD_OUT, PREDICTED, TEST, UNCHECKED
+from pal.formats.standoff.brat_signs import restored
+from pal.formats.standoff.marks import Mark
+from pal.text.details import Details, Link, Relation
+from pal.text.placed import Extent
+
+_NUMBERS = r"[0-9]{1,12} [0-9]{1,12}"
+_SPAN = re.compile(rf"(T\S*)\t(\S+) ((?:{_NUMBERS}(?:;{_NUMBERS})*)?) *(?:\t(.*))?")
+_OTHER = re.compile(r"#.*|[AMREN*]\S*\t.*")
+_Kind = Literal["relation", "event", "equivalence"]
+
+
+def beside(path: Path, suffix: str) -> Path:
+    """The other file of a pair, whose suffix may be in capitals."""
+    usual, capitals = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return capitals if not usual.exists() and capitals.exists() else usual
+
+
+def recognises(file: InputFile) -> bool:
+    return file.suffix in (".txt", ".text", ".md") and beside(file.path, ".ann").is_file()
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    text, ann = files.read_document(file.path), beside(file.path, ".ann")
+    if file.options.ignore_labels:
+        yield Source(file.name, "text", file.path, text)
+        return
+    if not ann.is_file():
+        raise PalError(f"{file.path} has no {ann.name} beside it.")
+    standoff = _Standoff(InputFile(ann, file.name, file.options, file.tally))
+    unit = file.options.offsets or offsets.CODE_POINTS
+    covers: dict[str, list[Extent]] = {type_: [] for type_ in COVERS}
+    marks, predicted = [], []
+    for mark in offsets.verified(standoff.file, list(standoff.spans.values()), text, unit):
+        if standoff.is_cover(mark):
+            covers[mark.type] += mark.fragments
+        elif mark.id in standoff.predicted:
+            predicted.append(mark)
+        else:
+            marks.append(standoff.completed(mark))
+    unchecked = Stretches(covers[UNCHECKED])
+    for mark in predicted:
+        if not any(map(unchecked.touch, mark.fragments)):
+            # Left out of a checked sentence, it would teach that its words are no chunk.
+            covers[UNCHECKED] += mark.fragments
+            heading = (
+                "Their sentences are taken as not yet annotated, for {} still marked Predicted"
+            )
+            remedy = "Clear the attribute of those that are right."
+            file.tally.add(heading, "span", f"{mark.id} in {ann}", remedy)
+    checked = bool(text.strip()) and file.is_checked(bool(standoff.spans), "file", str(ann))
+    yield Source(
+        file.name,
+        "annotated text" if checked else "text",
+        ann,
+        text,
+        marks=marks,
+        relations=connected(file, str(ann), marks, standoff.relations()),
+        checked=checked,
+        unchecked=sorted(covers[UNCHECKED]),
+        test=sorted(covers[TEST]),
+        held_out=sorted(covers[HELD_OUT]),
+    )
+
+
+class _Standoff:
+    """The lines of an .ann file."""
+
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.spans: dict[str, Mark] = {}
+        self.predicted: set[str] = set()
+        self._exported = _exported_names(file.path)
+        self._types = brat_config.types_by_brat_name(file.options.types) | self._exported
+        self._relations: dict[str, Relation] = {}
+        self._details: dict[str, Details] = {}
+        content = files.read_document(file.path).removeprefix("\ufeff")
+        for number, line in enumerate(re.split("\r\n|\n|\r", content), 1):
+            self._take(number, line)
+        for target in self._details.keys() - self.spans.keys() - self._relations.keys():
+            heading = "Left out: notes or attributes on {} that is no span or relation"
+            file.tally.add(heading, "item", f"{target} in {file.path}")
+
+    def is_cover(self, mark: Mark) -> bool:
+        """A project can have a type with such a name. An export then gives that another."""
+        is_own = mark.type in self.file.options.types and mark.type not in self._exported.values()
+        return mark.type in COVERS and not is_own
+
+    def completed(self, mark: Mark) -> Mark:
+        """With its details, and its type as the project spells it."""
+        type_ = type_name(self._types.get(mark.type, mark.type))
+        return replace(mark, type=type_, details=self._details.get(mark.id, mark.details))
+
+    def relations(self) -> list[Relation]:
+        return [
+            structs.replace(relation, details=self._details.get(id_, relation.details))
+            for id_, relation in self._relations.items()
+        ]
+
+    def _take(self, number: int, line: str) -> None:
+        path, problems = self.file.path, self.file.options.findings.problems
+        where = f"{path}, line {number}:"
+        if match := _SPAN.fullmatch(line):
+            id_, type_, numbers, quoted = match.groups("")
+            fragments = tuple((int(a), int(b)) for a, b in re.findall(r"(\d+) (\d+)", numbers))
+            mark = Mark(f"{where} {id_}", type_, fragments, quoted, id_)
+            if self.spans.setdefault(id_, mark) is not mark:
+                problems.append(f"{mark} has the id of an earlier line.")
+        elif _OTHER.fullmatch(line):
+            if not self._take_other(line):
+                heading = "Left out: {} with no note, attribute, link or relation that can be read"
+                self.file.tally.add(heading, "line", f"{number} of {path}")
+        elif line.strip():
+            files.refuse_conflict_marker(line, path, number)
+            problems.append(
+                f"{where} {quote(line)} is damaged: a span's line is an id, a tab, "
+                "'type start end', a tab and the text."
+            )
+
+    def _take_other(self, line: str) -> bool:
+        id_, body, tail = [*line.split("\t", 2), "", ""][:3]
+        match id_[0], body.split():
+            case "A" | "M", [name, target] if name == PREDICTED:
+                self.predicted.add(target)
+            case "A" | "M", [name, target, *value]:
+                self._add_attribute(target, name, *value)
+            case "N", [_, target, entry]:
+                self._add_link(target, entry, tail.lstrip("\t"))
+            # BRAT allows a relation no attribute or link, so PAL exports those as comments.
+            case "#", ["Attribute", target] if tail.strip():
+                self._add_attribute(target, *tail.split())
+            case "#", ["Reference", target] if tail.strip():
+                self._add_link(target, *tail.partition(" ")[::2])
+            case "#", [_, target]:
+                self._add(target, Details(notes=(restored(tail),) if tail else ()))
+            case "*", [type_, *members] if members:
+                id_ = f"*{len(self._relations) + 1}"  # all such lines have the same id
+                self._relate(id_, type_, members, "equivalence")
+            case "R", [type_, *named] if named and id_ not in self._relations:
+                self._relate(id_, type_, named, "relation")
+            case "E", [trigger, *named] if id_ not in self._relations:
+                self._relate(id_, trigger.rpartition(":")[0], [trigger, *named], "event")
+            case _:
+                return False
+        return True
+
+    def _relate(self, id_: str, type_: str, named: list[str], kind: _Kind) -> None:
+        pairs = (word.rpartition(":") for word in named)
+        arguments = tuple((self._original(role), target) for role, _, target in pairs)
+        self._relations[id_] = Relation(id_, self._original(type_), arguments, kind)
+
+    def _add_attribute(self, target: str, name: str, *words: str) -> None:
+        value = restored(" ".join(words)) if words else True
+        self._add(target, Details(attributes=((self._original(name), value),)))
+
+    def _add_link(self, target: str, entry: str, name: str) -> None:
+        source, _, id_ = entry.partition(":") if ":" in entry else ("", "", entry)
+        link = Link(self._original(source), restored(id_), restored(name))
+        self._add(target, Details(links=(link,)))
+
+    def _original(self, name: str) -> str:
+        return self._exported.get(name, name)
+
+    def _add(self, target: str, more: Details) -> None:
+        had = self._details.get(target, Details())
+        self._details[target] = Details(
+            had.attributes + more.attributes, had.links + more.links, had.notes + more.notes
+        )
+
+
+def _exported_names(ann: Path) -> dict[str, str]:
+    """The names that PAL had to change in an export, which has one level of subfolders."""
+    for folder in (ann.parent, ann.parent / ".."):
+        with suppress(OSError, PalError):
+            return brat_config.original_names(files.read_text(folder / "annotation.conf"))
+    return {}

@@ -1,0 +1,81 @@
+"""doccano's exports: JSON lines, alone or in a ZIP with a file for each annotator."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from pal.errors import PalError
+from pal.formats.readers import offsets, rows, spans
+from pal.formats.readers.input_file import JSON_SUFFIXES, InputFile
+from pal.formats.readers.span_lists import listed_spans
+from pal.formats.sources import Source
+from pal.formats.standoff.tasks import BATCH_FIELD
+from pal.formats.tables.json_table import JsonTable
+from pal.formats.tables.lines import Stream
+
+# Fields that show who wrote a row: from version 1.8, up to 1.2, and in a round that PAL sent out
+_SIGNS = {"Comments", "annotation_approver", BATCH_FIELD}
+_UNANNOTATED = "unknown"  # the file in which versions 1.3 to 1.6 put rows that have no spans
+
+
+def recognises(file: InputFile) -> bool:
+    if file.suffix == ".zip":
+        return True
+    if not spans.recognises(file):
+        return False
+    first = file.sample[0].values
+    return bool(
+        first.keys() & _SIGNS or _has_data(file) or {"entities", "relations"} <= first.keys()
+    )
+
+
+def _has_data(file: InputFile) -> bool:
+    """Versions 1.3 to 1.6 call the text `data`."""
+    first = file.sample[0].values if file.sample else {}
+    return "text" not in first and isinstance(first.get("data"), str)
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    if file.suffix != ".zip":
+        yield from _read_rows(file)
+        return
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            for stream in _members(file, archive):
+                member = InputFile(file.path, file.name, file.options, file.tally, stream)
+                member.is_json = True
+                yield from _read_rows(member)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise PalError(f"{file.path} cannot be unpacked: {error}.") from None
+
+
+def _read_rows(file: InputFile) -> Iterator[Source]:
+    key = "data" if _has_data(file) and not file.options.column else rows.text_key(file)
+    return spans.read_rows(file, "doccano row", key, [offsets.UTF16])
+
+
+def _members(file: InputFile, archive: zipfile.ZipFile) -> list[Stream]:
+    """The file of the one annotator who has marked anything, and any rows that are nobody's."""
+    streams = {
+        name: Stream(file.path, partial(archive.open, name))
+        for name in archive.namelist()
+        if name.endswith(JSON_SUFFIXES) and not PurePosixPath(name).name.startswith(".")
+    }
+    if not streams:
+        raise PalError(f"{file.path} holds no JSONL file. Unpack it, and name the folder.")
+    filled = [name for name, stream in streams.items() if any(JsonTable(stream).rows())]
+    nobodys = [name for name in filled if PurePosixPath(name).stem == _UNANNOTATED]
+    own = [name for name in filled if name not in nobodys]
+    if len(own) > 1:
+        own = [name for name in own if _has_spans(streams[name])] or own
+    if len({archive.getinfo(name).CRC for name in own}) > 1:
+        raise PalError(
+            f"{file.path} holds {', '.join(own)}. Unpack it, and import one annotator's file."
+        )
+    return [streams[name] for name in own[:1] + nobodys]
+
+
+def _has_spans(stream: Stream) -> bool:
+    return any(any(map(listed_spans, row.values.values())) for row in JsonTable(stream).rows())

@@ -1,0 +1,148 @@
+"""PAL's own `documents` export: a JSON line for each document, with offsets in code points."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+import msgspec
+
+from pal.errors import PalError
+from pal.formats.readers import offsets, rows
+from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.relations import connected
+from pal.formats.readers.span_lists import type_name
+from pal.formats.readers.stretches import Stretches
+from pal.formats.sources import Source
+from pal.formats.standoff.marks import Mark
+from pal.formats.tables.lines import Row
+from pal.text.details import Details, Link, Relation
+from pal.text.placed import Extent
+
+
+class _Described(msgspec.Struct, kw_only=True):
+    type: str
+    id: str = ""
+    attributes: dict[str, str | bool] = {}
+    links: list[dict[str, str]] = []
+    notes: tuple[str, ...] = ()
+
+    def details(self) -> Details:
+        links = [Link(*(own.get(k, "") for k in ("source", "id", "name"))) for own in self.links]
+        return Details(tuple(self.attributes.items()), tuple(links), self.notes)
+
+
+class _Span(_Described, kw_only=True):
+    fragments: tuple[Extent, ...] = ()
+
+
+class _Relation(_Described, kw_only=True):
+    arguments: tuple[tuple[str, str], ...] = ()
+    kind: Literal["relation", "event", "equivalence"] = "relation"
+
+
+class _Document(msgspec.Struct):
+    label: list[tuple[int, int, str]] = []
+    spans: list[_Span] = []
+    relations: list[_Relation] = []
+    split: str = ""
+    checked: list[Extent] | None = None
+    predicted: list[Extent] = []
+    test: list[Extent] = []
+    held_out: list[Extent] = []
+    unchecked_types: list[tuple[int, int, tuple[str, ...]]] = []
+
+
+_OWN = (*_Document.__struct_fields__, "confidences")
+_SUFFIXED = re.compile(f"(id|text|group|{'|'.join(_OWN)})(?:_field)+")
+
+
+def recognises(file: InputFile) -> bool:
+    first = file.sample[0].values if file.sample else {}
+    return "label" in first and "split" in first and isinstance(first.get("checked"), list)
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    for row in file.table.rows():
+        group, fields = _group_and_fields(row.values)
+        plain = {"id": row.values.get("id"), "text": rows.text_of(file, row, "text")}
+        # --group names a field as it was before the export.
+        seen = row._replace(values={"group": group} | fields | plain)
+        source = rows.source_of(file, seen, "exported document", "text")
+        source = replace(source, group=source.group or group, fields=fields)
+        if source.text and not file.options.ignore_labels:
+            source = _annotated(file, row, source, source.text)
+        yield source
+
+
+def _group_and_fields(values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The fields under their first names. Of several with suffixes, the longest had none."""
+    fields = {key: value for key, value in values.items() if key not in ("id", "text", *_OWN)}
+    group = rows.as_name(fields.get("group"))
+    others = [rows.as_name(value) for key, value in fields.items() if key != "group"]
+    if group and (group in others or "group_field" in fields):
+        del fields["group"]  # the export added it
+    matches = filter(None, map(_SUFFIXED.fullmatch, sorted(fields, key=len)))
+    longest = {match[1]: match[0] for match in matches if match[1] not in fields}
+    names = {key: name for name, key in longest.items()}
+    return group, {names.get(key, key): value for key, value in fields.items()}
+
+
+def _annotated(file: InputFile, row: Row, source: Source, text: str) -> Source:
+    try:
+        given = {key: value for key, value in row.values.items() if value is not None}
+        document = msgspec.convert(given, _Document, strict=False)
+    except msgspec.ValidationError as error:
+        raise PalError(f"{row.where} is not in the form of PAL's export: {error}.") from None
+    unknown = [((start, end), types) for start, end, types in document.unchecked_types]
+    for start, end in (
+        *(document.checked or ()),
+        *document.predicted,
+        *document.test,
+        *document.held_out,
+        *(extent for extent, _ in unknown),
+    ):
+        if not 0 <= start <= end <= len(text):
+            raise PalError(f"{row.where}: the stretch {start} to {end} is not inside the text.")
+    marks = offsets.verified(file, _marks(document, row.where), text, offsets.CODE_POINTS)
+    relations = [
+        Relation(own.id, own.type, own.arguments, own.kind, own.details())
+        for own in document.relations
+    ]
+    if document.checked is None:
+        checked = file.is_checked(bool(marks), "row", source.name)
+        unchecked = document.predicted
+    else:
+        checked = bool(document.checked)
+        unchecked = Stretches(document.checked).gaps(text)
+    # A test document in which no test sentence is checked yet can only have been held out whole.
+    is_held = document.split == "test" and not document.test
+    return replace(
+        source,
+        marks=marks,
+        relations=connected(file, row.where, marks, relations),
+        checked=checked,
+        unchecked=unchecked if checked else [],
+        test=document.test,
+        held_out=sorted(document.held_out + unchecked) if is_held else document.held_out,
+        unknown=unknown,
+    )
+
+
+def _marks(document: _Document, where: str) -> list[Mark]:
+    """The spans, and the chunks that are neither a fragment of one nor a prediction."""
+    marks = [
+        Mark(where, type_name(span.type), span.fragments, "", span.id, span.details())
+        for span in document.spans
+    ]
+    repeats = Counter((extent, mark.type) for mark in marks for extent in mark.fragments)
+    predicted = Stretches(document.predicted)
+    for start, end, name in document.label:
+        if not (type_ := type_name(name)):
+            raise PalError(f"{where}: a span has no type.")
+        if repeats[(start, end), type_]:
+            repeats[(start, end), type_] -= 1
+        elif not predicted.touch((start, end)):
+            marks.append(Mark(where, type_, ((start, end),), ""))
+    return sorted(marks, key=lambda mark: min(mark.fragments, default=(0, 0))[0])

@@ -1,0 +1,235 @@
+"""Label Studio's exports: which text a task's results are on, and what they say about it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pal.errors import PalError, quote
+from pal.formats.readers import offsets, rows
+from pal.formats.readers.input_file import InputFile, Tally
+from pal.formats.readers.label_studio_tasks import FORM, Task, is_flat, is_nested, read_tasks
+from pal.formats.readers.relations import between, connected
+from pal.formats.readers.span_lists import marks_of, unpacked, whole_number
+from pal.formats.sources import Source
+from pal.formats.standoff.marks import Findings, Mark
+from pal.formats.standoff.tasks import BATCH_FIELD, expecting
+from pal.text.details import Details, Relation
+
+_KIND = "Label Studio task"
+_Results = list[dict[str, Any]]
+
+
+def recognises(file: InputFile) -> bool:
+    return any(is_nested(row.values) or is_flat(row.values) for row in file.sample)
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    keys, controls = _text_keys(file)
+    for task in read_tasks(file):
+        with expecting(task.where, FORM):
+            sources = list(_sources(file, task, keys, controls))
+        yield from sources
+
+
+def _text_keys(file: InputFile) -> tuple[dict[str, str], set[str]]:
+    """The field of a task's data that each `to_name` shows, and the names of the controls.
+
+    Only the labelling configuration says which field it is, and an export does not include that.
+    """
+    options = replace(file.options, findings=Findings())
+    quiet = InputFile(file.path, file.name, options, Tally())
+    keys: dict[str, str] = {}
+    controls = set()
+    for task in read_tasks(file):
+        with expecting(task.where, FORM):
+            for results in (annotation.results for annotation in task.submitted):
+                spans = _spans(results)
+                controls |= {str(own.get("from_name")) for own in results if _is_region(own)}
+                for target in {_target(span) for span in spans} - keys.keys():
+                    own = [span for span in spans if _target(span) == target]
+                    keys[target] = _key(file, task, target, _marks(quiet, task.where, own, []))
+    return keys, controls
+
+
+def _key(file: InputFile, task: Task, target: str, marks: list[Mark]) -> str:
+    """The field that the marks fit. If they fit none, the likeliest, so that they are reported."""
+    texts = {
+        key: value
+        for key, value in task.data.values.items()
+        if isinstance(value, str) and value and key not in ("id", BATCH_FIELD)
+    }
+    fitting = [key for key, text in texts.items() if offsets.fits(marks, text)] or list(texts)
+    column = file.table.key(file.options.column) if file.options.column else None
+    if column and not marks:
+        return column
+    for key in (column, target, file.table.key("text")):
+        if key and key in fitting:
+            return key
+    if len({texts[key] for key in fitting}) > 1:
+        raise PalError(
+            f"{task.where} does not show which field is its text. Name one with --column: "
+            f"{', '.join(fitting)}."
+        )
+    return fitting[0] if fitting else "text"
+
+
+def _sources(
+    file: InputFile, task: Task, keys: dict[str, str], controls: set[str]
+) -> Iterator[Source]:
+    """A document for each of the task's texts. Most projects show only one."""
+    shown = list(dict.fromkeys(keys.values()))
+    if file.options.column or not shown:
+        has_text = file.options.column or rows.text_key(file) in task.data.values
+        wanted = [rows.text_key(file) if has_text else _key(file, task, "", [])]
+    else:
+        wanted = [key for key in shown if key in task.data.values] or shown[:1]
+    for key in shown:
+        if key not in wanted and key in task.data.values and not file.options.ignore_labels:
+            file.note(f"the spans on {key!r} are left out, as --column names another field.")
+    results = None if file.options.ignore_labels else _chosen(file, task)
+    unread = _controls_left(file, task, controls)
+    for key in wanted:
+        source = rows.source_of(file, task.data, _KIND, key, [*wanted, *unread])
+        if len(wanted) > 1:
+            source = replace(source, name=f"{source.name}_{key}")
+        if results is not None:
+            spans = [span for span in _spans(results) if keys[_target(span)] == key]
+            unit = file.options.offsets or (offsets.UTF16 if task.is_old else offsets.CODE_POINTS)
+            marks = _marks(file, task.where, spans, results)
+            marks = offsets.verified(file, marks, source.text or "", unit)
+            relations = connected(file, task.where, marks, _relations(results))
+            fields = _answers(results) | source.fields
+            # A project in which nobody has marked a span may have been about something else.
+            checked = bool(keys or source.batch) or file.is_checked(False, "task", source.name)
+            source = replace(
+                source, marks=marks, relations=relations, checked=checked, fields=fields
+            )
+        elif source.text and not file.options.ignore_labels:
+            heading = "Taken as not yet annotated, as nobody has submitted them, {}"
+            file.tally.add(heading, "task", source.name)
+        yield source
+
+
+def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]:
+    """The columns for spans that have none in this row. Anything else in them is damage."""
+    values = task.data.values if task.is_flat else {}
+    for name, value in values.items():
+        is_damaged = isinstance(value, str) and isinstance(unpacked(value), str)
+        is_spans = name in controls or (is_damaged and value.lstrip().startswith('[{"'))
+        if is_spans and is_damaged and value.strip() and not file.options.ignore_labels:
+            raise PalError(
+                f"{task.where}: {name!r} is not a list of spans in JSON: {quote(value)}."
+            )
+    return [name for name in controls if name in values]
+
+
+def _chosen(file: InputFile, task: Task) -> _Results | None:
+    """The results of the ground truth, or else of the latest annotation."""
+    versions = [own for own in task.submitted if own.is_ground_truth] or task.submitted
+    versions = sorted(versions, key=lambda annotation: annotation.time)
+    if len(versions) > 1 and len({_summary(own.results) for own in versions}) > 1:
+        file.options.findings.conflict(
+            f"{task.where} has {len(versions)} annotations that differ", "the latest taken"
+        )
+    return versions[-1].results if versions else None
+
+
+def _summary(results: _Results) -> frozenset[tuple[Any, ...]]:
+    return frozenset(
+        (_target(span), *(whole_number(span["value"].get(key)) for key in ("start", "end")), type_)
+        for span in _spans(results)
+        for type_ in _types(span["value"])
+    )
+
+
+def _is_region(result: dict[str, Any]) -> bool:
+    return "start" in (result.get("value") or {})
+
+
+def _target(result: dict[str, Any]) -> str:
+    return str(result.get("to_name"))
+
+
+def _types(value: dict[str, Any]) -> list[str]:
+    paths = [path[-1] for path in value.get("taxonomy") or ()]
+    return value.get("labels") or paths or value.get("choices") or []
+
+
+def _spans(results: _Results) -> _Results:
+    """The results that give a region its type. The others with the same id describe it."""
+    regions = list(filter(_is_region, results))
+    labelled = {own.get("id") for own in regions if "labels" in own["value"]}
+    spans = []
+    for region in regions:
+        if "labels" in region["value"] or region.get("id") not in labelled:
+            spans.append(region)
+            labelled.add(region.get("id"))
+    return spans
+
+
+def _marks(file: InputFile, where: str, spans: _Results, results: _Results) -> list[Mark]:
+    about: dict[Any, _Results] = {}
+    for result in filter(_is_region, results):
+        about.setdefault(result.get("id"), []).append(result)
+    marks, used = [], Counter[str]()
+    for span in spans:
+        value = span["value"]
+        if "startOffset" in value:
+            raise PalError(
+                f"{where} has spans on HTML or on a dialogue, whose offsets do not count the "
+                "characters of one text. PAL reads projects that use Label Studio's Text tag."
+            )
+        given = {key: value.get(key) for key in ("start", "end", "text")}
+        details = _details(span, about.get(span.get("id"), []) if span.get("id") else [span])
+        for mark in marks_of(file, where, [given | {"labels": _types(value)}]):
+            id_ = rows.as_name(span.get("id"))
+            used[id_] += 1
+            own = f"{id_}_{used[id_]}" if id_ and used[id_] > 1 else id_
+            marks.append(replace(mark, id=own, details=details))
+    return marks
+
+
+def _details(span: dict[str, Any], results: _Results) -> Details:
+    """From the controls that apply to each region, and from what was typed in its panel."""
+    attributes = []
+    notes: list[str] = []
+    for result in results:
+        value = result["value"]
+        typed = (result.get("meta") or {}).get("text") or []
+        notes += [typed] if isinstance(typed, str) else typed
+        if result is span or "labels" in value:
+            continue
+        if isinstance(value.get("text"), list):
+            notes += value["text"]
+        elif answer := _answer(value):
+            attributes.append((str(result.get("from_name")), answer))
+    return Details(tuple(attributes), notes=tuple(dict.fromkeys(map(str, notes))))
+
+
+def _answer(value: dict[str, Any]) -> str:
+    """What was chosen or typed in a control, as text."""
+    given = [v for key, v in value.items() if key not in ("start", "end", "text")]
+    answers = given[0] if given else value.get("text")
+    return ", ".join(
+        "/".join(map(str, answer)) if isinstance(answer, list) else rows.as_name(answer)
+        for answer in (answers if isinstance(answers, list) else [answers])
+    )
+
+
+def _answers(results: _Results) -> dict[str, str]:
+    """What the controls for the whole task hold."""
+    whole = [own for own in results if own.get("value") and not _is_region(own)]
+    return {str(own.get("from_name")): _answer(own["value"]) for own in whole}
+
+
+def _relations(results: _Results) -> list[Relation]:
+    relations: list[Relation] = []
+    for result in results:
+        if result.get("type") == "relation":
+            ends = rows.as_name(result["from_id"]), rows.as_name(result["to_id"])
+            ways = {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}
+            for source, target in ways.get(result.get("direction") or "", [ends]):
+                for type_ in result.get("labels") or [""]:
+                    relations.append(between(f"R{len(relations) + 1}", type_, source, target))
+    return relations

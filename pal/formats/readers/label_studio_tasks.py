@@ -1,0 +1,101 @@
+"""Label Studio's tasks, in one shape whether they were exported as JSON, JSON-MIN or CSV."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.rows import as_name
+from pal.formats.readers.span_lists import unpacked
+from pal.formats.standoff.tasks import expecting
+from pal.formats.tables.lines import Row
+
+FORM = "a Label Studio export"
+# What JSON-MIN and CSV add to a task's data
+_ADDED = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+_ADDED |= {"was_cancelled", "ground_truth", "history"}
+
+
+class Annotation(NamedTuple):
+    results: list[dict[str, Any]]
+    time: str
+    is_ground_truth: bool
+
+
+class Task(NamedTuple):
+    data: Row  # with the task's id, unless it has one of its own
+    where: str
+    submitted: list[Annotation]
+    is_old: bool = False  # from before version 1.0
+    is_flat: bool = False
+
+
+def is_nested(values: dict[str, Any]) -> bool:
+    """The full JSON export, or a file of tasks to import."""
+    lists = values.keys() & {"annotations", "completions", "predictions"}
+    return isinstance(values.get("data"), dict) and bool(lists or values.keys() <= {"id", "data"})
+
+
+def is_flat(values: dict[str, Any]) -> bool:
+    return {"annotation_id", "annotator"} <= values.keys() or any(
+        "labels" in region for value in values.values() for region in _regions(value)[:1]
+    )
+
+
+def read_tasks(file: InputFile) -> Iterator[Task]:
+    # A flat export has a row for each annotation, and those of one task follow each other.
+    def task_of(row: Row) -> object:
+        id_ = as_name(row.values.get("id"))
+        return id_ if id_ and "annotator" in row.values else row.number
+
+    for _, run in groupby(file.table.rows(), task_of):
+        rows = list(run)
+        where = f"{file.path}, task {as_name(rows[0].values.get('id')) or rows[0].number}"
+        with expecting(where, FORM):
+            task = _nested(rows[0], where) if is_nested(rows[0].values) else _flat(rows, where)
+        yield task
+
+
+def _nested(row: Row, where: str) -> Task:
+    """Drafts, skipped tasks and predictions that nobody submitted are not annotations."""
+    values = row.values
+    submitted = [
+        _annotation(own, list(own["result"] or ()))
+        for own in values.get("annotations") or values.get("completions") or ()
+        if not (own.get("was_cancelled") or own.get("skipped"))
+    ]
+    data = row._replace(values={"id": values.get("id")} | values["data"])
+    return Task(data, where, submitted, "completions" in values)
+
+
+def _flat(rows: list[Row], where: str) -> Task:
+    submitted = []
+    controls = set()
+    for row in rows:
+        results = []
+        for name, value in row.values.items():
+            for region in _regions(value):
+                controls.add(name)
+                # Only their offsets show which results are about the same region.
+                id_ = f"{region['start']}-{region.get('end')}"
+                results.append({"id": id_, "from_name": name, "to_name": name, "value": region})
+        has_author = any(as_name(row.values.get(key)) for key in ("annotation_id", "annotator"))
+        if (results or has_author) and not _is_true(row.values.get("was_cancelled")):
+            submitted.append(_annotation(row.values, results))
+    data = {key: value for key, value in rows[0].values.items() if key not in _ADDED | controls}
+    return Task(rows[0]._replace(values=data), where, submitted, is_flat=True)
+
+
+def _regions(value: Any) -> list[dict[str, Any]]:
+    if isinstance(value := unpacked(value), list):
+        return value if all(isinstance(own, dict) and "start" in own for own in value) else []
+    return []
+
+
+def _annotation(values: dict[str, Any], results: list[dict[str, Any]]) -> Annotation:
+    time = as_name(values.get("updated_at") or values.get("created_at"))
+    return Annotation(results, time, _is_true(values.get("ground_truth")))
+
+
+def _is_true(value: Any) -> bool:
+    return as_name(value).casefold() in ("true", "1")

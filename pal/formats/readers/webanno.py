@@ -1,0 +1,200 @@
+"""WebAnno TSV 3, as INCEpTION writes it: the spans and relations in a document's layers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pal.errors import PalError, quote
+from pal.formats.readers import offsets
+from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.relations import between, connected
+from pal.formats.readers.span_lists import type_name
+from pal.formats.readers.webanno_rows import Layer, Parsed, Unit, parse, unescaped
+from pal.formats.sources import Source
+from pal.formats.standoff.marks import Mark
+from pal.text.details import Details, Link, Relation
+
+_KIND = "WebAnno document"
+# These layers describe every word, and would bury the spans that someone has marked.
+_GRAMMAR = re.compile(r".*\.dkpro\.core\.api\.(?:lexmorph|segmentation|syntax)\.")
+_TYPE_FEATURES = ("value", "label", "type", "tag", "category")
+_NUMBERED = re.compile(r"((?:\\.|[^\\])*?)(?:\[([0-9_]+)\])?")
+
+
+def recognises(file: InputFile) -> bool:
+    return any(line.lstrip('"').startswith("#FORMAT=WebAnno") for line in file.head[:10])
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    if not any(line.startswith("#FORMAT=WebAnno TSV 3") for line in file.head[:10]):
+        raise PalError(f"{file.path} does not start with #FORMAT=WebAnno TSV 3. Export it as that.")
+    parsed = parse(file)
+    if file.options.ignore_labels or not parsed.text.strip():
+        yield Source(file.name, _KIND, file.path, parsed.text)
+        return
+    _check_tokens(file, parsed)
+    layers = _Layers(file, parsed)
+    marks = offsets.verified(file, layers.marks(), parsed.text, offsets.UTF16)
+    yield Source(
+        file.name,
+        _KIND,
+        file.path,
+        parsed.text,
+        marks=marks,
+        relations=connected(file, str(file.path), marks, layers.relations),
+        checked=file.is_checked(bool(marks), "file", str(file.path)),
+    )
+
+
+def _check_tokens(file: InputFile, parsed: Parsed) -> None:
+    data = parsed.text.encode("utf-16-le")
+    for unit in parsed.units:
+        held = data[2 * unit.start : 2 * unit.end].decode("utf-16-le", "replace")
+        if held.split() not in (unescaped(unit.token).split(), unit.token.split()):
+            cause = f"the token {quote(unit.token)} does not match its offsets: {quote(held)}."
+            raise file.stream.error(unit.line, cause)
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    return [] if cell == "_" else re.findall(rf"(?:\\.|[^\\{separator}])+", cell)
+
+
+def _value(entry: str) -> tuple[str, str]:
+    """What an entry says, or nothing for *, and the number in brackets after it."""
+    match = _NUMBERED.fullmatch(entry)
+    value, number = match.groups("") if match else (entry, "")
+    return "" if value in ("*", "_") else unescaped(value), number
+
+
+@dataclass
+class _Span:
+    id: str
+    layer: Layer
+    first: Unit
+    end: int
+    entries: dict[str, str]  # by feature
+
+
+class _Layers:
+    def __init__(self, file: InputFile, parsed: Parsed) -> None:
+        self.file = file
+        self.relations: list[Relation] = []
+        self._spans: dict[tuple[str, ...], _Span] = {}
+        self._at: dict[tuple[str, str, str], str] = {}  # ids by layer, address and number
+        self._chains: dict[tuple[str, str], dict[str, None]] = {}
+        layers = [layer for layer in parsed.layers if not _GRAMMAR.match(layer.name)]
+        for layer in parsed.layers:
+            if layer not in layers and any(_stacked(layer, unit) for unit in parsed.units):
+                file.tally.add(
+                    "Not read: {} of grammar", "layer", f"{_short(layer)} in {file.path}"
+                )
+        for layer in sorted(layers, key=lambda layer: layer.kind == "RL"):
+            for unit in parsed.units:
+                for place, entries in enumerate(_stacked(layer, unit)):
+                    if layer.kind == "RL":
+                        self._add_relation(layer, unit, entries)
+                    else:
+                        self._add_span(layer, unit, entries, place)
+        for span in self._spans.values():
+            self._add_slots(span)
+        for (name, _), members in self._chains.items():
+            arguments = tuple(("", id_) for id_ in members)
+            if len(arguments) > 1:
+                self.relations.append(Relation(self._next_id(), name, arguments, "equivalence"))
+
+    def marks(self) -> list[Mark]:
+        marks = []
+        for span in sorted(self._spans.values(), key=lambda span: span.first.start):
+            type_, details = self._described(span.layer, span.entries)
+            where, extent = (
+                f"{self.file.path}, line {span.first.line}",
+                (span.first.start, span.end),
+            )
+            marks.append(Mark(where, type_, (extent,), "", span.id, details))
+        return marks
+
+    def _next_id(self) -> str:
+        return f"R{len(self.relations) + 1}"
+
+    def _add_span(self, layer: Layer, unit: Unit, entries: dict[str, str], place: int) -> None:
+        if layer.kind == "CH":  # label->3-1 is the first link of chain 3
+            label, _, number = entries.get("referenceRelation", "").rpartition("->")
+            entries = entries | {"referenceRelation": label}
+        else:
+            number = _value(next(iter(entries.values())))[1]
+        key = (layer.name, number) if number else (layer.name, unit.address, str(place))
+        new = _Span(f"T{len(self._spans) + 1}", layer, unit, unit.end, entries)
+        span = self._spans.setdefault(key, new)
+        span.end = max(span.end, unit.end)
+        for name in (layer.name, ""):
+            self._at.setdefault((name, unit.address, number), span.id)
+            self._at.setdefault((name, unit.address, ""), span.id)
+        if layer.kind == "CH":
+            self._chains.setdefault((_short(layer), number.split("-")[0]), {})[span.id] = None
+
+    def _find(self, layer: str, address: str, number: str) -> str:
+        name = "" if layer == "uima.tcas.Annotation" else layer
+        return self._at.get((name, address, "" if number == "0" else number), "")
+
+    def _add_relation(self, layer: Layer, unit: Unit, entries: dict[str, str]) -> None:
+        """The row is the relation's target, and its last column names the source."""
+        base = layer.features[-1]
+        address, numbers = _value(entries.get(base, ""))
+        first, _, second = numbers.partition("_")
+        source = self._find(base.removeprefix("BT_"), address, first)
+        target = self._find(base.removeprefix("BT_"), unit.address, second)
+        type_, details = self._described(layer, entries)
+        arguments = between("", type_, source, target).arguments
+        self.relations.append(Relation(self._next_id(), type_, arguments, details=details))
+
+    def _add_slots(self, span: _Span) -> None:
+        for feature, layer, roles, targets in _slots(span):
+            for role, target in zip(_split(roles, ";"), _split(targets, ";"), strict=False):
+                if (place := _value(target))[0]:
+                    name = _value(role)[0] or feature.partition(":")[2].split("_")[0]
+                    found = self._find(layer, *place)
+                    self.relations.append(between(self._next_id(), name, span.id, found))
+
+    def _described(self, layer: Layer, entries: dict[str, str]) -> tuple[str, Details]:
+        """The type is the value of the main feature, or else the layer's name."""
+        # The other columns have the names of slots and layers, which have dots in them.
+        features = [name for name in layer.features if name and "." not in name]
+        values = {name: value for name in features if (value := _value(entries.get(name, ""))[0])}
+        links = [name for name, own in values.items() if name == "identifier" or "://" in own]
+        labels = [name for name in values if name not in links and layer.kind != "CH"]
+        main = (
+            [name for name in labels if type_name(values[name]) in self.file.options.types]
+            or [name for name in labels if name.casefold() in _TYPE_FEATURES]
+            or [
+                name
+                for name in labels
+                if {*features} <= {name, "identifier"} and values[name] not in ("true", "false")
+            ]
+        )
+        type_ = type_name(values.pop(main[0])) if main else ""
+        found = tuple(Link("", values.pop(name)) for name in links)
+        attributes = tuple((name, value == "true" or value) for name, value in values.items())
+        return type_ or _short(layer), Details(attributes, found)
+
+
+def _short(layer: Layer) -> str:
+    return layer.name.rpartition(".")[2]
+
+
+def _stacked(layer: Layer, unit: Unit) -> list[dict[str, str]]:
+    """For each of the layer's annotations on this row, its entry under each feature."""
+    cells = unit.cells[layer.first_column : layer.first_column + len(layer.features)]
+    columns = dict(zip(layer.features, (_split(cell, "|") for cell in cells), strict=True))
+    return [
+        {feature: own[place] for feature, own in columns.items() if place < len(own)}
+        for place in range(max(map(len, columns.values())))
+    ]
+
+
+def _slots(span: _Span) -> Iterator[tuple[str, str, str, str]]:
+    """Each slot feature, the layer that it points to, and the span's roles and targets there."""
+    features = span.layer.features
+    for feature, layer in pairwise(features):
+        if feature.startswith("ROLE_"):
+            yield feature, layer, span.entries.get(feature, ""), span.entries.get(layer, "")
