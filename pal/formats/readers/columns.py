@@ -1,0 +1,92 @@
+"""Column files as they are published: a token on each line, with or without labels.
+
+A project's own files are read by `read_columns`. This tells it how to split the lines of others.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from pal.formats.columns.boundaries import document_ids
+from pal.formats.columns.labelled import read_columns, split_fields
+from pal.formats.columns.pool import read_pool
+from pal.formats.readers import tokens
+from pal.formats.readers.column_dialect import SPACE, SUFFIXES, Dialect, content_of, find_dialect
+from pal.formats.readers.input_file import CSV_SUFFIXES, InputFile
+from pal.formats.readers.tag_columns import REMARK
+from pal.formats.sources import Source
+from pal.text.sentences import Sentence
+
+# With no spaces to go by, a line of Chinese or Japanese shows by its length or its punctuation.
+_SEVERAL_WORDS = re.compile(r"\s|.[,;].|.[，。！？、]|[\u3040-\u309f\u4e00-\u9fff]{7}")
+_NOT_GOLD = {"predicted": "a model's guesses", "held_out": "held-out sentences"}
+
+
+def recognises(file: InputFile) -> bool:
+    if file.is_json or (file.suffix in CSV_SUFFIXES and file.options.column):
+        return False
+    if file.suffix in SUFFIXES:
+        return True
+    headings = [heading.strip(' "') for heading in re.split("[,;|]", file.first_line.casefold())]
+    is_table = file.suffix in CSV_SUFFIXES and len(headings) > 1 and "text" in headings
+    return find_dialect(file) is not None or (not is_table and _has_bare_tokens(file))
+
+
+def _has_bare_tokens(file: InputFile) -> bool:
+    """Many short lines with no spaces, in groups that are longer than a paragraph's lines."""
+    content = content_of(file)
+    lines = [line.strip() for line in content if line.strip()]
+    if len(lines) < 4 or median(map(len, lines)) >= 10:
+        return False
+    single = sum(not _SEVERAL_WORDS.search(line) for line in lines)
+    groups = len(re.findall(r"\S[^\S\n]*\n\s*\n", "\n".join(content) + "\n")) + 1
+    return len(lines) >= 2 * groups and single > 0.9 * len(lines)
+
+
+def read(file: InputFile) -> Iterator[Source]:
+    dialect, options = find_dialect(file), file.options
+    if dialect is None or (options.ignore_labels and _suits_the_pool(file, dialect)):
+        tokens.refuse_inline_tags(file)
+        pool = read_pool(file.path)
+        if not options.ignore_labels and len(split_fields(_middle_line(file))) > 1:
+            file.note("no column has tags such as O and B-type, so only its tokens were read.")
+        layers, numbers = [list(map(Sentence, pool.corpus))], pool.documents.tolist()
+    else:
+        chosen = dialect.is_layered or dialect.columns == [0]
+        found = [
+            read_columns(file.path, options.style, options.types, partial(dialect.split, column))
+            for column in (dialect.columns if chosen else [None])
+        ]
+        layers, numbers = [own.sentences for own in found], found[0].documents
+        if len(dialect.columns) > len(found) and not options.ignore_labels:
+            file.note(
+                f"several columns hold tags, and column {found[0].label_column + 1} was read."
+            )
+        if len({len(layer) for layer in layers}) > 1:
+            raise file.stream.error(1, "the columns of tags do not have the same header.")
+    ids = document_ids(file.path) if numbers else {}
+    parts: dict[int, tokens.Part] = {}
+    for number, *own in zip(numbers or [0] * len(layers[0]), *layers, strict=True):
+        part = parts.get(number) or parts.setdefault(number, tokens.Part(ids.get(number, "")))
+        if len(own) == 1 and SPACE not in own[0].tokens and not options.ignore_labels:
+            part.sentences.append(own[0])
+        else:
+            spans = [] if options.ignore_labels else [span for s in own for span in s.spans]
+            part.add(str(file.path), [word.replace(SPACE, "") for word in own[0].tokens], spans)
+    standing = file.path.stem.rpartition(".")[2]
+    if "." in file.path.stem and standing in _NOT_GOLD and not options.ignore_labels:
+        file.note(f"its labels were read, but PAL gives such a name to {_NOT_GOLD[standing]}.")
+    kind = "labelled column file"
+    yield from tokens.sources_of(file, list(parts.values()), kind, bool(numbers), bool(dialect))
+
+
+def _middle_line(file: InputFile) -> str:
+    lines = [line for line in content_of(file) if line.strip()] or [""]
+    return lines[len(lines) // 2]
+
+
+def _suits_the_pool(file: InputFile, dialect: Dialect) -> bool:
+    """Whether the pool's reader finds the tokens. It is quicker, and minds no damaged label."""
+    odd = any(REMARK.match(line) or line.startswith(" \t") for line in content_of(file))
+    return dialect.columns != [0] and not odd and not dialect.title

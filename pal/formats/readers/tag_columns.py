@@ -1,0 +1,59 @@
+"""Telling which columns of a file with a token on each row hold tags."""
+
+import re
+from collections.abc import Sequence
+
+from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.tokens import is_tag
+from pal.text.sentences import Span
+
+Rows = Sequence[Sequence[str]]
+REMARK = re.compile(r'"?#+[ \t]')  # how a comment starts, but also the token #
+_SENTENCE = re.compile(r".{3}[。！？]| .*[.!?]$")
+_PHRASES = {"NP", "VP", "PP"}  # the types of a column of syntax, as CoNLL-2003 has beside its names
+
+
+def cells(rows: Rows, column: int) -> list[str]:
+    return [row[column] if column < len(row) else "" for row in rows]
+
+
+def tag_columns(file: InputFile, rows: Rows, width: int) -> list[int]:
+    """Most rows have a tag there, or else many have O and the rest one of a few words."""
+    found = []
+    for column in range(width):
+        values = cells(rows, column)
+        tags = [value for value in values if is_tag(file, value)]
+        mostly = len(tags) > 0.6 * len(rows) and (set(tags) != {"0"} or len(rows) > 50)
+        few_words = all(map(str.isidentifier, values)) and 2 * len(set(values)) <= len(rows)
+        if mostly and not {"O", "0"} & set(values) and _has_prose(rows, width):
+            continue  # codes such as B-12, beside what is said about them
+        if mostly or (few_words and values.count("O") >= max(3, 0.2 * len(rows))):
+            found.append(column)
+    # A column of zeros, such as a flag, only looks like tags.
+    return [c for c in found if not all(v.isdecimal() for v in cells(rows, c) if v)] or found
+
+
+def _has_prose(rows: Rows, width: int) -> bool:
+    columns = (cells(rows, column) for column in range(width))
+    return any(2 * sum(bool(_SENTENCE.search(v)) for v in own) > len(rows) for own in columns)
+
+
+def _spans(file: InputFile, rows: Rows, column: int) -> Sequence[Span]:
+    return file.options.style.spans(value or "O" for value in cells(rows, column))
+
+
+def less_syntax(file: InputFile, rows: Rows, columns: Sequence[int]) -> list[int]:
+    """The columns that do not hold phrases of syntax, unless those are the project's types."""
+    ignored = _PHRASES - set(file.options.types)
+    kept = [c for c in columns if not ignored & {span.type for span in _spans(file, rows, c)}]
+    return kept or list(columns)
+
+
+def are_layers(file: InputFile, rows: Rows, columns: Sequence[int]) -> bool:
+    """Whether the columns hold different spans, such as names and the names inside them.
+
+    Columns with mostly the same spans are two opinions, or coarse and fine types.
+    """
+    layers = [{span[:2] for span in _spans(file, rows, column)} for column in columns]
+    repeats = sum(map(len, layers)) - len(set().union(*layers))
+    return len(layers) > 1 and 2 * repeats <= sum(map(len, layers)) - max(map(len, layers))
