@@ -1,0 +1,102 @@
+"""The formats that PAL reads. To add one, add a line to READERS and its name to `names.FORMS`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pal.errors import PalError
+from pal.formats.readers import (
+    brat,
+    columns,
+    conllu,
+    doccano,
+    documents,
+    huggingface,
+    label_studio,
+    plain,
+    prodigy,
+    pubtator,
+    spans,
+    token_table,
+    webanno,
+)
+from pal.formats.readers.folders import named_files
+from pal.formats.readers.input_file import InputFile, Options, Tally
+from pal.formats.sources import Source
+
+
+class Format(NamedTuple):
+    title: str
+    recognises: Callable[[InputFile], bool]
+    read: Callable[[InputFile], Iterator[Source]]
+    has_fields: bool = False  # of which --group can name one
+
+
+# A file is read as the first format that recognises it.
+READERS = {
+    "brat": Format("BRAT", brat.recognises, brat.read),
+    "webanno": Format("WebAnno TSV", webanno.recognises, webanno.read),
+    "pubtator": Format("PubTator", pubtator.recognises, pubtator.read),
+    "conllu": Format("CoNLL-U", conllu.recognises, conllu.read),
+    "documents": Format("PAL's export", documents.recognises, documents.read, True),
+    "label-studio": Format("Label Studio", label_studio.recognises, label_studio.read, True),
+    "prodigy": Format("Prodigy", prodigy.recognises, prodigy.read, True),
+    "huggingface": Format("Hugging Face", huggingface.recognises, huggingface.read, True),
+    "doccano": Format("doccano", doccano.recognises, doccano.read, True),
+    "spans": Format("a table with spans", spans.recognises, spans.read, True),
+    "token-table": Format("a column file of tokens", token_table.recognises, token_table.read),
+    "columns": Format("a column file of tokens", columns.recognises, columns.read),
+    "table": Format("a table", plain.is_table, plain.read_table, True),
+    "text": Format("text", lambda file: True, plain.read_text),
+}
+
+
+@dataclass
+class Reader(Options):
+    bytes_read: int = field(default=0, init=False)
+    bytes_total: int = field(default=0, init=False)  # known once the first source is asked for
+
+    def sources(self, paths: Sequence[Path]) -> Iterator[Source]:
+        """The documents that have text.
+
+        A document's problems are in `findings` by the time that it is yielded. Once all are read,
+        notes name what was left out or taken as not annotated, and any names that are repeated.
+        """
+        files = [named for given in paths for named in named_files(given, self.findings.notes)]
+        sizes = [path.stat().st_size for path, _ in files]
+        self.bytes_read, self.bytes_total = 0, sum(sizes)
+        tally, names = Tally(), Counter[str]()
+        for (path, name), size in zip(files, sizes, strict=True):
+            file, before = InputFile(path, name, self, tally), self.bytes_read
+            has_text = False
+            for source in self._format(file).read(file):
+                if source.sentences or (source.text and not source.text.isspace()):
+                    has_text = True
+                    names[source.name] += 1
+                    if source.test or source.held_out:
+                        heading = "Sentences are marked as test or held out in {}"
+                        tally.add(heading, "document", source.name)
+                    self.bytes_read = max(self.bytes_read, before + min(file.stream.position, size))
+                    yield source
+            if not has_text:
+                tally.add("Left out: {} with no text", "file", str(path))
+            self.bytes_read = before + size
+        for name, count in names.items():
+            if count > 1:
+                heading = "More than one document has the same id or name, for {}"
+                tally.add(heading, "name", f"{name} ({count:,} times)")
+        self.findings.notes.extend(tally.notes())
+
+    def _format(self, file: InputFile) -> Format:
+        if self.form == "auto":
+            found = next(own for own in READERS.values() if own.recognises(file))
+        else:
+            found = READERS[self.form]
+        if self.group and not found.has_fields:
+            raise PalError(
+                f"--group names a column of a table, but {file.path} is read as {found.title}. "
+                "Add it on its own, without --group."
+            )
+        return found
