@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -106,15 +107,25 @@ def write_project(root: Path, data: Data, labelled: Sequence[Sentence], settings
     return root / "unlabelled/unlabelled.csv"
 
 
+def _megabytes(pid: object, field: str) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(field))
+
+
 def measure(*command: object) -> tuple[float, float]:
-    """The seconds that a Python command takes, and its peak memory in MB. It needs Linux."""
+    """The seconds that a Python command takes, and its peak memory in MB. It needs Linux.
+
+    The memory is that of the process and its children together.
+    """
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-    peak, status = 0.0, Path(f"/proc/{process.pid}/status")
+    peak = 0.0
     # The kernel's own total would count the memory of this process, from before the exec.
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-        lines = (line for line in status.read_text().splitlines() if line.startswith("VmHWM"))
-        peak = next((int(line.split()[1]) * 1024 / 1e6 for line in lines), peak)
+        with suppress(OSError):
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            together = sum(_megabytes(pid, "VmRSS") for pid in (process.pid, *children))
+            peak = max(peak, together, _megabytes(process.pid, "VmHWM"))
         time.sleep(min(0.02, (time.perf_counter() - start) / 50))
     if process.wait():
         raise RuntimeError(f"{command} failed")

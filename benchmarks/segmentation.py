@@ -1,4 +1,4 @@
-"""How many gold spans the default sentences and tokens hold, and how fast text is cut.
+"""How many gold spans the default sentences and tokens hold, and how fast pal init is.
 
 The folder has a folder for each corpus, with train.jsonl and test.jsonl. Each line of those has
 `text`, and `label`: a list of start, end and type. The speed part needs spaCy.
@@ -8,17 +8,25 @@ import argparse
 import json
 import random
 import re
-import time
+import shutil
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import print_heading, print_row
-from pal.text.segmentation import _rules, cut, segment
+from common import measure, print_heading, print_row
+from pal.text.segmentation import segment
 
 LANGUAGES = {"meddocan": "es", "ncbi-disease": "en"}
 WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
+SPACY = """
+import json, sys, spacy
+pipeline = spacy.blank(sys.argv[2])
+pipeline.add_pipe("sentencizer")
+texts = (json.loads(line)["text"] for line in open(sys.argv[1], encoding="utf-8"))
+print(sum(map(len, pipeline.pipe(texts))))
+"""
 
 
 def read(path: Path) -> list[dict[str, Any]]:
@@ -38,8 +46,8 @@ def count(documents: list[dict[str, Any]], language: str) -> Counter[str]:
     return counts
 
 
-def enlarge(texts: list[str], size: float, varied: bool) -> Iterator[str]:
-    """Copies of the texts, up to `size` bytes. Varied ones get new numbers and rare words."""
+def enlarge(texts: list[str], size: float) -> Iterator[str]:
+    """Copies of the texts, up to `size` bytes. Each gets new numbers and rare words."""
     seen = Counter(word for text in texts for word in WORD.findall(text))
     chance = random.Random(1)
 
@@ -53,26 +61,25 @@ def enlarge(texts: list[str], size: float, varied: bool) -> Iterator[str]:
 
     while True:
         for text in texts:
-            yield WORD.sub(vary, text) if varied else text
+            yield WORD.sub(vary, text)
             if (size := size - len(text.encode())) <= 0:
                 return
 
 
-def cpu_seconds(function: Callable[[], object]) -> float:
-    start = time.process_time()
-    function()
-    return time.process_time() - start
-
-
-def race(texts: list[str], language: str) -> tuple[float, float]:
-    import spacy
-
-    pipeline = spacy.blank(language)
-    pipeline.add_pipe("sentencizer")
-    return (
-        cpu_seconds(lambda: sum(len(cut(text, language)) for text in texts)),
-        cpu_seconds(lambda: sum(map(len, pipeline.pipe(texts)))),
-    )
+def race(texts: list[str], language: str) -> tuple[float, float, float]:
+    """The seconds and MB that pal init takes, and the seconds that spaCy does, as commands."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, root = Path(folder, "documents.jsonl"), Path(folder, "project")
+        rows = (
+            json.dumps({"id": n, "text": own}, ensure_ascii=False) for n, own in enumerate(texts)
+        )
+        path.write_bytes("\n".join(rows).encode())
+        runs = []
+        for _ in range(3):
+            shutil.rmtree(root, ignore_errors=True)
+            flags = ["--types=x", f"--language={language}", f"--text={path}"]
+            runs.append(measure("-m", "pal", "init", root, *flags))
+        return *sorted(runs)[1], measure("-c", SPACY, path, language)[0]
 
 
 def main() -> None:
@@ -98,19 +105,11 @@ def main() -> None:
                 name, f"{counts['spans']:,}", f"{counts['held'] / counts['spans']:.2%}", *sizes
             )
     if "speed" in options.parts:
-        print_heading("Text", "Distinct runs", "PAL, CPU s", "spaCy, CPU s", "Ratio")
-        size = options.megabytes * 1e6 / len(corpora)
-        for varied in (False, True):
-            distinct, ours, theirs = 0, 0.0, 0.0
-            for _, language, documents in corpora:
-                texts = list(enlarge([own["text"] for own in documents], size, varied))
-                distinct += len({run for text in texts for run in text.split()})
-                _rules.cache_clear()  # so that no run is remembered from earlier rows
-                seconds = race(texts, language)
-                ours, theirs = ours + seconds[0], theirs + seconds[1]
-            print_row(
-                "Varied" if varied else "Copied", f"{distinct:,}", ours, theirs, theirs / ours
-            )
+        print_heading("Text", "pal init, seconds", "MB", "spaCy, seconds", "Times as fast")
+        for name, language, documents in corpora:
+            texts = list(enlarge([own["text"] for own in documents], options.megabytes * 1e6))
+            ours, memory, theirs = race(texts, language)
+            print_row(name, ours, round(memory), theirs, theirs / ours)
 
 
 if __name__ == "__main__":

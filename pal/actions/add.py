@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from pal import progress
-from pal.errors import PalError, counted, error_list, listed
+from pal.actions.extras import describe
+from pal.actions.intake import Intake, read_intake
+from pal.errors import PalError, counted, listed
 from pal.formats import inputs
-from pal.formats.inputs import Reader
-from pal.project import documents, events, ids
+from pal.formats.readers.registry import Reader
+from pal.project import events, ids, index
 from pal.project.access import changing
 from pal.project.change import Change
 from pal.project.contents import Contents
-from pal.project.documents import Document
-from pal.project.events import Hold, Judgement
+from pal.project.documents import laid_end_to_end
+from pal.project.events import Hold, Judgement, Layer, Ref
 from pal.project.folders import Project
+from pal.project.index import Head
 from pal.project.library import group_key
 from pal.project.store import records
 from pal.text.placed import Extent
-from pal.text.sentences import Sentence, count_chunks
+from pal.text.sentences import Sentence, count_chunks, from_text
 
 
 @dataclass
@@ -33,98 +33,71 @@ class Addition:
     pool_tokens: int = 0
 
 
-def read_inputs(reader: Reader, paths: Sequence[Path]) -> list[inputs.Document]:
-    found = []
-    for document in reader.read(paths):
-        found.append(document)
-        progress.report(f"Reading document {len(found):,}")
-    reader.findings.raise_problems("The text was not read")
-    if paths and not found:
-        raise error_list(
-            f"There is no text in {', '.join(map(str, paths))}.", reader.findings.notes
-        )
-    return found
-
-
-def add_text(project: Project, reader: Reader, paths: Sequence[Path], test: bool) -> Addition:
+def add_text(
+    project: Project, reader: Reader, paths: Sequence[Path], language: str, test: bool
+) -> Addition:
     """With `test`, the annotations become the test set, and their documents are held out."""
+    places = [own.resolve() for own in project.own_paths if own != project.pool_path.parent]
     for path in paths:
         given = path.resolve()
-        places = [own.resolve() for own in project.own_paths if own != project.pool_path.parent]
         is_own = any(given.is_relative_to(own) or own.is_relative_to(given) for own in places)
         if is_own and not given.is_relative_to(project.undone_dir.resolve()):
             raise PalError(f"{path} holds the project's own data. Name the new text alone.")
-    reader.empty_is_checked = test  # leaving such documents out would flatter precision
-    found = read_inputs(reader, paths)
-    if test and not any(document.checked for document in found):
+    reader.empty_is_checked |= test  # leaving such documents out would flatter precision
+    intake = read_intake(reader, paths, language)
+    if test and not any(own.spans for own in intake.annotated):
         raise PalError(
             "--test takes annotated text. To annotate a test set, add the text without it and "
             "run: pal select --evaluation N"
         )
     project.notes.extend(reader.findings.notes)
     with changing(project) as change:
-        return add_documents(change, found, test)
+        return add_documents(change, intake, test)
 
 
-def add_documents(change: Change, found: Sequence[inputs.Document], test: bool) -> Addition:
-    """Record those that are new, and the labels that came with any."""
-    project, contents = change.project, change.contents
-    stamp, added = project.new_stamp(), Addition()
-    labels = _Labels(contents, f"added_{stamp}")
-    intake = _Intake(contents)
-    sources: dict[str, str] = {}
-    holds: dict[Hold, None] = {}
-    marked: dict[Path, set[str]] = defaultdict(set)
-    for given in found:  # a folder, like a file, was annotated for the types that it has
-        marked[given.source.parent].update(count_chunks(given.sentences))
-    for given in found:
-        document = _as_record(given)
-        if test:
+def add_documents(change: Change, intake: Intake, test: bool) -> Addition:
+    """Record those that are new, and the labels that came with any. It uses `intake` up."""
+    project, stamp, added = change.project, change.project.new_stamp(), Addition()
+    names, labels = _Names(change.contents), _Labels(change.contents, f"added_{stamp}", intake)
+    heads, kept = index.joined(intake.indexes).heads, []
+    for head, (kind, _, given) in zip(heads, intake.arrivals, strict=True):
+        if test and given:
             given = replace(given, test=given.checked - given.held_out)
-        types = (*project.settings.types, *sorted(marked[given.source.parent]))
-        taken = labels.take(given, document, tuple(dict.fromkeys(types)))
-        if intake.admit(document, has_labels=bool(taken)) or taken:
-            added.kinds[given.kind] += 1
-        if taken:
-            sources[project.relative(given.source)] = records.digest_of(given.source) or ""
-        holds |= dict.fromkeys(_holds(given, document, test))
-    intake.report()
+        has_labels = bool(given and labels.take(given, head))
+        if test or (given and len(given.test | given.held_out) == head.sentences):
+            labels.holds[Hold(group_key(head.group) if head.group else head.key)] = None
+        kept.append(names.admit(head, has_labels))
+        if kept[-1] or has_labels:
+            added.kinds[kind] += 1
+    names.report()
     labels.report()
     if not added.kinds and project.settings_path.exists():
         return added
-    if intake.new:
-        content = b"".join(map(records.encode, intake.new))
-        change.write(project.documents_dir / f"{stamp}.jsonl", content)
-    event = events.Added(judgements=tuple(labels.judgements), holds=tuple(holds), sources=sources)
-    change.record(event)
+    path, new = project.documents_dir / f"{stamp}.jsonl", index.joined(intake.indexes, kept)
+    if new.heads:
+        change.write(
+            path, b"".join(a.record for a, own in zip(intake.arrivals, kept, strict=True) if own)
+        )
+        change.indexes[path] = new
+    intake.arrivals.clear()
+    change.record(labels.event())
+    if new.heads:
+        index.keep_index(project, path, new)
     for own in labels.judgements:
         (added.tested if own.file == labels.test_file else added.labelled).append(own.sentence)
-    added.pool_sentences = len(change.inserted)
-    added.pool_tokens = sum(map(len, change.inserted))
-    if unlisted := set(count_chunks(added.labelled + added.tested)) - set(project.settings.types):
+    added.pool_sentences, added.pool_tokens = change.inserted
+    if unlisted := [
+        t
+        for t in sorted(count_chunks(added.labelled + added.tested))
+        if not change.contents.listed.listed(t)
+    ]:
         project.notes.append(
-            f"Kept, but not learnt until minority_classes lists them: {listed(sorted(unlisted))}."
+            f"Kept, but not learnt until minority_classes lists them: {listed(unlisted)}."
         )
     return added
 
 
-def _holds(given: inputs.Document, document: Document, test: bool) -> list[Hold]:
-    """An export of PAL's says which of its sentences were not to be trained on."""
-    apart = given.test | given.held_out
-    if test or len(apart) == len(given.sentences):
-        return [Hold(group_key(given.group) if given.group else document.key)]
-    refs = document.refs() if apart else []
-    return [Hold(document.key, ids.stretch(refs[number].id)) for number in sorted(apart)]
-
-
-def _as_record(given: inputs.Document) -> Document:
-    facts = {"group": given.group, "fields": given.fields, "loose": given.loose}
-    if given.text is None:
-        return documents.from_tokens(given.name, [s.tokens for s in given.sentences], **facts)
-    return documents.from_text(given.name, given.text, given.extents, **facts)
-
-
-class _Intake:
+class _Names:
     """Tells new documents from those that the project has, by name and text."""
 
     def __init__(self, contents: Contents) -> None:
@@ -133,25 +106,22 @@ class _Intake:
         self.known = {(head.name, head.key): head.group for head in heads}
         self.earlier_names = {head.name for head in heads}
         self.keys = {head.key for head in heads}
-        self.new: list[Document] = []
         self.repeats: list[str] = []
         self.twins: list[str] = []
         self.namesakes: list[str] = []
 
-    def admit(self, document: Document, has_labels: bool) -> bool:
-        if (group := self.known.get((document.name, document.key))) is not None:
-            if document.group and document.group != group:
-                self.new.append(document)  # it is the same one, now known to be in this group
-                return True
-            self.repeats += [] if has_labels else [document.name]
+    def admit(self, head: Head, has_labels: bool) -> bool:
+        if (group := self.known.get((head.name, head.key))) is not None:
+            if head.group and head.group != group:
+                return True  # it is the same one, now known to be in this group
+            self.repeats += [] if has_labels else [head.name]
             return False
-        if document.key in self.keys:
-            self.twins.append(document.name)
-        if document.name in self.earlier_names:
-            self.namesakes.append(document.name)
-        self.known[document.name, document.key] = document.group
-        self.keys.add(document.key)
-        self.new.append(document)
+        if head.key in self.keys:
+            self.twins.append(head.name)
+        if head.name in self.earlier_names:
+            self.namesakes.append(head.name)
+        self.known[head.name, head.key] = head.group
+        self.keys.add(head.key)
         return True
 
     def report(self) -> None:
@@ -165,51 +135,102 @@ class _Intake:
 
 
 class _Labels:
-    """Turns the annotations that come with documents into judgements."""
+    """Turns the annotations that come with documents into an event."""
 
-    def __init__(self, contents: Contents, stem: str) -> None:
-        project = contents.project
-        self.notes = project.notes
+    def __init__(self, contents: Contents, stem: str, intake: Intake) -> None:
+        self.project = project = contents.project
         self.training_file = project.relative(project.column_file(project.labelled_dir, stem))
         self.test_file = project.relative(project.column_file(project.evaluation_dir, stem))
         self.judgements: list[Judgement] = []
-        self.clashing: list[str] = []
-        self._by_text: dict[str, list[Judgement]] = {}
+        self.layers: list[Layer] = []
+        self.holds: dict[Hold, None] = {}
+        self._sources: dict[Path, None] = {}
+        self._clashing: list[str] = []
+        self._layered = {
+            ids.stem(own.sentences[0]) for own in contents.ledger.layers.values() if own.sentences
+        }
+        self._by_text: dict[str, list[Judgement]] = defaultdict(list)
         for judgement in contents.ledger.standing.values():
             if judgement.file and not ids.is_bare(judgement.id):
-                self._by_text.setdefault(ids.stem(judgement.id), []).append(judgement)
+                self._by_text[ids.stem(judgement.id)].append(judgement)
+        self._types: dict[Path, set[str]] = defaultdict(set)
+        for given in intake.annotated:  # a folder, like a file, was annotated for the types it has
+            self._types[given.source.path.parent].update(given.types)
 
-    def take(
-        self, given: inputs.Document, document: Document, types: tuple[str, ...]
-    ) -> list[Judgement]:
-        """Those of its checked sentences that overlap nothing that is labelled already."""
-        if not given.checked:
-            return []
-        refs, earlier = document.refs(), self._by_text.setdefault(document.key, [])
-        labelled = np.zeros(ids.stretch(refs[-1].id)[1], bool)
-        for judgement in earlier:
-            labelled[slice(*ids.stretch(judgement.id))] = True
-        new, again = list[Judgement](), list[Judgement]()
+    def take(self, given: inputs.Document, head: Head) -> bool:
+        """Takes the checked sentences that overlap nothing labelled. Says if it took anything."""
+        refs, earlier = laid_end_to_end(head.key, from_text(given.tokens)), self._by_text[head.key]
+        labelled = _coverage(earlier, ids.stretch(refs[-1].id)[1])
+        types = tuple(
+            dict.fromkeys(
+                [*self.project.settings.types, *sorted(self._types[given.source.path.parent])]
+            )
+        )
+        new, again = list[Judgement](), dict[int, Judgement]()
         for number in sorted(given.checked):
-            ref, spans = refs[number], given.sentences[number].spans
-            own = again if labelled[slice(*ids.stretch(ref.id))].any() else new
-            file = self.test_file if number in given.test else self.training_file
-            own.append(Judgement(ref.id, ref.tokens, (), file, spans, types))
-        covered = np.zeros_like(labelled)
-        for judgement in again:
-            covered[slice(*ids.stretch(judgement.id))] = True
-        if set(_marks(again)) != {mark for mark in _marks(earlier) if covered[mark[0][0]]}:
-            self.clashing.append(given.name)
+            ref, file = refs[number], self.test_file if number in given.test else self.training_file
+            unknown = given.unknown.get(number)
+            own = tuple(type_ for type_ in types if type_ not in unknown) if unknown else types
+            judgement = Judgement(ref.id, ref.tokens, (), file, given.spans.get(number, ()), own)
+            if labelled.find(1, *ids.stretch(ref.id)) < 0:
+                new.append(judgement)
+            else:
+                again[number] = judgement
+        covered = _coverage(list(again.values()), len(labelled))
+        if is_clash := set(_marks(list(again.values()))) != {
+            m for m in _marks(earlier) if covered[m[0][0]]
+        }:
+            self._clashing.append(head.name)
+        has_extras = self._take_extras(given, head, refs, again if is_clash else {}, bool(new))
+        if len(apart := given.test | given.held_out) < len(refs):
+            self.holds |= {Hold(head.key, ids.stretch(refs[n].id)): None for n in sorted(apart)}
+        if new or has_extras:
+            self._sources[given.source.path] = None
         earlier += new
         self.judgements += new
-        return new
+        return bool(new) or has_extras
+
+    def _take_extras(
+        self,
+        given: inputs.Document,
+        head: Head,
+        refs: list[Ref],
+        left_out: dict[int, Judgement],
+        is_new: bool,
+    ) -> bool:
+        """A text's layer of extras is replaced only by one that comes with new labels."""
+        extras = tuple(own for own in given.extras if own.pieces[0].sentence not in left_out)
+        if not extras or (head.key in self._layered and not is_new):
+            return False
+        self._layered.add(head.key)
+        sentences = tuple(ref.id for ref in refs)
+        self.layers.append(Layer(head.key, sentences, extras, tuple(given.source.relations)))
+        return True
+
+    def event(self) -> events.Added:
+        relative = self.project.relative
+        return events.Added(
+            judgements=tuple(self.judgements),
+            layers=tuple(self.layers),
+            holds=tuple(self.holds),
+            sources={relative(path): records.digest_of(path) or "" for path in self._sources},
+        )
 
     def report(self) -> None:
-        if self.clashing:
-            self.notes.append(
-                f"Some labels of {listed(self.clashing)} are left out: the project has that text "
+        self.project.notes.extend(describe(self.layers))
+        if self._clashing:
+            self.project.notes.append(
+                f"Some labels of {listed(self._clashing)} are left out: the project has that text "
                 "labelled differently, and keeps its own."
             )
+
+
+def _coverage(judgements: Sequence[Judgement], length: int) -> bytearray:
+    """For each character of a text, whether one of these sentences has it."""
+    covered = bytearray(length)
+    for start, end in (ids.stretch(judgement.id) for judgement in judgements):
+        covered[start:end] = b"\1" * (end - start)
+    return covered
 
 
 def _marks(judgements: Sequence[Judgement]) -> Iterator[tuple[Extent, str]]:

@@ -81,7 +81,7 @@ class AnswerBook:
         offer = self._under_review(answer.sentence)
         for slot in offer.revises if offer else self._slots(answer):
             if judgement := self.ledger.standing.get(slot):
-                return offer or judgement.ref, judgement.sentence
+                return Ref(answer.sentence, judgement.tokens, judgement.edges), judgement.sentence
         raise PalError(
             "That sentence is no longer in the project's files, so it cannot be changed."
         )
@@ -140,7 +140,8 @@ class AnswerBook:
         old, standing = self.ledger.answers.get(answer.id), self.ledger.standing
         if answer.status == "labelled":
             types = self.project.settings.types
-            new = revised(self.ledger, offer, answer.spans, types, answer.annotator)
+            sentence = Sentence(answer.tokens, answer.spans)
+            new = revised(self.ledger, offer, sentence, types, answer.annotator)
             if not new:
                 raise PalError(
                     f"{quote(' '.join(offer.tokens))} is no longer in the labelled data."

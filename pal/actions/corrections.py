@@ -1,98 +1,228 @@
-"""Matching a corrected document to its batch, and reading its spans."""
+"""Reading the marks of a corrected text onto the sentences that it was made from."""
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
 
 from pal import limits
-from pal.errors import PalError, counted, error_list
+from pal.errors import PalError, counted
 from pal.formats.columns.labelled import DOCUMENT_MARK
-from pal.formats.standoff import brat
-from pal.formats.standoff.alignment import align
-from pal.formats.standoff.brat_config import COVERS
-from pal.formats.standoff.marks import Findings, Marked
-from pal.project.folders import STAMP, Project
+from pal.formats.inputs import grid_of_tokens
+from pal.formats.sources import Source
+from pal.formats.standoff.alignment import Aligned, Grid, align
+from pal.formats.standoff.marks import Findings, Mark
+from pal.project import documents, ids
+from pal.project.claims import Claims
+from pal.project.contents import Contents
+from pal.project.events import Offer, Ref
 from pal.project.ledger import Batch
-from pal.text.placed import Placed, as_line
-from pal.text.sentences import Sentence, Tokens, count_chunks
+from pal.text.details import Extra, Piece, Relation
+from pal.text.placed import Placed, as_line, counted_positions
+from pal.text.segmentation import cut, positions
+from pal.text.sentences import Sentence, Span, Tokens, from_text
 
 _LINE = re.compile(r"[^ \t\r\n\ufeff](?:[^\r\n]*[^ \t\r\n])?")
 _TOKEN = re.compile(r"[^ \t\ufeff]+")
+# In tokenised text no word has a comma or a line's last stop on it, and all spaces are plain.
+_UNTOKENISED = re.compile(r"\w[.!?] *\r?$|\w,\s|[^\S \t\r\n]", re.MULTILINE)
 
-Cut = Callable[[Marked, list[Placed]], list[Placed]]
+
+class Item(NamedTuple):
+    """A corrected sentence."""
+
+    number: int  # by which the pieces of extras know it
+    sentence: Sentence
+    was: tuple[Tokens, ...]  # the sentences that it is made of, before marks cut or joined them
+    offers: tuple[Offer, ...]  # of those, if a round sent them out
+    ref: Ref | None  # if it is known without a search
+
+    @property
+    def suggested(self) -> Sentence:
+        """As it was sent out."""
+        starts = accumulate(map(len, self.was), initial=0)
+        spans = (
+            Span(start + span.start, start + span.end, span.type)
+            for offer, start in zip(self.offers, starts, strict=False)
+            for span in offer.spans
+        )
+        return Sentence(tuple(token for tokens in self.was for token in tokens), tuple(spans))
 
 
 @dataclass(frozen=True)
 class Correction:
     source: Path
     name: str  # of the labelled file to be
-    text: str
-    sentences: list[Sentence]
     batch: Batch | None
     findings: Findings
+    needs_naming: bool  # its format cannot say that someone has read it and changed nothing
+    items: list[Item] = field(default_factory=list)
+    extras: list[Extra] = field(default_factory=list)
+    relations: list[Relation] = field(default_factory=list)
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return [item.sentence for item in self.items]
 
 
-def interpret(
-    document: Marked, batches: Sequence[Batch], listed: Sequence[str], cut: Cut | None = None
-) -> Correction:
-    """Lines that came from a round keep its tokens. Any other line is split at its spaces.
+def lines_of(source: Source) -> list[str]:
+    """As a batch has its sentences."""
+    if source.text is None:
+        return [as_line(sentence.tokens).strip(" ") for sentence in source.sentences]
+    return _LINE.findall(source.text)
 
-    `cut` may know better how to cut a document that is from no round.
-    """
-    if cover := next((mark.type for mark in document.marks if mark.type in COVERS), None):
-        raise PalError(
-            f"{document.source} has text that is marked {cover}. Bring it in with pal add."
+
+class Interpreter:
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.library = contents.library
+        self.settings = contents.project.settings
+
+    def read(
+        self,
+        path: Path,
+        name: str,
+        sources: Sequence[Source],
+        batch: Batch | None,
+        findings: Findings,
+    ) -> Correction:
+        # A name from inside a file must not lead out of the labelled folder.
+        name = batch.name if batch else re.sub(r"[/\\:\0]|^[.~]", "_", name)
+        result = Correction(path, name, batch, findings, "Label Studio" not in sources[0].kind)
+        sent_out: dict[str, deque[Offer]] = defaultdict(deque)
+        for offer in batch.offers if batch else ():
+            sent_out[as_line(offer.tokens).strip(" ")].append(offer)
+        for number, source in enumerate(sources):
+            offers: list[Offer | None] = []
+            if batch:
+                offers = [
+                    own.popleft() if (own := sent_out[line]) else None for line in lines_of(source)
+                ]
+            grid, marks = self._grid(source, offers, batch)
+            marks = self._retyped(marks, batch)
+            aligned = align(grid, marks, findings, self.settings.types, source.relations)
+            self._add(result, source, grid, aligned, offers, f"{number}." * (len(sources) > 1))
+        if batch and (new := sum(not item.offers for item in result.items)):
+            if new == len(result.items):
+                raise PalError(f"{path} is named as {batch.name}, but has none of its text.")
+            lines = counted(new, "line")
+            findings.notes.append(f"{path}: {lines} not as the round wrote, split at spaces.")
+        return result
+
+    def _retyped(self, marks: list[Mark], batch: Batch | None) -> list[Mark]:
+        for event in batch.retypings if batch else ():
+            if not set(event.old) & set(self.settings.types):  # or the name is in use again
+                own = (
+                    replace(m, type=event.new or "") if m.type in event.old else m for m in marks
+                )
+                marks = [mark for mark in own if mark.type]
+        return marks
+
+    def _grid(
+        self, source: Source, offers: list[Offer | None], batch: Batch | None
+    ) -> tuple[Grid, list[Mark]]:
+        if source.text is None:
+            return grid_of_tokens(source)
+        if not batch:
+            return self._grid_of_text(source, source.text), source.marks
+        placed = [
+            Placed.in_line(offer.tokens, line.start() - as_line(offer.tokens).index(line[0]))
+            if offer
+            else _split(source, line)
+            for offer, line in zip(offers, _LINE.finditer(source.text), strict=True)
+        ]
+        whole = {n for n, offer in enumerate(offers) if not offer or not self._may_cut(offer)}
+        apart = {
+            n
+            for n, (before, offer) in enumerate(zip([None, *offers], offers, strict=False))
+            if whole & {n - 1, n} or not (before and offer and _may_join(before, offer, batch))
+        }
+        tokens = [own.tokens for own in placed]
+        return Grid(
+            source.text, tokens, counted_positions(placed), whole, apart, False
+        ), source.marks
+
+    def _may_cut(self, offer: Offer) -> bool:
+        """Whether PAL made its tokens, and those of all copies that it stands for."""
+        own = (offer.id, *(id_ for id_, _ in offer.revises))
+        return not offer.edges and all(map(self.library.is_raw, own))
+
+    def _grid_of_text(self, source: Source, text: str) -> Grid:
+        """A text from no round is cut as the project has it, and else as it comes."""
+        if (key := documents.text_key(text)) in self.library.numbers:
+            return Grid(text, list(self.library.text(key).sentences()), positions(text))
+        spaced = [tuple(_TOKEN.findall(line)) for line in lines_of(source)]
+        is_tokenised = source.path.suffix.lower() == ".ann" and not _UNTOKENISED.search(text)
+        if is_tokenised or all(map(Claims(self.contents.pool, spaced).has, spaced)):
+            placed = [_split(source, line) for line in _LINE.finditer(text)]
+            every = range(len(placed))
+            return Grid(text, spaced, counted_positions(placed), every, every, False)
+        return Grid(text, list(from_text(cut(text, self.settings.language))), positions(text))
+
+    def _add(
+        self,
+        result: Correction,
+        source: Source,
+        grid: Grid,
+        aligned: Aligned,
+        offers: list[Offer | None],
+        prefix: str,
+    ) -> None:
+        first = len(result.items)
+        refs: Sequence[Ref | None] = [None] * len(aligned.sentences)
+        if (
+            not result.batch
+            and (key := documents.text_key(source.text or "")) in self.library.numbers
+        ):
+            refs = documents.laid_end_to_end(key, (own.tokens for own in aligned.sentences))
+        ends = [*aligned.origins[1:], len(grid.sentences)]
+        for sentence, ref, a, b in zip(aligned.sentences, refs, aligned.origins, ends, strict=True):
+            if len(sentence) > limits.TOKENS_IN_SENTENCE:
+                most = f"{limits.TOKENS_IN_SENTENCE:,}"
+                raise PalError(f"{source.path} has a span of over {most} tokens.")
+            own = tuple(filter(None, offers[a:b]))
+            ref = _joined(own, sentence.tokens) if own else ref
+            result.items.append(
+                Item(len(result.items), sentence, tuple(grid.sentences[a:b]), own, ref)
+            )
+
+        def moved(pieces: tuple[Piece, ...]) -> tuple[Piece, ...]:
+            return tuple(piece._replace(sentence=first + piece.sentence) for piece in pieces)
+
+        result.extras.extend(
+            structs.replace(
+                own, id=prefix + own.id, pieces=moved(own.pieces), chunks=moved(own.chunks)
+            )
+            for own in aligned.extras
         )
-    lines, findings = list(_LINE.finditer(document.text)), document.findings
-    batch = _batch_of(document, Counter(line[0] for line in lines), batches)
-    sent_out: dict[str, deque[Tokens]] = defaultdict(deque)
-    for sentence in batch.sentences if batch else ():
-        sent_out[as_line(sentence.tokens).strip(" ")].append(sentence.tokens)
-    placed, new = [], 0
-    for match in lines:
-        if sent_out[match[0]]:
-            tokens = sent_out[match[0]].popleft()
-            placed.append(Placed.in_line(tokens, match.start() - as_line(tokens).index(match[0])))
-        else:
-            placed.append(_split(document, match))
-            new += 1
-    if batch and new:
-        if new == len(lines):
-            raise PalError(f"{document.source} is named as {batch.name}, but has none of its text.")
-        lines_ = counted(new, "line")
-        findings.notes.append(
-            f"{document.source}: {lines_} not as the round wrote, split at spaces."
-        )
-    if cut and not batch:
-        placed = cut(document, placed)
-    sentences = align(document.text, placed, document.marks, findings)
-    for event in batch.retypings if batch else ():  # unless the old name has come into use again
-        if not set(event.old) & set(listed):
-            sentences = [sentence.with_spans(event.spans(sentence.spans)) for sentence in sentences]
-    # A name from inside a file must not lead out of the labelled folder.
-    name = batch.name if batch else re.sub(r"[/\\:\0]|^[.~]", "_", document.name)
-    return Correction(document.source, name, document.text, sentences, batch, findings)
+        result.relations.extend(relation.with_prefix(prefix) for relation in source.relations)
 
 
-def _batch_of(document: Marked, lines: Counter[str], batches: Sequence[Batch]) -> Batch | None:
-    """By the time stamp in its name or, if it was renamed, by its text."""
-    stamps = STAMP.findall(document.name)
-    for batch in batches:
-        if batch.stamp in stamps:
-            return batch
-    for batch in sorted(
-        batches, key=lambda batch: (not batch.is_closed, batch.stamp), reverse=True
-    ):
-        own = Counter(as_line(sentence.tokens).strip(" ") for sentence in batch.sentences)
-        if lines == own or (not batch.is_closed and lines and lines <= own):
-            return batch
-    return None
+def _may_join(one: Offer, other: Offer, batch: Batch) -> bool:
+    """Lines of a batch are mostly from different places, and a review changes only labels."""
+    if batch.purpose == "review" or one.id in batch.answers or other.id in batch.answers:
+        return False
+    return (ids.stem(one.id), ids.stretch(one.id)[1]) == (
+        ids.stem(other.id),
+        ids.stretch(other.id)[0],
+    )
 
 
-def _split(document: Marked, line: re.Match[str]) -> Placed:
-    matches = list(_TOKEN.finditer(document.text, *line.span()))
+def _joined(offers: Sequence[Offer], tokens: Tokens) -> Ref:
+    first, last = offers[0].id, offers[-1].id
+    if first == last:
+        return Ref(first, tokens, offers[0].edges)
+    return Ref(ids.in_text(ids.stem(first), ids.stretch(first)[0], ids.stretch(last)[1]), tokens)
+
+
+def _split(source: Source, line: re.Match[str]) -> Placed:
+    text = line.string
+    matches = list(_TOKEN.finditer(text, *line.span()))
     tokens: Tokens = tuple(match[0] for match in matches)
     if len(tokens) > limits.TOKENS_IN_SENTENCE:
         fault = f"more than {limits.TOKENS_IN_SENTENCE:,} tokens. Bring raw text in with pal add."
@@ -102,38 +232,24 @@ def _split(document: Marked, line: re.Match[str]) -> Placed:
         fault = f"{DOCUMENT_MARK}, which a column file cannot hold as a token."
     else:
         return Placed(tokens, tuple(match.span() for match in matches))
-    number = document.text.count("\n", 0, line.start()) + 1
-    raise PalError(f"Line {number} of the text of {document.source} has {fault}")
+    number = text.count("\n", 0, line.start()) + 1
+    raise PalError(f"Line {number} of the text of {source.path} has {fault}")
 
 
-def known_types(project: Project, batches: Sequence[Batch]) -> list[str]:
-    """A batch for review can hold types that the settings do not list, or list no longer."""
-    sent_out = count_chunks(sentence for batch in batches for sentence in batch.sentences)
-    renamed = (type_ for batch in batches for event in batch.retypings for type_ in event.old)
-    return list(dict.fromkeys([*project.settings.types, *sorted(sent_out), *renamed]))
-
-
-def current_state(project: Project, batch: Batch) -> list[Sentence]:
-    """A batch's sentences, with any corrections that have been made in its BRAT file."""
-    ann, corrected = project.tolabel_dir / f"{batch.name}.ann", {}
-    if ann.is_file():
-        (document,) = brat.read_document(ann, known_types(project, [batch]), resolve=False)
-        correction = interpret(document, [batch], project.settings.types)
-        if correction.findings.problems:
-            raise error_list(f"{ann} needs correcting first:", correction.findings.problems)
-        corrected = {sentence.tokens: sentence for sentence in correction.sentences}
-    return [corrected.get(sentence.tokens, sentence) for sentence in batch.sentences]
+def on_characters(sentence: Sentence) -> Iterator[Span]:
+    """Its spans as they are however it is cut into tokens."""
+    edges = list(accumulate(map(len, sentence.tokens), initial=0)) if sentence.spans else []
+    return (Span(edges[start], edges[end], type_) for start, end, type_ in sentence.spans)
 
 
 def compare(before: Sequence[Sentence], after: Sequence[Sentence]) -> Counter[str]:
     """How many pre-annotations were kept, changed and removed, and how many chunks added."""
     counts = Counter(dict.fromkeys(("kept", "changed", "removed", "added"), 0))
-    suggested = {sentence.tokens: set(sentence.spans) for sentence in before}
-    for sentence in after:
-        old = suggested.get(sentence.tokens, set())
-        new = [span for span in sentence.spans if span not in old]
-        counts["kept"] += len(sentence.spans) - len(new)
-        for span in sorted(old.difference(sentence.spans)):
+    for suggested, sentence in zip(before, after, strict=True):
+        old, present = set(on_characters(suggested)), list(on_characters(sentence))
+        new = [span for span in present if span not in old]
+        counts["kept"] += len(present) - len(new)
+        for span in sorted(old.difference(present)):
             successor = next((other for other in new if other.overlaps(span)), None)
             counts["changed" if successor else "removed"] += 1
             if successor:

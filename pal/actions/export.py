@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain, islice, repeat
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from pal import progress
+from pal.actions.extras import Extras
 from pal.formats import inputs
 from pal.formats.corpora import Entry, Standing, Text
 from pal.learning.cluster import Workers, here
@@ -19,6 +20,7 @@ from pal.project.documents import Document
 from pal.project.events import Ref
 from pal.project.labelled import Labelled
 from pal.project.library import text_numbers
+from pal.text import segmentation
 from pal.text.corpus import Corpus
 from pal.text.placed import Extent, Placed
 from pal.text.sentences import Sentence
@@ -37,26 +39,28 @@ def gather(contents: Contents, unchecked: bool = True) -> Iterator[Text]:
     """Every document, and then the sentences of none. Without `unchecked`, those with labels."""
     library, register = contents.library, contents.register
     checked, strays = _checked(contents), set[str]()
+    extras = Extras(contents)
     texts = text_numbers(register.starts)
     with_labels = {ids.stem(id_) for id_ in checked}
     for document in library.documents(None if unchecked else with_labels):
         rows = range(*np.searchsorted(texts, library.numbers[document.key] + np.arange(2)))
         refs = list(map(register.ref, rows))
-        entries = list(_entries(document, refs, checked, strays))
+        entries = dict(_entries(document, refs, checked, strays))
         if document.loose:
-            yield from _made_up(document.name, entries)
+            yield from _made_up(document.name, entries.items(), extras)
         else:
-            text = None if document.offsets is None else document.text
             held = bool(register.held[rows.start : rows.stop].any())
-            yield Text(document.name, text, entries, document.fields, document.group, held)
-    files: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+            facts = document.fields, document.group, held
+            text = Text(document.name, document.text, list(entries.values()), *facts)
+            yield extras.onto(text, list(entries))
+    files: dict[tuple[str, str], list[tuple[str, Entry]]] = defaultdict(list)
     for id_, (_, entry, file) in checked.items():
         if id_ in strays or not library.has(id_):
-            files[file].append(entry)
-    for (_, name), entries in files.items():
-        yield from _made_up(name, entries)
+            files[file].append((id_, entry))
+    for (_, name), own in files.items():
+        yield from _made_up(name, own, extras)
     if unchecked:
-        yield from _made_up("pool", _unplaced(contents))
+        yield from _made_up("pool", zip(repeat(""), _unplaced(contents)))
 
 
 def _checked(contents: Contents) -> dict[str, _Checked]:
@@ -88,9 +92,10 @@ def _entries(
     refs: list[Ref],
     checked: dict[str, _Checked],
     strays: set[str],
-) -> Iterator[Entry]:
-    """A labelled sentence that cannot be placed is added to `strays`, to be exported apart."""
-    positions, free = document.positions(), 0
+) -> Iterator[tuple[str, Entry]]:
+    """By id. A labelled sentence that cannot be placed goes to `strays`, to be exported apart."""
+    positions = segmentation.positions(document.text or "")
+    free = 0
     for ref in refs:
         ref, entry, _ = checked.get(ref.id) or (ref, Entry(Sentence(ref.tokens), "unchecked"), "")
         start, end = ids.stretch(ref.id)
@@ -103,7 +108,7 @@ def _entries(
         if positions:
             extents = tuple(_extent(positions, *stretch) for stretch in stretches)
             entry = replace(entry, placed=Placed(ref.tokens, extents))
-        yield entry
+        yield ref.id, entry
 
 
 def _extent(positions: list[int], start: int, end: int) -> Extent:
@@ -122,10 +127,15 @@ def _unplaced(contents: Contents) -> Iterator[Entry]:
         yield Entry(Sentence(tokens), "unchecked")
 
 
-def _made_up(name: str, entries: Iterable[Entry]) -> Iterator[Text]:
+def _made_up(
+    name: str, entries: Iterable[tuple[str, Entry]], extras: Extras | None = None
+) -> Iterator[Text]:
+    """Texts of a handy size, from entries with their ids."""
     rest, number = iter(entries), 1
     while some := list(islice(rest, _SENTENCES_IN_TEXT)):
-        yield Text(name if number == 1 else f"{name}_{number}", None, some, continues=number > 1)
+        own = [entry for _, entry in some]
+        text = Text(name if number == 1 else f"{name}_{number}", None, own, continues=number > 1)
+        yield extras.onto(text, [id_ for id_, _ in some]) if extras else text
         number += 1
 
 
@@ -159,8 +169,14 @@ def tally(texts: Iterable[Text], counts: Counter[str]) -> Iterator[Text]:
     """Counts sentences by standing, and predicted chunks, as the texts go by."""
     for text in texts:
         counts.update(entry.standing for entry in text.entries)
+        counts["extras"] += len(text.relations) + sum(
+            len(m.fragments) > 1
+            or bool(m.details)
+            or (*m.fragments[0], m.type) not in text.replaced
+            for m in text.extras
+        )
         counts["predicted chunks"] += sum(len(entry.confidences) for entry in text.entries)
-        progress.report(f"Writing sentence {counts.total() - counts['predicted chunks']:,}")
+        progress.report(f"Writing sentence {sum(counts[own] for own in get_args(Standing)):,}")
         yield text
 
 
@@ -169,18 +185,21 @@ def only_unchecked(texts: Iterable[Text], whole_documents: bool) -> Iterator[Tex
     for text in texts:
         entries = [entry for entry in text.entries if entry.standing == "unchecked"]
         if entries:
-            yield text if whole_documents else replace(text, entries=entries)
+            yield (
+                text if whole_documents else replace(text, entries=entries, extras=(), relations=())
+            )
 
 
 def from_inputs(documents: Iterable[inputs.Document]) -> Iterator[Text]:
     """New text to tag."""
     for document in documents:
-        entries = [Entry(Sentence(sentence.tokens), "unchecked") for sentence in document.sentences]
-        if document.loose:
-            yield from _made_up(document.name, entries)
-        elif document.text is None:
-            yield Text(document.name, None, entries)
+        source = document.source
+        if source.text is None:
+            entries = [Entry(Sentence(own.tokens), "unchecked") for own in document.sentences]
         else:
-            pairs = zip(entries, document.extents, strict=True)
-            placed = [replace(e, placed=Placed(e.sentence.tokens, extents)) for e, extents in pairs]
-            yield Text(document.name, document.text, placed, document.fields, document.group)
+            placed = segmentation.place(source.text, document.tokens)
+            entries = [Entry(Sentence(own.tokens), "unchecked", own) for own in placed]
+        if source.loose:
+            yield from _made_up(source.name, zip(repeat(""), entries))
+        else:
+            yield Text(source.name, source.text, entries, source.fields, source.group)

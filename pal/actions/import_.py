@@ -7,11 +7,13 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from pal.actions.corrections import Correction, compare, interpret, known_types
+from pal.actions.corrections import Correction, compare, on_characters
+from pal.actions.extras import describe
 from pal.actions.judging import Judge
-from pal.errors import PalError, counted, error_list, quote
+from pal.actions.returns import read_corrections
+from pal.errors import counted, error_list, quote
+from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
-from pal.formats.standoff.tools import find_annotated, tool_for
 from pal.project import events
 from pal.project.access import changing
 from pal.project.change import Change
@@ -34,17 +36,25 @@ def content_digest(sentences: Sequence[Sentence], spans: bool = True) -> str:
     return sha256(ascii(rows).encode()).hexdigest()
 
 
+def _digest(correction: Correction) -> str:
+    """Format 1 had the digest of the sentences alone, and knew no extras."""
+    digest = content_digest(correction.sentences)
+    if not correction.extras:
+        return digest
+    return sha256(records.encode([digest, correction.extras, correction.relations])).hexdigest()
+
+
 def import_annotated(
     project: Project,
+    reader: Reader,
     path: Path,
-    resolve: bool = False,
     replacing: bool = False,
     purpose: Purpose | None = None,
 ) -> list[Imported]:
     """`purpose` is for batches that have no record of theirs."""
     with changing(project) as change:
-        findings, judge = Findings(resolve), Judge(change.contents, replacing, purpose)
-        found = _read(change.contents, path, judge, findings)
+        findings, judge = reader.findings, Judge(change.contents, replacing, purpose)
+        found = read_corrections(change.contents, reader, path)
         sorter, new = _Sorter(change.contents, replacing), dict[str, Correction]()
         for correction in map(sorter.under_earlier_name, found):
             if (len(found) > 1 or path.is_dir()) and sorter.passes_over(correction):
@@ -67,37 +77,27 @@ def import_annotated(
         return _record(change, judge, list(new.values()), findings)
 
 
-def _read(contents: Contents, path: Path, judge: Judge, findings: Findings) -> list[Correction]:
-    project, batches, found = contents.project, list(contents.ledger.batches.values()), []
-    types = known_types(project, batches)
-    for source in find_annotated(path):
-        try:
-            tool = tool_for(source)
-            for document in tool.read(source, types, findings.resolve) if tool else ():
-                found.append(interpret(document, batches, project.settings.types, judge.cut))
-        except PalError as error:
-            findings.problems.append(str(error))
-    return found
-
-
 def _record(
     change: Change, judge: Judge, corrections: list[Correction], findings: Findings
 ) -> list[Imported]:
     project, results, parts = change.project, [], []
-    for correction, target, sentences in judge.judge_all(corrections):
+    for correction, target, items in judge.judge_all(corrections):
         findings.absorb(correction.findings)
         batch = correction.batch
-        edits = compare(batch.sentences, sentences) if batch else None
+        sentences = [item.sentence for item in items]
+        edits = compare([item.suggested for item in items], sentences) if batch else None
         results.append(Imported(target, sentences, edits))
-        digests = content_digest(correction.sentences), content_digest(correction.sentences, False)
+        digests = _digest(correction), content_digest(correction.sentences, False)
         stamp = batch.stamp if batch else None
         parts.append(Part(correction.name, stamp, project.relative(target), *digests, edits))
     findings.raise_problems("Nothing was imported")
-    project.notes.extend(findings.notes)
+    project.notes.extend([*findings.notes, *describe(judge.layers)])
     event = events.Imported(
         parts=tuple(parts),
         judgements=tuple(judge.judgements),
         withdrawn=tuple(judge.withdrawn),
+        recut=tuple(judge.recut),
+        layers=tuple(judge.layers),
         holds=tuple(judge.holds),
         sources={
             project.relative(c.source): records.digest_of(c.source) or "" for c in corrections
@@ -107,11 +107,11 @@ def _record(
         if written.older:
             project.notes.append(f"The earlier {name} is kept as {project.root / written.older}.")
     for moved, where in (
-        (change.inserted, "not annotated: back in"),
-        (change.removed, "now annotated: out of"),
+        (change.inserted.sentences, "not annotated: back in"),
+        (len(change.removed), "now annotated: out of"),
     ):
         if moved:
-            project.notes.append(f"{counted(len(moved), 'sentence')} {where} the pool.")
+            project.notes.append(f"{counted(moved, 'sentence')} {where} the pool.")
     for correction, result in zip(corrections, results, strict=True):
         _point_out(change.contents, correction, result)
     return results
@@ -125,7 +125,12 @@ def _point_out(contents: Contents, correction: Correction, result: Imported) -> 
                 f"The type {type_} ({counted(chunks, 'chunk')}) is kept in {result.target}, but "
                 "is not learnt until minority_classes lists it."
             )
-    if result.edits and result.sentences and result.edits.total() == result.edits["kept"]:
+    if (
+        result.edits
+        and result.sentences
+        and not correction.extras
+        and result.edits.total() == result.edits["kept"]
+    ):
         notes.append(
             f"{correction.source} is just as the round wrote it. If nobody has checked it, "
             "take the import back with pal undo."
@@ -138,16 +143,20 @@ def _less_page_answers(correction: Correction) -> Correction:
     if not batch or not batch.answers:
         return correction
     findings.absorb(correction.findings)
-    answers, suggested = {a.tokens: a for a in batch.answers.values()}, set(batch.sentences)
-    for sentence in correction.sentences:
-        answer = answers.get(sentence.tokens)
-        if answer and sentence not in suggested and sentence.spans != answer.spans:
-            text = quote(" ".join(sentence.tokens))
+    rest = []
+    for item in correction.items:
+        if not (answer := batch.answers.get(item.offers[0].id) if item.offers else None):
+            rest.append(item)
+            continue
+        marks = set(on_characters(item.sentence))
+        known = (item.suggested, Sentence(answer.tokens, answer.spans))
+        has_extras = any(own.pieces[0].sentence == item.number for own in correction.extras)
+        if has_extras or all(marks != set(on_characters(sentence)) for sentence in known):
+            text = quote(" ".join(item.sentence.tokens))
             problem = f"{correction.source}: {text} was corrected here, and differently on the page"
             findings.conflict(problem, "the page's answer kept")
-    rest = [sentence for sentence in correction.sentences if sentence.tokens not in answers]
-    findings.notes.append(f"{counted(len(answers), 'sentence')} already done on the page.")
-    return replace(correction, sentences=rest, findings=findings)
+    findings.notes.append(f"{counted(len(batch.answers), 'sentence')} already done on the page.")
+    return replace(correction, items=rest, findings=findings)
 
 
 class _Sorter:
@@ -197,9 +206,12 @@ class _Sorter:
         if batch and len(batch.answers) >= len(batch.offers):
             return not rest.findings.problems
         if not self.earlier(correction):
-            # Only Label Studio says that someone has read a sentence and changed nothing.
-            is_untouched = batch and set(rest.sentences) <= set(batch.sentences)
-            if is_untouched and source.suffix.lower() != ".json" and not rest.findings.problems:
+            is_untouched = (
+                batch
+                and not rest.extras
+                and all(i.offers and i.sentence == i.suggested for i in rest.items)
+            )
+            if is_untouched and correction.needs_naming and not rest.findings.problems:
                 state = "just as it was sent" if count_chunks(rest.sentences) else "still empty"
                 notes.append(
                     f"{source}: {correction.name} is {state}, and was passed over. "
@@ -208,7 +220,7 @@ class _Sorter:
                 return True
             return False
         part = self.parts.get(correction.name)
-        if part and part.digest == content_digest(rest.sentences):
+        if part and part.digest == _digest(rest):
             return True
         if not self.replacing:
             state = "is labelled already"

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pal.actions.add import Addition, add_documents, read_inputs
+from pal.actions.add import Addition, add_documents
+from pal.actions.intake import read_intake
 from pal.errors import PalError
-from pal.formats.inputs import Reader
+from pal.formats.readers.registry import Reader
 from pal.project.access import changing
 from pal.project.folders import Project
 from pal.project.settings.values import Settings, fault_in, faults_between
 from pal.project.store.git import git_files
 from pal.project.store.lock import make_state_dir
-from pal.text.sentences import count_chunks
+from pal.text.segmentation.languages import language_of
 
 _SETTINGS = """\
 # The labels to learn. To add a type, add its two labels and run: pal check --new-types
@@ -38,23 +39,23 @@ pool_copies_to_keep = 3
 """
 
 
-def create_project(root: Path, reader: Reader, paths: Sequence[Path]) -> tuple[Project, Addition]:
+def create_project(
+    root: Path, reader: Reader, paths: Sequence[Path], language: str
+) -> tuple[Project, Addition]:
     """Without types, it takes those that the text's own annotations have."""
     _refuse_existing(root)
-    found = read_inputs(reader, paths)
-    types = reader.types or sorted(
-        count_chunks(s for document in found for s in document.sentences)
-    )
+    intake = read_intake(reader, paths, language)
+    types = reader.types or sorted({type_ for own in intake.annotated for type_ in own.types})
     if not types:
         raise PalError("Name the types to mark, as in: --types drug,disorder")
     labels = [prefix + type_ for type_ in types for prefix in ("B-", "I-")]
-    settings = Settings(minority_classes=tuple(labels), language=reader.language)
+    settings = Settings(minority_classes=tuple(labels), language=language)
     if fault := fault_in("minority_classes", tuple(labels)) or "".join(faults_between(settings)):
         raise PalError(f"These types cannot be used: {fault}")
-    english = reader.language.split("-")[0] == "en"
+    english = language_of(language).code == "en"
     text = _SETTINGS.format(
         labels=labels,
-        language=reader.language,
+        language=language,
         lexicons={types[0]: "terms.txt"},
         encoder="FacebookAI/roberta-base" if english else "FacebookAI/xlm-roberta-base",
     )
@@ -66,7 +67,7 @@ def create_project(root: Path, reader: Reader, paths: Sequence[Path]) -> tuple[P
         for name, content in git_files(project).items():
             change.put(root / name, content)
         change.put(project.settings_path, text.encode())
-        added = add_documents(change, found, test=False)
+        added = add_documents(change, intake, test=False)
     project.labelled_dir.mkdir(exist_ok=True)
     return project, added
 

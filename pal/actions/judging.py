@@ -6,33 +6,33 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pal.actions.corrections import Correction
+from pal.actions.corrections import Correction, Item
 from pal.errors import quote
-from pal.formats.standoff.marks import Marked
-from pal.project import documents, events, ids
+from pal.formats.inputs import unlearnt
+from pal.project import events, ids
 from pal.project.claims import Claims
 from pal.project.contents import Contents
-from pal.project.events import Hold, Judgement, Offer, Purpose, Ref, Slot
+from pal.project.events import Hold, Judgement, Layer, Offer, Purpose, Ref, Slot
 from pal.project.ledger import Ledger
-from pal.text.placed import Placed
-from pal.text.segmentation import segment
-from pal.text.sentences import Sentence, Span, Tokens, count_chunks
+from pal.text.sentences import Sentence, count_chunks
 
 
 def revised(
-    ledger: Ledger, offer: Offer, spans: tuple[Span, ...], types: Sequence[str], annotator: str = ""
+    ledger: Ledger, offer: Offer, sentence: Sentence, types: Sequence[str], annotator: str = ""
 ) -> list[Judgement]:
-    """Each labelled copy that an offer stands for, with the spans that a review has given it."""
+    """Each labelled copy that an offer stands for, as a review has left it."""
     return [
         replace(
             own,
-            spans=spans,
+            tokens=sentence.tokens,
+            spans=sentence.spans,
             types=tuple(dict.fromkeys([*own.types, *types])),
             source="review",
             annotator=annotator,
         )
         for slot in offer.revises
-        if (own := ledger.standing.get(slot)) and own.tokens == offer.tokens
+        if (own := ledger.standing.get(slot))
+        and (own.tokens == offer.tokens or (own.source == "review" and not own.edges))
     ]
 
 
@@ -47,47 +47,37 @@ class Judge:
         self.purpose = purpose
         self.judgements: list[Judgement] = []
         self.withdrawn: list[Slot] = []
+        self.recut: list[str] = []
+        self.layers: list[Layer] = []
         self.holds: dict[Hold, None] = {}
         self._by_file: dict[str, list[Judgement]] = defaultdict(list)
         for judgement in self.ledger.standing.values():
             self._by_file[judgement.file].append(judgement)
 
-    def cut(self, document: Marked, lines: list[Placed]) -> list[Placed]:
-        """Raw text that the project has is cut as `pal add` cuts it, so that it is recognised."""
-        text, language = document.text, self.project.settings.language
-        if documents.text_key(text) in self.contents.library.numbers:
-            keep = [extent for mark in document.marks for extent in mark.fragments]
-            return segment(
-                text, language, keep + [g for m in document.marks for g in m.bridges(text)]
-            )
-        sentences = segment(text, language)
-        claims = Claims(self.contents.pool, (own.tokens for own in (*lines, *sentences)))
-        within: dict[int, list[Placed]] = defaultdict(list)
-        ends, number = [line.extents[-1][1] for line in lines], 0
-        for sentence in sentences:
-            while number < len(lines) - 1 and ends[number] <= sentence.extents[0][0]:
-                number += 1
-            within[number].append(sentence)
-        placed = []
-        for number, line in enumerate(lines):
-            own = within[number]
-            is_whole = "".join(t for s in own for t in s.tokens) == "".join(line.tokens)
-            is_known = is_whole and any(claims.has(sentence.tokens) for sentence in own)
-            placed += own if is_known and not claims.has(line.tokens) else [line]
-        return placed
-
     def judge_all(
         self, corrections: Sequence[Correction]
-    ) -> Iterator[tuple[Correction, Path, list[Sentence]]]:
+    ) -> Iterator[tuple[Correction, Path, list[Item]]]:
         """Each with its labelled file, and those of its sentences that are taken."""
-        claims = Claims(self.contents.pool, (s.tokens for c in corrections for s in c.sentences))
+        unknown = [item for own in corrections for item in own.items if not item.ref]
+        claims = Claims(
+            self.contents.pool, (t for i in unknown for t in (i.sentence.tokens, *i.was))
+        )
         for correction in corrections:
-            batch = correction.batch
-            if batch and batch.purpose == "review":
-                yield correction, self.project.labelled_dir, self._review(correction)
+            if correction.batch and correction.batch.purpose == "review":
+                target, taken = self.project.labelled_dir, self._review(correction)
             else:
                 target = self._target(correction)
-                yield correction, target, self._file(correction, target, claims)
+                taken = self._file(correction, target, claims)
+            self._keep_extras(correction, taken)
+            yield correction, target, [item for item in correction.items if item.number in taken]
+
+    def _keep_extras(self, correction: Correction, taken: dict[int, str]) -> None:
+        extras = tuple(e for e in correction.extras if all(p.sentence in taken for p in e.pieces))
+        if extras or correction.name in self.ledger.layers:
+            sentences = tuple(taken.get(n, "") for n in range(max(taken, default=-1) + 1))
+            self.layers.append(
+                Layer(correction.name, sentences, extras, tuple(correction.relations))
+            )
 
     def _target(self, correction: Correction) -> Path:
         project, batch = self.project, correction.batch
@@ -102,79 +92,96 @@ class Judge:
         folder = project.evaluation_dir if purpose == "evaluation" else project.labelled_dir
         return project.column_file(folder, correction.name)
 
-    def _review(self, correction: Correction) -> list[Sentence]:
+    def _review(self, correction: Correction) -> dict[int, str]:
+        """Like `_file`, it gives the id of each item that is taken."""
         assert correction.batch
-        offers = {offer.tokens: offer for offer in correction.batch.offers}
         problems, types = correction.findings.problems, correction.batch.sent.types
-        for sentence in correction.sentences:
-            text, offer = quote(" ".join(sentence.tokens)), offers.get(sentence.tokens)
-            new = revised(self.ledger, offer, sentence.spans, types) if offer else []
-            if not offer or not new:
+        for _, sentence, _, offers, _ in correction.items:
+            text = quote(" ".join(sentence.tokens))
+            if not offers or not (new := revised(self.ledger, offers[0], sentence, types)):
                 problems.append(f"{text} is not in the labelled data.")
                 continue
+            before = Sentence(offers[0].tokens, offers[0].before)
             for judgement in new:
-                present = self.ledger.standing[judgement.slot].spans
-                if present in (offer.before, sentence.spans) or self.replacing:
+                present = self.ledger.standing[judgement.slot].sentence
+                if present in (before, sentence) or self.replacing:
                     self.judgements.append(judgement)
-                elif sentence.spans != offer.before:
+                elif sentence != before:
                     problems.append(
                         f"{self.contents.filing.paths[judgement.slot]}: {text} has changed since "
                         "the review went out. --replace takes the review's version."
                     )
-        return correction.sentences
+        return {item.number: item.offers[0].id for item in correction.items if item.offers}
 
-    def _file(self, correction: Correction, target: Path, claims: Claims) -> list[Sentence]:
+    def _file(self, correction: Correction, target: Path, claims: Claims) -> dict[int, str]:
         """A newer correction takes the place of all that an earlier one put in the file."""
         batch, file = correction.batch, self.project.relative(target)
         earlier = list(self._by_file[file])
         for offer in batch.offers if batch else ():
             slots = (slot for slot in offer.revises if slot[1] != file)
             earlier += filter(None, map(self.ledger.standing.get, slots))
-        types = batch.sent.types if batch else self.project.settings.types
-        types = tuple(dict.fromkeys([*types, *count_chunks(correction.sentences)]))
-        slots_of = {judgement.id: judgement.slot for judgement in earlier}
-        made = {}
-        refs = self._refs(correction, earlier, claims)
-        for ref, sentence in zip(refs, correction.sentences, strict=True):
-            if ref.id in slots_of or self._is_free(correction, ref):
-                own = slots_of.get(ref.id, (ref.id, file))[1]
-                made[ref.id, own] = Judgement(
-                    ref.id, ref.tokens, ref.edges, own, sentence.spans, types, "import"
-                )
+        marked = [*count_chunks(correction.sentences), *(extra.type for extra in correction.extras)]
+        types = dict.fromkeys(
+            [*(batch.sent.types if batch else self.project.settings.types), *marked]
+        )
+        unknown = unlearnt(correction.extras, self.project.settings.types)
+        files = dict(judgement.slot for judgement in earlier)
+        made: dict[Slot, Judgement] = {}
+        taken = {}
+        for item, ref in zip(
+            correction.items, self._refs(correction, earlier, claims), strict=True
+        ):
+            replaced = [] if ref.id in files else [id_ for id_ in files if _overlap(id_, ref.id)]
+            if ref.id in files or replaced or self._is_free(correction, item, ref):
+                own = tuple(type_ for type_ in types if type_ not in unknown.get(item.number, ()))
+                slot, spans = (ref.id, files.get(ref.id, file)), item.sentence.spans
+                made[slot] = Judgement(ref.id, ref.tokens, ref.edges, slot[1], spans, own, "import")
+                taken[item.number] = ref.id
+                self.recut += [
+                    id_ for id_ in (*replaced, *(o.id for o in item.offers)) if id_ != ref.id
+                ]
         self._guard_later_corrections(correction, earlier, made)
         self.judgements += made.values()
         self.withdrawn += [judgement.slot for judgement in earlier if judgement.slot not in made]
         self.withdrawn += [(id_, "") for id_, _ in made if (id_, "") in self.ledger.standing]
-        if target.parent == self.project.evaluation_dir and not (batch and batch.sent.holds):
+        if target.parent == self.project.evaluation_dir and (
+            not batch or batch.purpose == "unknown"
+        ):
             units = (self.contents.library.unit(ids.stem(i)) for i, _ in made if not ids.is_bare(i))
-            is_new = not batch or batch.purpose == "unknown"
-            self.holds |= dict.fromkeys(Hold(unit) for unit in units if unit and is_new)
-        return [judgement.sentence for judgement in made.values()]
+            self.holds |= dict.fromkeys(map(Hold, filter(None, units)))
+        return taken
 
-    def _refs(self, correction: Correction, earlier: list[Judgement], claims: Claims) -> list[Ref]:
-        key = documents.text_key(correction.text)
-        if not correction.batch and key in self.contents.library.numbers:
-            return documents.laid_end_to_end(key, (s.tokens for s in correction.sentences))
-        known: dict[Tokens, deque[Ref]] = defaultdict(deque)
-        offers = correction.batch.offers if correction.batch else ()
-        for ref in {ref.id: ref for ref in (*earlier, *offers)}.values():
-            known[ref.tokens].append(ref)
-        return [
-            known[s.tokens].popleft() if known[s.tokens] else claims.take([s.tokens], True)[0]
-            for s in correction.sentences
-        ]
+    def _refs(
+        self, correction: Correction, earlier: list[Judgement], claims: Claims
+    ) -> Iterator[Ref]:
+        """A sentence from no round is one that this file had before, one in the pool, or new."""
+        known: dict[str, deque[Judgement]] = defaultdict(deque)
+        named = {item.ref.id for item in correction.items if item.ref}
+        for judgement in earlier:
+            if judgement.id not in named:
+                known[ids.characters(judgement.tokens)].append(judgement)
+        for item in correction.items:
+            tokens = item.sentence.tokens
+            if item.ref:
+                yield item.ref
+            elif copies := known[ids.characters(tokens)]:
+                old = copies.popleft()
+                yield old.ref if old.tokens == tokens else Ref(old.id, tokens)
+            else:
+                was = item.was[0] if len(item.was) == 1 and claims.has(item.was[0]) else tokens
+                ref = claims.take([was], from_pool=True)[0]
+                yield ref if was == tokens else Ref(ref.id, tokens)
 
-    def _is_free(self, correction: Correction, ref: Ref) -> bool:
+    def _is_free(self, correction: Correction, item: Item, ref: Ref) -> bool:
         """Whether nobody else has labelled the sentence, or been given it since it came back."""
-        batch, state = correction.batch, self.ledger.state(ref.id)
-        is_own = bool(batch and any(offer.id == ref.id for offer in batch.offers))
-        if is_own and self.ledger.is_recut(ref.id):
+        batch, own = correction.batch, [offer.id for offer in item.offers]
+        if any(map(self.ledger.is_recut, own)):
             problem, is_taken = "has been split or joined since", True
         elif batch and not batch.is_closed:
             return True  # though another clone may have labelled it too
         elif batch:
             problem = "went back to the pool, and has been handed out again"
-            is_taken = is_own and state in ("out", "labelled")
+            is_taken = any(self.ledger.state(id_) in ("out", "labelled") for id_ in own)
         else:
             problem, is_taken = "is labelled already", self.contents.register.is_labelled(ref.id)
         if is_taken:
@@ -204,3 +211,7 @@ class Judge:
                 problem = f"{path} has been corrected since it was imported"
                 correction.findings.conflict(problem, "replaced all the same")
                 return
+
+
+def _overlap(one: str, other: str) -> bool:
+    return not ids.is_bare(one) and not ids.is_bare(other) and ids.overlap(one, other)

@@ -14,7 +14,8 @@ from pal.project.access import changing
 from pal.project.change import Change
 from pal.project.documents import Document
 from pal.project.folders import Project
-from pal.project.library import Head, Library, text_numbers
+from pal.project.index import Head
+from pal.project.library import Library, text_numbers
 from pal.project.pool import among
 from pal.project.store import records
 from pal.project.store.lock import serving

@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 
 from pal import limits, progress
+from pal.actions.intake import read_documents
 from pal.errors import PalError
 from pal.evaluation.curves import Curve, score_model, simulate, write_curves
 from pal.evaluation.simulation import Schedule
-from pal.formats.columns.labelled import read_columns
+from pal.formats.readers.registry import Reader
 from pal.learning.options import ModelName
 from pal.project.contents import without_copies
 from pal.project.folders import Project
@@ -19,7 +20,6 @@ from pal.project.settings.values import Settings
 from pal.project.store.transaction import free_name
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence, count_chunks
-from pal.text.tags import TagStyle
 
 
 @dataclass(frozen=True)
@@ -28,24 +28,30 @@ class Simulation:
     full_data: dict[str, float]  # each model's F1 when trained on the whole corpus
 
 
-def read_gold(project: Project, path: Path) -> list[Sentence]:
-    settings = project.settings
-    listed = ListedLabels(settings)
-    file = read_columns(path, settings.style, settings.types)
-    sentences = list(map(listed.keep, file.sentences))
-    if file.documents:
-        sentences = [
-            replace(s, group=str(n)) for s, n in zip(sentences, file.documents, strict=True)
-        ]
+def read_corpus(reader: Reader, path: Path, language: str) -> list[Sentence]:
+    """The checked sentences, each with its document or group."""
+    found = []
+    for document in read_documents(reader, [path], language):
+        source = document.source
+        group = "" if source.loose else source.group or source.name
+        for number in sorted(document.checked):
+            unknown = frozenset(document.unknown.get(number, ()))
+            found.append(replace(document.sentences[number], unknown=unknown, group=group))
+    return found
+
+
+def with_listed_labels(project: Project, corpus: Sequence[Sentence], path: Path) -> list[Sentence]:
+    listed = ListedLabels(project.settings)
+    sentences = [replace(listed.keep(own), unknown=own.unknown & listed.types) for own in corpus]
     project.notes.extend(listed.notes(path))
     if not count_chunks(sentences):
         raise PalError(f"{path} has no chunk with a label from minority_classes.")
     return sentences
 
 
-def stand_in_project(corpus: Path) -> Project:
+def stand_in_project(sentences: Sequence[Sentence], corpus: Path) -> Project:
     """Default settings with all of a corpus's types, for a simulation outside any project."""
-    types = sorted(count_chunks(read_columns(corpus, TagStyle()).sentences))
+    types = sorted(count_chunks(sentences))
     if len(types) > limits.TYPES:
         raise PalError(f"{corpus} has {len(types):,} types, and PAL takes at most {limits.TYPES}.")
     labels = tuple(prefix + type_ for type_ in types for prefix in ("B-", "I-"))

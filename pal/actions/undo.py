@@ -67,7 +67,7 @@ def undo(project: Project) -> Undoing:
         [project.root / name for name, written in event.files.items() if written.older],
         [project.root / name for name, written in event.files.items() if not written.older],
         folder,
-        len(change.inserted),
+        change.inserted.sentences,
         len(change.removed),
     )
 

@@ -3,11 +3,12 @@
 Annotated text becomes labelled data, and the rest goes to the pool. No document is added twice.
 """
 
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pal.cli.common import add_input_arguments, command_line, open_project, reader_for
+from pal.cli.common import add_input_arguments, command_line, language_for, open_project, reader_for
 from pal.cli.output import chunk_counts, say, say_notes
 from pal.errors import PalError, counted
 from pal.text.sentences import count_chunks
@@ -35,12 +36,18 @@ def run(options: Namespace) -> None:
         raise PalError("Name the text to add, as in: pal add --text letters/")
     project = open_project(options)
     settings = project.settings
-    reader = reader_for(options, settings.style, settings.types, settings.language)
-    say_added(project, add_text(project, reader, paths, options.test))
+    reader = reader_for(options, settings.style, settings.types)
+    language = language_for(options, settings.language)
+    say_added(project, add_text(project, reader, paths, language, options.test))
+
+
+def _plural(kind: str) -> str:
+    """As in "files of tokens"."""
+    return re.sub(r"(?= of | with |$)", "s", kind, count=1)
 
 
 def say_added(project: "Project", added: "Addition") -> None:
-    kinds = ", ".join(counted(count, kind) for kind, count in added.kinds.items())
+    kinds = ", ".join(counted(count, kind, _plural(kind)) for kind, count in added.kinds.items())
     say(f"Added {kinds or 'no text'}.")
     if added.pool_sentences:
         tokens = counted(added.pool_tokens, "token")

@@ -1,14 +1,14 @@
 """Compare two annotators' versions of the same sentences.
 
-Each version is a column file, a BRAT document, a folder of either, or an export from Label Studio
-or doccano. It needs no project.
+Each version is an annotated file of any format that pal add reads, or a folder of them. It needs no
+project.
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pal.cli.common import optional_project
-from pal.cli.output import say, say_json, say_table
+from pal.cli.common import add_reading_arguments, optional_project, reader_for
+from pal.cli.output import say, say_json, say_notes, say_table
 from pal.errors import counted
 from pal.text.tags import TagStyle
 
@@ -18,9 +18,7 @@ EXAMPLE = "pal agreement first_pass/ second_pass/"
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("first", type=Path, metavar="A")
     parser.add_argument("second", type=Path, metavar="B")
-    parser.add_argument(
-        "--resolve", action="store_true", help="of clashing spans, compare the longest"
-    )
+    add_reading_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
@@ -30,10 +28,8 @@ def run(options: Namespace) -> None:
 
     project = optional_project(options)
     style, types = (project.settings.style, project.settings.types) if project else (TagStyle(), ())
-    sides = [
-        read_versions(path, style, types, options.resolve)
-        for path in (options.first, options.second)
-    ]
+    reader = reader_for(options, style, types)
+    sides = [read_versions(reader, path) for path in (options.first, options.second)]
     pairs = pair_up(*sides)
     first, second = ([pair[side].sentence for pair in pairs] for side in (0, 1))
     result = assess(first, second, symmetric=True)
@@ -46,7 +42,9 @@ def run(options: Namespace) -> None:
     ]
     if options.json:
         counts = {"sentences": len(pairs), "only_in_a": only[0], "only_in_b": only[1]}
-        say_json(counts | result.as_json() | {"disagreements": disputes})
+        say_json(
+            counts | result.as_json() | {"disagreements": disputes, "notes": reader.findings.notes}
+        )
         return
     for dispute in disputes:
         say(f"{dispute['where']}\n  A: {dispute['a']}\n  B: {dispute['b']}\n")
@@ -61,3 +59,4 @@ def run(options: Namespace) -> None:
     say_table(rows)
     if any(only):
         say(f"Left out: {counted(only[0], 'sentence')} only in A, and {only[1]:,} only in B.")
+    say_notes(reader.findings.notes)

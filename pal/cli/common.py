@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pal.errors import PalError
+from pal.formats.readers.names import FORMS, OFFSET_UNITS
 
 if TYPE_CHECKING:
-    from pal.formats.inputs import Reader
+    from pal.formats.readers.registry import Reader
     from pal.project.folders import Project
     from pal.text.tags import TagStyle
 
@@ -101,37 +102,64 @@ def add_output_arguments(parser: ArgumentParser, default_format: str, default_na
     add("--overwrite", action="store_true", help="replace files that exist")
 
 
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    """For any command that reads annotated files."""
+    add = parser.add_argument
+    add("--column", metavar="NAME", help="the column or field that holds the text (default: text)")
+    add(
+        "--read-as",
+        type=lambda text: text.lower().replace("_", "-"),
+        choices=["auto", *FORMS],
+        default="auto",
+        metavar="FORMAT",
+        help=f"if a file's format is misjudged: {', '.join(FORMS)}",
+    )
+    add("--offsets", choices=OFFSET_UNITS, help="what a file's offsets count, if that is unclear")
+    add(
+        "--tag-names",
+        type=lambda text: text.split(","),
+        metavar="O,B-X,…",
+        help="what numbers stand for as labels, from 0, or as in 7=PER",
+    )
+    add("--resolve", action="store_true", help="settle what is in conflict, and say how")
+    parser.set_defaults(ignore_labels=False, group=None, checked=False, language=None)
+
+
 def add_input_arguments(parser: ArgumentParser, labels: bool) -> None:
+    add_reading_arguments(parser)
     add = parser.add_argument
     add("--language", metavar="CODE", help="to split sentences by, such as en or sv")
-    add("--column", metavar="NAME", help="the column or field that holds the text (default: text)")
-    forms = ["auto", "text", "table", "columns"]
-    add("--read-as", choices=forms, default="auto", help="if a file's form is misjudged")
     if labels:
         add("--group", metavar="COLUMN", help="keeps rows together in a split, as by patient")
         add("--ignore-labels", action="store_true", help="put annotated text in the pool too")
-        add("--resolve", action="store_true", help="keep the longest of clashing spans")
+        add(
+            "--checked", action="store_true", help="a text with no spans has been read: it has none"
+        )
     else:
-        parser.set_defaults(ignore_labels=True, resolve=False, group=None)
+        parser.set_defaults(ignore_labels=True)
 
 
-def reader_for(
-    options: Namespace, style: "TagStyle", types: Sequence[str], language: str
-) -> "Reader":
-    from pal.formats.inputs import Reader
-    from pal.formats.standoff.marks import Findings
+def language_for(options: Namespace, default: str) -> str:
     from pal.project.settings.values import fault_in
 
-    if fault := fault_in("language", language := options.language or language):
+    if fault := fault_in("language", language := options.language or default):
         raise PalError(fault)
-    findings = Findings(options.resolve)
+    return language
+
+
+def reader_for(options: Namespace, style: "TagStyle", types: Sequence[str]) -> "Reader":
+    from pal.formats.readers.registry import Reader
+    from pal.formats.standoff.marks import Findings
+
     return Reader(
         style,
         types,
-        language,
-        findings,
-        options.column,
-        options.read_as,
-        options.ignore_labels,
-        options.group,
+        Findings(options.resolve),
+        column=options.column,
+        form=options.read_as,
+        ignore_labels=options.ignore_labels,
+        group=options.group,
+        empty_is_checked=options.checked,
+        tag_names=options.tag_names,
+        offsets=options.offsets,
     )

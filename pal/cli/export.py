@@ -53,5 +53,10 @@ def run(options: Namespace) -> None:
             f"Unchecked spans cover the other {counted(counts['unchecked'], 'sentence')} of "
             "these documents."
         )
+    if counts["extras"] and not form.keeps_extras:
+        project.notes.append(
+            f"{options.format} cannot hold {counts['extras']:,} nested or discontinuous spans, "
+            "spans' details or relations. The formats documents and brat have them."
+        )
     say_files(files if form.suffix else [output])
     say_notes(project.notes)

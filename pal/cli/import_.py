@@ -6,7 +6,7 @@ If anything in it cannot be taken as it stands, all problems are listed and noth
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pal.cli.common import command_line, open_project
+from pal.cli.common import add_reading_arguments, command_line, open_project, reader_for
 from pal.cli.output import chunk_counts, say, say_notes
 from pal.errors import counted
 from pal.text.sentences import count_chunks
@@ -20,13 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         type=Path,
         metavar="PATH",
-        help="a BRAT document or a folder of them, or an export from Label Studio or doccano",
+        help="a BRAT document or a folder of them, or another tool's export",
     )
-    parser.add_argument(
-        "--resolve",
-        action="store_true",
-        help="keep the longest of clashing spans, and take fragments as separate chunks",
-    )
+    add_reading_arguments(parser)
     parser.add_argument(
         "--replace",
         action="store_true",
@@ -46,9 +42,8 @@ def run(options: Namespace) -> None:
     path = options.annotated.expanduser()
     if not path.parent.exists() and (project.root / path).parent.exists():
         path = project.root / path
-    for result in import_annotated(
-        project, path, options.resolve, options.replace, options.purpose
-    ):
+    reader = reader_for(options, project.settings.style, project.settings.types)
+    for result in import_annotated(project, reader, path, options.replace, options.purpose):
         say(
             f"Imported {counted(len(result.sentences), 'sentence')} with "
             f"{chunk_counts(count_chunks(result.sentences))} into {result.target}."

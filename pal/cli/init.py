@@ -1,13 +1,14 @@
 """Make a project from raw text and a list of types.
 
-It reads .txt files and folders, BRAT documents, CSV, JSON lines and column files.
+It reads text files, tables and column files, and the annotations of BRAT, doccano, Label Studio,
+Prodigy, INCEpTION, PubTator and Hugging Face.
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pal.cli.add import say_added
-from pal.cli.common import add_input_arguments, names, reader_for
+from pal.cli.common import add_input_arguments, language_for, names, reader_for
 from pal.cli.output import say
 from pal.text.tags import TagStyle
 
@@ -40,8 +41,7 @@ def run(options: Namespace) -> None:
     from pal.actions.init import create_project
 
     root = options.data_directory / Path(options.folder or options.project).expanduser()
-    project, added = create_project(
-        root, reader_for(options, TagStyle(), options.types, "en"), options.text
-    )
+    reader = reader_for(options, TagStyle(), options.types)
+    project, added = create_project(root, reader, options.text, language_for(options, "en"))
     say(f"Made {root / 'settings.py'}, with the types {', '.join(project.settings.types)}.")
     say_added(project, added)

@@ -7,7 +7,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from pal.cli.common import names_from, open_project, optional_project, positive, share
+from pal.cli.common import (
+    add_input_arguments,
+    language_for,
+    names_from,
+    open_project,
+    optional_project,
+    positive,
+    reader_for,
+    share,
+)
 from pal.cli.output import say, say_files, say_notes, say_table
 from pal.errors import counted
 from pal.learning.options import TWO_ALTERNATIVES, ModelName, StrategyName
@@ -23,12 +32,17 @@ EXAMPLE = "pal simulate --corpus train.tsv --test test.tsv --strategies random,c
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--corpus", type=Path, metavar="FILE", help="a column file (default: the labelled data)")
+    add(
+        "--corpus",
+        type=Path,
+        metavar="FILE",
+        help="any annotated file (default: the labelled data)",
+    )
     add(
         "--test",
         type=Path,
         metavar="FILE",
-        help="a column file (default: the evaluation data, or else a quarter of the corpus)",
+        help="any annotated file (default: the evaluation data, or else a quarter of the corpus)",
     )
     add(
         "--strategies",
@@ -53,6 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
     add("--share", type=share, default=0.9, help="of full-data F1 to reach (default: 0.9)")
     add("--output", type=Path, metavar="DIR", help="default: evaluation_output_dir")
+    add_input_arguments(parser, labels=True)
 
 
 def run(options: Namespace) -> None:
@@ -77,21 +92,30 @@ def run(options: Namespace) -> None:
 
 
 def _data(options: Namespace) -> tuple["Project", list[Sentence], list[Sentence]]:
-    from pal.actions.simulate import hold_out, read_gold, stand_in_project
+    from pal.actions.simulate import hold_out, read_corpus, stand_in_project, with_listed_labels
     from pal.project.access import snapshot
     from pal.project.labelled import require_chunks
+    from pal.project.settings.values import Settings
 
-    if options.corpus and not optional_project(options):
-        project, test = stand_in_project(options.corpus), list[Sentence]()
-    else:
-        contents = snapshot(project := open_project(options))
+    project = optional_project(options) if options.corpus else open_project(options)
+    settings = project.settings if project else Settings()
+    reader = reader_for(options, settings.style, settings.types)
+    language = language_for(options, settings.language)
+    corpus = read_corpus(reader, options.corpus, language) if options.corpus else []
+    if project:
+        contents = snapshot(project)
         gold, test = contents.labelled.sentences, contents.evaluation.sentences
+    else:
+        project, test = stand_in_project(corpus, options.corpus), list[Sentence]()
     if options.corpus:
-        gold = read_gold(project, options.corpus)
+        gold = with_listed_labels(project, corpus, options.corpus)
     else:
         require_chunks(project, contents.labelled)
     if options.test:
-        test = read_gold(project, options.test)
+        test = with_listed_labels(
+            project, read_corpus(reader, options.test, language), options.test
+        )
+    project.notes.extend(reader.findings.notes)
     return (project, gold, test) if test else (project, *hold_out(gold))
 
 

@@ -93,19 +93,19 @@ def _tag(
     notes: list[str],
 ) -> list[Path]:
     from pal.actions import export
-    from pal.actions.add import read_inputs
+    from pal.actions.intake import read_documents
     from pal.actions.outputs import write_output
     from pal.formats.corpora import FORMATS, Target
     from pal.learning.cluster import workers_at
 
     form, types = FORMATS[options.format], tagger.model.states.types
+    reader = common.reader_for(options, TagStyle(), types)
     if contents and not options.text:
         whole = options.format in ("brat", "documents")
         texts = export.only_unchecked(export.gather(contents), whole)
     else:
-        reader = common.reader_for(options, TagStyle(), types, tagger.language)
-        texts = export.from_inputs(read_inputs(reader, options.text))
-        notes += reader.findings.notes
+        language = common.language_for(options, tagger.language)
+        texts = export.from_inputs(read_documents(reader, options.text, language))
     counts: Counter[str] = Counter()
     with workers_at(options.scheduler) as workers:
         texts = export.tally(export.with_predictions(texts, tagger.model, workers), counts)
@@ -115,6 +115,7 @@ def _tag(
             options.overwrite,
             project,
         )
+    notes += reader.findings.notes
     sentences, chunks = counts["predicted"], counts["predicted chunks"]
     if not sentences:
         raise PalError("There is no unchecked sentence left to tag.")

@@ -1,17 +1,21 @@
 """Pairing two annotators' versions of the same sentences, even if their tokens differ."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from pal.errors import PalError
+from pal.errors import PalError, counted
 from pal.formats.columns.labelled import read_columns
-from pal.formats.standoff.alignment import align
-from pal.formats.standoff.tools import find_annotated, tool_for
-from pal.text.segmentation import split_at_spaces
-from pal.text.sentences import Sentence, Span
+from pal.formats.inputs import grid_of_tokens
+from pal.formats.readers.registry import Reader
+from pal.formats.standoff.alignment import Grid, align
+from pal.formats.standoff.marks import Findings
+from pal.text.segmentation import positions, split_at_spaces
+from pal.text.sentences import Sentence, Span, from_text
 from pal.text.tags import TagStyle
 
 _COLUMN_SUFFIXES = (".csv", ".tsv", ".conll")
@@ -20,36 +24,49 @@ _COLUMN_SUFFIXES = (".csv", ".tsv", ".conll")
 @dataclass(frozen=True)
 class Version:
     sentence: Sentence
-    where: str
+    path: Path
+    number: int  # of the sentence in its file, from 0
+
+    @property
+    def where(self) -> str:
+        lines = _lines(self.path)
+        if self.number < len(lines):
+            return f"{self.path}, line {lines[self.number]}"
+        return f"{self.path}, sentence {self.number + 1}"
 
 
-def read_versions(
-    path: Path, style: TagStyle, types: Sequence[str], resolve: bool
-) -> list[Version]:
-    """A column file, a file from an annotation tool, or a folder of either."""
-    if path.is_dir() and not any(path.glob("*.ann")):
-        files = [file for file in sorted(path.glob("[!.]*")) if file.suffix in _COLUMN_SUFFIXES]
-    elif path.is_file() and not tool_for(path) and not path.with_suffix(".ann").exists():
-        files = [path]
-    else:
-        return [v for source in find_annotated(path) for v in _from_tool(source, types, resolve)]
-    read = (read_columns(file, style, types) for file in files)
-    return [
-        Version(sentence, f"{file.path}, line {line}")
-        for file in read
-        for sentence, line in zip(file.sentences, file.lines, strict=True)
-    ]
+@lru_cache(maxsize=1)
+def _lines(path: Path) -> list[int]:
+    """Where each sentence starts, if this is a plain column file."""
+    with suppress(PalError):
+        return read_columns(path, TagStyle()).lines if path.suffix in _COLUMN_SUFFIXES else []
+    return []
 
 
-def _from_tool(source: Path, types: Sequence[str], resolve: bool) -> Iterator[Version]:
-    tool = tool_for(source)
-    for document in tool.read(source, types, resolve) if tool else ():
-        placed = split_at_spaces(
-            document.text, [e for mark in document.marks for e in mark.fragments]
-        )
-        sentences = align(document.text, placed, document.marks, document.findings)
-        document.findings.raise_problems(f"{source} cannot be compared")
-        yield from (Version(s, f"{source}, sentence {n}") for n, s in enumerate(sentences, 1))
+def read_versions(reader: Reader, path: Path) -> list[Version]:
+    """The checked sentences of a file or folder. Of a text, each line is taken as one."""
+    reader.empty_is_checked, found, extras = True, [], 0
+    ann = path.with_name(path.name + ".ann")
+    numbers: Counter[Path] = Counter()
+    for source in reader.sources([ann if ann.is_file() else path]):
+        if source.text is None:
+            grid, marks = grid_of_tokens(source)
+        else:
+            lines = list(from_text(split_at_spaces(source.text)))
+            grid = Grid(source.text, lines, positions(source.text), apart=range(len(lines)))
+            marks = source.marks
+        result = align(grid, marks, Findings(resolve=True), reader.types, breaks=source.unchecked)
+        unread = {n for own in source.unchecked for n in result.overlapping(*grid.offsets(own))}
+        extras += sum(not extra.chunks for extra in result.extras)
+        for number, sentence in enumerate(result.sentences):
+            if source.checked and number not in unread:
+                found.append(Version(sentence, source.path, numbers[source.path]))
+            numbers[source.path] += 1
+    reader.findings.raise_problems(f"{path} cannot be compared")
+    if extras:
+        nested = counted(extras, "nested or overlapping span")
+        reader.findings.notes.append(f"Not compared: {nested} in {path}.")
+    return found
 
 
 def pair_up(first: Sequence[Version], second: Sequence[Version]) -> list[tuple[Version, Version]]:
@@ -81,6 +98,6 @@ def _recut(version: Version, characters: str, edges: list[int]) -> Version:
     spans = tuple(
         Span(place[own[a]], place[own[b]], type_) for a, b, type_ in version.sentence.spans
     )
-    return Version(
-        Sentence(tuple(characters[a:b] for a, b in pairwise(edges)), spans), version.where
+    return replace(
+        version, sentence=Sentence(tuple(characters[a:b] for a, b in pairwise(edges)), spans)
     )

@@ -21,7 +21,7 @@ from pal.learning.states import States
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2  # lexicons gained a field, which format 1 lacks
 _PARTS = (Model, States, Features, Windowed, OneHot, WordVectors, Clusters, PoolVectors)
 _CLASSES = {part.__name__: part for part in (*_PARTS, Lexicons, Encoder, Encoded)}
 

@@ -4,28 +4,39 @@ The page, imports and annotated files all come this way, under the project's loc
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
-from pal.formats.columns.pool import guard_first_line, write_pool
+from pal.formats.columns.pool import guard_first_line, text_blocks, with_ending
 from pal.project import events
 from pal.project.contents import Contents
 from pal.project.events import Event, Judgement, Slot, Written
+from pal.project.index import Index
 from pal.project.ledger import event_path
-from pal.project.library import Library
+from pal.project.library import Library, text_numbers
 from pal.project.pool import Pool
 from pal.project.reconcile.folders import skipped_file
 from pal.project.register import Register
 from pal.project.store import pool_cache, records
 from pal.project.store.transaction import Transaction, free_name
 from pal.text.corpus import Corpus
-from pal.text.sentences import Tokens
+from pal.text.sentences import Tokens, as_text
 
 E = TypeVar("E", bound=Event)
+
+
+_TEXTS_AT_ONCE = 200
+
+
+class Amount(NamedTuple):
+    sentences: int
+    tokens: int
 
 
 class Change:
@@ -36,10 +47,12 @@ class Change:
         self.project = contents.project
         self.transaction = Transaction(self.project.state_dir)
         self.overlay: records.Overlay = {}  # of the documents
+        self.indexes: dict[Path, Index] = {}  # of those, where they are known
         self.files: dict[str, Written] = {}
         self.leaving: list[int] | None = None  # if fewer than its event calls gone are in the pool
         self.removed: list[int] = []  # positions in the pool
-        self.inserted: list[Tokens] = []
+        self.inserted = Amount(0, 0)
+        self._pooled: list[int] = []
 
     def write(self, path: Path, content: str | bytes | None) -> None:
         """Write or delete a file so that undo can restore it. What was there goes to replaced/."""
@@ -80,7 +93,7 @@ class Change:
             bare = tuple((n, corpus[n]) for n in self.removed if rows[n] < 0)
             event = replace(event, files=self.files, left_pool=tuple(self.removed), left_bare=bare)
         if isinstance(event, events.Added):
-            event = replace(event, pooled=tuple(Corpus.of(self.inserted).fingerprints.tolist()))
+            event = replace(event, pooled=tuple(self._pooled))
         self.transaction.write(event_path(self.project, event), records.encode(event))
         self.transaction.commit()
         return event
@@ -105,21 +118,41 @@ class Change:
 
     def _settle_pool(self, event: Event, taken: Collection[int]) -> None:
         contents, file = self.contents, self.contents.pool_file
-        library = Library(self.project, self.overlay) if self.overlay else contents.library
+        library = contents.library
+        if self.overlay:
+            library = Library(self.project, self.overlay, indexes=self.indexes)
         pool = Pool(contents.pool.corpus, Register(library, contents.ledger))
         difference = pool.difference(None, event.gone if self.leaving is None else self.leaving)
         self.removed = _preferring(pool.corpus, difference.stale, taken)
-        insert = pool.insertions(difference.missing, difference.missing_bare)
+        self._pooled = pool.register.fingerprints[difference.missing].tolist()
+        texts, rows = _whole_texts(pool.register, difference.missing, contents.library)
+        insert = pool.insertions(rows, difference.missing_bare)
         if isinstance(event, events.Undone):
             insert = self._as_before(event, insert)
-        self.inserted = [tokens for own in insert.values() for tokens in own]
-        if file and (self.removed or insert):
+        sentences = [tokens for own in insert.values() for tokens in own]
+        self.inserted = Amount(len(sentences), sum(map(len, sentences)))
+        added = self._counted(library.text(key).tokens for key in texts)
+        if file and (self.removed or insert or texts):
             if not self.transaction.touches(file.path):  # undo may have a copy to go back to
                 edited = pool_cache.edited(self.project, file, self.removed, insert)
-                self.transaction.write(file.path, edited)
+                content = with_ending(edited, text_blocks(added, file.line_end))
+                self.transaction.write(
+                    file.path, content if file.has_header else guard_first_line(content)
+                )
         elif not file and isinstance(event, events.Added):
-            content = guard_first_line([write_pool(self.inserted)])
-            self.transaction.write(self.project.pool_path, content)
+            blocks = text_blocks(chain([as_text(sentences)], added))
+            self.transaction.write(self.project.pool_path, guard_first_line(blocks))
+
+    def _counted(self, texts: Iterable[str]) -> Iterator[str]:
+        """A few hundred texts at a time, as one."""
+        rest = iter(texts)
+        while text := "\n".join(islice(rest, _TEXTS_AT_ONCE)):
+            sentences = text.count("\n") + 1
+            tokens = sentences + text.count("\t")
+            self.inserted = Amount(
+                self.inserted.sentences + sentences, self.inserted.tokens + tokens
+            )
+            yield text
 
     def _as_before(
         self, event: events.Undone, insert: dict[int, list[Tokens]]
@@ -139,6 +172,22 @@ class Change:
             placed[min(position - earlier[position], end)].append(tokens)
         placed[end] += at_end
         return {position: own for position, own in placed.items() if own}
+
+
+def _whole_texts(
+    register: Register, rows: list[int], before: Library
+) -> tuple[list[str], list[int]]:
+    """The new texts that go into the pool whole, which is far quicker, and the other rows."""
+    library, numbers = register.library, text_numbers(register.starts[rows])
+    if library is before:
+        return [], rows
+    counts = np.bincount(numbers, minlength=len(library.texts)).tolist()
+    is_whole = [
+        count == head.sentences and head.key not in before.numbers
+        for count, (_, head) in zip(counts, library.texts, strict=True)
+    ]
+    keys = [head.key for (_, head), own in zip(library.texts, is_whole, strict=True) if own]
+    return keys, np.array(rows, int)[~np.array(is_whole, bool)[numbers]].tolist()
 
 
 def _preferring(corpus: Corpus, stale: Sequence[int], taken: Collection[int]) -> list[int]:

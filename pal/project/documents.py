@@ -1,7 +1,6 @@
 """The record of a document: its text as it came, and how it was cut into sentences."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -9,33 +8,39 @@ from msgspec import Struct
 from pal.project import ids
 from pal.project.events import Ref
 from pal.project.store.records import FORMAT
-from pal.text.placed import Extent
-from pal.text.sentences import Tokens
-
-_INVISIBLE = str.maketrans("\ufeff\u200b", "  ")  # which, like white space, are in no token
+from pal.text.sentences import Tokens, from_text
 
 
 class Document(Struct, frozen=True, omit_defaults=True):
+    """The tokens of a text are its characters in order, less the blank ones."""
+
     format: int
     name: str
     key: str  # of its text, white space aside
-    text: str  # if it came as tokens: a line for each sentence, with tabs between the tokens
-    offsets: list[list[int]] | None = None  # for each sentence, the start and end of each token
+    text: str | None  # None if it came as tokens
+    tokens: str  # a line for each sentence, with tabs between its tokens
     group: str = ""
     fields: dict[str, Any] = {}
     loose: bool = False  # a column file that marks no documents, so each sentence stands alone
 
     def sentences(self) -> Iterator[Tokens]:
-        if self.offsets is None:
-            return (tuple(line.split("\t")) for line in self.text.split("\n"))
-        return (tuple(self.text[a:b] for a, b in _pairs(own)) for own in self.offsets)
+        return from_text(self.tokens)
 
     def refs(self) -> list[Ref]:
         return laid_end_to_end(self.key, self.sentences())
 
-    def positions(self) -> list[int]:
-        """Where in a raw text each of the characters stands that a stretch counts."""
-        return [at for own in self.offsets or () for a, b in _pairs(own) for at in range(a, b)]
+
+def document(name: str, text: str | None, tokens: str, **facts: Any) -> Document:
+    key = ids.key_of("\t" + tokens) if text is None else text_key(text)
+    return Document(FORMAT, name, key, text, tokens, **facts)
+
+
+def text_key(text: str) -> str:
+    """The same however the text is spaced and wrapped."""
+    spaced = text.replace("\n", " ").strip(" ")
+    if "  " in spaced or not spaced.isprintable():  # which every other kind of blank is not
+        spaced = " ".join(spaced.replace("\ufeff", " ").replace("\u200b", " ").split())
+    return ids.key_of(spaced)
 
 
 def laid_end_to_end(key: str, sentences: Iterable[Tokens]) -> list[Ref]:
@@ -46,21 +51,3 @@ def laid_end_to_end(key: str, sentences: Iterable[Tokens]) -> list[Ref]:
         found.append(Ref(ids.in_text(key, start, end), tokens))
         start = end
     return found
-
-
-def _pairs(offsets: list[int]) -> Iterator[Extent]:
-    return zip(offsets[::2], offsets[1::2], strict=True)
-
-
-def text_key(text: str) -> str:
-    return ids.key_of(" ".join(text.translate(_INVISIBLE).split()))
-
-
-def from_text(name: str, text: str, extents: Sequence[Sequence[Extent]], **facts: Any) -> Document:
-    offsets = [list(chain.from_iterable(own)) for own in extents]
-    return Document(FORMAT, name, text_key(text), text, offsets, **facts)
-
-
-def from_tokens(name: str, sentences: Sequence[Tokens], **facts: Any) -> Document:
-    text = "\n".join(map("\t".join, sentences))
-    return Document(FORMAT, name, ids.key_of("\t" + text), text, **facts)

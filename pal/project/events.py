@@ -6,8 +6,10 @@ An event is never changed once it is written, except that `pal remove` takes tex
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pal.project import ids
+from pal.text.details import Extra, Relation
 from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Span, Tokens
 
@@ -70,6 +72,15 @@ class Offer(Ref, frozen=True, gc=False):
         return Sentence(self.tokens, self.spans)
 
 
+class Layer(Struct, frozen=True, omit_defaults=True):
+    """What came with a document or a batch besides chunks. A later one replaces its namesake."""
+
+    name: str
+    sentences: tuple[str, ...]  # the ids of those that its extras' pieces number
+    extras: tuple[Extra, ...]
+    relations: tuple[Relation, ...] = ()
+
+
 class Hold(Struct, frozen=True, omit_defaults=True):
     """Text that is kept from training, for the sake of a test set."""
 
@@ -98,6 +109,8 @@ class Event(
 
     judgements: tuple[Judgement, ...] = ()
     withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
+    recut: tuple[str, ...] = ()  # sentences that were split, joined or respelt into others
+    layers: tuple[Layer, ...] = ()
     holds: tuple[Hold, ...] = ()
     gone: tuple[int, ...] = ()  # fingerprints of pool sentences whose documents left the project
 
@@ -178,7 +191,6 @@ class Edited(Event, frozen=True, kw_only=True):
 
     pooled: tuple[Ref, ...] = ()  # found in the pool
     dropped: tuple[str, ...] = ()  # deleted, and so in no file
-    recut: tuple[str, ...] = ()  # split, joined or respelt into other sentences
 
 
 class Retyped(Event, frozen=True, kw_only=True):
@@ -191,6 +203,10 @@ class Retyped(Event, frozen=True, kw_only=True):
     def spans(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
         renamed = (s._replace(type=self.new or "") if s.type in self.old else s for s in spans)
         return tuple(span for span in renamed if span.type)
+
+    def layer(self, layer: Layer) -> Layer:
+        own = (replace(e, type=self.new or "") if e.type in self.old else e for e in layer.extras)
+        return replace(layer, extras=tuple(extra for extra in own if extra.type))
 
     def coverage(self, types: tuple[str, ...]) -> tuple[str, ...]:
         others = tuple(type_ for type_ in types if type_ not in (*self.old, self.new))

@@ -76,6 +76,7 @@ class Ledger:
         self.parts: dict[str, Part] = {}  # the latest import of each name
         self.answers: dict[str, Answer] = {}  # the latest with each id
         self.overwritten: dict[str, list[Judgement]] = {}  # by each answer, if it was a review
+        self.layers: dict[str, events.Layer] = {}
         self.holds: list[events.Hold] = []
         self.types: set[str] = set()  # that the settings have ever listed
         self.placed: dict[str, Ref] = {}  # each sentence of a document that an event names
@@ -114,8 +115,12 @@ class Ledger:
         self._out = None
         self.types.update(event.types)
         self.holds += event.holds
+        self.layers.update((layer.name, layer) for layer in event.layers)
         for slot in event.withdrawn:
             self._withdraw(slot)
+        for id_ in event.recut:
+            self.placed.pop(id_, None)
+            self._withdraw((id_, ""))  # a skip that its label had hidden
         match event:
             case events.Sent():
                 self._send(event)
@@ -127,9 +132,6 @@ class Ledger:
             case Answer():
                 self._answer(event)
             case events.Edited():
-                for id_ in event.recut:
-                    self.placed.pop(id_, None)
-                    self._withdraw((id_, ""))  # a skip that its label had hidden
                 self.dropped.update(event.dropped)
                 self._know(event.pooled)
                 self.repooled.update(ref.id for ref in event.pooled)
@@ -181,6 +183,7 @@ class Ledger:
         for judgements in (self.standing, self.withdrawn):
             judgements.update({slot: retyped(old) for slot, old in judgements.items()})
         self.overwritten = {id_: list(map(retyped, own)) for id_, own in self.overwritten.items()}
+        self.layers = {name: event.layer(layer) for name, layer in self.layers.items()}
         for batch in self.batches.values():
             offers = tuple(
                 replace(offer, spans=event.spans(offer.spans), before=event.spans(offer.before))

@@ -1,49 +1,25 @@
 """A project's documents, with all their sentences as arrays. A text is read when it is needed."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from pal import __version__
 from pal.errors import PalError
-from pal.formats.arrays import UNREADABLE, read_arrays
 from pal.project import ids
 from pal.project.documents import Document
 from pal.project.events import Hold, Ref
 from pal.project.folders import Project
+from pal.project.index import Head, Index, read_index
 from pal.project.store import records
-from pal.project.store.cache import cache_dir
-from pal.text.corpus import Array, Corpus
-from pal.text.sentences import Tokens
+from pal.text.corpus import Array
 
-SMALLEST_CACHED_BYTES = 300_000  # a smaller file is read in a few hundredths of a second
-_SENTENCES_AT_ONCE = 50_000
 _SHIFT = 32  # a place is a text's number in the high bits, and a character's in the low ones
 _LOW = (1 << _SHIFT) - 1
-
-
-class Head(NamedTuple):
-    """What is known of a document without reading its text."""
-
-    name: str
-    key: str
-    group: str
-    loose: bool
-    sentences: int
-    offset: int  # of its record in its file
-
-
-class _Index(NamedTuple):
-    """Of one file of documents."""
-
-    heads: list[Head]
-    ends: Array  # of each sentence's stretch
-    fingerprints: Array
 
 
 class Library:
@@ -53,16 +29,25 @@ class Library:
     """
 
     def __init__(
-        self, project: Project, overlay: records.Overlay, more: Iterable[Path] = ()
+        self,
+        project: Project,
+        overlay: records.Overlay,
+        more: Iterable[Path] = (),
+        indexes: Mapping[Path, Index] | None = None,
     ) -> None:
         self.overlay = overlay
         self.heads: list[tuple[Path, Head]] = []
         self.texts: list[tuple[Path, Head]] = []
         self.numbers: dict[str, int] = {}  # of each text, by its key
+        self._offsets: dict[tuple[Path, Head], int] = {}
         self._latest: tuple[int, dict[str, Ref]] = (-1, {})
         ends, prints = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
         for path in (*records.listing(project.documents_dir, "*.jsonl", overlay), *more):
-            index = _cached_index(project, path, overlay)
+            index = (indexes or {}).get(path) or read_index(project, path, overlay)
+            offsets = accumulate((head.size for head in index.heads), initial=0)
+            self._offsets |= {
+                (path, head): at for head, at in zip(index.heads, offsets, strict=False)
+            }
             own = np.array([self._take(path, head) for head in index.heads], np.int64)
             own = np.repeat(own, [head.sentences for head in index.heads])
             ends.append((own << _SHIFT | index.ends)[own >= 0])
@@ -83,8 +68,10 @@ class Library:
 
     def read(self, path: Path, head: Head) -> Document:
         with suppress(OSError, ValueError), records.open_file(path, self.overlay) as file:
-            file.seek(head.offset)
-            document = msgspec.json.decode(file.readline().lstrip(b"\xef\xbb\xbf"), type=Document)
+            file.seek(self._offsets[path, head])
+            document = msgspec.json.decode(
+                file.read(head.size).lstrip(b"\xef\xbb\xbf"), type=Document
+            )
             if (document.name, document.key) == (head.name, head.key):
                 return document
         raise PalError(f"{path} was changed while PAL was working. Run the command again.")
@@ -120,6 +107,10 @@ class Library:
 
     def has(self, id_: str) -> bool:
         return not ids.is_bare(id_) and ids.stem(id_) in self.numbers
+
+    def is_raw(self, id_: str) -> bool:
+        """Whether PAL made a sentence's tokens, and so may cut them further."""
+        return self.has(id_) and self.texts[self.numbers[ids.stem(id_)]][1].is_raw
 
     def id_at(self, start: int, end: int) -> str:
         return ids.in_text(self.texts[start >> _SHIFT][1].key, start & _LOW, end & _LOW)
@@ -164,42 +155,3 @@ def overlapping(starts: Array, ends: Array, others: tuple[Array, Array]) -> Arra
     begun = np.searchsorted(np.sort(others[0]), ends, "left")
     found: Array = begun > np.searchsorted(np.sort(others[1]), starts, "right")
     return found
-
-
-def _index(path: Path, overlay: records.Overlay) -> _Index:
-    heads, ends, prints = [], [np.zeros(0, np.int64)], []
-    waiting: list[Tokens] = []
-    with records.open_file(path, overlay) as file:
-        for number, line in enumerate(file, 1):
-            if line.isspace():
-                continue
-            own: Document = records.decode(line, Document, path, number)
-            sentences, offset = list(own.sentences()), file.tell() - len(line)
-            heads.append(Head(own.name, own.key, own.group, own.loose, len(sentences), offset))
-            ends.append(np.cumsum([len(ids.characters(tokens)) for tokens in sentences]))
-            waiting += sentences
-            if len(waiting) > _SENTENCES_AT_ONCE:
-                prints.append(Corpus.of(waiting).fingerprints)
-                waiting = []
-    prints.append(Corpus.of(waiting).fingerprints)
-    return _Index(heads, np.concatenate(ends), np.concatenate(prints))
-
-
-def _cached_index(project: Project, path: Path, overlay: records.Overlay) -> _Index:
-    if path in overlay or (facts := path.stat()).st_size < SMALLEST_CACHED_BYTES:
-        return _index(path, overlay)
-    if not (folder := cache_dir(project)):
-        return _index(path, overlay)
-    cache = folder / f"documents-{ids.key_of(project.relative(path))}.npz"
-    version = f"{__version__} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-    with suppress(OSError, *UNREADABLE):
-        if (arrays := read_arrays(cache))["version"] == version:
-            heads = msgspec.json.decode(arrays["heads"].tobytes(), type=list[Head])
-            return _Index(heads, arrays["ends"], arrays["fingerprints"])
-    index = _index(path, overlay)
-    encoded = np.frombuffer(msgspec.json.encode(index.heads), np.uint8)
-    with suppress(OSError):
-        np.savez(
-            cache, version=version, heads=encoded, ends=index.ends, fingerprints=index.fingerprints
-        )
-    return index

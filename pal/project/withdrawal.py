@@ -130,6 +130,7 @@ class _Eraser:
     def _without(self, old: Event) -> Event:
         left_bare = tuple(pair for pair in old.left_bare if not self._is_theirs(pair[1]))
         new = replace(old, judgements=self._others(old.judgements), left_bare=left_bare)
+        new = replace(new, layers=tuple(map(self._layer, old.layers)))
         if new != old:
             new = replace(new, files={}, sources={})
         match new:
@@ -141,6 +142,20 @@ class _Eraser:
             case events.Answer() if self._goes(new.sentence, new.tokens):
                 return replace(new, status="withdrawn", tokens=(), spans=(), suggested=None)
         return new
+
+    def _layer(self, layer: events.Layer) -> events.Layer:
+        """Its notes and attributes may quote the text."""
+        gone = {n for n, id_ in enumerate(layer.sentences) if ids.stem(id_) in self.texts}
+        extras = tuple(
+            own for own in layer.extras if gone.isdisjoint(p.sentence for p in own.pieces)
+        )
+        if len(extras) == len(layer.extras):
+            return layer
+        lost = {own.id for own in layer.extras} - {own.id for own in extras}
+        relations = (
+            r for r in layer.relations if extras and lost.isdisjoint(id_ for _, id_ in r.arguments)
+        )
+        return replace(layer, extras=extras, relations=tuple(relations))
 
     def batches(self) -> None:
         for batch in self.ledger.batches.values():

@@ -147,12 +147,18 @@ class Corpus:
     @cached_property
     def fingerprints(self) -> Array:
         """A 64-bit hash of each sentence. It depends on the tokens alone, in any corpus."""
-        digests = b"".join([blake2b(w.encode(), digest_size=8).digest() for w in self.words])
-        hashes = np.frombuffer(digests, "<u8")
-        weights = scramble(np.arange(1, self.lengths.max(initial=0) + 1, dtype=np.uint64))
-        weights |= np.uint64(1)
-        sums = [
-            np.add.reduceat(hashes[block.ids] * weights[block.places], block.starts[:-1])
-            for block in self.blocks(200_000)
-        ]
-        return scramble(np.concatenate([np.zeros(0, np.uint64), *sums]))
+        hashes = word_hashes(word.encode() for word in self.words)
+        sums = [fingerprints_of(hashes[block.ids], block.starts) for block in self.blocks(200_000)]
+        return np.concatenate([np.zeros(0, np.uint64), *sums])
+
+
+def word_hashes(words: Iterable[bytes]) -> Array:
+    return np.frombuffer(b"".join([blake2b(word, digest_size=8).digest() for word in words]), "<u8")
+
+
+def fingerprints_of(hashes: Array, starts: Array) -> Array:
+    """From the hash of each token, and where each sentence starts. Records hold the results."""
+    lengths = np.diff(starts)
+    weights = scramble(np.arange(1, lengths.max(initial=0) + 1, dtype=np.uint64)) | np.uint64(1)
+    places = np.arange(len(hashes)) - np.repeat(starts[:-1], lengths)
+    return scramble(np.add.reduceat(hashes * weights[places], starts[:-1]))

@@ -1,6 +1,6 @@
 """What annotations can say besides where a chunk is. PAL learns none of it, and keeps all of it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -29,4 +29,29 @@ class Relation(Struct, frozen=True, omit_defaults=True):
     type: str
     arguments: tuple[tuple[str, str], ...]  # a role and an id; an event's trigger comes first
     kind: Literal["relation", "event", "equivalence"] = "relation"
+    details: Details = Details()
+
+    def with_prefix(self, prefix: str) -> "Relation":
+        """For when the spans of several documents are put together."""
+        arguments = tuple((role, prefix + id_) for role, id_ in self.arguments)
+        return Relation(prefix + self.id, self.type, arguments, self.kind, self.details)
+
+
+class Piece(NamedTuple):
+    """A stretch, counted from the start of a sentence in characters that are not blank."""
+
+    sentence: int
+    start: int
+    end: int
+    before: int = 0  # blank characters that it takes in at each end
+    after: int = 0
+
+
+class Extra(Struct, frozen=True, omit_defaults=True):
+    """A span that is more than a chunk: nested, overlapping, discontinuous, or with details."""
+
+    id: str
+    type: str
+    pieces: tuple[Piece, ...]
+    chunks: tuple[Piece, ...] = ()  # that stand for it in the labelled data, if any do
     details: Details = Details()

@@ -1,6 +1,7 @@
 """Where tokens stand in a text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pal.text.sentences import Span, Tokens
@@ -34,3 +35,14 @@ class Placed:
 def as_line(tokens: Tokens) -> str:
     """A sentence as annotation tools are given it."""
     return _LINE_ENDS.sub(" ", " ".join(tokens))
+
+
+def counted_positions(placed: Iterable[Placed]) -> list[int]:
+    """Where each character of the tokens stands, less the spaces that a token may hold."""
+    return [
+        start + at
+        for own in placed
+        for token, (start, _) in zip(own.tokens, own.extents, strict=True)
+        for at, character in enumerate(token)
+        if character != " "
+    ]

@@ -1,7 +1,7 @@
 """The one sentence type: fixed tokens and the chunks marked on them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -63,3 +63,12 @@ def count_tokens(sentences: Iterable[Sentence]) -> int:
 
 def count_chunks(sentences: Iterable[Sentence]) -> Counter[str]:
     return Counter([span.type for sentence in sentences for span in sentence.spans])
+
+
+def as_text(sentences: Iterable[Tokens]) -> str:
+    """A line for each sentence, with tabs between its tokens. No token holds either."""
+    return "\n".join(map("\t".join, sentences))
+
+
+def from_text(text: str) -> Iterator[Tokens]:
+    return (tuple(line.split("\t")) for line in text.split("\n") if line)

@@ -9,7 +9,7 @@ from secrets import token_urlsafe
 import waitress
 
 from pal.actions.answer import AnswerBook
-from pal.actions.corrections import current_state
+from pal.actions.returns import current_state
 from pal.errors import PalError
 from pal.project.access import snapshot
 from pal.project.folders import Project
@@ -39,7 +39,7 @@ def open_desk(project: Project, batch_name: str | None = None) -> Desk:
             "correct the batch in its tool and import it with --purpose."
         )
     book.stamp = named[0].stamp
-    source = BatchSource(named[0], current_state(project, named[0]))
+    source = BatchSource(named[0], current_state(contents, named[0]))
     return Desk(book, source, supply.Retrainer(project, supply.Supply()))
 
 

@@ -38,7 +38,10 @@ class BatchSource:
     """The batch's sentences in order, with any corrections that its .ann file already has."""
 
     def __init__(self, batch: Batch, sentences: Sequence[Sentence]) -> None:
-        self.sentences = list(zip(batch.offers, sentences, strict=True))
+        self.sentences = [
+            (Ref(offer.id, sentence.tokens, offer.edges), sentence)
+            for offer, sentence in zip(batch.offers, sentences, strict=True)
+        ]
         # Hiding the chunks of a sentence under review would invite saving it without them.
         self._modes = ("correct",) if batch.purpose == "review" else ("correct", "plain")
 

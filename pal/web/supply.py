@@ -1,10 +1,7 @@
 """The sentences that the page can show next, prepared by another process as answers come in."""
 
 import multiprocessing
-import os
-import signal
-import threading
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,6 +10,7 @@ from pal.errors import PalError
 from pal.learning.selection.alternatives import Questions, prepare_questions
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
+from pal.processes import start_processes
 from pal.project import monitoring
 from pal.project.access import preview
 from pal.project.contents import Contents
@@ -82,22 +80,8 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, PalError) else f"{type(error).__name__}: {error}"
 
 
-def _begin_worker() -> None:
-    """Give way to the server, leave Ctrl+C to it, and do not outlive it."""
-
-    def follow_server() -> None:
-        if server := multiprocessing.parent_process():
-            server.join()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(10)
-    threading.Thread(target=follow_server, daemon=True).start()
-
-
 def worker_process() -> Executor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_worker)
+    return start_processes(1, gives_way=True)
 
 
 class Retrainer:

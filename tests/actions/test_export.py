@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import pal as library
 from pal.errors import PalError
-from pal.formats.standoff import brat
 from pal.formats.standoff.tools import TOOLS
 from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options
@@ -27,9 +26,11 @@ documents = st.lists(st.one_of(pieces, st.text(letters, max_size=4)), max_size=2
 
 
 def marks_in(ann):
-    (document,) = brat.read_document(ann, TYPES, resolve=False)
-    assert not document.findings.problems
-    return document.text, {(m.fragments[0][0], m.fragments[-1][1], m.type) for m in document.marks}
+    rows = [
+        line.split("\t")[1] for line in ann.read_bytes().decode().split("\n") if line[:1] == "T"
+    ]
+    marks = {(int(own[1]), int(own[-1]), own[0]) for own in map(str.split, rows)}
+    return ann.with_suffix(".txt").read_bytes().decode(), marks
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -140,7 +141,7 @@ def test_a_saved_model_tags_as_the_project_does(tmp_path, pal, monkeypatch, kind
     row = json.loads((tmp_path / "first.jsonl").read_bytes())
     assert (row["checked"], row["chunks"][0]["confidence"]) == (False, round(chunk.confidence, 4))
     with np.load("model.npz", allow_pickle=False) as archive:
-        assert json.loads(archive["description"].tobytes())["format"] == 1
+        assert json.loads(archive["description"].tobytes())["format"] == 2
 
 
 def test_a_file_that_is_no_model_is_refused(project):

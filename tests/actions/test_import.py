@@ -113,7 +113,7 @@ def test_one_bad_document_stops_the_whole_folder(project, pal, tmp_path):
     (folder / "d.ann").touch()
     before = snapshot(project)
     err = pal("import", project, "--annotated", folder, fails=True).err
-    assert all(part in err for part in ("3 problems", "b.ann, line 1", "no d.txt", "--resolve"))
+    assert all(part in err for part in ("2 problems", "b.ann, line 1", "no d.txt"))
     assert snapshot(project) == before
 
 

@@ -3,13 +3,14 @@ import shutil
 
 import pytest
 
-from pal.project import library
+from pal.project import index
 from tests.helpers import add_settings, latest, prose, read_folder, sentence, snapshot, write_notes
 from tests.study import DATA, GOLD, Study, notes
 from tests.tools import correct, latest_batch
 
 SECRET = [
-    sentence(f"Zebulon{n} told Quillfeather{n} about [disorder xanthitis] .") for n in range(12)
+    sentence(f"Zebulon told Quillfeather {n} things about [disorder xanthitis] .")
+    for n in range(12)
 ]
 LABEL = (GOLD | {own.tokens: own for own in SECRET}).get
 WORDS = (b"ebulon", b"uillfeather", b"xanthitis")
@@ -21,7 +22,7 @@ def leaks(root):
 
 
 def test_no_word_of_it_stays_and_all_other_work_does(pal, tmp_path, open_tab, monkeypatch):
-    monkeypatch.setattr(library, "SMALLEST_CACHED_BYTES", 0)
+    monkeypatch.setattr(index, "SMALLEST_CACHED_BYTES", 0)
     study = Study.of(pal, tmp_path, {**notes(6), "secret": [DATA[0], *SECRET]})
     add_settings(study.root, "nr_of_samples = 5\nwrite_process_monitoring = True")
     add_settings(study.root, "selection_strategy = 'random'\nuse_pool_vectors = True")

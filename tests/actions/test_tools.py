@@ -76,8 +76,7 @@ def test_annotations_that_differ_are_refused_unless_resolved(tasks, export):
 
 def test_files_that_are_no_export_are_refused(tasks, export):
     assert "no submitted task" in export(tasks, fails=True).err
-    assert "not JSON-MIN" in export([{"text": "a", "label": []}], fails=True).err
-    assert "not in the form" in export({"a": 1}, fails=True).err
+    assert "no field 'text'" in export([{"a": 1}], fails=True).err
 
 
 def test_a_name_inside_an_export_cannot_lead_out_of_the_folder(project, export):

@@ -4,13 +4,13 @@ from pal.errors import PalError
 from pal.formats.columns.labelled import read_columns
 from pal.formats.columns.pool import read_pool
 from pal.formats.files import read_word_list
-from pal.formats.inputs import Reader
+from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from tests.helpers import STYLE, TYPES
 
 
 def read(path):
-    return list(Reader(STYLE, TYPES, "en", Findings()).read([path]))
+    return list(Reader(STYLE, TYPES, Findings()).sources([path]))
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pal.formats.corpora import FORMATS, Entry, Standing, Target, Text
-from pal.formats.inputs import Reader
+from pal.formats.inputs import prepare
+from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.text.placed import Placed
 from pal.text.sentences import Sentence, Span
@@ -49,8 +50,10 @@ def read_back(tmp_path, texts):
     for name, content in written("brat", texts).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content.encode())
-    reader = Reader(STYLE, TYPES, "en", Findings())
-    return {found.name: found for found in reader.read([tmp_path / "x"])}, reader.findings
+    reader = Reader(STYLE, TYPES, Findings())
+    return {
+        own.name: prepare(own, "en", TYPES) for own in reader.sources([tmp_path / "x"])
+    }, reader.findings
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -197,7 +200,7 @@ def test_a_brat_export_reads_back_with_its_test_set_known(tmp_path):
     mixed = found["mixed/a"]
     assert mixed.sentences[:3] == [sentence("Took [drug Amox] .")] * 3
     assert (mixed.checked, mixed.test, mixed.held_out) == ({0, 1, 2}, {1}, {2})
-    assert mixed.source == tmp_path / "x/mixed/a.ann"
+    assert mixed.source.path == tmp_path / "x/mixed/a.ann"
     assert (found["test/b"].checked, found["test/b"].held_out) == (set(), {0})
     assert not findings.problems and "test or held out in 2 documents" in findings.notes[-1]
     entities = (tmp_path / "x/annotation.conf").read_text().split("[relations]")[0].split()

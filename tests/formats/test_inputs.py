@@ -4,14 +4,20 @@ import pytest
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats.inputs import Reader
+from pal.formats.inputs import prepare
+from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from tests.helpers import STYLE, TYPES, sentence
 
 
 def read(tmp_path, name, content, **options):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(Reader(STYLE, TYPES, "en", Findings(), **options).read([tmp_path / name]))
+    sources = Reader(STYLE, TYPES, Findings(), **options).sources([tmp_path / name])
+    return [prepare(source, "en", TYPES) for source in sources]
+
+
+def sources(*arguments, **options):
+    return [document.source for document in read(*arguments, **options)]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +35,7 @@ def read(tmp_path, name, content, **options):
     ],
 )
 def test_tables_as_people_save_them(tmp_path, name, content):
-    assert [d.text for d in read(tmp_path, name, content)] == ["Sore, red.", '"NA" said']
+    assert [d.source.text for d in read(tmp_path, name, content)] == ["Sore, red.", '"NA" said']
 
 
 @pytest.mark.parametrize(
@@ -73,7 +79,7 @@ def test_column_files_are_recognised_and_keep_their_labels(tmp_path, name):
     "text", ["Blood group O today.", "Pain 0 of 10\nFever 0 days", "A B-cell line."]
 )
 def test_prose_that_holds_something_like_a_tag_is_still_prose(tmp_path, text):
-    assert read(tmp_path, "a.txt", text)[0].text == text
+    assert read(tmp_path, "a.txt", text)[0].source.text == text
 
 
 def test_annotations_on_raw_text_cut_tokens_and_join_sentences(tmp_path):
@@ -92,8 +98,8 @@ def test_an_empty_ann_file_is_not_taken_as_checked(tmp_path):
 
 def test_a_row_keeps_its_other_columns_and_is_named_by_its_id(tmp_path):
     content = ",ID,Text,Patient No,x,x\n0,n1,Sore.,p1 ,a,b\n,,Red.,p2\n"
-    first, second = read(tmp_path, "a.csv", content, group="patient no")
-    assert (first.name, first.group, first.source) == ("n1", "p1", tmp_path / "a.csv")
+    first, second = sources(tmp_path, "a.csv", content, group="patient no")
+    assert (first.name, first.group, first.path) == ("n1", "p1", tmp_path / "a.csv")
     assert first.fields == {"column_1": "0", "Patient No": "p1 ", "x": "a", "x_6": "b"}
     assert (second.name, second.fields) == ("a_3", {"Patient No": "p2", "x": "", "x_6": ""})
 
@@ -101,7 +107,7 @@ def test_a_row_keeps_its_other_columns_and_is_named_by_its_id(tmp_path):
 def test_json_fields_keep_their_values(tmp_path):
     fields = {"who": 7, "meta": {"tags": [1, None]}}
     rows = [{"id": 0, "text": "Sore.", **fields}, {"id": None, "text": "Red.", "who": 7.0}]
-    first, second = read(tmp_path, "a.jsonl", "\n".join(map(json.dumps, rows)), group="who")
+    first, second = sources(tmp_path, "a.jsonl", "\n".join(map(json.dumps, rows)), group="who")
     assert (first.name, first.group, first.fields) == ("0", "7", fields)
     assert (second.name, second.group) == ("a_2", "7")
 
@@ -128,8 +134,8 @@ def test_notes_name_what_is_empty_or_repeated(tmp_path):
     (tmp_path / "a.csv").write_text(f"id,text\nb,Sore.\nb,Red.\n{empty}")
     (tmp_path / "b.txt").write_text("Better.")
     (tmp_path / "c.txt").write_text("\n")
-    reader = Reader(STYLE, TYPES, "en", Findings())
-    assert [document.name for document in reader.read([tmp_path])] == ["b", "b", "b"]
+    reader = Reader(STYLE, TYPES, Findings())
+    assert [document.name for document in reader.sources([tmp_path])] == ["b", "b", "b"]
     rows, files, names = reader.findings.notes
     assert "12 rows" in rows and "e9 in" in rows and "e10" not in rows and "and 2 more" in rows
     assert "c.txt" in files and "b (3 times)" in names
@@ -148,8 +154,8 @@ def test_notes_name_what_is_empty_or_repeated(tmp_path):
 def test_a_column_file_has_the_documents_that_it_marks(tmp_path, marks, names, label):
     one = f"a{label}\nb{label}\nc{label}\n\n"
     found = read(tmp_path, "a.conll", f"{marks[0]}{one}{one}{marks[1]}{one}")
-    assert [document.name for document in found] == names
+    assert [document.source.name for document in found] == names
     sizes = [2, 1] if any(marks) else [3]
     assert [len(document.sentences) for document in found] == sizes
     assert [d.checked for d in found] == [set(range(n if label else 0)) for n in sizes]
-    assert {document.loose for document in found} == {not any(marks)}
+    assert {document.source.loose for document in found} == {not any(marks)}

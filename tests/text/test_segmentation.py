@@ -2,8 +2,6 @@ import random
 import subprocess
 import sys
 import textwrap
-import time
-from itertools import pairwise
 
 import pytest
 import regex
@@ -26,8 +24,8 @@ from tests.helpers import ROOT
 BLANK = regex.compile(r"[\s\x1c-\x1f\ufeff\u200b]")
 
 
-def shown(text, language="en", keep=()):
-    return [" ".join(sentence.tokens) for sentence in segment(text, language, keep)]
+def shown(text, language="en"):
+    return [" ".join(sentence.tokens) for sentence in segment(text, language)]
 
 
 @pytest.mark.parametrize(
@@ -77,10 +75,6 @@ def test_wrapping_a_paragraph_changes_nothing(width, line_end):
     )
     wrapped = line_end.join(["Summary", *textwrap.wrap(paragraph, width)])
     assert shown(wrapped) == ["Summary", *shown(paragraph)]
-
-
-def test_an_extent_cuts_tokens_and_holds_sentences_together():
-    assert shown("Nonsteroid use. Yes. No.", keep=[(3, 19)]) == ["Non steroid use . Yes .", "No ."]
 
 
 def test_endless_text_is_cut_within_the_limits():
@@ -203,7 +197,7 @@ def test_which_languages_have_rules():
 @pytest.mark.parametrize("text", ["", " \n\t", "\ufeff", "\u200b\f\x1c\x1f\r\n"])
 def test_a_blank_text_has_no_sentences(text):
     assert (cut(text, "en"), positions(text), place(text, "")) == ("", [], [])
-    assert segment(text, "en", [(0, 1)]) == split_at_spaces(text) == []
+    assert (segment(text, "en"), split_at_spaces(text)) == ([], "")
 
 
 def test_the_blanks_are_those_that_stored_projects_rely_on():
@@ -248,28 +242,6 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(text, language):
     assert cut("\ufeff" + text.replace("\n", "\r\n"), language) == cut(text, language)
 
 
-@seed(3)
-@settings(max_examples=300, deadline=None)
-@given(texts, languages, st.data())
-def test_extents_change_only_the_tokens_and_sentences_that_they_cross(text, language, data):
-    offsets = st.integers(0, len(text))
-    keep = data.draw(st.lists(st.tuples(offsets, offsets).map(sorted).map(tuple), max_size=4))
-    plain, kept = segment(text, language), segment(text, language, keep)
-    edges = {edge for extent in keep for edge in extent}
-    assert [extent for own in kept for extent in own.extents] == [
-        piece
-        for own in plain
-        for a, b in own.extents
-        for piece in pairwise(sorted({a, b} | {edge for edge in edges if a < edge < b}))
-    ]
-    gaps = [
-        [(own.extents[-1][1], following.extents[0][0]) for own, following in pairwise(placed)]
-        for placed in (plain, kept)
-    ]
-    assert gaps[1] == [(a, b) for a, b in gaps[0] if not any(x < a and b < y for x, y in keep)]
-    assert all(own.tokens == tuple(text[a:b] for a, b in own.extents) for own in kept)
-
-
 @pytest.mark.parametrize("language", ["en", "sv", "fr", "ko", "tr"])
 def test_the_short_cut_for_plain_words_follows_the_rules(language):
     memo, chance = runs.Runs(language_of(language)), random.Random(4)
@@ -294,16 +266,12 @@ def test_the_memo_is_bounded_and_long_lines_are_cut_alike(monkeypatch):
     "unit",
     ["x", "x ", ".", ". ", "A. ", "a.", "(", ". )", "1,", "[1]", "。", "a\n", "\f", "🇸", "\u0301"],
 )
-def test_time_grows_with_the_length_of_the_text_and_the_number_of_extents(unit):
-    def seconds(count):
-        text = unit * count
-        keep = [(n, min(n + 5_000, len(text))) for n in range(0, len(text), 10)]
-        start = time.process_time()
-        placed = segment(text, "en", keep)
-        assert all(len(t) <= limits.CHARACTERS_IN_TOKEN for own in placed for t in own.tokens)
-        return time.process_time() - start
-
-    assert seconds(40_000) < 30 * seconds(4_000) + 0.2  # a hundred times, if it were quadratic
+def test_text_with_nothing_to_cut_it_by_stays_within_the_limits(unit):
+    placed = segment(unit * 12_000, "en")
+    tokens = [token for own in placed for token in own.tokens]
+    assert "".join(tokens) == "".join(unit.split()) * 12_000
+    assert max(map(len, tokens), default=0) <= limits.CHARACTERS_IN_TOKEN
+    assert all(len(own.tokens) <= limits.TOKENS_IN_SENTENCE for own in placed)
 
 
 def test_importing_loads_no_large_library():

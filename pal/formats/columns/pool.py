@@ -4,11 +4,9 @@ Each distinct line is interpreted once, and an edit copies the bytes of the line
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +17,10 @@ from pal.formats.columns.boundaries import is_document_mark
 from pal.formats.columns.pool_lines import MARK, Layout, WordNumbers, is_header, judge_layout
 from pal.formats.files import line_blocks
 from pal.text.corpus import Array, Corpus, starts_of
-from pal.text.sentences import Tokens
+from pal.text.sentences import Tokens, as_text
 
 # Alone on a line, these would look like a comment, a conflict marker or columns with a comma.
+_LIKE_A_LABEL = re.compile('O(?:"|(?<=[,;]O))\n')
 _MISLEADING = re.compile(r'# |[<>|]{7} |.*(?:[,;]O|"O")$')
 
 
@@ -54,7 +53,7 @@ class PoolFile:
                 before[int(self.lines[position])] = write_pool(sentences, self.line_end)
             else:
                 at_end += write_pool(sentences, self.line_end)
-        blocks = _with_ending(self._copy(dropped, before), at_end)
+        blocks = with_ending(self._copy(dropped, before), [at_end])
         return blocks if self.has_header else guard_first_line(blocks)
 
     def _line_after(self, position: int) -> int:
@@ -82,12 +81,21 @@ class PoolFile:
 
 
 def write_pool(sentences: Iterable[Tokens], line_end: str = "\n") -> bytes:
-    listed = list(sentences)
-    counts = Counter(chain.from_iterable(listed))
-    like_columns = 2 * sum(n for token, n in counts.items() if " " in token) > counts.total()
-    if like_columns or any(map(_MISLEADING.match, counts)):
-        line_end = "\t\n"  # which marks each token as whole
-    return "".join(line_end.join(tokens) + line_end + "\n" for tokens in listed).encode()
+    return b"".join(text_blocks([as_text(sentences)], line_end))
+
+
+def text_blocks(texts: Iterable[str], line_end: str = "\n") -> Iterator[bytes]:
+    """The lines of a pool, from texts with tabs between tokens and a line for each sentence."""
+    for text in filter(None, texts):
+        lines, end = text.replace("\n", "\n\n").replace("\t", "\n") + "\n", line_end
+        if " " in lines or _LIKE_A_LABEL.search(lines):
+            tokens = list(filter(None, lines.split("\n")))
+            like_columns = 2 * sum(" " in token for token in tokens) > len(tokens)
+            if like_columns or any(map(_MISLEADING.match, tokens)):
+                end = "\t\n"  # which marks each token as whole
+        if end != "\n":
+            lines = lines.replace("\n", end).replace(end * 2, end + "\n")
+        yield (lines + "\n").encode()
 
 
 def guard_first_line(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -98,14 +106,16 @@ def guard_first_line(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _with_ending(blocks: Iterable[bytes], addition: bytes) -> Iterator[bytes]:
+def with_ending(blocks: Iterable[bytes], addition: Iterable[bytes]) -> Iterator[bytes]:
+    """A pool's content, and then more sentences, with an empty line between them."""
     tail = b"\n\n"
     for block in blocks:
         tail = (tail + block[-4:])[-4:]
         yield block
-    if addition:
-        closed = tail.endswith((b"\n\n", b"\n\r\n"))
-        yield (b"" if closed else b"\n" if tail.endswith(b"\n") else b"\n\n") + addition
+    for number, block in enumerate(filter(None, addition)):
+        if number == 0 and not tail.endswith((b"\n\n", b"\n\r\n")):
+            yield b"\n" if tail.endswith(b"\n") else b"\n\n"
+        yield block
 
 
 def _text_of(line: bytes) -> str:

@@ -110,7 +110,8 @@ def find_dialect(file: InputFile) -> Dialect | None:
     title, rows = lines[:above], rows[above:]
     # A type with a space in it can make any other line wider.
     width = mode(map(len, [row for row in rows if "O" in row] or rows or [[]]))
-    if len(rows) < (1 if file.suffix in SUFFIXES else 2) or not 2 <= width <= _MOST_COLUMNS:
+    is_likely = file.suffix in SUFFIXES or all(line.endswith("\tO") for line in lines)
+    if len(rows) < (1 if is_likely else 2) or not 2 <= width <= _MOST_COLUMNS:
         return None
     columns = tag_columns(file, rows, width)
     if len(columns) > 1 and columns[0] == 0:

@@ -17,8 +17,8 @@ _LESS_WINDOWS = "less-windows"  # as counted on a copy that has no CR or byte or
 DESCRIPTIONS = {
     CODE_POINTS: "count code points",
     UTF16: "count UTF-16 units",
-    GRAPHEMES: "count graphemes",
     _LESS_WINDOWS: "leave out the CR line ends or byte order mark of the text",
+    GRAPHEMES: "count graphemes",
 }
 # doccano's library follows an earlier Unicode than \X does, in which a virama joins no consonants.
 _GRAPHEME = regex.compile(

@@ -1,22 +1,11 @@
 """BRAT's standoff files: a text, and an .ann file of marks on its characters."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 
-from pal.errors import PalError, counted, quote
-from pal.formats import files
-from pal.formats.standoff import offsets
-from pal.formats.standoff.brat_config import brat_names, types_by_brat_name
-from pal.formats.standoff.marks import Findings, Mark, Marked
+from pal.formats.standoff.brat_config import brat_names
 from pal.text.placed import Extent, Placed, as_line
 from pal.text.sentences import Sentence
-
-_NUMBERS = r"[0-9]{1,12} [0-9]{1,12}"
-_SPAN = re.compile(rf"(T\S*)\t(\S+) ((?:{_NUMBERS}(?:;{_NUMBERS})*)?) *(?:\t(.*))?")
-_OTHER = re.compile(r"#.*|[AMREN*]\S*\t.*")  # notes, attributes, relations, events, links
 
 
 def write_batch(sentences: Sequence[Sentence], types: Sequence[str], stamp: str) -> dict[str, str]:
@@ -63,39 +52,3 @@ def write_place(text: str, extents: Sequence[Extent]) -> str:
     fragments = fragments or [(min(extents)[0],) * 2]
     numbers = ";".join(f"{start} {end}" for start, end in fragments)
     return f"{numbers}\t{' '.join(text[start:end] for start, end in fragments)}"
-
-
-def read_document(ann: Path, types: Sequence[str], resolve: bool) -> list[Marked]:
-    if not ann.with_suffix(".txt").is_file():
-        raise PalError(f"{ann} has no {ann.stem}.txt beside it.")
-    text, findings = files.read_document(ann.with_suffix(".txt")), Findings(resolve)
-    real = types_by_brat_name(types)
-    marks = [replace(mark, type=real.get(mark.type, mark.type)) for mark in _parse(ann, findings)]
-    return [Marked(ann, ann.stem, text, offsets.fit(marks, text, str(ann), findings), findings)]
-
-
-def _parse(path: Path, findings: Findings) -> list[Mark]:
-    marks: dict[str, Mark] = {}
-    others = 0
-    for number, line in enumerate(
-        re.split("\r\n|\n|\r", files.read_document(path).removeprefix("\ufeff")), 1
-    ):
-        where = f"{path}, line {number}:"
-        if match := _SPAN.fullmatch(line):
-            name, type_, numbers, field = match.groups("")
-            pairs = re.findall("([0-9]+) ([0-9]+)", numbers)
-            mark = Mark(f"{where} {name}", type_, tuple((int(a), int(b)) for a, b in pairs), field)
-            if marks.setdefault(name, mark) is not mark:
-                findings.problems.append(f"{mark} has the id of an earlier line.")
-        elif _OTHER.fullmatch(line):
-            others += 1
-        elif line.strip():
-            files.refuse_conflict_marker(line, path, number)
-            findings.problems.append(
-                f"{where} {quote(line)} is damaged: a span's line is an id, a tab, "
-                "'type start end', a tab and the text."
-            )
-    if others:
-        lines = counted(others, "line")
-        findings.notes.append(f"{path}: {lines} of notes, attributes or relations not imported.")
-    return list(marks.values())

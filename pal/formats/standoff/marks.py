@@ -1,8 +1,6 @@
 """Marks on characters, as annotation tools save them."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
-from pathlib import Path
 
 from pal.errors import counted, error_list, quote
 from pal.text.details import Details
@@ -20,11 +18,6 @@ class Mark:
 
     def __str__(self) -> str:
         return f"{self.where} ({self.type} {quote(self.text)})"
-
-    def bridges(self, text: str) -> list[Extent]:
-        """From each fragment to the next, where only white space parts them."""
-        pairs = pairwise(sorted(self.fragments))
-        return [(a, d) for (a, b), (c, d) in pairs if not text[b:c].strip()]
 
 
 @dataclass
@@ -48,6 +41,9 @@ class Findings:
         self.notes += other.notes
         self.resolvable |= other.resolvable
 
+    def clear(self) -> None:
+        self.problems, self.notes, self.resolvable = [], [], False
+
     def raise_problems(self, outcome: str) -> None:
         if self.problems:
             remedy = "Correct these and try again."
@@ -56,14 +52,3 @@ class Findings:
             raise error_list(
                 f"{outcome}: {counted(len(self.problems), 'problem')}.", self.problems, remedy
             )
-
-
-@dataclass(frozen=True)
-class Marked:
-    """A text as an annotation tool gave it back."""
-
-    source: Path
-    name: str
-    text: str
-    marks: list[Mark]
-    findings: Findings

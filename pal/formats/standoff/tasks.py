@@ -2,27 +2,16 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pal.errors import PalError, error_at
 from pal.formats.files import refuse_conflict_marker
-from pal.formats.standoff.marks import Findings, Mark, Marked
 
 BATCH_FIELD = "pal_batch"  # the tools number tasks anew, but hand back the fields they were given
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Task:
-    batch: str
-    text: str
-    marks: list[Mark] | None  # None if nobody has annotated it
-    findings: Findings
 
 
 def parse_json(text: str, path: Path, line: int = 1) -> Any:
@@ -55,15 +44,6 @@ def checked_text(value: Any, where: str) -> str:
     return value
 
 
-def checked_mark(where: str, start: Any, end: Any, type_: Any, text: Any = "") -> Mark:
-    if type(start) is not int or type(end) is not int:
-        raise TypeError
-    name = "_".join(checked_text(type_, where).split())  # a column file's labels have no spaces
-    if not name:
-        raise PalError(f"{where}: a span has no type.")
-    return Mark(where, name, ((start, end),), checked_text(text, where))
-
-
 @contextmanager
 def expecting(where: str, form: str) -> Iterator[None]:
     """Turns a missing field, or one of the wrong kind, into a message."""
@@ -71,23 +51,3 @@ def expecting(where: str, form: str) -> Iterator[None]:
         yield
     except (LookupError, TypeError, AttributeError, ValueError):
         raise PalError(f"{where} is not in the form of {form}.") from None
-
-
-def as_documents(source: Path, tasks: Sequence[Task]) -> list[Marked]:
-    """A document for each batch, with a line for each task that has been annotated."""
-    by_batch: dict[str, list[Task]] = defaultdict(list)
-    for task in tasks:
-        by_batch[task.batch].append(task)
-    documents = []
-    for batch, own in by_batch.items():
-        text, marks, findings = "", [], Findings(own[0].findings.resolve)
-        for task in own:
-            findings.absorb(task.findings)
-            if task.marks is not None:
-                shift = len(text)
-                for mark in task.marks:
-                    moved = tuple((a + shift, b + shift) for a, b in mark.fragments)
-                    marks.append(replace(mark, fragments=moved))
-                text += task.text + "\n"
-        documents.append(Marked(source, batch or source.stem, text, marks, findings))
-    return documents

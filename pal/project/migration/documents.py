@@ -6,8 +6,7 @@ from hashlib import sha256
 from pal.project import documents
 from pal.project.documents import Document
 from pal.project.migration import format1
-from pal.project.store.records import FORMAT
-from pal.text.sentences import Tokens
+from pal.text.sentences import Tokens, as_text
 
 
 def convert_documents(
@@ -24,13 +23,15 @@ def convert_documents(
     cursor = 0
     for own in old:
         if own.text is not None:
-            key = documents.text_key(own.text)
-            for tokens in Document(FORMAT, own.name, key, own.text, own.offsets).sentences():
+            for tokens in own.sentences():
                 cursor += cursor < len(added) and added[cursor] == tokens
             again = latest.get(own.digest, own)
-            if again.text is not None and documents.text_key(again.text) == key:
+            if again.text and documents.text_key(again.text) == documents.text_key(own.text):
                 own = again
-            yield Document(FORMAT, own.name, key, own.text or "", own.offsets), own.labelled_file
+            yield (
+                documents.document(own.name, own.text, as_text(own.sentences())),
+                own.labelled_file,
+            )
             continue
         if own.labelled_file:
             sentences = files.get(own.labelled_file, [])
@@ -38,7 +39,10 @@ def convert_documents(
             sentences = _run_with_digest(added, cursor, own.digest)
             cursor += len(sentences)
         if sentences:  # or else they stay in the project as sentences of no document
-            yield documents.from_tokens(own.name, sentences, loose=True), own.labelled_file
+            yield (
+                documents.document(own.name, None, as_text(sentences), loose=True),
+                own.labelled_file,
+            )
 
 
 def _run_with_digest(sentences: Sequence[Tokens], start: int, wanted: str) -> list[Tokens]:

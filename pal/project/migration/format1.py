@@ -1,6 +1,7 @@
 """The records of format 1, which knew a sentence by its tokens alone."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -61,6 +62,11 @@ class Document(Struct):
     text: str | None  # None if it came as tokens
     offsets: list[list[int]]
     labelled_file: str | None
+
+    def sentences(self) -> Iterator[Tokens]:
+        text = self.text or ""
+        for own in self.offsets:
+            yield tuple(text[a:b] for a, b in zip(own[::2], own[1::2], strict=True))
 
 
 class Answer(Struct):

@@ -263,11 +263,18 @@ def _revise(lines: list[_Line], ledger: Ledger, types: tuple[str, ...]) -> list[
     added = {type_.casefold() for type_ in types if type_ not in ledger.types}
     in_file = _types_by_shelf(lines) if added else {}
     annotated_for = {s: [t for t in own if t.casefold() in added] for s, own in in_file.items()}
+    gave_way = {  # to a span of a listed type, so the file does not have them
+        (layer.sentences[piece.sentence], extra.type)
+        for layer in (ledger.layers.values() if added else ())
+        for extra in layer.extras
+        for piece in extra.pieces
+        if not extra.chunks
+    }
     revised = []
     for line in lines:
         assert line.judgement
         new, spans = line.judgement, line.sentence.spans
-        marked = annotated_for.get(line.shelf, [])
+        marked = [t for t in annotated_for.get(line.shelf, ()) if (new.id, t) not in gave_way]
         if new.spans != spans:
             marked = marked + [span.type for span in spans if span not in new.spans]
             new = replace(new, spans=spans, source="hand", annotator="")

@@ -17,7 +17,7 @@ from pal.project.documents import Document
 from pal.project.events import Edited, Judgement, Ref
 from pal.project.pool import Pool, among
 from pal.project.reconcile.realign import realign
-from pal.text.sentences import Tokens
+from pal.text.sentences import Tokens, as_text
 
 _MOST_RECUT = 200  # sentences in a row; more than that is other text, not a correction
 
@@ -122,6 +122,6 @@ def marked_documents(file: PoolFile, pool: Pool, stale: Collection[int]) -> list
         sentences[int(file.documents[position])].append(file.corpus[position])
     first = len(pool.register.library.heads) + 1
     return [
-        documents.from_tokens(f"{file.path.stem}_{number}", own)
+        documents.document(f"{file.path.stem}_{number}", None, as_text(own))
         for number, own in enumerate(sentences.values(), first)
     ]

@@ -57,7 +57,7 @@ class Settings(Options):
         return tuple(dict.fromkeys(self.style.parse(label)[1] for label in self.minority_classes))
 
 
-LANGUAGE = re.compile("[a-z]{2,3}(-[A-Za-z]+)*")
+LANGUAGE = re.compile("[a-z]{2,3}([-_][A-Za-z0-9]+)*")
 NAMES = tuple(field.name for field in fields(Settings))
 
 

@@ -5,12 +5,10 @@ where a sentence may end, and `stops` settles those marks by what follows them.
 """
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 
-from pal.text.placed import Extent, Placed
+from pal.text.placed import Placed
 from pal.text.segmentation.languages import has_rules, language_of
 from pal.text.segmentation.lines import unwrap
 from pal.text.segmentation.runs import Runs
@@ -59,22 +57,14 @@ def place(text: str, tokens: str) -> list[Placed]:
     return placed
 
 
-def segment(text: str, language: str, keep: Collection[Extent] = ()) -> list[Placed]:
-    """Tokens are cut at the ends of each extent in `keep`, and no sentence ends inside one."""
-    placed = place(text, cut(text, language))
-    if not keep:
-        return placed
-    edges = _edges(keep)
-    return [_cut_at(text, extents, edges) for extents in _join_across(placed, keep)]
+def segment(text: str, language: str) -> list[Placed]:
+    """The text's sentences, with where each token stands."""
+    return place(text, cut(text, language))
 
 
-def split_at_spaces(text: str, keep: Collection[Extent] = ()) -> list[Placed]:
-    """Each line as a sentence, cut at its spaces and at the ends of each extent."""
-    edges = _edges(keep)
-    lines = (
-        [run.span() for run in _RUN.finditer(text, *line.span())] for line in _LINE.finditer(text)
-    )
-    return [_cut_at(text, extents, edges) for extents in lines if extents]
+def split_at_spaces(text: str) -> str:
+    """As `cut`, with each line as a sentence and each run of non-blank characters as a token."""
+    return "\n".join(filter(None, ("\t".join(_RUN.findall(line)) for line in _LINE.findall(text))))
 
 
 @lru_cache(maxsize=4)  # each remembers its own runs
@@ -87,30 +77,3 @@ def _shorten(sentence: str) -> str:
     if sentence.count("\t") < _TOKENS_IN_SENTENCE:
         return sentence
     return "\n".join(full or rest for full, rest in _FULL_SENTENCE.findall(sentence))
-
-
-def _edges(extents: Iterable[Extent]) -> list[int]:
-    return sorted(set(chain.from_iterable(extents)))
-
-
-def _join_across(placed: list[Placed], keep: Iterable[Extent]) -> Iterator[list[Extent]]:
-    """The extents of each sentence's tokens, once sentences that share an extent are joined."""
-    waiting, reach = sorted(keep, reverse=True), 0
-    joined: list[Extent] = []
-    for sentence in placed:
-        if joined and reach <= sentence.extents[0][0]:
-            yield joined
-            joined = []
-        joined += sentence.extents
-        while waiting and waiting[-1][0] < joined[-1][1]:
-            reach = max(reach, waiting.pop()[1])
-    if joined:
-        yield joined
-
-
-def _cut_at(text: str, tokens: list[Extent], edges: list[int]) -> Placed:
-    extents: list[Extent] = []
-    for start, end in tokens:
-        inside = edges[bisect_right(edges, start) : bisect_left(edges, end)]
-        extents += pairwise((start, *inside, end))
-    return Placed(tuple(text[a:b] for a, b in extents), tuple(extents))

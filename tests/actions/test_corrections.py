@@ -1,22 +1,27 @@
+"""BRAT documents on their way back in."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pal.actions.corrections import interpret
+from pal.actions.returns import read_corrections
+from pal.formats.readers.registry import Reader
 from pal.formats.standoff import brat, brat_config
 from pal.formats.standoff.marks import Findings
-from pal.project.events import Offer, Sent
-from pal.project.ledger import Batch
-from tests.helpers import sentence, sentences
+from pal.project.access import snapshot
+from pal.project.folders import locate
+from tests.helpers import STYLE, as_columns, sentence, sentences
 
 TEXT = "Bad knee pain needs rest .\nGave ibuprofen-gel twice .\n"
 
 
-def read(tmp_path, ann, text=TEXT, resolve=False, batches=(), types=()):
-    (tmp_path / "d.txt").write_bytes(text.encode())
-    (tmp_path / "d.ann").write_bytes(ann.encode())
-    (document,) = brat.read_document(tmp_path / "d.ann", types, resolve)
-    return interpret(document, batches, types).sentences, document.findings
+def read(tmp_path, ann, text=TEXT, resolve=False, name="d"):
+    (tmp_path / "settings.py").write_text("minority_classes = ['B-x', 'I-x', 'B-y', 'I-y', 'B-z']")
+    (tmp_path / f"{name}.txt").write_bytes(text.encode())
+    (tmp_path / f"{name}.ann").write_bytes(ann.encode())
+    reader = Reader(STYLE, (), Findings(resolve))
+    (correction,) = read_corrections(snapshot(locate(str(tmp_path))), reader, tmp_path / name)
+    return correction.sentences, correction.findings
 
 
 @pytest.mark.parametrize(
@@ -30,11 +35,11 @@ def read(tmp_path, ann, text=TEXT, resolve=False, batches=(), types=()):
         ("T1\tx 4 8\n", "Bad [x knee] pain needs rest .", ""),
         ("T1\tx 4 8\tknee\t0.93\n", "Bad [x knee] pain needs rest .", ""),
         ("T1\tx 5 9\tnee \n", "Bad [x knee] pain needs rest .", "widened to 'knee'"),
-        ("T1\tx 4 8\tknee\nT2\tx 4 8\tknee\n", "Bad [x knee] pain needs rest .", "taken once"),
+        ("T1\tx 4 8\tknee\nT2\tx 4 8\tknee\n", "Bad [x knee] pain needs rest .", ""),
         (
             "T1\tx 4 8\tknee\nA1\tneg T1\n#1\tAnnotatorNotes T1\thm\n*\tsame T1 T1\n",
             "Bad [x knee] pain needs rest .",
-            "3 lines of notes",
+            "",
         ),
     ],
 )
@@ -81,9 +86,6 @@ def test_all_problems_are_listed_with_line_id_and_text(tmp_path):
     damage = "T6\tx 27 31\tTook\nT7\tx 90 95\tlater\nT8 x 27 31 Gave\nT1\tx 27 31\tGave\n"
     problems = "\n".join(read(tmp_path, CLASHES + damage)[1].problems)
     for expected in [
-        "d.ann, line 1: T1 (x 'knee') is nested in",
-        "d.ann, line 3: T3 (z 'pain needs') overlaps",
-        "d.ann, line 4: T4 (x 'rest twice') is discontinuous",
         "d.ann, line 5: T5 (x '') covers no token",
         "d.ann, line 6: T6 (x 'Took') does not match its offsets, which hold 'Gave'",
         "d.ann, line 7: T7 (x 'later') has offsets 90 to 95, beyond",
@@ -93,25 +95,25 @@ def test_all_problems_are_listed_with_line_id_and_text(tmp_path):
         assert expected in problems
 
 
-def test_resolving_keeps_the_longest_and_lists_each_change(tmp_path):
+def test_of_clashing_spans_the_outermost_become_chunks(tmp_path):
     found, findings = read(tmp_path, CLASHES, resolve=True)
     assert found == [
         sentence("[y Bad knee pain] needs [x rest] ."),
         sentence("Gave ibuprofen-gel [x twice] ."),
     ]
-    assert (len(findings.notes), findings.problems) == (4, [])
+    assert (len(findings.notes), findings.problems) == (1, [])
 
 
 @given(
     st.lists(sentences().filter(lambda s: all(map(str.strip, s.tokens))), min_size=1, max_size=4)
 )
-def test_a_batch_comes_back_with_its_own_tokens_and_types(tmp_path, written):
+def test_a_batch_comes_back_with_its_own_tokens_and_types(tmp_path_factory, written):
     types = ("drug", "body-part", "läkemedel")
     text, ann = brat.write_standoff(written, brat_config.brat_names(types))
     assert len(ann.splitlines()) == sum(len(s.spans) for s in written)
-    offers = tuple(Offer(str(n), own.tokens, (), own.spans) for n, own in enumerate(written))
-    batches = [Batch(Sent(stamp="20260101_000000", purpose="training", offers=offers))]
-    assert read(tmp_path, ann, text, batches=batches, types=types) == (written, Findings())
+    (folder := tmp_path_factory.mktemp("batch") / "tolabel").mkdir()
+    (folder / "tolabel_20260101_000000.csv").write_bytes(as_columns(written).encode())
+    assert read(folder.parent, ann, text, name="20260101_000000") == (written, Findings())
 
 
 def test_types_that_brat_would_confuse_get_names_of_their_own():

@@ -1,0 +1,123 @@
+"""Reading what comes back from an annotation tool, and finding the batch that it answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pal.actions.corrections import Correction, Interpreter, lines_of
+from pal.errors import PalError, error_list
+from pal.formats.readers.registry import Reader
+from pal.formats.sources import Source
+from pal.formats.standoff.marks import Findings
+from pal.project.contents import Contents
+from pal.project.folders import STAMP
+from pal.project.ledger import Batch
+from pal.text.placed import as_line
+from pal.text.sentences import Sentence, count_chunks
+
+
+class _Return(NamedTuple):
+    """The rows of one file that are of one batch, or of none."""
+
+    path: Path
+    name: str
+    sources: list[Source]
+    findings: Findings
+
+
+def find_annotated(path: Path) -> list[Path]:
+    """A BRAT document needs no suffix. A folder stands for its BRAT documents if it has any."""
+    if path.is_dir():
+        files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
+        found = [file for file in files if file.suffix.lower() == ".ann"]
+        found = found or [file for file in files if file.suffix.lower() not in (".conf", ".xml")]
+        if not found:
+            raise PalError(f"There is no annotated file in {path}.")
+        return found
+    ann = path.with_suffix(".ann") if path.suffix == ".txt" else path.with_name(path.name + ".ann")
+    for candidate in (ann, path):
+        if candidate.is_file():
+            return [candidate]
+    raise PalError(
+        f"There is no {path if path.suffix else ann}. Name a BRAT document, a folder of them, "
+        "or a file that another tool has exported."
+    )
+
+
+def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Correction]:
+    """What cannot be read at all goes into the reader's findings."""
+    batches, found = list(contents.ledger.batches.values()), []
+    overall, interpreter = reader.findings, Interpreter(contents)
+    reader.types = _known_types(contents, batches)
+    reader.empty_is_checked = True  # to import a text is to say that it has been read
+    for file in find_annotated(path):
+        try:
+            for own in _returns(reader, file, overall):
+                batch = _batch_of(own, batches)
+                found.append(interpreter.read(own.path, own.name, own.sources, batch, own.findings))
+        except PalError as error:
+            overall.problems.append(str(error))
+    reader.findings = overall
+    return found
+
+
+def _returns(reader: Reader, file: Path, overall: Findings) -> Iterator[_Return]:
+    reader.findings = findings = Findings(overall.resolve)
+    groups: dict[str, _Return] = {}
+    for source in reader.sources([file]):
+        if source.unchecked or source.test or source.held_out:
+            raise PalError(
+                f"{source.path} has text that is marked Unchecked, or as not for training. Bring "
+                "it in with pal add."
+            )
+        new = _Return(source.path, source.batch or file.stem, [], Findings(overall.resolve))
+        own = groups.setdefault(source.batch, new)
+        own.findings.absorb(findings)  # which has this source's, so that others can be taken
+        findings.clear()
+        own.sources.extend([source] if source.checked else [])
+    overall.problems += findings.problems
+    if not (begun := [own for own in groups.values() if own.sources]):
+        raise PalError(f"{file} has no submitted task, or other annotated text.")
+    yield from begun
+
+
+def _known_types(contents: Contents, batches: Sequence[Batch]) -> list[str]:
+    """A batch for review can hold types that the settings do not list, or list no longer."""
+    sent_out = count_chunks(sentence for batch in batches for sentence in batch.sentences)
+    renamed = (type_ for batch in batches for event in batch.retypings for type_ in event.old)
+    return list(dict.fromkeys([*contents.project.settings.types, *sorted(sent_out), *renamed]))
+
+
+def _batch_of(returned: _Return, batches: Sequence[Batch]) -> Batch | None:
+    """By the time stamp in its name or, if it was renamed, by its text."""
+    stamps = STAMP.findall(returned.name)
+    for batch in batches:
+        if batch.stamp in stamps:
+            return batch
+    lines = Counter(line for source in returned.sources for line in lines_of(source))
+    for batch in sorted(batches, key=lambda own: (not own.is_closed, own.stamp), reverse=True):
+        own = Counter(as_line(offer.tokens).strip(" ") for offer in batch.offers)
+        if lines == own or (not batch.is_closed and lines and lines <= own):
+            return batch
+    return None
+
+
+def current_state(contents: Contents, batch: Batch) -> list[Sentence]:
+    """A batch's sentences, with any corrections that have been made in its BRAT file."""
+    settings, corrected = contents.project.settings, defaultdict(list)
+    if (ann := contents.project.tolabel_dir / f"{batch.name}.ann").is_file():
+        findings = Findings()
+        for correction in read_corrections(contents, Reader(settings.style, (), findings), ann):
+            findings.absorb(correction.findings)
+            is_plain = all(len(extra.chunks) == 1 for extra in correction.extras)
+            if not is_plain or any(len(item.offers) > 1 for item in correction.items):
+                raise PalError(
+                    f"{ann} has spans that nest, overlap, have gaps or cross a line, which the "
+                    "page cannot show. Finish it in BRAT, and run pal import."
+                )
+            for item in correction.items:
+                corrected[item.offers[0].id if item.offers else ""].append(item.sentence)
+        if findings.problems:
+            raise error_list(f"{ann} needs correcting first:", findings.problems)
+    return [next(iter(corrected[offer.id]), offer.sentence) for offer in batch.offers]
