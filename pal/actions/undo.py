@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
+import numpy as np
+
 from pal.actions.retype import STOP_THE_PAGE
 from pal.errors import PalError, error_list
 from pal.formats.columns.pool import read_pool
@@ -59,7 +61,8 @@ def undo(project: Project) -> Undoing:
             _put_back(change, project.root / name, written, folder)
         if isinstance(event, events.Sent):
             _restore_pool_copy(change, event)
-        gone = event.pooled if isinstance(event, events.Added) else ()
+        pooled = event.pooled if isinstance(event, events.Added) else b""
+        gone = tuple(np.frombuffer(pooled, "<u8").tolist())
         change.record(events.Undone(target=event.key, gone=gone))
     return Undoing(
         kind,

@@ -52,7 +52,7 @@ class Change:
         self.leaving: list[int] | None = None  # if fewer than its event calls gone are in the pool
         self.removed: list[int] = []  # positions in the pool
         self.inserted = Amount(0, 0)
-        self._pooled: list[int] = []
+        self._pooled = b""
 
     def write(self, path: Path, content: str | bytes | None) -> None:
         """Write or delete a file so that undo can restore it. What was there goes to replaced/."""
@@ -93,7 +93,7 @@ class Change:
             bare = tuple((n, corpus[n]) for n in self.removed if rows[n] < 0)
             event = replace(event, files=self.files, left_pool=tuple(self.removed), left_bare=bare)
         if isinstance(event, events.Added):
-            event = replace(event, pooled=tuple(self._pooled))
+            event = replace(event, pooled=self._pooled)
         self.transaction.write(event_path(self.project, event), records.encode(event))
         self.transaction.commit()
         return event
@@ -124,7 +124,7 @@ class Change:
         pool = Pool(contents.pool.corpus, Register(library, contents.ledger))
         difference = pool.difference(None, event.gone if self.leaving is None else self.leaving)
         self.removed = _preferring(pool.corpus, difference.stale, taken)
-        self._pooled = pool.register.fingerprints[difference.missing].tolist()
+        self._pooled = pool.register.fingerprints[difference.missing].astype("<u8").tobytes()
         texts, rows = _whole_texts(pool.register, difference.missing, contents.library)
         insert = pool.insertions(rows, difference.missing_bare)
         if isinstance(event, events.Undone):

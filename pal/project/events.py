@@ -124,7 +124,7 @@ class Event(
 class Added(Event, frozen=True, kw_only=True):
     """Documents came in."""
 
-    pooled: tuple[int, ...] = ()  # the fingerprints of the sentences that it put in the pool
+    pooled: bytes = b""  # the fingerprints of the sentences that it put in the pool, packed
 
 
 class ModelFigures(Struct, frozen=True):

@@ -54,7 +54,12 @@ class Library:
             prints.append(index.fingerprints[own >= 0])
         self.ends: Array = np.concatenate(ends)
         self.fingerprints: Array = np.concatenate(prints)
-        self.starts: Array = np.maximum(np.append(0, self.ends)[:-1], self.ends & ~_LOW)
+
+    @property
+    def starts(self) -> Array:
+        """Worked out each time, to spare the memory."""
+        starts: Array = np.maximum(np.append(0, self.ends)[:-1], self.ends & ~_LOW)
+        return starts
 
     def _take(self, path: Path, head: Head) -> int:
         """The number of the document's text, or -1 if an earlier document has that text."""

@@ -7,7 +7,6 @@ that the register expects in the pool, and so on. What is left over belongs to n
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -32,18 +31,19 @@ class Pool:
     def __init__(self, corpus: Corpus, register: Register) -> None:
         self.corpus = corpus
         self.register = register
-        self.expected = np.flatnonzero(register.states == POOL)
+        self.expected = np.flatnonzero(register.states == POOL).astype(np.int32)
         pairs = _pair(corpus.fingerprints, register.fingerprints[self.expected])
-        self.rows: Array = np.append(self.expected, -1)[pairs]  # -1 for a bare sentence
+        self.rows: Array = np.append(self.expected, np.int32(-1))[pairs]  # -1 for a bare sentence
 
-    @cached_property
+    @property
     def bare(self) -> Array:
         """The positions of the sentences that are in no document."""
         return np.flatnonzero(self.rows < 0)
 
     def bare_copies(self, fingerprints: Array) -> dict[int, list[int]]:
         """The positions of the bare sentences with these fingerprints."""
-        positions = self.bare[among(self.corpus.fingerprints[self.bare], fingerprints)]
+        bare = self.bare
+        positions = bare[among(self.corpus.fingerprints[bare], fingerprints)]
         copies = defaultdict(list)
         for position in positions.tolist():
             copies[int(self.corpus.fingerprints[position])].append(position)

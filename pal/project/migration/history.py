@@ -164,7 +164,7 @@ class Conversion:
             event = self._import(details.documents)
         else:
             judgements = tuple(own for name in files for own in self.files.get(name, ()))
-            pooled = tuple(Corpus.of(record.added).fingerprints.tolist())
+            pooled = Corpus.of(record.added).fingerprints.astype("<u8").tobytes()
             event = events.Added(judgements=judgements, pooled=pooled)
         yield replace(event, time=record.time, files=files)
         if record.undone:

@@ -33,8 +33,9 @@ class Identities:
         self._prints: Mapping[Tokens, int] = dict(zip(distinct, prints.tolist(), strict=True))
         self._in_texts: dict[int, deque[str]] = defaultdict(deque)
         self._in_text: dict[tuple[int, str], deque[str]] = defaultdict(deque)
+        starts = library.starts
         for row in np.flatnonzero(among(library.fingerprints, prints)).tolist():
-            id_ = library.id_at(int(library.starts[row]), int(library.ends[row]))
+            id_ = library.id_at(int(starts[row]), int(library.ends[row]))
             self._in_texts[fingerprint := int(library.fingerprints[row])].append(id_)
             self._in_text[fingerprint, ids.stem(id_)].append(id_)
         self._first = {fingerprint: own[0] for fingerprint, own in self._in_texts.items()}
