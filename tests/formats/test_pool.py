@@ -86,7 +86,7 @@ def test_an_unclear_pool_is_refused_with_line_and_cause(tmp_path, content, messa
 
 @given(st.lists(st.lists(tokens, min_size=1, max_size=4).map(tuple), max_size=6), st.data())
 def test_any_edit_keeps_the_order_and_the_tokens(tmp_path, sentences, data):
-    sentences = [("first",) * 30, *sentences]  # so that tokens with a space are the exception
+    sentences = [("first",), *sentences]  # so that no token is taken for a header
     pool = pool_with(tmp_path, write_pool(sentences))
     assert list(pool.corpus) == sentences
     gone = data.draw(st.sets(st.integers(0, len(sentences) - 1)))
@@ -132,3 +132,8 @@ def test_a_pool_without_marks_has_no_documents_and_comments_are_no_tokens(tmp_pa
 def test_a_token_that_looks_like_something_else_is_written_so_that_it_reads_back(tmp_path, token):
     written = [(token, "a", "b") if " " in token else (token,)]
     assert list(pool_with(tmp_path, write_pool(written)).corpus) == written
+
+
+def test_a_token_with_a_space_stays_whole_when_little_else_is_left(tmp_path):
+    pool = pool_with(tmp_path, write_pool([("a", "b", "c"), ("New York",)]))
+    assert list(pool_with(tmp_path, b"".join(pool.edited({0}))).corpus) == [("New York",)]

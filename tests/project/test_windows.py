@@ -3,6 +3,7 @@
 import errno
 import ntpath
 import os
+import sys
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
@@ -118,6 +119,8 @@ def test_an_export_is_not_made_in_a_private_folder(tmp_path, monkeypatch):
         real(path, mode)
 
     monkeypatch.setattr(os, "mkdir", mkdir)
+    if sys.version_info < (3, 11):  # where pathlib keeps a reference of its own
+        monkeypatch.setattr(tmp_path._accessor, "mkdir", mkdir)
     write_output([(tmp_path / "x/a.txt", "")], tmp_path / "x", overwrite=False)
     assert set(modes) == {0o777}
     assert [path.name for path in tmp_path.iterdir()] == ["x"]

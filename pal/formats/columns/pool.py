@@ -19,9 +19,10 @@ from pal.formats.files import line_blocks
 from pal.text.corpus import Array, Corpus, starts_of
 from pal.text.sentences import Tokens, as_text
 
-# Alone on a line, these would look like a comment, a conflict marker or columns with a comma.
-_LIKE_A_LABEL = re.compile('O(?:"|(?<=[,;]O))\n')
-_MISLEADING = re.compile(r'# |[<>|]{7} |.*(?:[,;]O|"O")$')
+# Alone on a line, these could look like columns, a comment or a conflict marker. A tab after one
+# marks it as whole.
+_MISLEADING = re.compile(r'^.*(?: .*|[,;]O|"O")$', re.MULTILINE)
+_LIKE_A_LABEL = re.compile('O(?:"|(?<=[,;]O))\n')  # a quicker search, for those with no space
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +88,11 @@ def write_pool(sentences: Iterable[Tokens], line_end: str = "\n") -> bytes:
 def text_blocks(texts: Iterable[str], line_end: str = "\n") -> Iterator[bytes]:
     """The lines of a pool, from texts with tabs between tokens and a line for each sentence."""
     for text in filter(None, texts):
-        lines, end = text.replace("\n", "\n\n").replace("\t", "\n") + "\n", line_end
-        if " " in lines or _LIKE_A_LABEL.search(lines):
-            tokens = list(filter(None, lines.split("\n")))
-            like_columns = 2 * sum(" " in token for token in tokens) > len(tokens)
-            if like_columns or any(map(_MISLEADING.match, tokens)):
-                end = "\t\n"  # which marks each token as whole
-        if end != "\n":
-            lines = lines.replace("\n", end).replace(end * 2, end + "\n")
+        lines = text.replace("\n", "\n\n").replace("\t", "\n") + "\n"
+        if line_end != "\n":
+            lines = lines.replace("\n", line_end).replace(line_end * 2, line_end + "\n")
+        elif " " in lines or _LIKE_A_LABEL.search(lines):
+            lines = _MISLEADING.sub("\\g<0>\t", lines)
         yield (lines + "\n").encode()
 
 
