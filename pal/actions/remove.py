@@ -1,5 +1,6 @@
 """Withdrawing documents from a project, as when consent is withdrawn."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -70,7 +71,9 @@ def _named(library: Library, names: Sequence[str]) -> set[tuple[Path, Head]]:
             "A document is named by its file, less the suffix, or by its row's id."
         )
     wanted = set(names)
-    return {(p, head) for p, head in library.heads if head.name in wanted or head.group in wanted}
+    found = {(h.name, h.key) for _, h in library.heads if h.name in wanted or h.group in wanted}
+    # A document that was given its group later has a record from each time.
+    return {(path, head) for path, head in library.heads if (head.name, head.key) in found}
 
 
 def _erase(
@@ -107,7 +110,9 @@ def _erase(
 def _traces(project: Project, sentences: list[Tokens]) -> Iterator[Path]:
     """The files below the project's folder that have one of these sentences, less white space."""
     texts = sorted({"".join(" ".join(tokens).split()) for tokens in sentences}, key=len)[-_SOUGHT:]
-    sought = [text.encode() for text in texts if len(text) >= _SHORTEST_SOUGHT]
+    texts = [text for text in texts if len(text) >= _SHORTEST_SOUGHT]
+    escaped = (json.dumps(own, ensure_ascii=only)[1:-1] for own in texts for only in (True, False))
+    sought = {text.encode() for text in (*texts, *escaped)}
     for path in sorted(project.root.rglob("*")) if sought else ():
         if ".git" in path.parts or not path.is_file() or path.stat().st_size > _LARGEST_SEARCHED:
             continue

@@ -84,9 +84,19 @@ class Change:
         self.transaction.commit()
         return answer
 
-    def record(self, event: E, taken: Collection[int] = (), keep_older: bool = True) -> E:
-        """Record a command's event. `taken` are the pool positions of the sentences it names."""
-        event = self._apply(event, keep_older)
+    def record(
+        self,
+        event: E,
+        taken: Collection[int] = (),
+        keep_older: bool = True,
+        erased: Sequence[Slot] = (),
+    ) -> E:
+        """Record a command's event. `taken` are the pool positions of the sentences it names.
+
+        The `erased` judgements leave the files, and the record does not name them.
+        """
+        applied = self._apply(replace(event, withdrawn=(*event.withdrawn, *erased)), keep_older)
+        event = replace(applied, withdrawn=event.withdrawn)
         self._settle_pool(event, taken)
         corpus, rows = self.contents.pool.corpus, self.contents.pool.rows
         if not isinstance(event, events.Undone | events.Removed | events.Edited):

@@ -52,7 +52,7 @@ def erase(
     slots = tuple(slot for slot in ledger.standing if ids.stem(slot[0]) in eraser.texts)
     # First, so that a crash leaves none behind. A cache costs only time.
     _delete_caches(project)
-    event = change.record(replace(event, withdrawn=slots), keep_older=False)
+    change.record(event, keep_older=False, erased=slots)
     _delete_caches(project)
     _marker(project).write_text("\n".join(own.key for own in ledger.in_force(Removed)))
 
@@ -130,18 +130,28 @@ class _Eraser:
     def _without(self, old: Event) -> Event:
         left_bare = tuple(pair for pair in old.left_bare if not self._is_theirs(pair[1]))
         new = replace(old, judgements=self._others(old.judgements), left_bare=left_bare)
-        new = replace(new, layers=tuple(map(self._layer, old.layers)))
+        layers = (layer for layer in old.layers if not self._is_all_theirs(layer.sentences))
+        withdrawn = (slot for slot in old.withdrawn if ids.stem(slot[0]) not in self.texts)
+        new = replace(new, layers=tuple(map(self._layer, layers)), withdrawn=tuple(withdrawn))
+        new = replace(new, holds=tuple(hold for hold in old.holds if hold.unit not in self.texts))
         if new != old:
             new = replace(new, files={}, sources={})
         match new:
             case events.Sent():
                 model = new.model and replace(new.model, uncertain_words=[])
                 return replace(new, offers=self._others(new.offers), model=model)
+            case events.Imported():
+                emptied = {j.file for j in old.judgements} - {j.file for j in new.judgements}
+                parts = (part for part in new.parts if part.batch or part.target not in emptied)
+                return replace(new, parts=tuple(parts))
             case events.Edited():
                 return replace(new, pooled=self._others(new.pooled))
             case events.Answer() if self._goes(new.sentence, new.tokens):
                 return replace(new, status="withdrawn", tokens=(), spans=(), suggested=None)
         return new
+
+    def _is_all_theirs(self, sentence_ids: Sequence[str]) -> bool:
+        return bool(sentence_ids) and self.texts.issuperset(map(ids.stem, sentence_ids))
 
     def _layer(self, layer: events.Layer) -> events.Layer:
         """Its notes and attributes may quote the text."""

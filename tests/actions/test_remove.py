@@ -4,7 +4,16 @@ import shutil
 import pytest
 
 from pal.project import index
-from tests.helpers import add_settings, latest, prose, read_folder, sentence, snapshot, write_notes
+from tests.helpers import (
+    add_settings,
+    annotate_notes,
+    latest,
+    prose,
+    read_folder,
+    sentence,
+    snapshot,
+    write_notes,
+)
 from tests.study import DATA, GOLD, Study, notes
 from tests.tools import correct, latest_batch
 
@@ -94,3 +103,48 @@ def test_an_unknown_name_removes_nothing(pal, tmp_path, names):
     study = Study.of(pal, tmp_path, notes(2))
     assert "no document or group named 'nobody'" in study("remove", *names, "--yes", fails=True)
     assert study.sizes() == {"pool": 8}
+
+
+def write_table(path, **columns):
+    rows = ({"id": n, "text": prose(own)} | columns for n, own in enumerate(SECRET))
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.mark.parametrize("first", [(), ("--group", "ward")])
+def test_a_group_that_was_named_later_goes_too(pal, tmp_path, first):
+    table = write_table(tmp_path / "rows.jsonl", ward="north", patient="p1")
+    study = Study.of(pal, tmp_path, table, *first)
+    study("add", table, "--group", "patient")
+    assert "with 12 sentences" in study("remove", "p1", "--yes")
+    assert leaks(study.root) == []
+
+
+def test_its_name_goes_too(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {**notes(2), "Zebulon": SECRET})
+    folder = annotate_notes(tmp_path / "back", {**notes(1), "Zebulon": SECRET})
+    with (folder / "Zebulon.ann").open("a") as ann:
+        ann.write("A1\tNegated T1\n")
+    study("import", "--annotated", folder)
+    study.edit("labelled/Zebulon.csv", "things\tO\n", "things\tO\n\n")
+    study("remove", "Zebulon", "--yes")
+    assert (leaks(study.root), list(study.root.rglob("Zeb*"))) == ([], [])
+    assert study.sizes() == {"labelled": 4, "pool": 4}
+
+
+def test_it_is_not_held_out_when_it_is_added_again(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {"secret": SECRET})
+    study("select", "--evaluation", 4)
+    study("remove", "secret", "--yes")
+    study("add", tmp_path / "texts")
+    assert study.sizes() == {"pool": 12}
+
+
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_a_json_file_that_has_it_escaped_is_named(pal, tmp_path, ensure_ascii):
+    secret = sentence('Åsa Öberg sa " nej " till vården .')
+    study = Study.of(pal, tmp_path, {**notes(1), "secret": [secret]})
+    (study.root / "tasks.json").write_bytes(
+        json.dumps([prose(secret)], ensure_ascii=ensure_ascii).encode()
+    )
+    assert "tasks.json" in study("remove", "secret", "--yes")
