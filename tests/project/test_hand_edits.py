@@ -125,3 +125,37 @@ def test_reconciling_leaves_the_labelled_files_alone(study):
     study("status")
     assert (snapshot(study.root), list(study.root.glob("ledger/*"))) == (before, events)
     assert len(read_folder(study.root)) == 7
+
+
+FIRST_HALF = "She\tO\ntook\tO\nasprin\tB-drug\n"
+SECOND_HALF = "for\tO\nback\tB-disorder\npain\tI-disorder\n.\tO\n"
+
+
+@pytest.mark.parametrize("deleted", [FIRST_HALF, SECOND_HALF, "She\tO\ntook\tO\n"])
+def test_a_deleted_part_of_a_sentence_is_in_the_pool_until_it_is_put_back(study, deleted):
+    path = next(study.root.glob("labelled/*"))
+    before = path.read_bytes()
+    study.edit("labelled/*", deleted, "")
+    assert study.sizes() == {"labelled": 7, "pool": 1}
+    assert pool_of(study.root) == [tuple(line.split("\t")[0] for line in deleted.splitlines())]
+    path.write_bytes(before)
+    assert (study.sizes(), study.documents()["note"]["label"]) == ({"labelled": 7}, marks_of(NOTE))
+
+
+def test_a_part_that_is_moved_to_another_file_keeps_its_place_in_the_document(study):
+    study.edit("labelled/*", SECOND_HALF, "")
+    (study.root / "labelled/other.csv").write_bytes(SECOND_HALF.encode())
+    assert (study.sizes(), study.documents()["note"]["label"]) == ({"labelled": 8}, marks_of(NOTE))
+
+
+def test_one_token_that_is_struck_out_is_no_sentence_for_the_pool(study):
+    study.edit("labelled/*", "She\tO\n", "")
+    assert study.sizes() == {"labelled": 7}
+
+
+def test_deleted_labels_are_pointed_out_once(study):
+    study.edit("labelled/*", "eased\tO\n.\tO\n\n", "eased\tO\n.\tO\n")
+    assert "No longer in" not in study("status")
+    study.edit("labelled/*", FIRST_HALF + SECOND_HALF, "")
+    assert ": 1 labelled sentence." in study("status")
+    assert "No longer in" not in study("status")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pal.errors import counted
+from pal.errors import counted, listed
 from pal.formats.columns.pool import PoolFile, guard_first_line, write_pool
 from pal.project import ids
 from pal.project.events import Edited, Event
@@ -60,10 +60,15 @@ def reconcile(folders: Folders) -> Pool:
             folders.record(edit)
             moved.update(id_ for id_, _ in edit.withdrawn)
             moved.update(j.id for j in edit.judgements if not j.file)
+            moved.update(ref.id for ref in edit.pooled)
 
     # A label hides a skip, so what a hand did to the skipped shows only before labels change.
     is_skipped_edited = folders.skipped != _skipped(ledger) and not is_merged
-    record(reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types))
+    edit = reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types)
+    known = len(ledger.labelled)
+    record(edit)
+    if len(ledger.labelled) < known:  # or else they were only respelt
+        project.notes.extend(_deletions(edit, ledger))
     if is_skipped_edited:
         record(unlabelled.reconcile_skipped(folders.skipped, folders.pool()))
     if folders.skipped != _skipped(ledger):
@@ -78,6 +83,18 @@ def reconcile(folders: Folders) -> Pool:
     if has_new_types or ledger.is_merged or ledger.unsettled():
         folders.record(_NOTHING)  # from here on, the files are the truth again
     return pool
+
+
+def _deletions(edit: Edited, ledger: Ledger) -> list[str]:
+    """It may be a slip, such as saving from an editor that had an older version open."""
+    recut = set(edit.recut)
+    files = [file for id_, file in edit.withdrawn if id_ not in recut and not ledger.is_judged(id_)]
+    if not files:
+        return []
+    return [
+        f"No longer in {listed(sorted(set(files)))}: {counted(len(files), 'labelled sentence')}. "
+        "The ledger keeps their labels, but they are not used."
+    ]
 
 
 def _reconcile_pool(folders: Folders, pool: Pool, trusted: set[str] | None) -> Pool:

@@ -1,5 +1,6 @@
 """Matching the labelled files to the ledger, and saying as judgements what a hand has changed."""
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import (
     Callable,
@@ -13,6 +14,7 @@ from collections.abc import (
 )
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -26,6 +28,7 @@ from pal.project.reconcile.realign import realign
 from pal.project.register import Register
 from pal.project.shelves import Shelf
 from pal.text.corpus import Corpus
+from pal.text.placed import Extent
 from pal.text.sentences import Sentence
 
 _MOST_TRIED = 2_500  # pairs of a lost sentence and a new line; a hand makes far fewer
@@ -60,8 +63,10 @@ def reconcile_labels(
             lines += [_Line(shelf, sentence) for sentence in sentences]
     lost = _match(lines, [judgement for own in expected.values() for judgement in own])
     returning = [j for j in ledger.withdrawn.values() if j.file and not ledger.is_judged(j.id)]
-    recut = _realign(lines, lost, expected, library)
+    recut = _restore(lines, lost, returning)
+    recut |= _realign(lines, [j for j in lost if j.id not in recut], expected, library)
     _match(lines, list({judgement.id: judgement for judgement in returning}.values()))
+    rest = _match(lines, list(_left_over([j for j in lost if j.id in recut], lines)))
     if new := [line for line in lines if not line.judgement]:
         _claim(new, Pool(pool, Register(library, ledger)), types)
     judgements = _revise(lines, ledger, types)
@@ -72,6 +77,7 @@ def reconcile_labels(
         judgements=tuple(judgements),
         withdrawn=tuple(judgement.slot for judgement in withdrawn),
         recut=tuple(sorted(recut - present)),
+        pooled=tuple(judgement.ref for judgement in rest),
         dropped=tuple(j.id for j in withdrawn if _is_deleted(j, ledger) and j.id not in present),
     )
 
@@ -79,6 +85,48 @@ def reconcile_labels(
 def _is_deleted(judgement: Judgement, ledger: Ledger) -> bool:
     """A document's sentence goes back to the pool instead, and a second opinion just goes."""
     return ids.is_bare(judgement.id) and ledger.labelled[judgement.id] == 1
+
+
+def _by_text(sentence_ids: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for id_ in sentence_ids:
+        if not ids.is_bare(id_):
+            found[ids.stem(id_)].append(id_)
+    return found
+
+
+def _restore(lines: list[_Line], lost: list[Judgement], returning: list[Judgement]) -> set[str]:
+    """Take new lines for the sentences that lost ones were once cut from. Returns the ids recut."""
+    new = [line for line in lines if not line.judgement]
+    tokens, cuts = {line.sentence.tokens for line in new}, _by_text(j.id for j in lost)
+    pieces = {
+        old: own
+        for old in returning
+        if old.tokens in tokens
+        and (own := [id_ for id_ in cuts[ids.stem(old.id)] if ids.overlap(id_, old.id)])
+    }
+    _match(new, list({old.id: old for old in pieces}.values()))
+    return {id_ for line in new if line.judgement for id_ in pieces[line.judgement]}
+
+
+def _left_over(recut: list[Judgement], lines: list[_Line]) -> Iterator[Judgement]:
+    """The parts of these that no line has any more. A lone token was struck out, not split off."""
+    by_text = _by_text({line.judgement.id for line in lines if recut and line.judgement})
+    edges = {key: sorted(map(ids.stretch, own)) for key, own in by_text.items()}
+    for old in {judgement.id: judgement for judgement in recut}.values():
+        key, placed = ids.stem(old.id), zip(old.tokens, old.stretches(), strict=True)
+        marked = [(_meets(edges.get(key, []), at), token, at) for token, at in placed]
+        for is_kept, run in groupby(marked, itemgetter(0)):
+            _, tokens, stretches = zip(*run, strict=True)
+            if not is_kept and len(tokens) > 1 and stretches[0][0] < stretches[-1][1]:
+                ref = Ref(ids.in_text(key, stretches[0][0], stretches[-1][1]), tokens)
+                ref = ref if stretches == ref.stretches() else Ref(ref.id, tokens, stretches)
+                yield _judgement(ref, old.file, old.types)
+
+
+def _meets(ordered: Sequence[Extent], stretch: Extent) -> bool:
+    begun = bisect_left(ordered, (stretch[1], 0))
+    return begun > 0 and ordered[begun - 1][1] > stretch[0]
 
 
 def _match(lines: list[_Line], judgements: list[Judgement]) -> list[Judgement]:
