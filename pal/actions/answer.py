@@ -69,7 +69,12 @@ class AnswerBook:
     def is_in_pool(self, ref: Ref) -> bool:
         if self.ledger.state(ref.id) != "pool":
             return False
-        return ids.is_bare(ref.id) or self.contents.register.may_be_offered(ref.id)
+        contents = self.contents
+        if not ids.is_bare(ref.id):
+            return contents.register.may_be_offered(ref.id)
+        if not contents.pool_file or contents.pool.has_bare(ref.id):
+            return True
+        return ref.id in self.ledger.unsettled()  # taken back, and not in the file again yet
 
     def level_of(self, annotator: str) -> float:
         """Where this annotator left off. A newcomer starts with the hardest sentences."""
@@ -78,13 +83,17 @@ class AnswerBook:
 
     def as_it_stands(self, answer: Answer) -> tuple[Ref, Sentence]:
         """An answered sentence as the files have it, where someone may have corrected it since."""
-        offer = self._under_review(answer.sentence)
-        for slot in offer.revises if offer else self._slots(answer):
-            if judgement := self.ledger.standing.get(slot):
-                return Ref(answer.sentence, judgement.tokens, judgement.edges), judgement.sentence
+        if judgement := self.in_files(answer):
+            return Ref(answer.sentence, judgement.tokens, judgement.edges), judgement.sentence
         raise PalError(
             "That sentence is no longer in the project's files, so it cannot be changed."
         )
+
+    def in_files(self, answer: Answer) -> Judgement | None:
+        """None if the sentence has since been deleted or cut differently."""
+        offer = self._under_review(answer.sentence)
+        slots = offer.revises if offer else self._slots(answer)
+        return next(filter(None, map(self.ledger.standing.get, slots)), None)
 
     def save(self, answer: Answer, ref: Ref) -> None:
         """Move the sentence from where its last answer put it to where this one does."""

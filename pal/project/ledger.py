@@ -210,7 +210,8 @@ class Ledger:
         for event in reversed(self.events):
             if not isinstance(event, Answer):
                 break
-            found.add(event.sentence)
+            if event.status != "superseded":
+                found.add(event.sentence)
         return found
 
     def is_judged(self, id_: str) -> bool:

@@ -7,6 +7,7 @@ that the register expects in the pool, and so on. What is left over belongs to n
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,16 @@ class Pool:
     def bare(self) -> Array:
         """The positions of the sentences that are in no document."""
         return np.flatnonzero(self.rows < 0)
+
+    def has_bare(self, id_: str) -> bool:
+        """Whether the file has a copy of this sentence that is in no document."""
+        wanted = np.array([int(ids.stem(id_), 16)], np.uint64)
+        place = int(np.searchsorted(self._bare_prints, wanted)[0])
+        return bool((self._bare_prints[place : place + 1] == wanted).any())
+
+    @cached_property
+    def _bare_prints(self) -> Array:
+        return np.sort(self.corpus.fingerprints[self.bare])
 
     def bare_copies(self, fingerprints: Array) -> dict[int, list[int]]:
         """The positions of the bare sentences with these fingerprints."""

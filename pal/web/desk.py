@@ -134,14 +134,16 @@ class Desk:
         return "Your last answer is taken back."
 
     def _browse(self, seat: _Seat, annotator: str, step: int) -> str:
-        own = [answer.id for answer in self._own(annotator)]
+        own = self._own(annotator)
         at = seat.revising.answer_id if seat.revising else None
-        place = (own.index(at) if at in own else len(own)) + step
+        place = next((n for n, answer in enumerate(own) if answer.id == at), len(own)) + step
+        while 0 <= place < len(own) and not self.book.in_files(own[place]):
+            place += step
         if place < 0:
             return "There is no earlier answer."
         if place < len(own):
-            ref, earlier = self.book.as_it_stands(self.book.ledger.answers[own[place]])
-            seat.revising = Task("revise", ref, earlier, answer_id=own[place])
+            ref, earlier = self.book.as_it_stands(own[place])
+            seat.revising = Task("revise", ref, earlier, answer_id=own[place].id)
         else:
             seat.revising = None
         return ""

@@ -3,7 +3,7 @@
 import pytest
 
 from pal.errors import PalError
-from tests.helpers import latest, read_folder, write_notes
+from tests.helpers import latest, make_project, pool_of, read_folder, write_notes
 from tests.study import DATA, GOLD, Study, notes
 
 
@@ -66,3 +66,37 @@ def test_a_moved_project_gets_no_stray_folder_and_goes_on_when_it_is_back(projec
     assert not project.exists()
     moved.rename(project)
     assert tab.send("answer", pick=0)["answered"] == 1
+
+
+@pytest.mark.parametrize("how", ["absorbed", "deleted"])
+def test_a_bare_sentence_that_has_left_the_pool_is_not_taken(pal, tmp_path, open_tab, worker, how):
+    root = make_project(tmp_path / "bare", DATA[200:230], [own.tokens for own in DATA[:4]])
+    study, tab = Study(pal, root), open_tab(root, mode="plain")
+    if how == "absorbed":
+        study("add", write_notes(tmp_path / "more", notes(1)))
+    else:
+        study.edit("unlabelled/unlabelled.csv", "\n".join(tab.tokens) + "\n\n", "")
+    assert "only in the log" in tab.send("answer", spans=[])["notice"]
+    finish(tab, worker)
+    assert study.sizes() == {"labelled": 34 if how == "absorbed" else 33}
+    assert pool_of(root) == []
+
+
+def test_an_answer_that_is_taken_back_after_a_command_can_be_given_again(project, pal, open_tab):
+    tab = open_tab(project, mode="plain")
+    tab.send("answer", spans=[])
+    pal("status", project)
+    tab.send("undo")
+    assert tab.send("answer", spans=[])["answered"] == 1
+
+
+def test_going_back_passes_over_an_answer_that_a_hand_has_deleted(project, open_tab):
+    tab, answered = open_tab(project, mode="plain"), []
+    for _ in range(3):
+        answered.append(tab.tokens)
+        tab.send("answer", spans=[])
+    lines = "".join(f"{token}\tO\n" for token in answered[1])
+    Study(None, project).edit("labelled/page_*", lines, "")
+    for action, number in [("back", 2), ("back", 0), ("forward", 2)]:
+        tab.send(action)
+        assert tab.tokens == answered[number]
