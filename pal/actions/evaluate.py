@@ -65,7 +65,22 @@ def _test_caveats(contents: Contents, shared: int) -> list[str]:
             "The test set was drawn by sentence, as the pool marks no documents. If it has any, "
             "the scores measure tagging the rest of them, and new ones are likely to score lower."
         )
+    elif count := _of_unknown_document(contents, drawn):
+        caveats.append(
+            f"The training data has {counted(count, 'sentence')} taken from the pool before its "
+            "documents were on record. If the test set's documents had some of them, new "
+            "documents are likely to score lower."
+        )
     return caveats
+
+
+def _of_unknown_document(contents: Contents, drawn: set[str]) -> int:
+    """Training sentences that may be from test documents, since the pool file marked those."""
+    marked = {head.key for path, head in contents.library.texts if path.match("pool_*")}
+    if marked.isdisjoint(sentence.group for sentence in contents.evaluation.sentences):
+        return 0
+    pairs = zip(contents.labelled.judgements, contents.labelled.sentences, strict=True)
+    return sum(not s.group and (j.id in drawn or j.source == "page") for j, s in pairs)
 
 
 def _fold_caveats(labelled: Labelled) -> list[str]:

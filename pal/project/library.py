@@ -99,8 +99,9 @@ class Library:
 
     @cached_property
     def _groups(self) -> dict[str, str]:
-        """The first group of each text that has any."""
-        return {head.key: group_key(head.group) for _, head in self.heads[::-1] if head.group}
+        """Of each text that has any: the group that its first document was given last."""
+        latest = {(head.name, head.key): head.group for _, head in self.heads if head.group}
+        return {key: group_key(group) for (_, key), group in reversed(latest.items())}
 
     # Sentences
 

@@ -115,3 +115,22 @@ def test_a_test_set_that_shares_documents_says_what_it_measures(pal, tmp_path):
     (study.root / "separate_evaluation_data").mkdir()
     max(study.root.glob("labelled/*")).rename(study.root / "separate_evaluation_data/old.csv")
     assert "8 of the 8 test sentences are from documents that are trained on" in study("evaluate")
+
+
+def test_what_left_the_pool_before_it_marked_documents_may_share_them(pal, tmp_path):
+    root = make_project(tmp_path / "bare", DATA[200:230], [s.tokens for s in DATA[:80]], QUICK)
+    (study := Study(pal, root)).round()
+    path = root / "unlabelled/unlabelled.csv"
+    blocks = enumerate(path.read_text().split("\n\n")[:-1])
+    path.write_text("".join("-DOCSTART-\n\n" * (n % 4 == 0) + own + "\n\n" for n, own in blocks))
+    study.round("--evaluation", 5)
+    assert "has 8 sentences taken from the pool before" in " ".join(study("evaluate").split())
+
+
+def test_the_group_that_was_given_last_is_the_unit(pal, tmp_path):
+    rows = ({"id": n, "text": prose(DATA[n]), "a": -n, "b": 1 + n // 4} for n in range(48))
+    (table := tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    study = Study.of(pal, tmp_path, table, "--group", "a")
+    study("add", table, "--group", "b")
+    study("select", "--evaluation", 1)
+    assert study.sizes() == {"pool": 44, "out": 4}
