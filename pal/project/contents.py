@@ -11,7 +11,7 @@ import numpy as np
 from pal.errors import PalError, counted
 from pal.formats.columns.pool import PoolFile
 from pal.project import ids
-from pal.project.events import Slot
+from pal.project.events import Retyped, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
 from pal.project.ledger import Ledger
@@ -140,6 +140,14 @@ class Contents:
                 notes.append(
                     f"The type {type_} is newer than {count}, where it counts as unknown. "
                     "Review them with: pal check --new-types --batch"
+                )
+        renamed = {old: e.new for e in self.ledger.in_force(Retyped) for old in e.old if e.new}
+        for old, new in renamed.items():
+            label = self.project.settings.style.beginning + old
+            if new in self.listed.types and (parts.training.ignored | parts.test.ignored)[label]:
+                notes.append(
+                    f"The type {old} became {new}, but some chunks have the old name, as after a "
+                    f"merge. Give them the new one with: pal types --merge {old} {new}"
                 )
         if parts.held.sentences:
             notes.append(

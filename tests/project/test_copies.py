@@ -185,3 +185,13 @@ def test_other_commands_go_on_while_a_round_trains(pal, tmp_path, monkeypatch, o
     assert (sizes["labelled"], sum(sizes.values())) == (14, 20)
     assert not {*latest_batch(study.root).texts} & {own.tokens for own in read_folder(study.root)}
     assert latest(study.root).exists()
+
+
+def test_labels_with_a_name_that_the_other_clone_has_changed_are_pointed_out(clones):
+    first, second = clones
+    first("types", "--rename", "drug", "medicine")
+    second.round()
+    merge(first, second)
+    assert "pal types --merge drug medicine" in first("status")
+    first("types", "--merge", "drug", "medicine")
+    assert "old name" not in first("status")
