@@ -137,11 +137,18 @@ class Library:
         return members
 
     def held(self, holds: Iterable[Hold]) -> tuple[Array, Array]:
-        """The places where each stretch that is held out starts and ends."""
-        return self.places(
-            ids.in_text(key, *(hold.stretch or (0, _LOW)))
+        """The places where each stretch that is held out starts and ends.
+
+        A whole document takes its group with it, even if it was given one only later.
+        """
+        wanted = dict.fromkeys(
+            (hold.unit if hold.stretch else self._groups.get(hold.unit, hold.unit), hold.stretch)
             for hold in holds
-            for key in self._members.get(hold.unit, [hold.unit])
+        )
+        return self.places(
+            ids.in_text(key, *(stretch or (0, _LOW)))
+            for unit, stretch in wanted
+            for key in self._members.get(unit, [unit])
             if key in self.numbers
         )
 

@@ -134,3 +134,11 @@ def test_the_group_that_was_given_last_is_the_unit(pal, tmp_path):
     study("add", table, "--group", "b")
     study("select", "--evaluation", 1)
     assert study.sizes() == {"pool": 44, "out": 4}
+
+
+def test_a_group_that_is_named_after_the_draw_is_held_out_too(pal, tmp_path, table):
+    path = table("all.jsonl", [(f"d{n}", f"p{n % 6}", prose(s)) for n, s in enumerate(DATA[:36])])
+    study = Study.of(pal, tmp_path, path)
+    study.round("--evaluation", 1)
+    study("add", path, "--group", "patient")
+    assert study.sizes() == {"evaluation": 1, "held_out": 5, "pool": 30}
