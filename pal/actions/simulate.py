@@ -28,15 +28,30 @@ class Simulation:
     full_data: dict[str, float]  # each model's F1 when trained on the whole corpus
 
 
-def read_corpus(reader: Reader, path: Path, language: str) -> list[Sentence]:
-    """The checked sentences, each with its document or group."""
-    found = []
+@dataclass(frozen=True)
+class Gold:
+    """The checked sentences of a corpus. Only PAL's own exports have any but `training`."""
+
+    training: list[Sentence]
+    test: list[Sentence]
+    held_out: list[Sentence]
+
+    @property
+    def every(self) -> list[Sentence]:
+        return [*self.training, *self.test, *self.held_out]
+
+
+def read_corpus(reader: Reader, path: Path, language: str) -> Gold:
+    """Each sentence has its document or group."""
+    found = Gold([], [], [])
     for document in read_documents(reader, [path], language):
         source = document.source
         group = "" if source.loose else source.group or source.name
         for number in sorted(document.checked):
             unknown = frozenset(document.unknown.get(number, ()))
-            found.append(replace(document.sentences[number], unknown=unknown, group=group))
+            part = found.held_out if number in document.held_out else found.training
+            part = found.test if number in document.test else part
+            part.append(replace(document.sentences[number], unknown=unknown, group=group))
     return found
 
 

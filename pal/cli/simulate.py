@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--test",
         type=Path,
         metavar="FILE",
-        help="any annotated file (default: the evaluation data, or else a quarter of the corpus)",
+        help="any annotated file (default: the evaluation data, or else a part of the corpus)",
     )
     add(
         "--strategies",
@@ -101,7 +101,10 @@ def _data(options: Namespace) -> tuple["Project", list[Sentence], list[Sentence]
     settings = project.settings if project else Settings()
     reader = reader_for(options, settings.style, settings.types)
     language = language_for(options, settings.language)
-    corpus = read_corpus(reader, options.corpus, language) if options.corpus else []
+    corpus, own_test = list[Sentence](), list[Sentence]()
+    if options.corpus:
+        given = read_corpus(reader, options.corpus, language)
+        corpus, own_test = (given.training, given.test) if given.training else (given.every, [])
     if project:
         contents = snapshot(project)
         gold, test = contents.labelled.sentences, contents.evaluation.sentences
@@ -112,9 +115,10 @@ def _data(options: Namespace) -> tuple["Project", list[Sentence], list[Sentence]
     else:
         require_chunks(project, contents.labelled)
     if options.test:
-        test = with_listed_labels(
-            project, read_corpus(reader, options.test, language), options.test
-        )
+        given = read_corpus(reader, options.test, language)
+        test = with_listed_labels(project, given.test or given.every, options.test)
+    elif own_test and not test:
+        test = with_listed_labels(project, own_test, options.corpus)
     project.notes.extend(reader.findings.notes)
     return (project, gold, test) if test else (project, *hold_out(gold))
 

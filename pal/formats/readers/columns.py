@@ -5,6 +5,7 @@ A project's own files are read by `read_columns`. This tells it how to split the
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from statistics import median
 
@@ -20,7 +21,11 @@ from pal.text.sentences import Sentence
 
 # With no spaces to go by, a line of Chinese or Japanese shows by its length or its punctuation.
 _SEVERAL_WORDS = re.compile(r"\s|.[,;].|.[，。！？、]|[\u3040-\u309f\u4e00-\u9fff]{7}")
-_NOT_GOLD = {"predicted": "a model's guesses", "held_out": "held-out sentences"}
+_NOT_FOR_TRAINING = {
+    "predicted": "a model's guesses, so only its tokens were read",
+    "test": "test sentences, so it was read as such",
+    "held_out": "held-out sentences, so it was read as such",
+}
 
 
 def recognises(file: InputFile) -> bool:
@@ -45,7 +50,22 @@ def _has_bare_tokens(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Source]:
-    dialect, options = find_dialect(file), file.options
+    """The name is all that tells PAL's other exported files from the one with training data."""
+    dialect, standing = find_dialect(file), tokens.standing_by_name(file)
+    if dialect is None or file.options.ignore_labels or standing not in _NOT_FOR_TRAINING:
+        yield from _sources(file, dialect)
+        return
+    file.note(
+        f"PAL gives such a name to {_NOT_FOR_TRAINING[standing]}. If it is training data, take "
+        f".{standing} out of its name."
+    )
+    options = replace(file.options, ignore_labels=standing == "predicted", empty_is_checked=True)
+    for source in _sources(InputFile(file.path, file.name, options, file.tally), dialect):
+        yield tokens.set_apart(source, standing)
+
+
+def _sources(file: InputFile, dialect: Dialect | None) -> Iterator[Source]:
+    options = file.options
     if dialect is None or (options.ignore_labels and _suits_the_pool(file, dialect)):
         tokens.refuse_inline_tags(file)
         pool = read_pool(file.path)
@@ -74,9 +94,6 @@ def read(file: InputFile) -> Iterator[Source]:
         else:
             spans = [] if options.ignore_labels else [span for s in own for span in s.spans]
             part.add(str(file.path), [word.replace(SPACE, "") for word in own[0].tokens], spans)
-    standing = file.path.stem.rpartition(".")[2]
-    if "." in file.path.stem and standing in _NOT_GOLD and not options.ignore_labels:
-        file.note(f"its labels were read, but PAL gives such a name to {_NOT_GOLD[standing]}.")
     kind = "labelled column file"
     yield from tokens.sources_of(file, list(parts.values()), kind, bool(numbers), bool(dialect))
 

@@ -132,9 +132,4 @@ def _exported(file: InputFile, part: tokens.Part, checked: bool) -> Source:
         for extent, sentence in zip(extents, part.sentences, strict=True)
         if sentence.unknown
     ]
-    return replace(
-        source,
-        test=extents if file.path.stem.endswith(".test") else [],
-        held_out=extents if file.path.stem.endswith(".held_out") else [],
-        unknown=unknown,
-    )
+    return tokens.set_apart(replace(source, unknown=unknown), tokens.standing_by_name(file))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from pal import limits
@@ -103,6 +103,19 @@ def source_of(file: InputFile, part: Part, kind: str, checked: bool, loose: bool
         group=part.group,
         loose=loose,
     )
+
+
+def standing_by_name(file: InputFile) -> str:
+    """As in corpus.test.conll, which an export writes beside its training data."""
+    return file.path.with_suffix("").suffix.removeprefix(".")
+
+
+def set_apart(source: Source, standing: str) -> Source:
+    """With all its sentences as test or held out, if that is the standing."""
+    if standing not in ("test", "held_out"):
+        return source
+    whole = [(0, len(lay_out(source.sentences)[0].rstrip("\n")))]
+    return replace(source, test=whole) if standing == "test" else replace(source, held_out=whole)
 
 
 def sources_of(

@@ -101,5 +101,6 @@ def test_sentences_that_must_not_be_trained_on_say_so(tmp_path, form):
 
 def test_predictions_in_conll_are_pointed_out(tmp_path):
     entry = Entry(sentence("Took [drug zinc]"), "predicted", confidences=[0.5])
-    _, notes = round_trip(tmp_path, "conll", [Text("n1", None, [entry])])
+    (source,), notes = round_trip(tmp_path, "conll", [Text("n1", None, [entry])])
+    assert (source.checked, phrases(source)) == (False, [])
     assert "a model's guesses" in notes[0]

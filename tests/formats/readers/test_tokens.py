@@ -92,7 +92,7 @@ def test_pals_own_sentences_keep_their_documents_and_their_standing(tmp_path):
     empty = row | {"ner_tags": ["O"], "unchecked_types": ["dose"], "document": "n2"}
     content = lines(row, row, empty, row | {"checked": False, "document": None})
     first, second, predicted = read(tmp_path, "a.test.jsonl", content).sources
-    assert (first.name, first.loose, first.test) == ("n1", False, [(0, 4), (5, 9)])
+    assert (first.name, first.loose, first.test) == ("n1", False, [(0, 9)])
     assert (second.checked, second.unknown) == (True, [((0, 4), ("dose",))])
     assert (predicted.checked, predicted.loose, phrases(predicted)) == (False, True, [])
 
