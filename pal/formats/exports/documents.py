@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from pal.formats.exports.texts import Entry, Files, Target, Text, whole
+from pal.formats.readers.stretches import Stretches
 from pal.formats.standoff import tasks
 from pal.formats.standoff.marks import Mark
 from pal.text.details import Details, Relation
@@ -28,11 +29,13 @@ def _row(text: Text) -> dict[str, Any]:
     def where(test: Callable[[Entry], bool]) -> list[list[Any]]:
         return [stretch[:2] for stretch in _stretches(content, pairs, test)]
 
+    predicted = where(lambda entry: entry.standing == "predicted")
+    guessed = Stretches((start, end) for start, end in predicted)
     return {
         "id": text.name,
         "text": content,
         "label": sorted([*(chunk[:3] for chunk in chunks), *fragments]),
-        "spans": list(_spans(text.extras, relations)),
+        "spans": list(_spans(text.extras, relations, guessed)),
         "relations": [
             {"id": r.id, "type": r.type, "kind": r.kind, "arguments": r.arguments}
             | _details(r.details)
@@ -40,7 +43,7 @@ def _row(text: Text) -> dict[str, Any]:
         ],
         "split": text.split,
         "checked": where(lambda entry: entry.by_person),
-        "predicted": where(lambda entry: entry.standing == "predicted"),
+        "predicted": predicted,
         "test": where(lambda entry: entry.standing == "test"),
         "held_out": where(lambda entry: entry.standing == "held_out"),
         "unchecked_types": _stretches(
@@ -54,14 +57,20 @@ def _row(text: Text) -> dict[str, Any]:
     }
 
 
-def _spans(extras: Sequence[Mark], relations: Sequence[Relation]) -> Iterator[dict[str, Any]]:
-    """The extras of which `label` cannot say everything. One with no id of its own is given one."""
+def _spans(
+    extras: Sequence[Mark], relations: Sequence[Relation], predicted: Stretches
+) -> Iterator[dict[str, Any]]:
+    """The extras of which `label` cannot say everything, such as that no model made them.
+
+    One with no id of its own is given one.
+    """
     named = {id_ for relation in relations for _, id_ in relation.arguments}
     taken = {mark.id for mark in extras} | {relation.id for relation in relations}
     free = (id_ for number in count(1) if (id_ := f"T{number}") not in taken)
     given = {""}
     for mark in extras:
-        if len(mark.fragments) > 1 or mark.details or mark.id in named:
+        is_plain = len(mark.fragments) == 1 and not predicted.touch(mark.fragments[0])
+        if not is_plain or mark.details or mark.id in named:
             given.add(id_ := next(free) if mark.id in given else mark.id)
             span = {"id": id_, "type": mark.type, "fragments": sorted(mark.fragments)}
             yield span | _details(mark.details)

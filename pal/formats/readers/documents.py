@@ -115,7 +115,9 @@ def _annotated(file: InputFile, row: Row, source: Source, text: str) -> Source:
         unchecked = document.predicted
     else:
         checked = bool(document.checked)
-        unchecked = Stretches(document.checked).gaps(text)
+        read = Stretches(document.checked)
+        # Its predictions are left out, so a stretch that is said to be both is not gold.
+        unchecked = sorted([*read.gaps(text), *filter(read.touch, document.predicted)])
     # A test document in which no test sentence is checked yet can only have been held out whole.
     is_held = document.split == "test" and not document.test
     return replace(

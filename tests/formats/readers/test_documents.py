@@ -26,6 +26,7 @@ def test_stretches_are_kept_and_predictions_are_not_gold(tmp_path):
     assert (source.unchecked, source.test, source.held_out) == ([(31, 48)], [(0, 19)], [(20, 30)])
     assert source.unknown == [((0, 19), ("dose",))]
     assert not document(tmp_path, checked=[]).checked
+    assert document(tmp_path, checked=[[0, 48]], predicted=[[31, 41]]).unchecked == [(31, 41)]
     assert document(tmp_path, checked=[], split="test").held_out == [(0, 48)]
 
 
