@@ -1,8 +1,10 @@
 """Text with no annotations: a file that is one document, or a table with one on each row."""
 
+import os
+import re
 from collections.abc import Iterator
 
-from pal.errors import PalError
+from pal.errors import PalError, quote
 from pal.formats.files import read_document
 from pal.formats.readers import brat, rows
 from pal.formats.readers.input_file import CSV_SUFFIXES, JSON_SUFFIXES, InputFile
@@ -12,6 +14,7 @@ from pal.formats.sources import Source
 from pal.formats.tables.lines import Row
 
 _WITHOUT = "To read only the text, add --read-as table."
+_INLINE = re.compile(r"<(?:ENAMEX|TIMEX3?|NUMEX) [^<>]*>|<START:[^\s<>]+>")  # MUC's and OpenNLP's
 
 
 def read_text(file: InputFile) -> Iterator[Source]:
@@ -19,7 +22,25 @@ def read_text(file: InputFile) -> Iterator[Source]:
         yield from brat.read(file)
     else:
         refuse_inline_tags(file)
-        yield Source(file.name, "text", file.path, read_document(file.path))
+        text = read_document(file.path)
+        if file.options.form == "auto" and not file.options.ignore_labels:
+            _refuse_other_marks(file, text)
+        yield Source(file.name, "text", file.path, text)
+
+
+def _refuse_other_marks(file: InputFile, text: str) -> None:
+    path, remedy = file.path, "To read only the text, add --read-as text."
+    for other in (path.with_suffix(".a1"), path.with_name(f"{path.name}.ann")):
+        if os.path.isfile(other):  # noqa: PTH113 (Path.is_file fails on too long a name)
+            raise PalError(
+                f"{other} seems to hold annotations of {path.name}. PAL reads them from a file "
+                f"named {path.with_suffix('.ann').name}. {remedy}"
+            )
+    if "<" in text and (tag := _INLINE.search(text)):
+        raise PalError(
+            f"{path} has annotations in its text, such as {quote(tag[0])}, which PAL does not "
+            f"read. Convert it to BRAT or to a column file. {remedy}"
+        )
 
 
 def is_table(file: InputFile) -> bool:

@@ -91,7 +91,7 @@ def listed_spans(value: Any) -> list[Any] | None:
     return None
 
 
-def looks_annotated(value: Any, depth: int = 3) -> bool:
+def looks_annotated(value: Any, depth: int = 5) -> bool:
     """Whether a field holds spans or tags in any shape, even one that PAL cannot read."""
     if isinstance(value, str):
         if value.startswith(("O ", "O,", "B-", "I-")):
@@ -101,10 +101,12 @@ def looks_annotated(value: Any, depth: int = 3) -> bool:
         return False
     if isinstance(value, dict):
         inner = [v[0] if isinstance(v, list) and v else v for v in value.values()]
-        placed = any(isinstance(v, dict) and "start" in v for v in inner) or "offsets" in value
+        placed = "offsets" in value or any(
+            isinstance(v, dict) and not v.keys().isdisjoint(_STARTS) for v in inner
+        )
         return (
             is_span(value)
-            or (placed and any(key in value for key in _TYPES))
+            or (placed and any(key in value for key in (*_TYPES, "obj")))  # PubAnnotation's
             or any(looks_annotated(own, depth - 1) for own in value.values())
         )
     if all(isinstance(item, str) for item in value):
