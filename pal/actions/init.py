@@ -51,7 +51,8 @@ def create_project(
     labels = [prefix + type_ for type_ in types for prefix in ("B-", "I-")]
     settings = Settings(minority_classes=tuple(labels), language=language)
     if fault := fault_in("minority_classes", tuple(labels)) or "".join(faults_between(settings)):
-        raise PalError(f"These types cannot be used: {fault}")
+        remedy = "" if reader.types else " Name those to learn with --types. The others are kept."
+        raise PalError(f"These types cannot be used: {fault}{remedy}")
     english = language_of(language).code == "en"
     text = _SETTINGS.format(
         labels=labels,

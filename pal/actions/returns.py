@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pal.actions.corrections import Correction, Interpreter, lines_of
-from pal.errors import PalError, error_list
+from pal.errors import PalError, error_list, listed
 from pal.formats.readers.registry import Reader
 from pal.formats.sources import Source
 from pal.formats.standoff.marks import Findings
@@ -26,14 +26,22 @@ class _Return(NamedTuple):
     findings: Findings
 
 
-def find_annotated(path: Path) -> list[Path]:
+def find_annotated(path: Path, notes: list[str]) -> list[Path]:
     """A BRAT document needs no suffix. A folder stands for its BRAT documents if it has any."""
     if path.is_dir():
         files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
         found = [file for file in files if file.suffix.lower() == ".ann"]
         found = found or [file for file in files if file.suffix.lower() not in (".conf", ".xml")]
+        others = sorted(set(path.glob("[!.]*")) - set(found))
+        unread = [
+            own.name
+            for own in others
+            if own.suffix.lower() not in (".txt", ".conf", ".xml") and not STAMP.search(own.name)
+        ]
+        remedy = f"Not read in {path}: {listed(unread)}. Import any of these by name."
         if not found:
-            raise PalError(f"There is no annotated file in {path}.")
+            raise error_list(f"There is no annotated file in {path}.", [remedy] if unread else [])
+        notes += [remedy] if unread else []
         return found
     ann = path.with_suffix(".ann") if path.suffix == ".txt" else path.with_name(path.name + ".ann")
     for candidate in (ann, path):
@@ -51,7 +59,7 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
     overall, interpreter = reader.findings, Interpreter(contents)
     reader.types = _known_types(contents, batches)
     reader.empty_is_checked = True  # to import a text is to say that it has been read
-    for file in find_annotated(path):
+    for file in find_annotated(path, overall.notes):
         try:
             for own in _returns(reader, file, overall):
                 batch = _batch_of(own, batches)
@@ -66,7 +74,7 @@ def _returns(reader: Reader, file: Path, overall: Findings) -> Iterator[_Return]
     reader.findings = findings = Findings(overall.resolve)
     groups: dict[str, _Return] = {}
     for source in reader.sources([file]):
-        if source.unchecked or source.test or source.held_out:
+        if source.unchecked or source.unknown or source.test or source.held_out:
             raise PalError(
                 f"{source.path} has text that is marked Unchecked, or as not for training. Bring "
                 "it in with pal add."

@@ -45,7 +45,7 @@ def _lines(path: Path) -> list[int]:
 
 def read_versions(reader: Reader, path: Path) -> list[Version]:
     """The checked sentences of a file or folder. Of a text, each line is taken as one."""
-    reader.empty_is_checked, found, extras = True, [], 0
+    reader.empty_is_checked, found, extras, broken = True, [], 0, 0
     ann = path.with_name(path.name + ".ann")
     numbers: Counter[Path] = Counter()
     for source in reader.sources([ann if ann.is_file() else path]):
@@ -58,6 +58,7 @@ def read_versions(reader: Reader, path: Path) -> list[Version]:
         result = align(grid, marks, Findings(resolve=True), reader.types, breaks=source.unchecked)
         unread = {n for own in source.unchecked for n in result.overlapping(*grid.offsets(own))}
         extras += sum(not extra.chunks for extra in result.extras)
+        broken += sum(len(extra.chunks) > 1 for extra in result.extras)
         for number, sentence in enumerate(result.sentences):
             if source.checked and number not in unread:
                 found.append(Version(sentence, source.path, numbers[source.path]))
@@ -66,6 +67,11 @@ def read_versions(reader: Reader, path: Path) -> list[Version]:
     if extras:
         nested = counted(extras, "nested or overlapping span")
         reader.findings.notes.append(f"Not compared: {nested} in {path}.")
+    if broken:
+        spans = counted(broken, "span")
+        reader.findings.notes.append(
+            f"Compared part by part: {spans} with a gap or a line break in {path}."
+        )
     return found
 
 
