@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pal.actions import layers
 from pal.actions.extras import describe
 from pal.actions.intake import Intake, read_intake
 from pal.errors import PalError, counted, listed
@@ -142,13 +143,14 @@ class _Labels:
         self.training_file = project.relative(project.column_file(project.labelled_dir, stem))
         self.test_file = project.relative(project.column_file(project.evaluation_dir, stem))
         self.judgements: list[Judgement] = []
-        self.layers: list[Layer] = []
+        self.layers: dict[str, Layer] = {}
         self.holds: dict[Hold, None] = {}
         self._sources: dict[Path, None] = {}
         self._clashing: list[str] = []
-        self._layered = {
-            ids.stem(own.sentences[0]) for own in contents.ledger.layers.values() if own.sentences
-        }
+        self._layers: dict[str, dict[str, Layer]] = defaultdict(dict)  # by text, and by name
+        for layer in contents.ledger.layers.values() if intake.annotated else ():
+            for key, part in layers.by_text(layer).items():
+                self._layers[key][layer.name] = part
         self._by_text: dict[str, list[Judgement]] = defaultdict(list)
         for judgement in contents.ledger.standing.values():
             if judgement.file and not ids.is_bare(judgement.id):
@@ -181,7 +183,7 @@ class _Labels:
             m for m in _marks(earlier) if covered[m[0][0]]
         }:
             self._clashing.append(head.name)
-        has_extras = self._take_extras(given, head, refs, again if is_clash else {}, bool(new))
+        has_extras = self._take_extras(given, head, refs, again if is_clash else {}, new)
         if len(apart := given.test | given.held_out) < len(refs):
             self.holds |= {Hold(head.key, ids.stretch(refs[n].id)): None for n in sorted(apart)}
         if new or has_extras:
@@ -196,28 +198,38 @@ class _Labels:
         head: Head,
         refs: list[Ref],
         left_out: dict[int, Judgement],
-        is_new: bool,
+        labelled: list[Judgement],
     ) -> bool:
-        """A text's layer of extras is replaced only by one that comes with new labels."""
+        """They are added to those that the text has, and replace those in newly `labelled` text."""
         extras = tuple(own for own in given.extras if own.pieces[0].sentence not in left_out)
-        if not extras or (head.key in self._layered and not is_new):
+        parts = self._layers[head.key]
+        if not (extras or (head.key in parts and labelled)):
             return False
-        self._layered.add(head.key)
-        sentences = tuple(ref.id for ref in refs)
-        self.layers.append(Layer(head.key, sentences, extras, tuple(given.source.relations)))
+        new = Layer(head.key, tuple(ref.id for ref in refs), extras, tuple(given.source.relations))
+        result, before = new, list(parts.values())
+        if before:
+            old = parts.get(head.key, Layer(head.key, (), ()))
+            fresh = {offset for own in labelled for offset in range(*ids.stretch(own.id))}
+            others = [own for own in before if own is not old]
+            result = layers.merged(old, new, fresh, others)
+            if not left_out and layers.says_more(new, [result, *others]):
+                self._clashing.append(head.name)
+            if not (labelled or layers.says_more(result, before)):
+                return False
+        self.layers[head.key] = parts[head.key] = result
         return True
 
     def event(self) -> events.Added:
         relative = self.project.relative
         return events.Added(
             judgements=tuple(self.judgements),
-            layers=tuple(self.layers),
+            layers=tuple(self.layers.values()),
             holds=tuple(self.holds),
             sources={relative(path): records.digest_of(path) or "" for path in self._sources},
         )
 
     def report(self) -> None:
-        self.project.notes.extend(describe(self.layers))
+        self.project.notes.extend(describe(self.layers.values()))
         if self._clashing:
             self.project.notes.append(
                 f"Some labels of {listed(self._clashing)} are left out: the project has that text "

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -131,12 +131,28 @@ def _made_up(
     name: str, entries: Iterable[tuple[str, Entry]], extras: Extras | None = None
 ) -> Iterator[Text]:
     """Texts of a handy size, from entries with their ids."""
-    rest, number = iter(entries), 1
-    while some := list(islice(rest, _SENTENCES_IN_TEXT)):
+    ties: Iterable[bool] = repeat(False)
+    if extras:
+        entries = list(entries)
+        ties = extras.ties(entries)
+    for number, some in enumerate(_handy(entries, ties), 1):
         own = [entry for _, entry in some]
         text = Text(name if number == 1 else f"{name}_{number}", None, own, continues=number > 1)
         yield extras.onto(text, [id_ for id_, _ in some]) if extras else text
-        number += 1
+
+
+def _handy(
+    entries: Iterable[tuple[str, Entry]], ties: Iterable[bool]
+) -> Iterator[list[tuple[str, Entry]]]:
+    """Runs of entries. None ends at an entry that is tied to the next."""
+    some = []
+    for entry, is_tied in zip(entries, ties, strict=False):
+        some.append(entry)
+        if len(some) >= _SENTENCES_IN_TEXT and not is_tied:
+            yield some
+            some = []
+    if some:
+        yield some
 
 
 def with_predictions(

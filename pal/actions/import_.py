@@ -143,14 +143,14 @@ def _less_page_answers(correction: Correction) -> Correction:
     if not batch or not batch.answers:
         return correction
     findings.absorb(correction.findings)
-    rest = []
+    rest, with_extras = [], {own.pieces[0].sentence for own in correction.extras}
     for item in correction.items:
         if not (answer := batch.answers.get(item.offers[0].id) if item.offers else None):
             rest.append(item)
             continue
         marks = set(on_characters(item.sentence))
         known = (item.suggested, Sentence(answer.tokens, answer.spans))
-        has_extras = any(own.pieces[0].sentence == item.number for own in correction.extras)
+        has_extras = item.number in with_extras
         if has_extras or all(marks != set(on_characters(sentence)) for sentence in known):
             text = quote(" ".join(item.sentence.tokens))
             problem = f"{correction.source}: {text} was corrected here, and differently on the page"

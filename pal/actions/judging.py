@@ -1,13 +1,16 @@
 """Turning corrected documents into judgements, checked against each sentence's present state."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from pal.actions import layers
 from pal.actions.corrections import Correction, Item
-from pal.errors import quote
+from pal.errors import listed, quote
 from pal.formats.inputs import unlearnt
 from pal.project import events, ids
 from pal.project.claims import Claims
@@ -75,9 +78,14 @@ class Judge:
         extras = tuple(e for e in correction.extras if all(p.sentence in taken for p in e.pieces))
         if extras or correction.name in self.ledger.layers:
             sentences = tuple(taken.get(n, "") for n in range(max(taken, default=-1) + 1))
-            self.layers.append(
-                Layer(correction.name, sentences, extras, tuple(correction.relations))
-            )
+            layer = Layer(correction.name, sentences, extras, tuple(correction.relations))
+            self.layers.append(layer)
+            if across := layers.by_text(layer).get(layers.ACROSS):
+                names = listed([e.type for e in across.extras] + [r.type for r in across.relations])
+                correction.findings.notes.append(
+                    f"{correction.source}: no export can hold a relation, or a span as a whole, "
+                    f"that joins lines from different documents ({names})."
+                )
 
     def _target(self, correction: Correction) -> Path:
         project, batch = self.project, correction.batch
@@ -127,11 +135,11 @@ class Judge:
         unknown = unlearnt(correction.extras, self.project.settings.types)
         files = dict(judgement.slot for judgement in earlier)
         made: dict[Slot, Judgement] = {}
-        taken = {}
+        taken, places = {}, _Places(files)
         for item, ref in zip(
             correction.items, self._refs(correction, earlier, claims), strict=True
         ):
-            replaced = [] if ref.id in files else [id_ for id_ in files if _overlap(id_, ref.id)]
+            replaced = [] if ref.id in files else places.overlapping(ref.id)
             if ref.id in files or replaced or self._is_free(correction, item, ref):
                 own = tuple(type_ for type_ in types if type_ not in unknown.get(item.number, ()))
                 slot, spans = (ref.id, files.get(ref.id, file)), item.sentence.spans
@@ -213,5 +221,22 @@ class Judge:
                 return
 
 
-def _overlap(one: str, other: str) -> bool:
-    return not ids.is_bare(one) and not ids.is_bare(other) and ids.overlap(one, other)
+class _Places:
+    """Sentences of documents, in the order of their texts."""
+
+    def __init__(self, sentence_ids: Iterable[str]) -> None:
+        placed = [id_ for id_ in sentence_ids if not ids.is_bare(id_)]
+        self._ids = sorted(placed, key=lambda id_: self._edge(id_, 0))
+        self._starts = [self._edge(id_, 0) for id_ in self._ids]
+        self._reach = list(accumulate((self._edge(id_, 1) for id_ in self._ids), max))
+
+    @staticmethod
+    def _edge(id_: str, side: int) -> tuple[str, int]:
+        return ids.stem(id_), ids.stretch(id_)[side]
+
+    def overlapping(self, id_: str) -> list[str]:
+        if ids.is_bare(id_):
+            return []
+        first = bisect_right(self._reach, self._edge(id_, 0))
+        near = self._ids[first : bisect_left(self._starts, self._edge(id_, 1))]
+        return [own for own in near if ids.overlap(own, id_)]

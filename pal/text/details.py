@@ -21,6 +21,14 @@ class Details(Struct, frozen=True, omit_defaults=True):
     def __bool__(self) -> bool:
         return bool(self.attributes or self.links or self.notes)
 
+    def plus(self, later: "Details") -> "Details":
+        """Of an attribute that both have, the later value counts."""
+        return Details(
+            tuple(dict(self.attributes + later.attributes).items()),
+            tuple(dict.fromkeys(self.links + later.links)),
+            tuple(dict.fromkeys(self.notes + later.notes)),
+        )
+
 
 class Relation(Struct, frozen=True, omit_defaults=True):
     """Between spans or other relations of one document, which it names by their ids."""
@@ -55,3 +63,4 @@ class Extra(Struct, frozen=True, omit_defaults=True):
     pieces: tuple[Piece, ...]
     chunks: tuple[Piece, ...] = ()  # that stand for it in the labelled data, if any do
     details: Details = Details()
+    is_draft: bool = False  # it came in text that nobody had checked

@@ -67,6 +67,7 @@ def align(
     taken = bytearray(starts[-1])
     for start, end in map(grid.offsets, unchecked):
         taken[start:end] = b"\1" * (end - start)
+    unread = bytes(taken)
     chosen = _outermost(marks, runs, {type_.casefold() for type_ in types}, taken)
     chunks = sorted((*run, marks[number].type) for number in chosen for run in runs[number])
     edges = {edge for extent in breaks for edge in grid.offsets(extent)}
@@ -74,7 +75,7 @@ def align(
     related = {id_ for relation in relations for _, id_ in relation.arguments}
     copies = Counter((mark.type, *own) for mark, own in zip(marks, runs, strict=True))
     for number, (mark, own) in enumerate(zip(marks, runs, strict=True)):
-        if not own and not grid.is_original:
+        if not own and not (grid.is_original and mark.fragments):
             findings.conflict(f"{mark} covers no token", "left out")
             continue
         as_chunks = tuple(_piece(result, *run) for run in own)
@@ -83,7 +84,8 @@ def align(
         if number not in chosen or not is_plain or mark.details or mark.id in related:
             learnt = as_chunks if number in chosen else ()
             id_ = mark.id or f"span{number}"
-            result.extras.append(Extra(id_, mark.type, pieces, learnt, mark.details))
+            is_draft = bool(own) and all(unread.find(0, *run) < 0 for run in own)
+            result.extras.append(Extra(id_, mark.type, pieces, learnt, mark.details, is_draft))
     return result
 
 
