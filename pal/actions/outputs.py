@@ -93,7 +93,12 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 
     One from `tempfile` is for its owner only, and on Windows so are the files moved out of it.
     """
-    (folder := parent / f".pal-{token_hex(8)}").mkdir()
+    try:
+        (folder := parent / f".pal-{token_hex(8)}").mkdir()
+    except OSError as error:
+        raise PalError(
+            f"Nothing can be written in {parent} ({error.strerror}). Choose another --output."
+        ) from None
     try:
         yield folder
     finally:

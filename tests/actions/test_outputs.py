@@ -117,3 +117,13 @@ def test_a_file_where_a_folder_must_be_is_refused(tmp_path):
     (tmp_path / "x").write_text("mine")
     with pytest.raises(PalError, match="a folder is needed"):
         write(tmp_path / "x", ["test/a.txt"])
+
+
+def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    def refuse(path, exist_ok=False, **options):
+        if not exist_ok:
+            raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(type(tmp_path), "mkdir", refuse)
+    with pytest.raises(PalError, match=r"written in .* \(Permission denied\). Choose another"):
+        write_output([(tmp_path / "a.conll", "")], tmp_path / "a.conll", overwrite=False)
