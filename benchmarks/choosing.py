@@ -16,7 +16,7 @@ from pal.evaluation.curves import Curve, simulate
 from pal.evaluation.simulation import Schedule
 from pal.formats.columns.pool import write_pool
 from pal.learning.options import TWO_ALTERNATIVES
-from speed import invented_sentences
+from speed import invented
 
 STRATEGIES = (TWO_ALTERNATIVES, "cost_aware", "random")
 
@@ -67,7 +67,7 @@ def delay(corpora: Path) -> None:
     delays: dict[bool, list[float]] = {True: [], False: []}
     with tempfile.TemporaryDirectory() as folder:
         pool = write_project(Path(folder), data, data.sample(500, seed=1))
-        pool.write_bytes(write_pool(invented_sentences(data, 100_000)))
+        pool.write_bytes(write_pool(own.tokens for own in invented(data, 100_000)))
         command = [sys.executable, "-m", "pal", "annotate", f"--project={folder}"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             address = urlsplit(next(line.strip() for line in server.stdout if "http://" in line))

@@ -115,7 +115,7 @@ def _megabytes(pid: object, field: str) -> float:
 def measure(*command: object) -> tuple[float, float]:
     """The seconds that a Python command takes, and its peak memory in MB. It needs Linux.
 
-    The memory is that of the process and its children together.
+    The memory is that of the process and its workers together.
     """
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
@@ -124,7 +124,8 @@ def measure(*command: object) -> tuple[float, float]:
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         with suppress(OSError):
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            together = sum(_megabytes(pid, "VmRSS") for pid in (process.pid, *children))
+            workers = [n for n in children if b"spawn" in Path(f"/proc/{n}/cmdline").read_bytes()]
+            together = sum(_megabytes(pid, "VmRSS") for pid in (process.pid, *workers))
             peak = max(peak, together, _megabytes(process.pid, "VmHWM"))
         time.sleep(min(0.02, (time.perf_counter() - start) / 50))
     if process.wait():
