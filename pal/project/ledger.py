@@ -1,5 +1,6 @@
 """The ledger: all events in one order, and what follows from them."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Literal, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from pal.project import events, ids
 from pal.project.events import Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
@@ -273,4 +274,8 @@ def event_path(project: Project, event: Event) -> Path:
 
 def read_ledger(project: Project, overlay: records.Overlay) -> Ledger:
     paths = event_files(project, overlay)
-    return Ledger(e for path in paths for e in records.read_lines(path, events.AnyEvent, overlay))
+    found = [e for path in paths for e in records.read_lines(path, events.AnyEvent, overlay)]
+    for event in found:  # one string for each word, not each token, leaves more memory to train in
+        for judgement in event.judgements:
+            force_setattr(judgement, "tokens", tuple(map(sys.intern, judgement.tokens)))
+    return Ledger(found)
