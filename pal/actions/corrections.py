@@ -207,10 +207,7 @@ def _may_join(one: Offer, other: Offer, batch: Batch) -> bool:
     """Lines of a batch are mostly from different places, and a review changes only labels."""
     if batch.purpose == "review" or one.id in batch.answers or other.id in batch.answers:
         return False
-    return (ids.stem(one.id), ids.stretch(one.id)[1]) == (
-        ids.stem(other.id),
-        ids.stretch(other.id)[0],
-    )
+    return ids.adjoins(one.id, other.id)
 
 
 def _joined(offers: Sequence[Offer], tokens: Tokens) -> Ref:

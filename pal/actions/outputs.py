@@ -8,7 +8,6 @@ import json
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from secrets import token_hex
@@ -18,6 +17,7 @@ from pal.errors import PalError, counted, error_list
 from pal.formats.corpora import FORMATS, Standing
 from pal.formats.exports.sentences import sibling
 from pal.formats.filesystem import require_closed
+from pal.project.store.records import digest_of
 
 _MANIFEST = ".pal-export"
 _NAMED_IN_ERROR = 20
@@ -61,7 +61,7 @@ def write_output(
         earlier = _read_manifest(manifest)
         alike = _documents_in([*staged, *earlier]) if is_folder else _siblings_of(output)
         stale = sorted(path for path in {*earlier, *alike} - set(staged) if path.is_file())
-        new = {path: [_digest(file)] for path, file in staged.items()}
+        new = {path: [digest_of(file) or ""] for path, file in staged.items()}
         # A run that is cut short leaves some files of each export, and the next must know both.
         either = {path: [*earlier.get(path, ()), *new.get(path, ())] for path in {*earlier, *new}}
         _refuse_own(project, [*staged, *stale, manifest])
@@ -155,7 +155,7 @@ def _refuse_taken(paths: list[Path], output: Path, overwrite: bool, ours: _Diges
     taken = [path for path in paths if path.exists()]
     if taken and not overwrite:
         raise _exists(taken[0])
-    foreign = sorted(str(p) for p in taken if p != output and _digest(p) not in ours.get(p, ()))
+    foreign = sorted(str(p) for p in taken if p != output and digest_of(p) not in ours.get(p, ()))
     if foreign:
         rest = len(foreign) - _NAMED_IN_ERROR
         raise error_list(
@@ -164,14 +164,6 @@ def _refuse_taken(paths: list[Path], output: Path, overwrite: bool, ours: _Diges
             foreign[:_NAMED_IN_ERROR] + ([f"and {rest:,} more"] if rest > 0 else []),
             "Move or delete what is listed, or choose another --output.",
         )
-
-
-def _digest(path: Path) -> str:
-    digest = sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 16):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _read_manifest(manifest: Path) -> _Digests:

@@ -111,8 +111,8 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
         if count := sum(ids.stem(judgement.id) in texts for judgement in others):
             yield f"Of the sentences of its documents, {count:,} have been answered since."
     elif isinstance(event, events.Retyped):
-        later = ledger.in_force(Event)[ledger.in_force(Event).index(event) + 1 :]
-        if any(own.judgements for own in later):
+        in_force = ledger.in_force(Event)
+        if any(own.judgements for own in in_force[in_force.index(event) + 1 :]):
             yield "Sentences have been labelled since, with the types as they are now."
 
 

@@ -50,5 +50,10 @@ def overlap(one: str, other: str) -> bool:
     return stem(one) == stem(other) and start < other_end and other_start < end
 
 
+def adjoins(one: str, other: str) -> bool:
+    """Whether the other sentence of a document begins just where this one ends."""
+    return stem(one) == stem(other) and stretch(one)[1] == stretch(other)[0]
+
+
 def copy_number(id_: str) -> int:
     return int(id_[KEY_LENGTH + 1 :])

@@ -7,7 +7,7 @@ from typing import Any
 from pal.formats.readers import offsets, rows
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import between, connected
-from pal.formats.readers.span_lists import marks_of, unpacked
+from pal.formats.readers.span_lists import marks_of, type_name, unpacked
 from pal.formats.sources import Source
 from pal.formats.standoff.marks import Mark
 from pal.formats.standoff.tasks import expecting
@@ -84,7 +84,7 @@ def _relations(listed: list[Any], marks: list[Mark]) -> list[Relation]:
     ids = {(mark.fragments[0], mark.type): mark.id for mark in marks}
 
     def id_of(span: Any) -> str:
-        type_ = "_".join((span.get("label") or "").split())
+        type_ = type_name(span.get("label") or "")
         return ids.get(((span.get("start"), span.get("end")), type_), "")
 
     return [

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.span_lists import type_name
 from pal.formats.standoff.marks import Mark
 from pal.text.details import Relation
 
@@ -28,4 +29,4 @@ def connected(
 
 def between(id_: str, type_: str, source: str, target: str) -> Relation:
     """A relation from one span to another, with the roles that BRAT gives them."""
-    return Relation(id_, "_".join(type_.split()) or "related", (("Arg1", source), ("Arg2", target)))
+    return Relation(id_, type_name(type_) or "related", (("Arg1", source), ("Arg2", target)))

@@ -254,14 +254,11 @@ def _runs(
 def _neighbours(judgements: list[Judgement]) -> list[list[Judgement]]:
     """Those of documents, in runs that follow each other there."""
     runs: list[list[Judgement]] = []
-    end = None
     placed = (judgement for judgement in judgements if not ids.is_bare(judgement.id))
     for judgement in sorted(placed, key=lambda j: (ids.stem(j.id), ids.stretch(j.id))):
-        text, stretch = ids.stem(judgement.id), ids.stretch(judgement.id)
-        if (text, stretch[0]) != end:
+        if not runs or not ids.adjoins(runs[-1][-1].id, judgement.id):
             runs.append([])
         runs[-1].append(judgement)
-        end = text, stretch[1]
     return runs
 
 

@@ -96,9 +96,8 @@ class _Mapping:
             return None
         number = bisect_right(self.starts, begin) - 1
         covered = self.old[number : bisect_left(self.starts, end)]
-        for one, other in pairwise(ref.id for ref in covered):
-            if (ids.stem(one), ids.stretch(one)[1]) != (ids.stem(other), ids.stretch(other)[0]):
-                return None  # joined, but no neighbours in a document
+        if not all(ids.adjoins(one.id, other.id) for one, other in pairwise(covered)):
+            return None  # joined, but no neighbours in a document
         shift = ids.stretch(covered[0].id)[0] - self.starts[number]
         ref = Ref(ids.in_text(ids.stem(covered[0].id), begin + shift, end + shift), tokens)
         edges = tuple((a + shift, b + shift) for a, b in stretches)

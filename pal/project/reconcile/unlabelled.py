@@ -106,9 +106,7 @@ def _recut(pool: Pool, deleted: list[int], stale: list[int]) -> tuple[list[Ref],
 
 
 def _is_in(old: Ref, pieces: list[Ref]) -> bool:
-    start, end = ids.stretch(old.id)
-    own = (ids.stretch(ref.id) for ref in pieces if ids.stem(ref.id) == ids.stem(old.id))
-    return any(a < end and start < b for a, b in own)
+    return any(ids.overlap(old.id, piece.id) for piece in pieces)
 
 
 def marked_documents(file: PoolFile, pool: Pool, stale: Collection[int]) -> list[Document]:
