@@ -5,7 +5,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -44,6 +44,11 @@ def _load(name: str) -> "Transformer":
 class Encoder:
     name: str  # on the Hugging Face hub, or a folder
     cache_dir: Path | None = None
+    runtime: str | None = None  # fixes exactly how the vectors are computed; None: choose
+
+    def resolved(self) -> "Encoder":
+        """The same encoder, with its runtime chosen."""
+        return replace(self, runtime=self.runtime or "torch")
 
     def vectors(self, corpus: Corpus) -> Array:
         """(tokens, width)"""
@@ -72,6 +77,7 @@ class Encoded:
 
     @classmethod
     def fit(cls, encoder: Encoder, corpus: Corpus) -> "Encoded":
+        encoder = encoder.resolved()
         vectors = encoder.vectors(corpus)
         return cls(encoder, vectors.mean(axis=0), vectors.std(axis=0) + np.float32(1e-4))
 
