@@ -54,6 +54,10 @@ class Project:
         return self.root / "documents"
 
     @property
+    def suggestions_dir(self) -> Path:
+        return self.root / "suggestions"
+
+    @property
     def ledger_dir(self) -> Path:
         return self.root / "ledger"
 
@@ -94,7 +98,7 @@ class Project:
         """The files and folders that hold the project's data, which no output may replace."""
         folders = [self.labelled_dir, self.evaluation_dir, self.tolabel_dir, self.documents_dir]
         folders += [self.ledger_dir, self.log_dir, self.replaced_dir, self.undone_dir]
-        folders += [self.state_dir, self.root / ".git"]
+        folders += [self.suggestions_dir, self.state_dir, self.root / ".git"]
         files = [self.settings_path, self.pool_path, self.skipped_path, *self.pool_copies()]
         files += [self.root / ".gitignore", self.root / ".gitattributes"]
         if self.pool_path.parent.resolve() != self.root.resolve():
