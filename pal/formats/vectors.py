@@ -1,55 +1,118 @@
-"""Word vector files, read by gensim: word2vec, GloVe, fastText, and gensim's own."""
+"""Word vector files: word2vec, GloVe, fastText, and gensim's own.
 
+gensim reads them. Where it does not install, numpy reads the first two.
+"""
+
+import codecs
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 
-from pal.errors import PalError
+import numpy as np
+
+from pal.errors import PalError, counted
 from pal.text.corpus import Array
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_BLOCK_BYTES = 1 << 20
 
 
 def read_vectors(path: Path, gensim_format: bool) -> tuple[dict[str, int], Array]:
     """Each word's row, and the rows."""
-    from gensim.models import KeyedVectors
-    from gensim.models.fasttext import load_facebook_vectors
-    from gensim.utils import SaveLoad
-
     expected = "gensim's own format" if gensim_format else "word2vec format"
     remedy = "Check model_path and gensim_format in settings.py."
+    has_gensim = find_spec("gensim") is not None
     try:
-        if _is_fasttext(path):
+        with _open(path) as file:
+            opening = file.read(len(_FASTTEXT_MAGIC))
+        if is_fasttext := opening == _FASTTEXT_MAGIC:
             expected = "fastText's binary format"
             remedy = "Set model_path in settings.py to the model's .vec file instead."
-            vectors = load_facebook_vectors(str(path))
-        elif gensim_format:
-            loaded = SaveLoad.load(str(path))
-            vectors = getattr(loaded, "wv", loaded)
-        else:
-            binary, no_header = _layout(path)
-            # word2vec cuts long words at a byte. Left out, the broken end could leave a real word.
-            vectors = KeyedVectors.load_word2vec_format(
-                path, binary=binary, no_header=no_header, unicode_errors="replace"
-            )
-        return vectors.key_to_index, vectors.vectors
+        if not (is_fasttext or gensim_format):
+            # gensim takes a byte order mark for a part of the first word or number.
+            if not has_gensim or opening.startswith(codecs.BOM_UTF8):
+                return _read_plain(path)
+        elif not has_gensim:
+            remedy = remedy if is_fasttext else "Use a copy of the vectors in word2vec format."
+            raise ImportError("only gensim reads that, and it needs Python 3.13 or earlier")
+        return _read_with_gensim(path, is_fasttext, gensim_format)
     except Exception as error:  # gensim raises whatever its parser or unpickler runs into
         raise PalError(
             f"{path} cannot be read as vectors in {expected} ({error}). {remedy}"
         ) from error
 
 
-def _is_fasttext(path: Path) -> bool:
+def _read_with_gensim(path: Path, fasttext: bool, own: bool) -> tuple[dict[str, int], Array]:
+    from gensim.models import KeyedVectors
+    from gensim.models.fasttext import load_facebook_vectors
+    from gensim.utils import SaveLoad
+
+    if fasttext:
+        vectors = load_facebook_vectors(str(path))
+    elif own:
+        loaded = SaveLoad.load(str(path))
+        vectors = getattr(loaded, "wv", loaded)
+    else:
+        binary, no_header = _layout(path)
+        # word2vec cuts long words at a byte. Left out, the broken end could leave a real word.
+        vectors = KeyedVectors.load_word2vec_format(
+            path, binary=binary, no_header=no_header, unicode_errors="replace"
+        )
+    return vectors.key_to_index, vectors.vectors
+
+
+def _read_plain(path: Path) -> tuple[dict[str, int], Array]:
+    """Of a word that comes twice, the first vector counts, as in gensim."""
+    binary, no_header = _layout(path)
+    rows: dict[str, int] = {}
+    numbers, read = bytearray(), 0  # it grows in place, where a list of rows would be copied
+    with _open(path) as file:
+        if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+            file.seek(0)
+        count, width = (0, 0) if no_header else map(int, file.readline().split())
+        entries = _binary_entries(file, width) if binary else _text_entries(file)
+        for read, (word, vector) in enumerate(entries, 1):
+            if len(vector) != (width := width or len(vector)) or not width:
+                raise ValueError(f"word {read:,} has {counted(len(vector), 'number')}")
+            if (text := word.decode(errors="replace")) not in rows:
+                rows[text] = len(rows)
+                numbers += vector.tobytes()
+            if read == count:
+                break
+    if read < max(count, 1):
+        raise ValueError(f"it ends after {counted(read, 'word')}")
+    return rows, np.frombuffer(numbers, "<f4").reshape(-1, width)
+
+
+def _text_entries(file: IO[bytes]) -> Iterator[tuple[bytes, Array]]:
+    for line in filter(bytes.strip, file):
+        word, *numbers = line.rstrip().split(b" ")
+        yield word, np.array(numbers, "<f4")
+
+
+def _binary_entries(file: IO[bytes], width: int) -> Iterator[tuple[bytes, Array]]:
+    block, start = b"", 0
+    while more := file.read(_BLOCK_BYTES):
+        block, start = block[start:] + more, 0
+        while (space := block.find(b" ", start)) >= 0 and space + 4 * width < len(block):
+            yield block[start:space].lstrip(b"\n"), np.frombuffer(block, "<f4", width, space + 1)
+            start = space + 1 + 4 * width
+
+
+def _open(path: Path) -> IO[bytes]:
+    """It may be compressed."""
     import smart_open
 
-    with smart_open.open(path, "rb") as file:
-        return bool(file.read(len(_FASTTEXT_MAGIC)) == _FASTTEXT_MAGIC)
+    file: IO[bytes] = smart_open.open(path, "rb")
+    return file
 
 
 def _layout(path: Path) -> tuple[bool, bool]:
     """Whether the numbers are binary, and whether the line with the sizes is missing."""
-    import smart_open
-
-    with smart_open.open(path, "rb") as file:
-        sizes, first = file.readline(100_000).split(), file.readline(100_000).split()
+    with _open(path) as file:
+        sizes = file.readline(100_000).removeprefix(codecs.BOM_UTF8).split()
+        first = file.readline(100_000).split()
     if len(sizes) != 2 or not all(size.isdigit() for size in sizes):
         return False, True
     try:
