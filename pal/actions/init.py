@@ -1,7 +1,9 @@
 """Making a project."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pal.actions.add import Addition, add_documents
 from pal.actions.intake import read_intake
@@ -34,13 +36,24 @@ pool_copies_to_keep = 3
 # Lists of known terms, one on each line, give a head start.
 # lexicons = {lexicons!r}
 
-# A pretrained encoder saves much annotation. It needs the encoder extra and one download.
-# encoder = {encoder!r}
+# A pretrained encoder saves much annotation. It is downloaded once, and no text leaves the machine.
+{unless_asked}encoder = {encoder!r}
 """
 
 
+class Download(NamedTuple):
+    name: str
+    size: str
+
+
+def encoder_for(language: str) -> Download:
+    if language_of(language).code == "en":
+        return Download("FacebookAI/roberta-base", "500 MB")
+    return Download("FacebookAI/xlm-roberta-base", "1.1 GB")
+
+
 def create_project(
-    root: Path, reader: Reader, paths: Sequence[Path], language: str
+    root: Path, reader: Reader, paths: Sequence[Path], language: str, encoder: str | None = None
 ) -> tuple[Project, Addition]:
     """Without types, it takes those that the text's own annotations have."""
     _refuse_existing(root)
@@ -53,12 +66,14 @@ def create_project(
     if fault := fault_in("minority_classes", tuple(labels)) or "".join(faults_between(settings)):
         remedy = "" if reader.types else " Name those to learn with --types. The others are kept."
         raise PalError(f"These types cannot be used: {fault}{remedy}")
-    english = language_of(language).code == "en"
+    if encoder:
+        settings = replace(settings, encoder=_provide(encoder, root))
     text = _SETTINGS.format(
         labels=labels,
         language=language,
         lexicons={types[0]: "terms.txt"},
-        encoder="FacebookAI/roberta-base" if english else "FacebookAI/xlm-roberta-base",
+        unless_asked="" if encoder else "# ",
+        encoder=settings.encoder or encoder_for(language).name,
     )
     root.mkdir(parents=True, exist_ok=True)
     project = Project(root, settings, list(reader.findings.notes))
@@ -71,6 +86,19 @@ def create_project(
         added = add_documents(change, intake, test=False)
     project.labelled_dir.mkdir(exist_ok=True)
     return project, added
+
+
+def _provide(encoder: str, root: Path) -> str:
+    """Download it or check its folder. Returns what settings.py is to call it."""
+    from pal.learning.encoders.loading import provide
+
+    given = Path(encoder).expanduser()
+    if not (folders := [own.resolve() for own in (root / given, given) if own.is_dir()]):
+        provide(encoder)
+        return encoder
+    provide(str(folder := folders[0]))
+    is_inside = folder.is_relative_to(root.resolve())
+    return (folder.relative_to(root.resolve()) if is_inside else folder).as_posix()
 
 
 def _refuse_existing(root: Path) -> None:

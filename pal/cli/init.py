@@ -10,6 +10,7 @@ from pathlib import Path
 from pal.cli.add import say_added
 from pal.cli.common import add_input_arguments, language_for, names, reader_for
 from pal.cli.output import say
+from pal.errors import PalError
 from pal.text.tags import TagStyle
 
 EXAMPLE = "pal init study --types drug,disorder --text notes/"
@@ -34,14 +35,44 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="files and folders",
     )
+    add(
+        "--encoder",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="NAME",
+        help="download and use a pretrained encoder: a Hugging Face name or a folder "
+        "(default: one that suits the language)",
+    )
     add_input_arguments(parser, labels=True)
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.init import create_project
+    from pal.actions.init import create_project, encoder_for
 
+    if options.encoder not in (True, False) and not options.folder and options.project == ".":
+        _refuse_a_folder_taken_for_a_name(options.encoder)
     root = options.data_directory / Path(options.folder or options.project).expanduser()
     reader = reader_for(options, TagStyle(), options.types)
-    project, added = create_project(root, reader, options.text, language_for(options, "en"))
+    language = language_for(options, "en")
+    suited = encoder_for(language)
+    encoder = suited.name if options.encoder is True else options.encoder or None
+    project, added = create_project(root, reader, options.text, language, encoder)
     say(f"Made {root / 'settings.py'}, with the types {', '.join(project.settings.types)}.")
+    if encoder:
+        say(f"The encoder {project.settings.encoder} is ready.")
+    else:
+        say(
+            "An encoder typically adds over 10 points of F1 early on, for one download of "
+            f"{suited.size}: see settings.py."
+        )
     say_added(project, added)
+
+
+def _refuse_a_folder_taken_for_a_name(name: str) -> None:
+    """In `pal init --encoder study`, the last word is most likely meant as the project."""
+    if "/" not in name and not Path(name, "config.json").exists():
+        raise PalError(
+            f"It is not clear whether {name} is the encoder or the project's folder. Put the "
+            f"folder first: pal init {name} --encoder, or pal init . --encoder {name}"
+        )

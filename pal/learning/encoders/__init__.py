@@ -1,0 +1,1 @@
+"""Running a frozen pretrained transformer: its files, two runtimes, and the cache."""

@@ -1,0 +1,76 @@
+"""The files of a pretrained model, laid out as transformers saves them."""
+
+import json
+from collections.abc import Collection
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from pal.errors import PalError
+
+CONFIG = "config.json"
+TOKENIZER = "tokenizer.json"
+TOKENIZER_CONFIG = "tokenizer_config.json"
+_TOKENIZER_EXTRAS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
+_VOCABULARIES = (
+    *("vocab.txt", "vocab.json", "merges.txt"),
+    *("sentencepiece.bpe.model", "spiece.model", "spm.model", "tokenizer.model"),
+)
+_WEIGHTS = (("model", ".safetensors"), ("pytorch_model", ".bin"))
+
+
+def unloadable(name: object, cause: object) -> PalError:
+    return PalError(f"The encoder {name} cannot be loaded: {first_line(cause)}")
+
+
+def first_line(cause: object) -> str:
+    return str(cause).strip().split("\n")[0]
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.iterdir() if path.is_file())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    try:
+        content = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise ValueError(f"{path.name} is not JSON ({error}).") from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path.name} is not a JSON object.")
+    return content
+
+
+def tokenizer_files(files: Collection[str]) -> list[str]:
+    """Those of `files` that the tokenizer is made from. Empty if there is no vocabulary."""
+    main = [TOKENIZER] if TOKENIZER in files else [own for own in _VOCABULARIES if own in files]
+    return [own for own in _TOKENIZER_EXTRAS if own in files and main] + main
+
+
+def weight_files(files: Collection[str]) -> list[str]:
+    """Those of `files` that hold one copy of the weights: a file, or shards and their index."""
+    for stem, suffix in _WEIGHTS:
+        if stem + suffix in files:
+            return [stem + suffix]
+        if (index := f"{stem}{suffix}.index.json") in files:
+            shards = [own for own in files if own.startswith(f"{stem}-") and own.endswith(suffix)]
+            return [*sorted(shards), index]
+    return []
+
+
+def lacking(files: Collection[str]) -> str | None:
+    """What a model with just these files is missing."""
+    if CONFIG not in files:
+        return CONFIG
+    if not tokenizer_files(files):
+        return f"{TOKENIZER} or vocabulary file"
+    return None if weight_files(files) else "model.safetensors or pytorch_model.bin"
+
+
+def stamp(folder: Path) -> str:
+    """Changes when a file of the model does. None is read, since they are large."""
+    files = files_in(folder)
+    paths = [folder / own for own in (CONFIG, *tokenizer_files(files), *weight_files(files))]
+    facts = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    return sha256(ascii(facts).encode()).hexdigest()

@@ -1,0 +1,80 @@
+"""The runtime for any architecture, and for a GPU. Only this module needs the `encoder` extra.
+
+Saved models depend on its very numbers.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+import transformers
+
+from pal.learning.encoders.folder import first_line
+from pal.learning.encoders.runtime import LONGEST_WINDOW, PADDING_STEP, Batch, Window
+from pal.text.corpus import Array
+from pal.text.sentences import Tokens
+
+
+def _device_and_precision() -> tuple[str, torch.dtype]:
+    if torch.cuda.is_available():
+        return "cuda", torch.float32
+    if torch.backends.mps.is_available():
+        return "mps", torch.float32
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return "cpu", torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
+
+
+class OnTorch:
+    def __init__(self, folder: Path, precision: torch.dtype | None = None) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.device, usual = _device_and_precision()
+        options = {"trust_remote_code": False, "local_files_only": True}
+        try:
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                folder, add_prefix_space=True, **options
+            )
+            model = transformers.AutoModel.from_pretrained(folder, **options)
+        except Exception as error:  # the file system and each architecture have their own
+            raise ValueError(first_line(error)) from error
+        if not self.tokenizer.is_fast or model.config.is_encoder_decoder:
+            raise ValueError("it is not an encoder with a fast tokenizer, such as BERT.")
+        model.pooler = None  # not used
+        self.model = model.to(self.device, precision or usual).eval()
+        self.width: int = model.config.hidden_size
+        self.pieces_in_batch = 512 if self.device == "cpu" else 4096
+        positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW) - 2
+        longest = min(self.tokenizer.model_max_length, positions, LONGEST_WINDOW)
+        self._longest = longest - longest % PADDING_STEP
+        self._one_at_a_time = threading.Lock()
+
+    def windows(self, sentences: Sequence[Tokens]) -> list[Window]:
+        with self._one_at_a_time:
+            pieces = self.tokenizer(
+                [[token.encode(errors="replace").decode() for token in own] for own in sentences],
+                is_split_into_words=True,
+                truncation=True,
+                max_length=self._longest,
+                stride=self._longest // 4,
+                return_overflowing_tokens=True,
+            )
+        numbered = zip(pieces["overflow_to_sample_mapping"], pieces["input_ids"], strict=True)
+        return [Window(own, ids, pieces.word_ids(n)) for n, (own, ids) in enumerate(numbered)]
+
+    def run(self, batches: Sequence[Batch]) -> Iterator[Array]:
+        return map(self._run, batches)
+
+    def _run(self, batch: Batch) -> Array:
+        """The mean of the upper third of the layers, each scaled to unit length."""
+        ids = torch.full((batch.rows, batch.length), self.tokenizer.pad_token_id or 0)
+        mask = torch.zeros_like(ids)
+        mask[:, 0] = 1
+        for row, (_, own, _) in enumerate(batch.windows):
+            ids[row, : len(own)], mask[row, : len(own)] = torch.tensor(own), 1
+        with self._one_at_a_time, torch.inference_mode():
+            inputs = {"input_ids": ids.to(self.device), "attention_mask": mask.to(self.device)}
+            layers = self.model(**inputs, output_hidden_states=True).hidden_states
+            upper = torch.stack(layers[2 * (len(layers) - 1) // 3 :]).float()
+            vectors: Array = torch.nn.functional.normalize(upper, dim=-1).mean(dim=0).cpu().numpy()
+        return vectors
