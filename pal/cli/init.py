@@ -63,8 +63,8 @@ def run(options: Namespace) -> None:
         say(f"The encoder {project.settings.encoder} is ready.")
     else:
         say(
-            "An encoder typically adds over 10 points of F1 early on, for one download of "
-            f"{suited.size}: see settings.py."
+            "An encoder adds over 10 points of mean F1 in PAL's 200-sentence benchmark, for one "
+            f"download of {suited.size}: see settings.py."
         )
     say_added(project, added)
 

@@ -14,7 +14,13 @@ TOKENIZER_CONFIG = "tokenizer_config.json"
 _TOKENIZER_EXTRAS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
 _VOCABULARIES = (
     *("vocab.txt", "vocab.json", "merges.txt"),
-    *("sentencepiece.bpe.model", "spiece.model", "spm.model", "tokenizer.model"),
+    *(
+        "sentencepiece.bpe.model",
+        "sentencepiece.model",
+        "spiece.model",
+        "spm.model",
+        "tokenizer.model",
+    ),
 )
 _WEIGHTS = (("model", ".safetensors"), ("pytorch_model", ".bin"))
 

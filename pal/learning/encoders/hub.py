@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from pal import progress
 from pal.errors import PalError
 from pal.learning.encoders import folder as layout
-
-# The client reads these when it is first imported.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 SECONDS_TO_ANSWER = 8.0
 
@@ -25,35 +23,37 @@ def find(name: str) -> Path | None:
     return cached if cached and not layout.lacking(layout.files_in(cached)) else None
 
 
-def _cached(name: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-    from huggingface_hub.utils import validate_repo_id
+def _client() -> ModuleType:
+    """It reads its settings when it is first imported."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    return import_module("huggingface_hub")
 
+
+def _cached(name: str) -> Path | None:
     try:
-        validate_repo_id(name)
-    except ValueError:
+        config = _client().try_to_load_from_cache(name, layout.CONFIG)
+    except ValueError:  # no model could have this name
         raise layout.unloadable(name, "there is no such folder.") from None
-    config = try_to_load_from_cache(name, layout.CONFIG)
     return Path(config).parent if isinstance(config, str) else None
 
 
 def download(name: str, check: Callable[[Path], object]) -> Path:
     """Fetch only the files that are read. `check` sees the small ones first, and may refuse."""
-    from huggingface_hub import HfApi, hf_hub_download
-
+    client = _client()
     try:
         progress.report(f"Asking Hugging Face for {name}")
-        listing = HfApi().model_info(name, timeout=SECONDS_TO_ANSWER)
+        listing = client.model_info(name, timeout=SECONDS_TO_ANSWER)
         files = [own.rfilename for own in listing.siblings or ()]
         if missing := layout.lacking(files):
             raise layout.unloadable(name, f"it has no {missing}.")
         for file in (layout.CONFIG, *layout.tokenizer_files(files)):
-            folder = Path(hf_hub_download(name, file)).parent
+            folder = Path(client.hf_hub_download(name, file)).parent
         check(folder)
         # The weights come last, so that `find` takes no interrupted download for a whole one.
         for file in layout.weight_files(files):
             progress.report(f"Downloading {name}")
-            hf_hub_download(name, file)
+            client.hf_hub_download(name, file)
     except PalError:
         raise
     except Exception as error:  # each version of the client has its own HTTP library
