@@ -1,11 +1,36 @@
-"""Other processes that work for this one."""
+"""Other processes and threads that work for this one."""
 
 import gc
 import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+def in_threads(work: Callable[[A], T], jobs: Iterable[A], count: int) -> Iterator[T]:
+    """As `map`. Only one job waits for a thread, so few results wait in memory."""
+    if count < 2:
+        yield from map(work, jobs)
+        return
+    running: deque[Future[T]] = deque()
+    threads = ThreadPoolExecutor(count)
+    try:
+        for job in jobs:
+            running.append(threads.submit(copy_context().run, work, job))
+            if len(running) > count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def start_processes(count: int, gives_way: bool = False) -> Executor:

@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 LOGGER = logging.getLogger("pal.progress")
-_outer: list[str] = []
+_outer: ContextVar[tuple[str, ...]] = ContextVar("outer", default=())
 
 
 def report(activity: str, done: int = 0, total: int = 0) -> None:
     share = f" ({100 * done // total}%)" if total else ""
-    LOGGER.info("%s%s", ": ".join([*_outer, activity]), share)
+    LOGGER.info("%s%s", ": ".join([*_outer.get(), activity]), share)
 
 
 @contextmanager
 def within(task: str) -> Iterator[None]:
     """Put the name of a larger task before what its parts report."""
-    _outer.append(task)
+    before = _outer.get()
+    _outer.set((*before, task))
     try:
         yield
     finally:
-        _outer.remove(task)
+        _outer.set(before)

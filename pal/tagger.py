@@ -26,13 +26,15 @@ class Tagger:
     model: Model
     language: str
 
+    def __repr__(self) -> str:
+        return f"<PAL model for {', '.join(self.model.states.types)}, language {self.language}>"
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Tagger":
-        model, facts = archive.from_file(Path(path), Model)
-        return cls(model, facts["language"])
+        return cls(*archive.from_file(Path(path)))
 
     def to_bytes(self) -> bytes:
-        return archive.to_bytes(self.model, language=self.language)
+        return archive.to_bytes(self.model, self.language)
 
     def tag(self, text: str) -> list[Chunk]:
         """The chunks of a raw text. Start and end count its characters."""

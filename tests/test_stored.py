@@ -18,6 +18,17 @@ def test_a_model_of_format_1_tags_as_it_did():
     assert [chunk.confidence for chunk in chunks] == pytest.approx([0.7426, 0.9861], abs=1e-3)
 
 
+def test_one_with_vectors_and_lexicons_does_too_and_can_be_saved_without_its_words(tmp_path):
+    old = library.load(FORMAT_1 / "model_with_vectors.npz")
+    (path := tmp_path / "new.npz").write_bytes(old.to_bytes())
+    assert b"patient" not in path.read_bytes()
+    for model in (old, library.load(path)):
+        chunks = model.tag("She took amozole and zzcillin for ketoitis and back pain.")
+        assert [chunk.text for chunk in chunks] == ["amozole", "zzcillin", "ketoitis", "back pain"]
+        expected = [0.7219, 0.9549, 0.9715, 0.9970]
+        assert [chunk.confidence for chunk in chunks] == pytest.approx(expected, abs=1e-4)
+
+
 def test_a_project_of_format_1_opens_and_carries_on(tmp_path, pal):
     """Its server was killed, so four answered sentences are still in the pool file."""
     root = shutil.copytree(FORMAT_1 / "project", tmp_path / "project")

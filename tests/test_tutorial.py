@@ -15,7 +15,7 @@ from tests.helpers import ROOT, latest
 from tests.page import HeldWorker, Tab
 from tests.tools import latest_batch
 
-KNOWN = Lexicons(
+KNOWN = Lexicons.of(
     {
         "drug": ["ibuprofen", "paracetamol", "enalapril", "amoxicillin", "naproxen"],
         "disorder": ["headache", "fever", "back pain", "cough", "rash", "asthma", "diabetes"],

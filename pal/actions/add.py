@@ -38,12 +38,7 @@ def add_text(
     project: Project, reader: Reader, paths: Sequence[Path], language: str, test: bool
 ) -> Addition:
     """With `test`, the annotations become the test set, and their documents are held out."""
-    places = [own.resolve() for own in project.own_paths if own != project.pool_path.parent]
-    for path in paths:
-        given = path.resolve()
-        is_own = any(given.is_relative_to(own) or own.is_relative_to(given) for own in places)
-        if is_own and not given.is_relative_to(project.undone_dir.resolve()):
-            raise PalError(f"{path} holds the project's own data. Name the new text alone.")
+    refuse_own_data(project, paths)
     reader.empty_is_checked |= test  # leaving such documents out would flatter precision
     intake = read_intake(reader, paths, language)
     if test and not any(own.spans for own in intake.annotated):
@@ -54,6 +49,15 @@ def add_text(
     project.notes.extend(reader.findings.notes)
     with changing(project) as change:
         return add_documents(change, intake, test)
+
+
+def refuse_own_data(project: Project, paths: Sequence[Path]) -> None:
+    places = [own.resolve() for own in project.own_paths if own != project.pool_path.parent]
+    for path in paths:
+        given = path.resolve()
+        is_own = any(given.is_relative_to(own) or own.is_relative_to(given) for own in places)
+        if is_own and not given.is_relative_to(project.undone_dir.resolve()):
+            raise PalError(f"{path} holds the project's own data. Name the new text alone.")
 
 
 def add_documents(change: Change, intake: Intake, test: bool) -> Addition:

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 from pal.errors import PalError, counted
 from pal.evaluation.assessment import Assessment, assess
+from pal.evaluation.sources import Comparison, compare, tag_held_out
 from pal.learning.models.training import Trainer
 from pal.project.contents import Contents
 from pal.project.labelled import Labelled, require_chunks
-from pal.project.resources import load_trainer
+from pal.project.resources import project_trainer
 from pal.text.sentences import Sentence
 
 _CROSS_VALIDATION = (
     "Actively selected sentences are harder than average, so the model is likely to do better "
     "than this on ordinary text."
 )
+_CHUNKS_TO_SUSPECT_A_COPY = 20
 
 
 @dataclass(frozen=True)
@@ -24,27 +26,49 @@ class Evaluation:
     assessment: Assessment
     shared: int  # test sentences whose document or group is trained on too
     caveats: list[str]  # what the scores measure, where that is not new documents
+    sources: Comparison | None  # if there are suggestions
 
 
 def evaluate(contents: Contents, trainer: Trainer | None = None) -> Evaluation:
     project, labelled, test = contents.project, contents.labelled, contents.evaluation
     require_chunks(project, labelled)
-    trainer = trainer or load_trainer(project, contents.texts)
+    trainer = trainer or project_trainer(contents)
     if test.sentences:
         training = contents.for_training()
-        predicted = trainer.train(training).tag(sentence.tokens for sentence in test.sentences)
+        models = iter([(trainer.train(training), list(range(len(test.sentences))))])
         trained_on = {sentence.group for sentence in training} - {""}
         shared = sum(sentence.group in trained_on for sentence in test.sentences)
         folds, caveats = 0, _test_caveats(contents, shared)
     else:
         if len({sentence.tokens for sentence in labelled.sentences}) < 2:
             raise PalError("Cross-validation needs at least two different labelled sentences.")
-        test, predicted = labelled, trainer.cross_validate(labelled.sentences)
+        test, models = labelled, trainer.folds(labelled.sentences)
         folds, shared = len(set(trainer.fold_numbers(labelled.sentences))), 0
         caveats = [_CROSS_VALIDATION, *_fold_caveats(labelled)]
-    assessment = assess(test.sentences, predicted, project.settings.types)
-    caveats += _score_caveats(assessment, len(predicted))
-    return Evaluation(folds, test, predicted, assessment, shared, caveats)
+    tagged = tag_held_out(models, test.sentences)
+    assessment = assess(test.sentences, tagged.model, project.settings.types)
+    caveats += _score_caveats(assessment, len(test.sentences))
+    sources = compare(test.sentences, tagged, project.settings.types) if tagged.sources else None
+    caveats += _source_caveats(sources, bool(folds)) if sources else []
+    return Evaluation(folds, test, tagged.model, assessment, shared, caveats, sources)
+
+
+def _source_caveats(comparison: Comparison, is_cross_validated: bool) -> list[str]:
+    caveats = []
+    if any(own.source for own in comparison.sources.values()):
+        caveats.append(
+            "The model's scores are with the suggestions. On text that has none, and as a saved "
+            f"model, its F1 is {comparison.alone.overall.cells()[3]}."
+        )
+        if is_cross_validated:
+            caveats.append("Labels that were corrected from a source's suggestions may favour it.")
+    for name, own in comparison.sources.items():
+        score = own.source and own.source.overall.score
+        if score and score.f1 == 1 and score.gold >= _CHUNKS_TO_SUSPECT_A_COPY:
+            caveats.append(
+                f"{name} agrees with every label. If it was made from them, the scores are void."
+            )
+    return caveats
 
 
 def _test_caveats(contents: Contents, shared: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Reading what a user brings, as records that are ready to be written."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -62,11 +62,16 @@ def read_documents(
 
 
 def read_intake(reader: Reader, paths: Sequence[Path], language: str) -> Intake:
-    intake, work = Intake(), partial(_records, language=language, types=tuple(reader.types))
-    for arrivals, index in inputs.on_all_cores(work, read_sources(reader, paths, language)):
+    intake = intake_of(read_sources(reader, paths, language), language, reader.types)
+    reader.findings.notes.extend(note for own in intake.annotated for note in own.notes)
+    return intake
+
+
+def intake_of(sources: Iterable[Source], language: str, types: Sequence[str]) -> Intake:
+    intake, work = Intake(), partial(_records, language=language, types=tuple(types))
+    for arrivals, index in inputs.on_all_cores(work, sources):
         intake.arrivals += arrivals
         intake.indexes.append(index)
-    reader.findings.notes.extend(note for own in intake.annotated for note in own.notes)
     return intake
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from pal.project.contents import Contents
 from pal.project.events import Hold, ModelFigures, Offer
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
-from pal.project.resources import load_lexicons, load_trainer
+from pal.project.resources import first_pass, project_trainer
 from pal.project.store import lock, records
 from pal.text.sentences import Sentence
 
@@ -83,7 +84,7 @@ def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None)
     if waiting := [b.name for b in contents.ledger.open_batches if b.purpose == "training"]:
         project.notes.append(f"Not imported yet, and so not learnt from: {', '.join(waiting)}.")
     labelled = contents.for_training()
-    trainer = load_trainer(project, contents.texts).tuned(labelled)
+    trainer = project_trainer(contents).tuned(labelled)
     if settings.use_cross_validation:
         project.notes.append(f"Cross-validation chose c_value = {trainer.options.c_value}.")
     budget = Budget(sentences=settings.nr_of_samples)
@@ -91,19 +92,18 @@ def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None)
         batch = train_and_select(
             trainer, labelled, contents.pool.corpus, budget, rng, contents.underway, workers
         )
-    chosen = dict(zip(batch.positions, batch.sentences, strict=True))
-    return _Choice(chosen, monitoring.run_check(contents, batch.scout))
+    # A copy of a sentence that is labelled, skipped or underway has nothing to teach.
+    is_new = np.isin(batch.positions, contents.unseen)
+    chosen = dict(compress(zip(batch.positions, batch.sentences, strict=True), is_new))
+    return _Choice(chosen, monitoring.run_check(contents, batch.model))
 
 
 def _start_cold(contents: Contents, rng: np.random.Generator) -> _Choice:
     project, pool = contents.project, contents.pool.corpus
-    lexicons = load_lexicons(project, contents.texts)
-    budget = Budget(project.settings.nr_of_samples)
-    positions = select_seed_set(pool, contents.unseen, budget, rng, lexicons)
-    sentences = (
-        lexicons.tag(pool.take(positions)) if lexicons else [Sentence(pool[n]) for n in positions]
-    )
-    source = "pre-annotated from the lexicons" if lexicons else "with no pre-annotation"
+    hints, budget = first_pass(contents), Budget(project.settings.nr_of_samples)
+    positions = select_seed_set(pool, contents.unseen, budget, rng, hints)
+    sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
+    source = f"pre-annotated from the {hints.name}" if hints else "with no pre-annotation"
     project.notes.append(f"There is no labelled chunk yet, so this is a varied seed set, {source}.")
     return _Choice(dict(zip(positions, sentences, strict=True)))
 
@@ -126,7 +126,9 @@ def _send(contents: Contents, choice: _Choice, tool: str, marked: bool, is_test:
         n: sentence for n, sentence in choice.sentences.items() if sentence.tokens not in shown
     }
     if not chosen:
-        raise PalError("Every sentence left in the pool is labelled, or is being annotated.")
+        raise PalError(
+            "Every sentence left in the pool repeats one that is labelled, skipped or underway."
+        )
     offers = tuple(
         Offer(ref.id, ref.tokens, ref.edges, sentence.spans if marked else ())
         for ref, sentence in zip(contents.pool.refs(list(chosen)), chosen.values(), strict=True)

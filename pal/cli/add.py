@@ -1,20 +1,29 @@
 """Bring more text into a project.
 
 Annotated text becomes labelled data, and the rest goes to the pool. No document is added twice.
+With --suggestions it takes another tagger's output, which pre-annotates but is never a label.
 """
 
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pal.cli.common import add_input_arguments, command_line, language_for, open_project, reader_for
+from pal.cli.common import (
+    add_input_arguments,
+    command_line,
+    language_for,
+    names,
+    open_project,
+    reader_for,
+)
 from pal.cli.output import chunk_counts, say, say_notes
-from pal.errors import PalError, counted
+from pal.errors import PalError, counted, listed
 from pal.text.sentences import count_chunks
 
 if TYPE_CHECKING:
     from pal.actions.add import Addition
+    from pal.actions.suggest import Taken
     from pal.project.folders import Project
 
 EXAMPLE = "pal add --text letters/ visits.csv --column note"
@@ -26,19 +35,93 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--text", nargs="+", action="extend", type=Path, default=[], metavar="PATH", help="the same"
     )
     parser.add_argument("--test", action="store_true", help="take it as a ready test set")
+    add = parser.add_argument
+    add(
+        "--suggestions",
+        nargs="+",
+        action="extend",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="the output of an LLM, a model or rules; each file or folder is one source",
+    )
+    add("--source", type=_source_name, metavar="NAME", help="of the suggestions (default: FILE's)")
+    add(
+        "--map",
+        type=_pairs,
+        default={},
+        metavar="THEIRS=OURS,…",
+        help="the project's type for each type of the suggestions that is named differently",
+    )
     add_input_arguments(parser, labels=True)
+
+
+def _source_name(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ArgumentTypeError(f"must be a name on one line, not {text!r}")
+    return text.strip()
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [["_".join(side.split()) for side in pair.split("=")] for pair in names(text)]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ArgumentTypeError(f"must be pairs as in Chemical=drug,Disease=disorder, not {text!r}")
+    return dict(map(tuple, pairs))  # type: ignore[arg-type]
 
 
 def run(options: Namespace) -> None:
     from pal.actions.add import add_text
+    from pal.actions.suggest import add_suggestions
 
-    if not (paths := options.paths + options.text):
+    paths = options.paths + options.text
+    if options.suggestions and (paths or options.test or options.ignore_labels):
+        raise PalError(
+            "--suggestions goes with no other text, --test or --ignore-labels. Add the text first."
+        )
+    if not options.suggestions and (options.source or options.map):
+        raise PalError(
+            "--source and --map describe suggestions. Name their file: --suggestions FILE"
+        )
+    if not paths and not options.suggestions:
         raise PalError("Name the text to add, as in: pal add --text letters/")
     project = open_project(options)
     settings = project.settings
     reader = reader_for(options, settings.style, settings.types)
     language = language_for(options, settings.language)
-    say_added(project, add_text(project, reader, paths, language, options.test))
+    if paths:
+        say_added(project, add_text(project, reader, paths, language, options.test))
+        return
+    taken, added = add_suggestions(
+        project, reader, options.suggestions, language, options.source, options.map
+    )
+    for own in taken:
+        _say_taken(project, own)
+    if added.kinds:
+        say_added(project, added)
+    else:
+        say_notes(project.notes)
+
+
+def _say_taken(project: "Project", taken: "Taken") -> None:
+    size = counted(len(taken.sentences), "sentence")
+    say(f"Suggestions from {taken.name}: {size} with {chunk_counts(taken.chunks)}.")
+    if taken.replaced:
+        say(f"  They replace its earlier ones for {counted(taken.replaced, 'sentence')}.")
+    pairs = taken.counterparts.items()
+    if renamed := [f"{theirs} as {ours}" for theirs, ours in pairs if ours and ours != theirs]:
+        say(f"  Taken: {', '.join(renamed)}")
+    if unpaired := [theirs for theirs, ours in pairs if not ours]:
+        project.notes.append(
+            f"No type of the project is named like {listed(unpaired)} in {taken.name}. The labels "
+            "will show what they stand for. To pre-annotate with them from the start, add the file "
+            f"again with --map, as in: --map {unpaired[0]}={project.settings.types[0]}"
+        )
+    if taken.strays:
+        project.notes.append(
+            f"Some of {taken.name} is left out, as the project has most of its text but not all: "
+            f"{listed(taken.strays)}. If the tagger has changed no text, add that first, with "
+            "--ignore-labels."
+        )
 
 
 def _plural(kind: str) -> str:

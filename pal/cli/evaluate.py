@@ -36,6 +36,7 @@ def run(options: Namespace) -> None:
             {"method": method, "folds": result.folds, "sentences": len(result.predicted)}
             | {"sentences_sharing_documents": result.shared}
             | assessment.as_json()
+            | (result.sources.as_json() if result.sources else {})
             | ({"errors": errors} if options.errors else {})
             | {"notes": project.notes}
         )
@@ -51,6 +52,9 @@ def run(options: Namespace) -> None:
     else:
         say(f"Tested on {size} in {project.evaluation_dir}:")
     say_table(result.assessment.table())
+    if result.sources:
+        say("\nThe suggestions by themselves, on the sentences that each source has tagged:")
+        say_table(result.sources.table())
     say_notes(project.notes)
 
 

@@ -79,7 +79,10 @@ def run(options: Namespace) -> None:
     files = _tag(options, tagger, project, contents, output, notes) if output else []
     if saved:
         files += write_output([(saved, tagger.to_bytes())], saved, options.overwrite, project)
-        notes.append("A saved model holds words from the text. Share it as you would the text.")
+        notes.append(
+            "A saved model spells out no word of the text, but whoever has it can test whether a "
+            "name occurred there, and how it was labelled."
+        )
     say_files(files)
     say_notes(notes)
 

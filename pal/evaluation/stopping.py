@@ -35,6 +35,7 @@ class Check:
     uncertainty: float  # the mean probability that a sentence's best tagging is wrong
     uncertain_words: list[str]
     chunks: dict[str, list[str]]  # for each sentence, by fingerprint
+    aids: str = ""  # names the encoder and the suggestions that the model had
 
 
 def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Check:

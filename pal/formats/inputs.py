@@ -15,6 +15,7 @@ from pal.formats.sources import Source
 from pal.formats.standoff import brat
 from pal.formats.standoff.alignment import Grid, align
 from pal.formats.standoff.marks import Findings, Mark
+from pal.formats.standoff.tiling import Tagging
 from pal.processes import start_processes
 from pal.text.details import Extra
 from pal.text.placed import Extent, counted_positions
@@ -109,6 +110,17 @@ def grid_of_tokens(source: Source) -> tuple[Grid, list[Mark]]:
         for span in sentence.spans
     ]
     return Grid(text, tokens, counted_positions(placed), every, every, False), chunks + source.marks
+
+
+def tagging_of(source: Source, tokens: str) -> Tagging:
+    """A source's marks on its characters. `tokens` is how it is cut when they are left out."""
+    if source.text is None:
+        grid, marks = grid_of_tokens(source)
+    else:
+        grid, marks = Grid(source.text, [], positions(source.text)), source.marks
+    unseen = source.unchecked if source.checked else [(0, len(grid.text))]
+    spans = [(*grid.offsets(own), mark.type) for mark in marks for own in mark.fragments]
+    return Tagging.of(from_text(tokens), spans, list(map(grid.offsets, unseen)))
 
 
 def unlearnt(extras: Iterable[Extra], types: Collection[str]) -> dict[int, set[str]]:

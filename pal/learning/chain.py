@@ -13,7 +13,8 @@ import numpy as np
 from pal.learning.states import Moves
 from pal.text.corpus import Array, ranges, starts_of
 
-_FLOOR = -300.0  # a legal state is never less likely than exp(_FLOOR), so no sum underflows to 0
+# A legal state is never less likely than exp(floor), so that no sum underflows to 0.
+_FLOORS = {np.dtype(np.float64): -300.0, np.dtype(np.float32): -20.0}
 
 
 class Packing:
@@ -52,6 +53,63 @@ class Packing:
     def least(self, per_token: Array) -> Array:
         minima: Array = np.minimum.reduceat(per_token, self.starts[:-1])
         return minima
+
+
+class Sums:
+    """Forward-backward. Arrays are (states, tokens) in packed order, and `scores` is used up.
+
+    alpha[j, t] = weight[j, t] * sum over i of alpha[i, t - 1] * step[i, j] / norm[t]
+    """
+
+    def __init__(self, scores: Array, transitions: Array, moves: Moves, packing: Packing) -> None:
+        floor = _FLOORS[scores.dtype]
+        step = np.exp(np.clip(transitions, floor / 2, -floor / 2) + moves.step)
+        # One dense product is as quick as several that leave out the illegal steps.
+        self.step: Array = step.astype(scores.dtype)
+        self.packing = packing
+        scores[:, packing.first] += moves.first[:, None]
+        scores[:, packing.last] += moves.last[:, None]
+        peak = scores.max(axis=0)
+        scores -= peak
+        weights = np.exp(np.maximum(scores, floor, out=scores), out=scores)
+        weights[:, packing.first] *= np.exp(moves.first)[:, None]
+        weights[:, packing.last] *= np.exp(moves.last)[:, None]
+        alpha, norm = np.empty_like(weights), np.empty_like(peak)
+        norm[packing.first] = weights[:, packing.first].sum(axis=0)
+        alpha[:, packing.first] = weights[:, packing.first] / norm[packing.first]
+        into = self.step.T.copy()
+        for before, here in packing.steps:
+            column = into @ alpha[:, before]
+            column *= weights[:, here]
+            np.divide(column, np.add.reduce(column, axis=0, out=norm[here]), out=alpha[:, here])
+        self._weights = weights
+        self._alpha = alpha
+        self._norm = norm
+        self.logs: Array = np.log(norm) + peak  # a sentence's add up to its log partition
+
+    @cached_property
+    def backward(self) -> tuple[Array, Array]:
+        """beta[i, t] = sum over j of step[i, j] * onward[j, t + 1]
+
+        onward[j, t] = weight[j, t] * beta[j, t] / norm[t]
+        """
+        beta, onward = np.ones_like(self._weights), self._weights
+        onward /= self._norm
+        for before, here in reversed(self.packing.steps):
+            onward[:, here] *= beta[:, here]
+            np.matmul(self.step, onward[:, here], out=beta[:, before])
+        return beta, onward
+
+    def marginals(self) -> Array:
+        """Each token's probability of each state."""
+        chances: Array = self._alpha * self.backward[0]
+        return chances
+
+    def expected_transitions(self) -> Array:
+        """How often each state is expected to follow each: (from, to)."""
+        sources = self._alpha.take(self.packing.previous, axis=1)
+        counts: Array = self.step * (sources @ self.backward[1][:, self.packing.later].T)
+        return counts
 
 
 class Lattice:
@@ -127,67 +185,29 @@ class Lattice:
     # Sums over all paths, each weighted by exp(score)
 
     @cached_property
-    def _weights(self) -> tuple[Array, Array, Array]:
-        """exp(scores) scaled to at most 1, the log of each token's scale, and exp(step)."""
-        peak = self._scores.max(axis=0)
-        weights = self._scores - peak
-        np.exp(np.maximum(weights, _FLOOR, out=weights), out=weights)
-        weights[:, self.packing.first] *= np.exp(self.moves.first)[:, None]
-        weights[:, self.packing.last] *= np.exp(self.moves.last)[:, None]
-        return weights, peak, np.exp(np.clip(self.transitions, -100, 100) + self.moves.step)
-
-    @cached_property
-    def _forward(self) -> tuple[Array, Array]:
-        """alpha[j, t] = weight[j, t] * sum over i of alpha[i, t - 1] * step[i, j] / norm[t]"""
-        weights, _, step = self._weights
-        alpha, norm, first = weights.copy(), np.empty(len(self.scores)), self.packing.first
-        norm[first] = alpha[:, first].sum(axis=0)
-        alpha[:, first] /= norm[first]
-        for before, here in self.packing.steps:
-            column = alpha[:, here]
-            column *= step.T @ alpha[:, before]
-            column /= np.add.reduce(column, axis=0, out=norm[here])
-        return alpha, norm
+    def _sums(self) -> Sums:
+        return Sums(self._scores.copy(), self.transitions, self.moves, self.packing)
 
     @cached_property
     def log_partition(self) -> Array:
-        return self.packing.total((np.log(self._forward[1]) + self._weights[1])[self.packing.slots])
-
-    @cached_property
-    def _backward(self) -> tuple[Array, Array]:
-        """beta[i, t] = sum over j of step[i, j] * onward[j, t + 1]
-
-        onward[j, t] = weight[j, t] * beta[j, t] / norm[t]
-        """
-        weights, _, step = self._weights
-        beta, onward = np.ones_like(weights), weights / self._forward[1]
-        for before, here in reversed(self.packing.steps):
-            onward[:, here] *= beta[:, here]
-            beta[:, before] = step @ onward[:, here]
-        return beta, onward
+        return self.packing.total(self._sums.logs[self.packing.slots])
 
     @cached_property
     def marginals(self) -> Array:
         """Each token's probability of each state: (tokens, states)."""
-        chances: Array = (self._forward[0] * self._backward[0]).take(self.packing.slots, axis=1).T
+        chances: Array = self._sums.marginals().take(self.packing.slots, axis=1).T
         return chances
-
-    def expected_transitions(self) -> Array:
-        """How often each state is expected to follow each: (from, to)."""
-        alpha, onward, step = self._forward[0], self._backward[1], self._weights[2]
-        counts: Array = step * sum(alpha[:, a] @ onward[:, b].T for a, b in self.packing.steps)
-        return counts
 
     def chances_after(self, given: Array, wanted: Array) -> Array:
         """For each token, the probability of its `wanted` state if the one before has its `given`.
 
         A sentence's first token gets 0.
         """
-        (beta, onward), packing = self._backward, self.packing
+        (beta, onward), packing = self._sums.backward, self.packing
         here = np.arange(len(given))[packing.later]
         source, target = given[packing.tokens[packing.previous]], wanted[packing.tokens[here]]
         chances = np.zeros(len(given))
-        reach = self._weights[2][source, target] * onward[target, here]
+        reach = self._sums.step[source, target] * onward[target, here]
         chances[packing.tokens[here]] = reach / np.maximum(beta[source, packing.previous], 1e-300)
         return chances
 

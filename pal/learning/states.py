@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pal.text.corpus import Array
+from pal.text.corpus import Array, ranges
 from pal.text.sentences import Sentence, Span
 
 
@@ -57,17 +57,26 @@ class States:
 
     def encode(self, sentences: Iterable[Sentence]) -> Array:
         """The state of each token of each sentence, end to end."""
-        path: list[int] = []
+        numbers = {type_: number for number, type_ in enumerate(self.types)}
+        chunks, first = [], 0
         for sentence in sentences:
-            own = [0] * len(sentence)
-            for start, end, type_ in sentence.spans:
-                roles = "B" + "I" * (end - start - 1)
-                if "E" in self.roles:
-                    roles = roles[:-1] + "E" if len(roles) > 1 else "S"
-                base = 1 + self.types.index(type_) * len(self.roles)
-                own[start:end] = [base + self.roles.index(role) for role in roles]
-            path += own
-        return np.array(path, np.intp)
+            chunks += [(first + a, first + b, numbers[type_]) for a, b, type_ in sentence.spans]
+            first += len(sentence.tokens)
+        return self.spell(chunks, first)
+
+    def spell(self, chunks: Sequence[tuple[int, int, int]], tokens: int) -> Array:
+        """The state of each token, from the start, end and type's number of each chunk."""
+        starts, ends, types = np.array(chunks, np.intp).reshape(-1, 3).T
+        bases = 1 + types * len(self.roles)
+        path = np.zeros(tokens, np.intp)
+        path[ranges(starts, ends - starts)] = np.repeat(bases, ends - starts) + self.roles.index(
+            "I"
+        )
+        path[starts] = bases + self.roles.index("B")
+        if "E" in self.roles:
+            last = np.where(ends - starts > 1, self.roles.index("E"), self.roles.index("S"))
+            path[ends - 1] = bases + last
+        return path
 
     def unknown(self, sentences: Sequence[Sentence]) -> Array:
         """(tokens, types): whether the token may be in an unmarked chunk of the type."""

@@ -1,5 +1,7 @@
 """Keeping what successive models made of the pool, for stopping advice and the report."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pal.evaluation.stopping import Check, check
+from pal.project import ids, suggestions
 from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.store import records
@@ -28,29 +31,43 @@ def check_path(project: Project, tokens: int, key: str) -> Path:
     return project.checks_dir / f"{tokens}_{key}.json"
 
 
-def _paths(contents: Contents) -> dict[int, Path]:
+def _paths(contents: Contents, above: float = -1) -> list[Path]:
     """By size. Larger checks than the labelled data are from before an undo, and are left out."""
     paths = records.listing(contents.project.checks_dir, "*_*.json", contents.library.overlay)
-    sizes = {int(size): p for p in paths if (size := p.name.partition("_")[0]).isdecimal()}
+    sizes = [(int(size), p) for p in paths if (size := p.name.partition("_")[0]).isdecimal()]
     labelled = count_tokens(contents.labelled.sentences)
-    return {size: path for size, path in sorted(sizes.items()) if size <= labelled}
+    return [path for size, path in sorted(sizes) if above < size <= labelled]
+
+
+def _aids(project: Project) -> str:
+    """Models with different aids differ for other reasons than more labels."""
+    names = [project.settings.encoder or "", *(path.name for path in suggestions.paths(project))]
+    return ids.key_of("\n".join(names)) if any(names) else ""
+
+
+def _comparable(contents: Contents, paths: Iterable[Path]) -> list[Check]:
+    """The checks in these files that have today's types and aids."""
+    project, overlay = contents.project, contents.library.overlay
+    wanted = set(project.settings.types), _aids(project)
+    checks = (own.check for path in paths for own in records.read_lines(path, Kept, overlay))
+    return [own for own in checks if (set(own.types), own.aids) == wanted]
 
 
 def read_checks(contents: Contents) -> list[Check]:
-    """In order of size, and only those with today's types."""
-    overlay, types = contents.library.overlay, set(contents.project.settings.types)
-    kept = (own for p in _paths(contents).values() for own in records.read_lines(p, Kept, overlay))
-    return [own.check for own in kept if set(own.check.types) == types]
+    """In order of size, and one of each size."""
+    return list({own.tokens: own for own in _comparable(contents, _paths(contents))}.values())
 
 
 def is_due(contents: Contents) -> bool:
-    last = max(_paths(contents), default=0)
-    return count_tokens(contents.labelled.sentences) >= _GROWTH_BETWEEN_KEPT * last
+    """Whether no comparable check was made with nearly as many labelled tokens."""
+    tokens = count_tokens(contents.labelled.sentences)
+    return not _comparable(contents, _paths(contents, tokens / _GROWTH_BETWEEN_KEPT))
 
 
 def run_check(contents: Contents, model: "Model") -> Check:
-    tokens = count_tokens(contents.labelled.sentences)
-    return check(model, contents.pool.corpus, tokens, contents.project.settings.types)
+    project, tokens = contents.project, count_tokens(contents.labelled.sentences)
+    result = check(model, contents.pool.corpus, tokens, project.settings.types)
+    return replace(result, aids=_aids(project))
 
 
 def keep(project: Project, result: Check, transaction: Transaction) -> None:

@@ -10,15 +10,23 @@ from pal.formats.lexicons import read_lexicon
 from pal.formats.vectors import read_vectors
 from pal.learning.features.encoder import Encoder
 from pal.learning.features.feature_sets import Resources
+from pal.learning.features.first_pass import FirstPass
 from pal.learning.features.lexicons import Lexicons, any_occurs
+from pal.learning.features.patterns import Patterns
+from pal.learning.features.suggestions import Suggestions, namesake
 from pal.learning.features.word_vectors import WordVectors
 from pal.learning.models.model import Model
 from pal.learning.models.training import Trainer
+from pal.project import suggestions
 from pal.project.contents import Contents
+from pal.project.events import Retyped
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
+from pal.project.settings.values import items_of
 from pal.project.store import cache, vector_cache
 from pal.text.corpus import Corpus
+
+_SENTENCES_IN_GLANCE = 10_000
 
 
 def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
@@ -32,6 +40,7 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
         current_words=word_list("current_word_vocabulary"),
         context_words=word_list("context_word_vocabulary"),
         lexicons=load_lexicons(project, texts),
+        patterns=load_patterns(project, texts),
         encoder=_encoder(project),
         word_vectors=_word_vectors(project),
         pool_vectors=vector_cache.pool_vectors(project, texts)
@@ -41,10 +50,66 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
     return Trainer(settings.types, settings, resources)
 
 
+def project_trainer(contents: Contents) -> Trainer:
+    """As `load_trainer`, with the project's own text and suggestions."""
+    trainer = load_trainer(contents.project, contents.texts)
+    return trainer.with_resources(suggestions=load_suggestions(contents))
+
+
 def train_model(contents: Contents) -> Model:
     require_chunks(contents.project, contents.labelled)
-    trainer = load_trainer(contents.project, contents.texts)
-    return trainer.train(contents.for_training())
+    return project_trainer(contents).train(contents.for_training())
+
+
+def first_pass(contents: Contents) -> FirstPass | None:
+    """What can pre-annotate while there is no model, if anything can."""
+    project, texts = contents.project, contents.texts
+    matchers = [
+        own for own in (load_lexicons(project, texts), load_patterns(project, texts)) if own
+    ]
+    sources = load_suggestions(contents)
+    return FirstPass(sources, matchers) if sources or matchers else None
+
+
+def load_suggestions(contents: Contents) -> list[Suggestions]:
+    """Each source's types are paired with the project's as they are named now."""
+    project, retypings = contents.project, contents.ledger.in_force(Retyped)
+    sources = []
+    for name, records in suggestions.read_sources(project).items():
+        sentences = {own.hash: own.chunks for record in records for own in record.sentences}
+        mapped = {theirs: ours for record in records for theirs, ours in record.mapped.items()}
+        named = {}
+        for type_ in {type_ for chunks in sentences.values() for _, _, type_ in chunks}:
+            if own := _listed_now(mapped.get(type_, type_), project.settings.types, retypings):
+                named[type_] = own
+        if sentences:
+            sources.append(Suggestions.of(name, sentences, named))
+    return sources
+
+
+def _listed_now(name: str, types: Sequence[str], retypings: Sequence[Retyped]) -> str | None:
+    for event in retypings:
+        if name not in types and namesake(name, event.old):
+            name = event.new or ""
+    return namesake(name, types)
+
+
+def load_patterns(project: Project, texts: Sequence[Corpus] = ()) -> Patterns | None:
+    """A pattern that matches nothing at the start of `texts` gets a note."""
+    given = project.settings.patterns or {}
+    expressions = {type_: list(items_of(own)) for type_, own in given.items()}
+    glances = [own.section(0, _SENTENCES_IN_GLANCE) for own in texts if len(own)]
+    for type_, own in expressions.items():
+        for expression in own if glances else ():
+            if not any(any(Patterns({type_: [expression]}).matches(text)) for text in glances):
+                where = "the text"
+                if any(len(text) > _SENTENCES_IN_GLANCE for text in texts):
+                    where = f"the first {_SENTENCES_IN_GLANCE:,} sentences"
+                project.notes.append(
+                    f"The pattern {quote(expression)} for {type_} matches no whole tokens in "
+                    f"{where}."
+                )
+    return Patterns(expressions) if expressions else None
 
 
 def load_lexicons(project: Project, texts: Sequence[Corpus] = ()) -> Lexicons | None:
@@ -52,7 +117,7 @@ def load_lexicons(project: Project, texts: Sequence[Corpus] = ()) -> Lexicons | 
     terms: dict[str, list[str]] = {}
     for type_, names in (project.settings.lexicons or {}).items():
         terms[type_] = []
-        for name in [names] if isinstance(names, str) else names:
+        for name in items_of(names):
             own = read_lexicon(project.find("lexicons", name), project.notes)
             terms[type_] += own
             if not own:
@@ -62,7 +127,7 @@ def load_lexicons(project: Project, texts: Sequence[Corpus] = ()) -> Lexicons | 
                     f"The lexicon {name} matches nothing in the text. It was read as "
                     f"{counted(len(own), 'term')}, such as {quote(own[len(own) // 2])}."
                 )
-    return Lexicons(terms, normalises=True) if terms else None
+    return Lexicons.of(terms) if terms else None
 
 
 def _encoder(project: Project) -> Encoder | None:
@@ -70,7 +135,11 @@ def _encoder(project: Project) -> Encoder | None:
         return None
     given = Path(name).expanduser()
     folders = [folder for folder in (project.root / given, given) if folder.is_dir()]
-    return Encoder(str(folders[0].resolve()) if folders else name, cache.cache_dir(project))
+    return Encoder(
+        str(folders[0].resolve()) if folders else name,
+        cache.cache_dir(project),
+        project.settings.encoder_runtime,
+    )
 
 
 def _word_vectors(project: Project) -> WordVectors | None:

@@ -16,7 +16,7 @@ from pal.project.access import preview
 from pal.project.contents import Contents
 from pal.project.events import Ref
 from pal.project.folders import Project
-from pal.project.resources import load_lexicons, load_trainer
+from pal.project.resources import first_pass, project_trainer
 from pal.project.store.lock import locked
 from pal.project.store.transaction import Transaction
 from pal.text.sentences import Sentence, Tokens
@@ -31,15 +31,17 @@ class Supply:
     questions: Questions = field(default_factory=Questions)
     trained_on: int = 0  # sentences; 0 while there is no model
     refs: dict[Tokens, Ref] = field(default_factory=dict)  # of the sentences and the questions
+    suggested: bool = False  # there is no model, but a first pass has pre-annotated the sentences
 
 
 def unsuggested(contents: Contents) -> Supply:
     """A varied stock that needs no model."""
     rng = np.random.default_rng(contents.project.settings.random_seed)
     pool = contents.pool.corpus
-    lexicons = load_lexicons(contents.project)
-    positions = select_seed_set(pool, contents.unseen, Budget(_SENTENCES), rng, lexicons)
-    return Supply([Sentence(pool[n]) for n in positions], refs=_refs(contents, positions))
+    hints = first_pass(contents)
+    positions = select_seed_set(pool, contents.unseen, Budget(_SENTENCES), rng, hints)
+    sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
+    return Supply(sentences, refs=_refs(contents, positions), suggested=bool(hints))
 
 
 def _refs(contents: Contents, positions: list[int]) -> dict[Tokens, Ref]:
@@ -52,7 +54,7 @@ def prepare(contents: Contents) -> Supply:
     project, contents = contents.project, replace(contents, on_page=set())
     if not contents.labelled.chunks or not len(contents.pool.corpus):
         return unsuggested(contents)
-    trainer = load_trainer(project, contents.texts)
+    trainer = project_trainer(contents)
     pool = contents.pool.corpus
     rng = np.random.default_rng([project.settings.random_seed, len(pool)])
     labelled, unseen = contents.for_training(), contents.unseen
@@ -62,7 +64,7 @@ def prepare(contents: Contents) -> Supply:
         s for s, new in zip(batch.sentences, np.isin(batch.positions, unseen), strict=True) if new
     ]
     if monitoring.is_due(contents):
-        check = monitoring.run_check(contents, batch.scout)
+        check = monitoring.run_check(contents, batch.model)
         with locked(project):
             monitoring.keep(project, check, transaction := Transaction(project.state_dir))
             transaction.commit()

@@ -49,7 +49,7 @@ def test_no_word_of_it_stays_and_all_other_work_does(pal, tmp_path, open_tab, mo
     study("tag", "--save-model")
     study("report")
     folders = {path.relative_to(study.root).parts[0] for path in leaks(study.root)}
-    assert folders >= {"annotation_log", "ledger", "saved_model", "tolabel", "undone", "unlabelled"}
+    assert folders >= {"annotation_log", "ledger", "tolabel", "undone", "unlabelled"}
     others = [own for own in read_folder(study.root) if own not in SECRET]
     waiting = [LABEL(t) for t in latest_batch(study.root).texts if LABEL(t) not in SECRET]
 
@@ -58,6 +58,7 @@ def test_no_word_of_it_stays_and_all_other_work_does(pal, tmp_path, open_tab, mo
     assert snapshot(study.root) == before
     out = study("remove", "secret", "--yes")
     assert ("git history" in out, "still hold" in out, leaks(study.root)) == (True, False, [])
+    assert not list(study.root.glob("saved_model/*.npz"))  # a guess can be checked against it
     assert sum(study.sizes().values()) == 24
     assert [s for s in read_folder(study.root) if s != DATA[0]] == [
         s for s in others if s != DATA[0]

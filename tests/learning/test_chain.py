@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from pal.learning.chain import Lattice, Packing
+from pal.learning.chain import Lattice, Packing, Sums
 from pal.learning.states import States
 from tests.helpers import sentence
 
@@ -51,7 +51,10 @@ def test_everything_matches_enumeration(states, seed, spread):
             for pair in pairwise(path):
                 pair_counts[pair] += np.exp(total - log_partition)
     assert lattice.marginals == pytest.approx(marginals)
-    assert lattice.expected_transitions() == pytest.approx(pair_counts)
+    for dtype in (np.float64, np.float32) if spread < 30 else (np.float64,):
+        packed = scores[lattice.packing.tokens].T.astype(dtype)
+        sums = Sums(packed, transitions, states.moves, lattice.packing)
+        assert sums.expected_transitions() == pytest.approx(pair_counts, rel=1e-5)
 
 
 @pytest.mark.parametrize(

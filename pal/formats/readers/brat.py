@@ -54,10 +54,12 @@ def read(file: InputFile) -> Iterator[Source]:
     for mark in offsets.verified(standoff.file, list(standoff.spans.values()), text, unit):
         if standoff.is_cover(mark):
             covers[mark.type] += mark.fragments
-        elif mark.id in standoff.predicted:
+        elif mark.id in standoff.predicted and not file.options.suggestions:
             predicted.append(mark)
         else:
             marks.append(standoff.completed(mark))
+    if file.options.suggestions and standoff.predicted:
+        covers[UNCHECKED] = []  # no person has read them, but the model has
     unchecked = Stretches(covers[UNCHECKED])
     for mark in predicted:
         if not any(map(unchecked.touch, mark.fragments)):

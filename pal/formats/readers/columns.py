@@ -52,7 +52,8 @@ def _has_bare_tokens(file: InputFile) -> bool:
 def read(file: InputFile) -> Iterator[Source]:
     """The name is all that tells PAL's other exported files from the one with training data."""
     dialect, standing = find_dialect(file), tokens.standing_by_name(file)
-    if dialect is None or file.options.ignore_labels or standing not in _NOT_FOR_TRAINING:
+    is_gold = not (file.options.ignore_labels or file.options.suggestions)
+    if dialect is None or not is_gold or standing not in _NOT_FOR_TRAINING:
         yield from _sources(file, dialect)
         return
     file.note(

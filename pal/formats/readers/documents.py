@@ -95,6 +95,10 @@ def _annotated(file: InputFile, row: Row, source: Source, text: str) -> Source:
         document = msgspec.convert(given, _Document, strict=False)
     except msgspec.ValidationError as error:
         raise PalError(f"{row.where} is not in the form of PAL's export: {error}.") from None
+    if file.options.suggestions and document.checked is not None:
+        document.checked, document.predicted = document.checked + document.predicted, []
+    elif file.options.suggestions:
+        document.predicted = []
     unknown = [((start, end), types) for start, end, types in document.unchecked_types]
     for start, end in (
         *(document.checked or ()),

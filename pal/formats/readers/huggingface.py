@@ -80,7 +80,7 @@ def read(file: InputFile) -> Iterator[Source]:
     token_key = token_key or file.options.column or "tokens"
 
     def document_of(row: Row) -> tuple[str, str, Any]:
-        checked = row.values.get("checked")
+        checked = None if file.options.suggestions else row.values.get("checked")
         name = rows.as_name(row.values.get("document"))
         return name, rows.group_of(file, row), checked if isinstance(checked, bool) else None
 

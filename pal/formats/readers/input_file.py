@@ -30,6 +30,7 @@ class Options:
     column: str | None = None  # the column or field that holds the text
     form: str = "auto"  # or one of names.FORMS
     ignore_labels: bool = False
+    suggestions: bool = False  # read predictions, which are otherwise left out, as the spans
     group: str | None = None  # the column or field that gives each row's group
     empty_is_checked: bool = False  # whether having no spans says that there are no chunks
     tag_names: Sequence[str] | None = None  # for numbers from 0; "7=PER" names any number

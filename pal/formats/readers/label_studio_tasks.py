@@ -48,11 +48,14 @@ def read_tasks(file: InputFile) -> Iterator[Task]:
         id_ = as_name(row.values.get("id"))
         return id_ if id_ and "annotator" in row.values else row.number
 
+    predicted = file.options.suggestions and any(_predictions(row.values) for row in file.sample)
     for _, run in groupby(file.table.rows(), task_of):
         rows = list(run)
         where = f"{file.path}, task {as_name(rows[0].values.get('id')) or rows[0].number}"
         with expecting(where, FORM):
             task = _nested(rows[0], where) if is_nested(rows[0].values) else _flat(rows, where)
+            if predicted:
+                task = task._replace(submitted=_predictions(rows[0].values))
         yield task
 
 
@@ -66,6 +69,16 @@ def _nested(row: Row, where: str) -> Task:
     ]
     data = row._replace(values={"id": values.get("id")} | values["data"])
     return Task(data, where, submitted, "completions" in values)
+
+
+def _predictions(values: dict[str, Any]) -> list[Annotation]:
+    """An export may give only their ids, which say nothing."""
+    listed = values.get("predictions")
+    return [
+        _annotation(own, own["result"])
+        for own in (listed if isinstance(listed, list) else ())
+        if isinstance(own, dict) and isinstance(own.get("result"), list)
+    ]
 
 
 def _flat(rows: list[Row], where: str) -> Task:

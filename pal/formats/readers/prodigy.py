@@ -41,7 +41,7 @@ def read(file: InputFile) -> Iterator[Source]:
 def _is_complete(file: InputFile, row: Row, name: str) -> bool:
     """Whether the task's spans are all that its text has."""
     values = row.values
-    if values.get("answer") != "accept":
+    if values.get("answer", "accept" if file.options.suggestions else None) != "accept":
         file.tally.add("Taken as not yet annotated, for not being accepted, {}", "task", name)
         return False
     view = values.get("_view_id")

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,6 @@ EDGE = ""  # the word beyond each end of a sentence; no token is empty
 Matrix = Any  # a numpy array or a scipy sparse matrix
 Each = Callable[[Callable[[int], None], range], Iterable[None]]  # map, or a thread pool's
 _WORDS_AT_ONCE = 5_000
-_TOKENS_AT_ONCE = 50_000
 
 
 class WordFeature(Protocol):
@@ -110,64 +110,89 @@ def _gather(word_scores: Array, neighbours: Iterator[Array]) -> Array:
 
 
 class Design:
-    """The features of the training tokens, as a linear map from weights to scores."""
+    """The features of the training tokens, as a linear map from weights to scores.
+
+    A place is a distinct word at an offset. A token has one place for each offset, and a place has
+    its word's features, so the matrix is (tokens, places) @ (places, width).
+    """
 
     def __init__(self, features: Features, corpus: Corpus) -> None:
-        self.features = features
         self.lengths = corpus.lengths
         self.width = sum(features.widths)
-        self._tables = features.describe_words([*corpus.words, EDGE])
-        self._rows = [feature.describe(corpus) for feature in features.of_tokens]
-        # In 32 bits, the sparse matrices below share these arrays and make no copies.
-        self._neighbours = [ids.astype(np.int32) for ids in corpus.neighbours(features.offsets)]
-        tokens = len(corpus.ids)
         words = len(corpus.words) + 1
-        ones = np.ones(tokens, np.float32)
-        steps = np.arange(tokens + 1, dtype=np.int32)
-        self._scatter = [  # (words, tokens) for each offset
-            sparse.csc_matrix((ones, ids, steps), (words, tokens)) for ids in self._neighbours
+        offsets = features.offsets
+        first_place = {offset: number * words for number, offset in enumerate(offsets)}
+        neighbours = zip(corpus.neighbours(offsets), first_place.values(), strict=True)
+        places = np.stack([(ids + first).astype(np.int32) for ids, first in neighbours], axis=1)
+        starts = np.arange(0, places.size + 1, len(offsets))
+        self._places = sparse.csr_matrix(
+            (np.ones(places.size, np.float32), places.ravel(), starts),
+            (len(places), words * len(offsets)),
+        )
+        ends = np.cumsum([0, *features.widths]).tolist()
+        self._dense: list[_Piece] = []  # rows are places
+        entries = []
+        tables = features.describe_words([*corpus.words, EDGE])
+        for windowed, table, start in zip(features.of_words, tables, ends, strict=False):
+            count = len(windowed.offsets)
+            for number, offset in enumerate(windowed.offsets):
+                first = first_place[offset]
+                if sparse.issparse(table):
+                    own = table.tocoo()
+                    entries.append((own.data, own.row + first, start + own.col * count + number))
+                else:
+                    spread = slice(start + number, start + table.shape[1] * count, count)
+                    self._dense.append(_Piece(slice(first, first + words), spread, table))
+        values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        shape = (self._places.shape[1], self.width)
+        self._sparse = sparse.csr_matrix((values, (rows, columns)), shape)
+        bounds = pairwise(ends[len(tables) :])
+        self._of_tokens = [
+            _Piece(slice(None), slice(*own), feature.describe(corpus))
+            for feature, own in zip(features.of_tokens, bounds, strict=True)
         ]
 
     def scores(self, weights: Array) -> Array:
         """matrix @ weights: (tokens, states)"""
-        word_scores = self.features.weigh(self._tables, weights)
-        scores = np.empty((len(self._neighbours[0]), weights.shape[1]), weights.dtype)
-        for start in range(0, len(scores), _TOKENS_AT_ONCE):
-            some = slice(start, start + _TOKENS_AT_ONCE)
-            scores[some] = _gather(word_scores, (ids[some] for ids in self._neighbours))
-        parts = self.features.split(weights)[len(self._tables) :]
-        for rows, part in zip(self._rows, parts, strict=True):
-            scores += rows @ part
+        of_places = self._sparse @ weights
+        for rows, columns, table in self._dense:
+            of_places[rows] += table @ weights[columns]
+        scores: Array = self._places @ of_places
+        for _, columns, table in self._of_tokens:
+            scores += table @ weights[columns]
         return scores
 
-    def gradient(self, per_token: Array) -> Array:
-        """matrix.T @ per_token: (width, states)"""
-        return self._pull_back(per_token, self._tables, self._rows)
+    def gradient(self, per_token: Array, form: Callable[[Matrix], Matrix] = lambda m: m) -> Array:
+        """form(matrix).T @ per_token: (width, states). `form` works on each entry by itself."""
+        of_places = self._places.T @ per_token
+        sums: Array = form(self._sparse).T @ of_places
+        for rows, columns, table in self._dense:
+            sums[columns] = form(table).T @ of_places[rows]
+        for _, columns, table in self._of_tokens:
+            sums[columns] = form(table).T @ per_token
+        return sums
 
     def squares(self, per_token: Array) -> Array:
         """(matrix ** 2).T @ per_token"""
-        squared = [
-            [m.power(2) if sparse.issparse(m) else m**2 for m in own]
-            for own in (self._tables, self._rows)
-        ]
-        return self._pull_back(per_token, *squared)
-
-    def _pull_back(self, per_token: Array, tables: list[Matrix], rows: list[Matrix]) -> Array:
-        sums = dict(zip(self.features.offsets, (s @ per_token for s in self._scatter), strict=True))
-        parts = [
-            table.T @ np.hstack([sums[offset] for offset in windowed.offsets])
-            for windowed, table in zip(self.features.of_words, tables, strict=True)
-        ] + [own.T @ per_token for own in rows]
-        return np.concatenate([part.reshape(-1, per_token.shape[1]) for part in parts])
+        return self.gradient(per_token, lambda m: m.power(2) if sparse.issparse(m) else m**2)
 
     def matrix(self) -> Matrix:
         """The sparse (tokens, width) matrix itself, for learners that need its rows."""
-        blocks = []
-        for windowed, table in zip(self.features.of_words, self._tables, strict=True):
-            rows = sparse.csr_matrix(table)
-            count = len(windowed.offsets)
-            at = [self._neighbours[self.features.offsets.index(o)] for o in windowed.offsets]
-            by_offset = sparse.hstack([rows[words] for words in at], format="csr")
-            blocks.append(by_offset[:, np.arange(by_offset.shape[1]).reshape(count, -1).T.ravel()])
-        blocks += map(sparse.csr_matrix, self._rows)
-        return sparse.hstack(blocks, format="csr", dtype=np.float64)
+        dense = (piece.placed(self._sparse.shape) for piece in self._dense)
+        of_words = self._places @ sum(dense, self._sparse)
+        whole = sum((piece.placed(of_words.shape) for piece in self._of_tokens), of_words)
+        return whole.astype(np.float64).sorted_indices()
+
+
+class _Piece(NamedTuple):
+    """A block of a larger matrix."""
+
+    rows: slice
+    columns: slice
+    table: Matrix
+
+    def placed(self, shape: tuple[int, int]) -> Matrix:
+        own = sparse.coo_matrix(self.table)
+        rows = np.arange(shape[0])[self.rows][own.row]
+        columns = np.arange(shape[1])[self.columns][own.col]
+        return sparse.csr_matrix((own.data, (rows, columns)), shape)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pal.learning.features.design import Features, TokenFeature, Windowed
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
+from pal.learning.features.patterns import Patterns
 from pal.learning.features.pool_vectors import PoolVectors
-from pal.learning.features.spelling import OneHot, counted_vocabulary, with_edge
+from pal.learning.features.spelling import OneHot, counted_vocabulary, values_of, with_edge
+from pal.learning.features.suggestions import Suggestions
 from pal.learning.features.word_vectors import Clusters, WordVectors
 from pal.learning.options import Options
 from pal.text.corpus import Corpus
@@ -27,7 +29,9 @@ class Resources:
     word_vectors: WordVectors | None = None
     pool_vectors: PoolVectors | None = None
     lexicons: Lexicons | None = None
+    patterns: Patterns | None = None
     encoder: Encoder | None = None
+    suggestions: Sequence[Suggestions] = ()
 
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
@@ -35,8 +39,8 @@ def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Fe
     current, context = _vocabularies(corpus, options, resources)
     return Features(
         (
-            Windowed(OneHot({"bias": [""], "word": current}), (0,)),
-            *_around(OneHot({"word": with_edge(context)}), options.window),
+            Windowed(OneHot.of({"bias": [""], "word": current}), (0,)),
+            *_around(OneHot.of({"word": with_edge(context)}), options.window),
             *_vector_features(corpus, options, resources),
         ),
         _token_features(corpus, resources),
@@ -48,13 +52,13 @@ def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Feat
     current, context = _vocabularies(corpus, options, resources)
     own = {"bias": [""], "word": current}
     if options.use_current_word_as_feature:
-        own |= OneHot.fit(_SPELLING, corpus.words).values
+        own |= values_of(_SPELLING, corpus.words)
     next_to = [offset for offset in options.window if abs(offset) == 1]
     near = tuple(sorted(next_to + [0] * options.use_current_word_as_feature))
     pool_vectors = resources.pool_vectors
     return Features(
         (
-            Windowed(OneHot(own), (0,)),
+            Windowed(OneHot.of(own), (0,)),
             Windowed(OneHot.fit(["lower"], current, _WORD_SCALE), (0,)),
             *_around(OneHot.fit(["lower"], with_edge(context), _CONTEXT_SCALE), options.window),
             *_around(OneHot.fit(["shape"], corpus.words), next_to),
@@ -97,4 +101,6 @@ def _vector_features(corpus: Corpus, options: Options, resources: Resources) -> 
 
 def _token_features(corpus: Corpus, resources: Resources) -> tuple[TokenFeature, ...]:
     encoded = Encoded.fit(resources.encoder, corpus) if resources.encoder else None
-    return tuple(feature for feature in (resources.lexicons, encoded) if feature)
+    return tuple(
+        feature for feature in (resources.lexicons, resources.patterns, encoded) if feature
+    )

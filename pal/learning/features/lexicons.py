@@ -1,22 +1,21 @@
 """Lists of terms for each type. A model learns from the labels how far to trust them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 import regex
-from scipy import sparse
 
+from pal.learning.features import marks
 from pal.learning.features.design import Matrix
+from pal.learning.features.vocabulary import Vocabulary
 from pal.text.corpus import Corpus
-from pal.text.sentences import Sentence, Span
+from pal.text.sentences import Sentence
 
-_SCALE = 1.5
-_ROLES = 4  # a term's first, inner and last token, and a term of one token
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a part of its own.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _PARTS = re.compile(rf"[^\W{_UNSPACED}]+|\S")
@@ -75,74 +74,60 @@ def _search(terms: Sequence[str], corpus: Corpus) -> bool:
     is_clue[[number for number, parts in holders.items() if not rarest.isdisjoint(parts)]] = True
     clues = np.flatnonzero(is_clue[corpus.ids])
     sentences = corpus.pick(np.unique(np.searchsorted(corpus.starts, clues, side="right") - 1))
-    lexicons = Lexicons({"": list(map(" ".join, possible))}, normalises=True)
+    lexicons = Lexicons.of({"": list(map(" ".join, possible))})
     return any(any(lexicons.matches(block)) for block in sentences.blocks(100_000))
 
 
 @dataclass(frozen=True, eq=False)
 class Lexicons:
-    terms: dict[str, list[str]]  # by type
-    normalises: bool = False  # a saved model that lacks this field was trained without
+    types: tuple[str, ...]
+    keys: Vocabulary = field(repr=False)  # of each term and each start of one: its row in `kinds`
+    kinds: list[tuple[int, ...]]  # the numbers of a term's types; none for a mere start
+    normalises: bool = True  # models of format 1 were trained without
 
-    @property
-    def _key(self) -> Callable[[str], str]:
-        return _normal_key if self.normalises else _literal_key
+    @classmethod
+    def of(cls, terms: dict[str, list[str]], normalises: bool = True) -> "Lexicons":
+        """From the terms of each type."""
+        types: dict[str, tuple[int, ...]] = {}
+        for number, own in enumerate(terms.values()):
+            keys = map(_normal_key, _readings(own)) if normalises else map(_literal_key, own)
+            for key in dict.fromkeys(filter(None, keys)):
+                for space in re.finditer(" ", key):
+                    types.setdefault(key[: space.end()], ())
+                types[key] = (*types.get(key, ()), number)
+        rows = {kind: row for row, kind in enumerate(sorted(set(types.values())))}
+        numbers = {key: rows[kind] for key, kind in types.items()}
+        return cls(tuple(terms), numbers, list(rows), normalises)
 
     @property
     def width(self) -> int:
-        return _ROLES * len(self.terms)
+        return marks.ROLES * len(self.types)
 
-    @cached_property
-    def _types(self) -> dict[str, list[int]]:
-        """For each term its types, and for each start of a longer term an empty list."""
-        types: dict[str, list[int]] = {}
-        for number, terms in enumerate(self.terms.values()):
-            readings = _readings(terms) if self.normalises else terms
-            for key in set(map(self._key, readings)) - {""}:
-                for space in re.finditer(" ", key):
-                    types.setdefault(key[: space.end()], [])
-                types.setdefault(key, []).append(number)
-        return types
-
-    def matches(self, corpus: Corpus) -> Iterator[tuple[int, int, int]]:
+    def matches(self, corpus: Corpus) -> Iterator[marks.Mark]:
         """Start, end and type of each type's longest matches, counting through all tokens."""
         used = np.unique(corpus.ids).tolist()
-        key_of, blank = self._key, "" if self.normalises else _BARRIER
+        key_of, blank = (_normal_key, "") if self.normalises else (_literal_key, _BARRIER)
         keys = {number: key_of(corpus.words[number]) or blank for number in used}
-        starts = np.flatnonzero(np.isin(corpus.ids, [n for n in used if keys[n] in self._types]))
+        openers = [number for number in used if self.keys.get(keys[number], -1) >= 0]
+        starts = np.flatnonzero(np.isin(corpus.ids, openers))
         limits = corpus.starts[np.searchsorted(corpus.starts, starts, side="right")]
-        ids, free = corpus.ids.tolist(), [0] * len(self.terms)
+        ids, free = corpus.ids.tolist(), [0] * len(self.types)
         for start, limit in zip(starts.tolist(), limits.tolist(), strict=True):
             key, longest = "", {}
             for last in range(start, limit):
                 if not (more := keys[ids[last]]):
                     continue  # an invisible token within a term
                 key += more
-                if key not in self._types:
+                if (row := self.keys.get(key, -1)) < 0:
                     break
-                longest.update(dict.fromkeys(self._types[key], last + 1))
+                longest.update(dict.fromkeys(self.kinds[row], last + 1))
             for type_, end in longest.items():
                 if start >= free[type_]:
                     free[type_] = end
                     yield start, end, type_
 
     def describe(self, corpus: Corpus) -> Matrix:
-        tokens: list[int] = []
-        columns: list[int] = []
-        for start, end, type_ in self.matches(corpus):
-            roles = [0, *[1] * (end - start - 2), 2] if end - start > 1 else [3]
-            tokens += range(start, end)
-            columns += [_ROLES * type_ + role for role in roles]
-        values = np.full(len(tokens), _SCALE, np.float32)
-        return sparse.csr_matrix((values, (tokens, columns)), (len(corpus.ids), self.width))
+        return marks.as_features(self.matches(corpus), corpus, len(self.types))
 
     def tag(self, corpus: Corpus) -> Sequence[Sentence]:
-        """The terms as chunks. Of two that overlap, the earlier and then the longer is taken."""
-        names, free = list(self.terms), 0
-        spans: list[list[Span]] = [[] for _ in range(len(corpus))]
-        for start, end, type_ in sorted(self.matches(corpus), key=lambda m: (m[0], -m[1])):
-            if start >= free:
-                number = int(np.searchsorted(corpus.starts, start, side="right")) - 1
-                first, free = int(corpus.starts[number]), end
-                spans[number].append(Span(start - first, end - first, names[type_]))
-        return [Sentence(tokens, tuple(own)) for tokens, own in zip(corpus, spans, strict=True)]
+        return marks.as_chunks(self.matches(corpus), corpus, self.types)

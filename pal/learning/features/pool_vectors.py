@@ -1,13 +1,13 @@
 """What a project's own unlabelled text says about each word, as features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import repeat
 
 import numpy as np
 
 from pal.learning.features.subwords import subword_counts
+from pal.learning.features.vocabulary import Vocabulary
 from pal.learning.features.word_vectors import unit_rows
 from pal.text.corpus import Array
 
@@ -17,10 +17,10 @@ _CASINGS, _FREQUENCIES = 5, 4
 
 @dataclass(frozen=True, eq=False)
 class PoolVectors:
-    """Each table has a row for each of the lower-case `words`, and a last row for all others."""
+    """Each table has the `rows` of some lower-case words, and a last row for all others."""
 
-    words: list[str]
-    meaning: Array  # FastText vectors; zeros for a word too rare to have its own
+    rows: Vocabulary = field(repr=False)
+    meaning: Array  # which words stand near; zeros for a word that has no vector of its own
     subwords: Array  # (buckets, dimensions), which such a word's vector is made from
     centre: Array
     syntax: Array  # which words stand just before and after
@@ -30,21 +30,17 @@ class PoolVectors:
     def width(self) -> int:
         return int(self.meaning.shape[1] + self.syntax.shape[1]) + 2 * _CASINGS + _FREQUENCIES
 
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
-
     def describe(self, words: Sequence[str]) -> Array:
         lower = list(map(str.lower, words))
-        rows = np.fromiter(map(self._rows.get, lower, repeat(-1)), np.intp, len(words))
+        rows = np.fromiter(map(self.rows.get, lower, repeat(-1)), np.intp, len(words))
         capital = np.array([word[:1].isupper() for word in words], np.intp)
-        meaning = unit_rows(self.fasttext(lower, rows) - self.centre) * np.float32(_MEANING_SCALE)
+        meaning = unit_rows(self._meanings(lower, rows) - self.centre) * np.float32(_MEANING_SCALE)
         syntax = self.syntax[rows] * np.float32(_SYNTAX_SCALE)
         described = np.hstack([meaning, syntax, _usage_classes(self.usage[rows], capital)])
         described[[not word for word in words]] = 0
         return described
 
-    def fasttext(self, lower: Sequence[str], rows: Array) -> Array:
+    def _meanings(self, lower: Sequence[str], rows: Array) -> Array:
         vectors: Array = self.meaning[rows]
         rare = np.flatnonzero(~vectors.any(axis=1))
         counts = subword_counts([lower[n] for n in rare.tolist()], len(self.subwords))

@@ -7,18 +7,24 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from pal import progress
-from pal.learning.features import subwords
+from pal.learning.features.design import Matrix
 from pal.learning.features.pool_vectors import PoolVectors
+from pal.learning.features.subwords import subword_counts
 from pal.learning.features.word_vectors import unit_rows
 from pal.text.corpus import Array, Corpus, scramble, starts_of
 
 FEWEST_TOKENS = 5_000  # vectors from less text than this are noise
 MOST_TOKENS = 400_000
-_TOKENS_TO_TRAIN_ON = 1_600_000  # over all epochs
-_MOST_EPOCHS = 15
+RECIPE = 2  # raise it with any change to what is learnt, so that cached vectors are learnt again
+# These were chosen on held-out training text of five corpora, where F1 varies little with them.
 _BUCKETS = 100_000
-_MEANING_SIZE, _SYNTAX_SIZE = 50, 100
-_NEIGHBOURS = {-2: 0.5, -1: 1.0, 1: 1.0, 2: 0.5}  # offset and weight
+_MEANING_SIZE = 50
+_SYNTAX_SIZE = 100
+_WINDOW = {-3: 1 / 3, -2: 2 / 3, -1: 1.0, 1: 1.0, 2: 2 / 3, 3: 1 / 3}  # offset and weight
+_NEIGHBOURS = {-2: 0.5, -1: 1.0, 1: 1.0, 2: 0.5}
+_DAMPING = 3  # an n-gram counts as if so many more words had it, with a vector of zeros
+_SPARE_DIRECTIONS = 10
+_POWER_STEPS = 4
 
 
 class Sample:
@@ -45,64 +51,57 @@ class Sample:
 def learn_vectors(sample: Corpus, seed: int) -> PoolVectors | None:
     if len(sample.ids) < FEWEST_TOKENS:
         return None
+    progress.report("Learning word vectors from the pool, once")
     lower = Corpus.of([word.lower() for word in tokens] for tokens in sample)
+    rng = np.random.default_rng(seed)
     with threadpool_limits(1):
-        meaning, buckets, centre = _fasttext(lower, seed)
-        syntax = _neighbour_vectors(lower, seed)
-    return PoolVectors(list(lower.words), meaning, buckets, centre, syntax, _usage(sample, lower))
+        in_window = sum(_neighbour_counts(lower, _WINDOW))
+        contexts = _main_directions(in_window, _MEANING_SIZE, rng)[:-1]
+        by_offset = sparse.hstack(_neighbour_counts(lower, _NEIGHBOURS), format="csr")
+        syntax = _main_directions(by_offset, _SYNTAX_SIZE, rng)
+    meaning, buckets = _through_subwords(lower.words, unit_rows(contexts - contexts.mean(axis=0)))
+    rows = {word: row for row, word in enumerate(lower.words)}
+    centre = meaning[:-1].mean(axis=0)
+    return PoolVectors(rows, meaning, buckets, centre, syntax, _usage(sample, lower))
 
 
-def _fasttext(text: Corpus, seed: int) -> tuple[Array, Array, Array]:
-    from gensim.models import FastText
-    from gensim.models.callbacks import CallbackAny2Vec
-
-    epochs = min(_TOKENS_TO_TRAIN_ON // len(text.ids), _MOST_EPOCHS)
-
-    class Reporter(CallbackAny2Vec):  # type: ignore[misc]
-        done = 0
-
-        def on_epoch_begin(self, model: object) -> None:
-            progress.report("Learning word vectors from the pool, once", self.done, epochs)
-            self.done += 1
-
-    model = FastText(
-        list(text),
-        sg=1,
-        vector_size=_MEANING_SIZE,
-        window=4,
-        alpha=0.075,
-        epochs=epochs,
-        min_count=min(2, np.bincount(text.ids).max()),
-        min_n=subwords.SHORTEST,
-        max_n=subwords.LONGEST,
-        bucket=_BUCKETS,
-        seed=seed,
-        workers=1,  # more would make the result depend on timing
-        callbacks=[Reporter()],
-    ).wv
-    meaning = np.zeros((len(text.words) + 1, _MEANING_SIZE), np.float32)
-    for row, word in enumerate(text.words):
-        if word in model.key_to_index:
-            meaning[row] = model[word]
-    return meaning, model.vectors_ngrams, model.vectors.mean(axis=0)
-
-
-def _neighbour_vectors(text: Corpus, seed: int) -> Array:
-    """The main directions in how often each word has each neighbour at each offset."""
-    from sklearn.utils.extmath import randomized_svd
-
+def _neighbour_counts(text: Corpus, weights: dict[int, float]) -> list[Matrix]:
+    """For each offset, how often each word has each other there, times the offset's weight."""
     shape = (len(text.words) + 1,) * 2
-    counts = [
+    return [
         sparse.csr_matrix((np.full(len(ids), weight, np.float32), (text.ids, ids)), shape)
-        for ids, weight in zip(text.neighbours(_NEIGHBOURS), _NEIGHBOURS.values(), strict=True)
+        for ids, weight in zip(text.neighbours(weights), weights.values(), strict=True)
     ]
-    matrix = sparse.hstack(counts, format="csr").sqrt()
+
+
+def _main_directions(counts: Matrix, size: int, rng: np.random.Generator) -> Array:
+    """A unit vector for each row, by a randomised SVD (Halko et al. 2011) of the damped counts.
+
+    scikit-learn has one, but takes longer to load than this takes to run.
+    """
+    matrix = counts.sqrt()
     of_rows, of_columns = (np.asarray(matrix.sum(axis=axis)).ravel() for axis in (1, 0))
     matrix = sparse.diags((of_rows + 1) ** -0.5) @ matrix @ sparse.diags((of_columns + 5) ** -0.25)
-    directions, strengths, _ = randomized_svd(matrix, _SYNTAX_SIZE, n_iter=4, random_state=seed)
-    vectors = unit_rows(directions * np.sqrt(strengths)).astype(np.float32)
+    basis = matrix @ rng.standard_normal((matrix.shape[1], size + _SPARE_DIRECTIONS), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = matrix @ (matrix.T @ np.linalg.qr(basis)[0])
+    basis = np.linalg.qr(basis)[0]
+    projected = matrix.T @ basis
+    squares, rotation = np.linalg.eigh(projected.T @ projected)
+    vectors = unit_rows((basis @ rotation * np.maximum(squares, 0) ** 0.25)[:, : -size - 1 : -1])
     vectors[-1] = 0
-    return vectors
+    return vectors.astype(np.float32)
+
+
+def _through_subwords(words: Sequence[str], contexts: Array) -> tuple[Array, Array]:
+    """Each character n-gram gets the mean of its words' vectors, and each word that of its n-grams.
+
+    A rare word thus borrows from those that are spelt like it, as in FastText.
+    """
+    counts = subword_counts(words, _BUCKETS)
+    buckets = counts.T @ contexts / (counts.T @ np.ones((len(words), 1), np.float32) + _DAMPING)
+    meaning = counts @ buckets / np.maximum(np.diff(counts.indptr), 1).astype(np.float32)[:, None]
+    return np.vstack([meaning, np.zeros_like(meaning[:1])]), buckets
 
 
 def _usage(sample: Corpus, lower: Corpus) -> Array:

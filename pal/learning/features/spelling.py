@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 from operator import itemgetter
@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from pal.learning.features.design import EDGE, Matrix
-from pal.text.corpus import Corpus
+from pal.learning.features.vocabulary import Vocabulary, numbered
+from pal.text.corpus import Corpus, starts_of
 
 
 class _Kinds(dict[int, str]):
@@ -62,34 +63,39 @@ KEYS: dict[str, Callable[[_Forms], Iterable[str]]] = {
 }
 
 
+def values_of(keys: Iterable[str], words: Sequence[str]) -> dict[str, list[str]]:
+    """The values that each key takes among these words."""
+    forms = _Forms(words)
+    return {key: sorted(set(KEYS[key](forms))) for key in keys}
+
+
 @dataclass(frozen=True, eq=False)
 class OneHot:
     """For each key, a column for each of the values that it took in training."""
 
-    values: dict[str, list[str]]
+    values: dict[str, Vocabulary] = field(repr=False)  # each key's are numbered from 0
     scale: float = 1.0
 
     @classmethod
+    def of(cls, values: dict[str, list[str]], scale: float = 1.0) -> "OneHot":
+        return cls({key: numbered(own) for key, own in values.items()}, scale)
+
+    @classmethod
     def fit(cls, keys: Iterable[str], words: Sequence[str], scale: float = 1.0) -> "OneHot":
-        forms = _Forms(words)
-        return cls({key: sorted(set(KEYS[key](forms))) for key in keys}, scale)
+        return cls.of(values_of(keys, words), scale)
 
     @property
     def width(self) -> int:
         return sum(map(len, self.values.values()))
 
-    @cached_property
-    def _columns(self) -> dict[str, dict[str, int]]:
-        numbers = iter(range(self.width))
-        return {key: dict(zip(own, numbers, strict=False)) for key, own in self.values.items()}
-
     def describe(self, words: Sequence[str]) -> Matrix:
         forms = _Forms(words)
         columns = np.empty((len(words), len(self.values)), np.int32)
-        for n, (key, known) in enumerate(self._columns.items()):
+        for n, (key, known) in enumerate(self.values.items()):
             found = map(known.get, KEYS[key](forms), repeat(-1))
             columns[:, n] = np.fromiter(found, np.int32, len(words))
         hits = columns >= 0
+        columns += starts_of([len(own) for own in self.values.values()])[:-1].astype(np.int32)
         ends = np.concatenate([[0], np.cumsum(hits.sum(axis=1))])
         values = np.full(ends[-1], self.scale, np.float32)
         return sparse.csr_matrix((values, columns[hits], ends), (len(words), self.width))

@@ -1,4 +1,4 @@
-"""FastText's character n-grams for many words at once, without having to load gensim."""
+"""Character n-grams for many words at once, hashed as FastText hashes them."""
 
 from collections.abc import Sequence
 

@@ -1,12 +1,13 @@
 """Features from word vectors that the user supplies: the vectors, and clusters of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
 from pal.learning.features.design import Matrix
+from pal.learning.features.vocabulary import Vocabulary
 from pal.text.corpus import Array
 
 _CLUSTER_RADIUS = 0.8
@@ -23,7 +24,7 @@ def unit_rows(rows: Array) -> Array:
 class WordVectors:
     """A word's vector, or that of its lower-case form, or else zeros."""
 
-    rows: Mapping[str, int]
+    rows: Vocabulary = field(repr=False)
     vectors: Array
 
     @property
@@ -40,7 +41,7 @@ class Clusters:
     """One-hot DBSCAN cluster of a word's vector. A new word joins the nearest centroid."""
 
     vectors: WordVectors
-    members: Mapping[str, int]
+    members: Vocabulary = field(repr=False)
     centroids: Array
 
     @classmethod

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import prod
 from typing import TypeVar
@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from pal import progress
 from pal.learning.chain import Lattice, Packing
 from pal.learning.features.design import Features
+from pal.learning.models.advice import Advice
 from pal.learning.models.logistic import log_probabilities
 from pal.learning.states import States
 from pal.text.corpus import Array, Corpus, runs_of, starts_of
@@ -32,8 +33,19 @@ class Model:
     weights: Array  # (features, states)
     transitions: Array  # (from, to)
     chunks: dict[str, int]  # how many of each type it was trained on
-    common_words: list[str]  # of its training data, in lower case
+    common_words: list[str] = field(repr=False)  # of its training data; a saved model has none
     per_token: bool = False  # the weights give each token's log odds, not a path's score
+    advice: Advice | None = None  # with it, `states` may end in some that have no weights
+
+    def advised(self, advice: Advice) -> "Model":
+        transitions = advice.widened_transitions(self.transitions)
+        return replace(self, states=advice.states, transitions=transitions, advice=advice)
+
+    def alone(self) -> "Model":
+        """The model as it would be if there were no suggestions."""
+        states = self.advice.own if self.advice else self.states
+        transitions = self.transitions[: len(states), : len(states)]
+        return replace(self, states=states, transitions=transitions, advice=None)
 
     def scan(
         self, corpus: Corpus, use: Callable[[Corpus, Lattice], T], order: Array | None = None
@@ -45,6 +57,7 @@ class Model:
             block = corpus.pick(positions[slice(*run)])
             scores = self.features.token_scores(block, word_scores, self.weights)
             scores = log_probabilities(scores) if self.per_token else scores
+            scores = self.advice.apply(block, scores) if self.advice else scores
             packing = Packing(block.lengths)
             return use(block, Lattice(scores, self.transitions, self.states.moves, packing))
 

@@ -11,14 +11,22 @@ from pal import progress
 from pal.learning.features.design import Design, Features
 from pal.learning.features.feature_sets import Resources, crf_features, paper_features
 from pal.learning.models import crf, logistic, ssvm
-from pal.learning.models.model import Model
+from pal.learning.models.advice import Advice, Adviser
+from pal.learning.models.model import WORKERS, Model
+from pal.learning.models.trust import Fold, fit_tables
 from pal.learning.options import ModelName, Options
 from pal.learning.states import States
+from pal.processes import in_threads
 from pal.text.corpus import Array, Corpus
 from pal.text.scores import score
-from pal.text.sentences import Sentence, count_chunks
+from pal.text.sentences import Sentence, count_chunks, count_tokens
 
 C_VALUES = (1, 5, 10)
+_FOLDS_FOR_TRUST = 3
+_SENTENCES_FOR_TRUST = 1_000
+# Of a training set, in tokens times states. With fewer, threads would only wait for each other.
+_CELLS_WORTH_THREADS = 100_000
+_CELLS_SIDE_BY_SIDE = 20_000_000  # in all threads together, which bounds the memory
 
 
 class Kind(NamedTuple):
@@ -52,8 +60,13 @@ class Trainer:
         return replace(self, resources=replace(self.resources, **changes))  # type: ignore[arg-type]
 
     def train(self, labelled: Sequence[Sentence]) -> Model:
-        options = self.tuned(labelled).options
-        kind = KINDS[self.options.model_type]
+        trainer = self.tuned(labelled)
+        model = trainer._fit(labelled)
+        return trainer.advise(model, labelled) if self.resources.suggestions else model
+
+    def _fit(self, labelled: Sequence[Sentence]) -> Model:
+        """A model that knows nothing of suggestions."""
+        options, kind = self.options, KINDS[self.options.model_type]
         progress.report("Training")
         corpus = Corpus.of(sentence.tokens for sentence in labelled)
         seen = count_chunks(labelled)
@@ -74,12 +87,45 @@ class Trainer:
             kind.per_token,
         )
 
+    def advise(self, model: Model, labelled: Sequence[Sentence]) -> Model:
+        """The model with the suggestions, each source trusted as far as the labels bear it out."""
+        sources = self.resources.suggestions
+        counterparts = [source.counterparts(labelled) for source in sources]
+        suggested = {type_ for own in counterparts for type_ in own.values()}
+        more = (type_ for type_ in self.types if type_ in suggested)
+        states = States(tuple(dict.fromkeys([*model.states.types, *more])), model.states.roles)
+        advisers = [Adviser(*pair, states) for pair in zip(sources, counterparts, strict=True)]
+        with progress.within("Weighing the suggestions"), threadpool_limits(1):
+            folds = list(self._held_out(labelled, advisers, states))
+            tables = fit_tables(advisers, states, labelled, folds)
+        return model.advised(Advice(advisers, tables, model.states, states))
+
+    def _held_out(
+        self, labelled: Sequence[Sentence], advisers: Sequence[Adviser], states: States
+    ) -> Iterator[Fold]:
+        """The labelled sentences that a source has seen, fold by fold until there are enough."""
+        corpus = Corpus.of(sentence.tokens for sentence in labelled)
+        is_seen = np.any([adviser.source.find(corpus)[0] for adviser in advisers], axis=0)
+        trainer = self.with_options(nr_of_cross_validation_splits=_FOLDS_FOR_TRUST)
+        done = 0
+        for rest, positions in trainer._splits(labelled):
+            own = [labelled[n] for n in positions if is_seen[n]]
+            if own and count_chunks(rest) and done < _SENTENCES_FOR_TRUST:
+                done += len(own)
+                yield Fold(self._fit(rest), own, advisers, states)
+
     def tuned(self, labelled: Sequence[Sentence]) -> "Trainer":
         """With cross-validation on, a trainer fixed to the C that gives the best F1."""
         if not self.options.use_cross_validation or len(labelled) < 2:
             return self
-        candidates = [self.with_options(use_cross_validation=False, c_value=c) for c in C_VALUES]
-        return max(candidates, key=lambda one: score(labelled, one.cross_validate(labelled)).f1)
+
+        def f1(trainer: Trainer) -> float:
+            alone = trainer.with_resources(suggestions=())
+            return score(labelled, alone.cross_validate(labelled)).f1
+
+        return max(
+            (self.with_options(use_cross_validation=False, c_value=c) for c in C_VALUES), key=f1
+        )
 
     def fold_numbers(self, labelled: Sequence[Sentence]) -> list[int]:
         """Each sentence's fold, counting from 0. No fold is empty.
@@ -101,19 +147,37 @@ class Trainer:
         fold_of = {distinct[n]: turn % splits for turn, n in enumerate(order.tolist())}
         return [fold_of[unit] for unit in units]
 
+    def _splits(self, labelled: Sequence[Sentence]) -> Iterator[tuple[list[Sentence], list[int]]]:
+        """What to train on for each fold, and the fold's positions. Their copies are in neither."""
+        numbers = self.fold_numbers(labelled)
+        for fold in range(len(set(numbers))):
+            positions = [n for n, own in enumerate(numbers) if own == fold]
+            texts = {labelled[n].tokens for n in positions}
+            yield [sentence for sentence in labelled if sentence.tokens not in texts], positions
+
     def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
         """Models, each with the positions that it was not trained on.
 
         Nor was it trained on their copies in other folds. If that leaves nothing, it sees no chunk.
         """
-        numbers = self.fold_numbers(labelled)
-        count = len(set(numbers))
-        for fold in range(count):
-            held_out = [n for n, own in enumerate(numbers) if own == fold]
-            texts = {labelled[n].tokens for n in held_out}
-            rest = [sentence for sentence in labelled if sentence.tokens not in texts]
-            with progress.within(f"Fold {fold + 1} of {count}"):
-                yield self.train(rest or [Sentence(labelled[0].tokens)]), held_out
+        rests, positions = zip(*self._splits(labelled), strict=True)
+        sets = [rest or [Sentence(labelled[0].tokens)] for rest in rests]
+        return zip(self.train_each(sets, "Fold"), positions, strict=True)
+
+    def train_each(self, sets: Sequence[Sequence[Sentence]], noun: str) -> Iterator[Model]:
+        """A model for each set, in order, trained side by side as far as cores and memory allow."""
+
+        def train(number: int) -> Model:
+            with progress.within(f"{noun} {number + 1} of {len(sets)}"):
+                return self.train(sets[number])
+
+        cells = max(map(count_tokens, sets)) * (1 + 4 * len(self.types))
+        workers = min(WORKERS, _CELLS_SIDE_BY_SIDE // cells)
+        # scikit-learn's solver draws from one generator for the whole process.
+        if cells < _CELLS_WORTH_THREADS or KINDS[self.options.model_type].fit is not crf.fit:
+            workers = 1
+        with threadpool_limits(1):
+            yield from in_threads(train, range(len(sets)), workers)
 
     def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
         """Each sentence as tagged by a model that was trained without it."""

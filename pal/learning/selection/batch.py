@@ -44,7 +44,6 @@ class Selection:
     positions: list[int]  # in the pool, most worth labelling first
     sentences: list[Sentence]  # with the model's best taggings
     searched: Array  # the positions that the model was asked about
-    scout: Model  # the one that looked at the pool: with a shortlist, the one without the encoder
 
 
 def train_and_select(
@@ -59,7 +58,7 @@ def train_and_select(
     """Copies of sentences that are labelled or `underway` are taken last."""
     options = trainer.options
     known = Corpus.of(chain((sentence.tokens for sentence in labelled), underway))
-    searched, scout = np.arange(len(pool)), None
+    searched = np.arange(len(pool))
 
     def choose(model: Model, budget: Budget) -> Array:
         progress.report("Ranking the pool")
@@ -82,7 +81,7 @@ def train_and_select(
     model = trainer.train(labelled)
     positions = choose(model, budget).tolist() if budget.sentences else []
     sentences = model.tag(pool[position] for position in positions)
-    return Selection(model, positions, sentences, searched, scout or model)
+    return Selection(model, positions, sentences, searched)
 
 
 def _assess(model: Model, options: Options, pool: Corpus) -> Array:

@@ -1,7 +1,7 @@
 """Choosing the first sentences, when there is no model to ask.
 
 The pool is cut into as many clusters as the batch has sentences. From each comes the sentence that
-brings the most new topic words and lexicon terms for its length.
+brings the most new topic words, and words that a first pass marks, for its length.
 """
 
 import warnings
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from pal import progress
 from pal.learning.features.design import Matrix
-from pal.learning.features.lexicons import Lexicons
+from pal.learning.features.first_pass import FirstPass
 from pal.learning.selection.batch import Budget
 from pal.learning.selection.cost_aware import Pricing
 from pal.text.corpus import Array, Corpus, ranges, starts_of
@@ -28,7 +28,7 @@ def select_seed_set(
     positions: Array,
     budget: Budget,
     rng: np.random.Generator,
-    lexicons: Lexicons | None = None,
+    first_pass: FirstPass | None = None,
 ) -> list[int]:
     """The batch, from among `positions`."""
     progress.report("Choosing varied sentences")
@@ -38,7 +38,7 @@ def select_seed_set(
     sample = pool.take(positions)
     wanted = min(budget.sentences, budget.tokens / sample.lengths.mean(), _MOST_CLUSTERS)
     clusters = _cluster(sample, max(int(wanted), 1), int(rng.integers(2**32)))
-    offers = _from_each_cluster(sample, clusters, _word_worths(sample), lexicons)
+    offers = _from_each_cluster(sample, clusters, _word_worths(sample), first_pass)
     chosen: list[int] = positions[budget.fill(sample, offers)].tolist()
     return chosen
 
@@ -75,11 +75,11 @@ def _word_worths(sample: Corpus) -> Array:
 
 
 def _from_each_cluster(
-    sample: Corpus, clusters: Array, worths: Array, lexicons: Lexicons | None
+    sample: Corpus, clusters: Array, worths: Array, first_pass: FirstPass | None
 ) -> Iterator[int]:
     """Goes round the clusters, largest first. A word is worth nothing once it has been taken."""
-    if lexicons:
-        in_term = np.flatnonzero(lexicons.describe(sample).getnnz(axis=1))
+    if first_pass:
+        in_term = first_pass.marked_tokens(sample)
         worths = (
             worths
             + _WORTH_OF_TERM

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 from pathlib import Path
 
@@ -18,9 +18,8 @@ from pal.errors import PalError
 from pal.formats.files import read_exact
 from pal.formats.standoff.brat_config import COVERS
 from pal.project.settings.loading import settings_from
-from pal.project.settings.values import Settings, fault_in
+from pal.project.settings.values import BY_TYPE, ByType, Settings, fault_in, items_of
 
-_Lexicons = dict[str, str | tuple[str, ...]]
 _Edit = Callable[[str], str]
 
 
@@ -38,27 +37,33 @@ def with_type_changed(path: Path, settings: Settings, old: str, new: str | None)
     classes = tuple(filter(None, (labels.get(own, own) for own in settings.minority_classes)))
     if not classes:
         raise PalError(f"{old} is the project's only type, so it cannot be dropped.")
-    lexicons = _changed_lexicons(settings.lexicons, old, new)
-    intended = replace(settings, minority_classes=classes, lexicons=lexicons)
+    changed = {name: _changed(getattr(settings, name), old, new) for name in BY_TYPE}
+    intended = replace(settings, minority_classes=classes, **changed)  # type: ignore[arg-type]
 
     class_edits: list[_Edit] = [
         partial(_edit_labels, labels=labels),
         partial(_append, line=f"minority_classes = {_literal(classes)}"),
     ]
-    lexicon_edits: list[_Edit] = [partial(_edit_lexicons, old=old, new=new)]
-    if settings.lexicons and lexicons is not None:
-        for value in (_by_reference(settings.lexicons, lexicons), _literal(lexicons)):
-            lexicon_edits.append(partial(_append, line=f"lexicons = {value}"))
+    others = (_edits(name, getattr(settings, name), old, new) for name in BY_TYPE)
     source = text.removeprefix("\ufeff")
-    for edit_classes, edit_lexicons in product(class_edits, lexicon_edits):
+    for edits in product(class_edits, *others):
         with suppress(PalError, SyntaxError):
-            edited = edit_lexicons(edit_classes(source))
+            edited = reduce(lambda code, edit: edit(code), edits, source)
             if settings_from(edited, path)[0] == intended:
                 return text.removesuffix(source) + edited
     raise PalError(
-        f"{old} cannot be changed in {path}. Write minority_classes and lexicons as plain lists "
-        "there, and try again."
+        f"{old} cannot be changed in {path}. Write minority_classes, lexicons and patterns as "
+        "plain lists there, and try again."
     )
+
+
+def _edits(name: str, before: ByType | None, old: str, new: str | None) -> list[_Edit]:
+    """Ways to change a type in the setting with this name, the neatest first."""
+    edits: list[_Edit] = [partial(_edit_dictionary, name=name, old=old, new=new)]
+    if before and (after := _changed(before, old, new)) is not None:
+        for value in (_by_reference(name, before, after), _literal(after)):
+            edits.append(partial(_append, line=f"{name} = {value}"))
+    return edits
 
 
 def _check_name(settings: Settings, old: str, new: str) -> None:
@@ -84,35 +89,31 @@ def _changed_labels(settings: Settings, old: str, new: str | None) -> dict[str, 
     }
 
 
-def _changed_lexicons(lexicons: _Lexicons | None, old: str, new: str | None) -> _Lexicons | None:
-    if not lexicons or old not in lexicons:
-        return lexicons
-    if new is not None and new not in lexicons:
-        return {new if type_ == old else type_: paths for type_, paths in lexicons.items()}
-    changed = {type_: paths for type_, paths in lexicons.items() if type_ != old}
+def _changed(before: ByType | None, old: str, new: str | None) -> ByType | None:
+    if not before or old not in before:
+        return before
+    if new is not None and new not in before:
+        return {new if type_ == old else type_: own for type_, own in before.items()}
+    changed = {type_: own for type_, own in before.items() if type_ != old}
     if new is not None:
-        changed[new] = tuple(dict.fromkeys(_listed(lexicons[new]) + _listed(lexicons[old])))
+        changed[new] = tuple(dict.fromkeys(items_of(before[new]) + items_of(before[old])))
     return changed
-
-
-def _listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (paths,) if isinstance(paths, str) else paths
 
 
 def _literal(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _by_reference(before: _Lexicons, after: _Lexicons) -> str:
-    """`after` in terms of the file's own `lexicons`, so that computed paths stay computed."""
+def _by_reference(name: str, before: ByType, after: ByType) -> str:
+    """`after` in terms of the file's own `name`, so that computed paths stay computed."""
     source = {}
     for type_, paths in before.items():
-        for number, path in enumerate(_listed(paths)):
+        for number, path in enumerate(items_of(paths)):
             index = "" if isinstance(paths, str) else f"[{number}]"
-            source[path] = f"lexicons[{_literal(type_)}]{index}"
+            source[path] = f"{name}[{_literal(type_)}]{index}"
     items = []
     for type_, paths in after.items():
-        value = ", ".join(source[path] for path in _listed(paths))
+        value = ", ".join(source[path] for path in items_of(paths))
         items.append(f"{_literal(type_)}: {value if isinstance(paths, str) else f'[{value}]'}")
     return f"{{{', '.join(items)}}}"
 
@@ -141,10 +142,10 @@ def _edit_labels(source: str, labels: dict[str, str | None]) -> str:
     return source
 
 
-def _edit_lexicons(source: str, old: str, new: str | None) -> str:
-    """Change the old type's entry in a dictionary that is written out as lexicons."""
+def _edit_dictionary(source: str, name: str, old: str, new: str | None) -> str:
+    """Change the old type's entry in a dictionary that is written out as `name`."""
     code = _Code(source)
-    for node in code.assigned("lexicons"):
+    for node in code.assigned(name):
         if not isinstance(node, ast.Dict):
             continue
         pairs = zip(node.keys, node.values, strict=True)
@@ -158,7 +159,7 @@ def _edit_lexicons(source: str, old: str, new: str | None) -> str:
         values = [entries[new][1], entries[old][1]]
         items = (code.text_of(item) for value in values for item in _items(value))
         merged = code.replaced(entries[new][1], f"[{', '.join(dict.fromkeys(items))}]")
-        return _edit_lexicons(merged, old, None)
+        return _edit_dictionary(merged, name, old, None)
     return source
 
 

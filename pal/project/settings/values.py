@@ -12,6 +12,13 @@ from pal import limits
 from pal.learning.options import ModelName, Options, StrategyName
 from pal.text.tags import TagStyle
 
+ByType = dict[str, str | tuple[str, ...]]
+BY_TYPE = ("lexicons", "patterns")  # the settings that are of this kind
+
+
+def items_of(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
 
 @dataclass(frozen=True)
 class Settings(Options):
@@ -26,7 +33,9 @@ class Settings(Options):
     semantic_vector_length: int | None = None
     gensim_format: bool = False
     encoder: str | Literal[False] | None = None
-    lexicons: dict[str, str | tuple[str, ...]] | None = None
+    encoder_runtime: Literal["torch"] | None = None
+    lexicons: ByType | None = None
+    patterns: ByType | None = None
 
     write_process_monitoring: bool = False
     process_monitoring_dir: str = "process_monitoring"
@@ -83,11 +92,13 @@ def _is_word(value: object) -> bool:
     return isinstance(value, str) and value.isprintable() and value.split() == [value]
 
 
-def _is_lexicons(value: object) -> bool:
-    if not isinstance(value, dict):
-        return value is None
-    lists = (paths if isinstance(paths, tuple) else [paths] for paths in value.values())
-    return all(_NAME.accepts(path) for paths in lists for path in paths)
+def _by_type(allowed: str, accepts: Callable[[Any], bool]) -> _Rule:
+    def accepts_all(value: object) -> bool:
+        if not isinstance(value, dict):
+            return value is None
+        return all(accepts(item) for own in value.values() for item in items_of(own))
+
+    return _Rule(allowed, accepts_all)
 
 
 _SWITCH = _Rule("True or False", lambda v: isinstance(v, int) and v in (0, 1))
@@ -119,8 +130,13 @@ _RULES = {
     ),
     "encoder_shortlist": _whole(1),
     "encoder": _Rule("a Hugging Face name or a folder in quotes, or None", _PATH.accepts),
-    "lexicons": _Rule(
-        'a path or a list of paths for each type, as in {"drug": "drugs.txt"}', _is_lexicons
+    "encoder_runtime": _or(_one_of(("torch",)), None),
+    "lexicons": _by_type(
+        'a path or a list of paths for each type, as in {"drug": "drugs.txt"}', _NAME.accepts
+    ),
+    "patterns": _by_type(
+        'a regular expression or a list of them for each type, as in {"year": r"\\d{4}"}',
+        lambda v: isinstance(v, str) and v != "",
     ),
     "nr_of_cross_validation_splits": _whole(2),
     "max_iterations": _whole(1),
@@ -142,7 +158,10 @@ _RULES = {
 
 
 def normalise(value: Any) -> Any:
-    """Paths become text, and collections tuples."""
+    """Paths and compiled patterns become text, and collections tuples."""
+    if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
+        flags = "".join(name for name in "AISX" if value.flags & getattr(re, name)).lower()
+        return f"(?{flags}){value.pattern}" if flags else value.pattern
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, set | frozenset):
@@ -157,6 +176,18 @@ def fault_in(name: str, value: Any) -> str:
     rule = _RULES.get(name) or (_SWITCH if isinstance(getattr(Settings, name), bool) else _NAME)
     shown = list(value) if isinstance(value, tuple) else value
     return "" if rule.accepts(value) else f"{name} must be {rule.allowed}, not {shown!r}."
+
+
+def _fault_in_pattern(expression: str) -> str:
+    import regex
+
+    if re.search("[\0-\x08]", expression):  # what \b and \1 become
+        return 'has a control character. Put r before its quotes, as in r"\\b"'
+    try:
+        regex.compile(expression)
+    except (regex.error, ValueError, KeyError, RecursionError, OverflowError) as error:
+        return f"is not a regular expression: {error}"
+    return ""
 
 
 def faults_between(settings: Settings) -> list[str]:
@@ -175,8 +206,13 @@ def faults_between(settings: Settings) -> list[str]:
             )
     if len(settings.types) > limits.TYPES:
         faults.append(f"minority_classes may hold at most {limits.TYPES} types.")
-    for type_ in set(settings.lexicons or ()) - set(settings.types):
-        faults.append(f"lexicons names {type_!r}, but the types are {', '.join(settings.types)}.")
+    for name in BY_TYPE:
+        for type_ in set(getattr(settings, name) or ()) - set(settings.types):
+            faults.append(f"{name} names {type_!r}, but the types are {', '.join(settings.types)}.")
+    for type_, expressions in (settings.patterns or {}).items():
+        for expression in items_of(expressions):
+            if fault := _fault_in_pattern(expression):
+                faults.append(f"The pattern {expression!r} for {type_} {fault}.")
     folders = [
         f"{kind}_data_dir" for kind in ("labelled", "unlabelled", "tolabel", "separate_evaluation")
     ]

@@ -14,12 +14,13 @@ from tests.encoders import TEXT, make_model
 from tests.helpers import clinic, make_project, sentence, write_notes
 
 
-def test_only_a_shortlist_of_a_big_pool_is_encoded(tmp_path, pal, encoded):
+def test_only_a_shortlist_of_a_big_pool_is_encoded(tmp_path, pal, encoded, monkeypatch):
     pool = [s.tokens for s in clinic(300)[25:]]
     make_model(tmp_path / "model")
     root = make_project(tmp_path, pool=pool, settings="encoder = 'model'\nencoder_shortlist = 20")
+    monkeypatch.setattr("pal.evaluation.stopping.PROBE_SENTENCES", 30)
     pal("select", root)
-    assert len(encoded) == 25 + 20
+    assert 25 + 30 <= len(encoded) <= 25 + 20 + 30  # the stopping advice is about this model too
 
 
 def test_it_finds_words_that_no_label_or_spelling_points_to(tmp_path, pal):
@@ -61,7 +62,7 @@ def test_a_model_keeps_the_runtime_that_it_was_trained_on(tmp_path, monkeypatch)
 
 
 def test_removing_a_document_clears_its_vectors(tmp_path, pal):
-    write_notes(tmp_path / "notes", {"a": clinic(9)[:5], "b": clinic(9)[5:]})
+    write_notes(tmp_path / "notes", {"a": clinic(39)[30:35], "b": clinic(39)[35:]})
     make_model(tmp_path / "study/model")
     root = make_project(tmp_path / "study", pool=[], settings="encoder = 'model'")
     pal("add", root, tmp_path / "notes")

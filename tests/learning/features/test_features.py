@@ -20,7 +20,7 @@ VECTORS = WordVectors(
 
 def words(resources=None, **options):
     current, context = paper_features(CORPUS, Options(**options), resources or Resources()).of_words
-    return current.feature.values["word"], context.feature.values["word"]
+    return list(current.feature.values["word"]), list(context.feature.values["word"])
 
 
 def test_tokens_are_taken_whole_with_their_case():
@@ -49,8 +49,7 @@ def test_the_window_stops_at_the_ends_of_a_sentence():
 
 @pytest.mark.parametrize("make", [paper_features, crf_features])
 @pytest.mark.parametrize("window", [0, 2])
-def test_the_factors_and_the_sparse_matrix_are_the_same_map(make, window, monkeypatch):
-    monkeypatch.setattr("pal.learning.features.design._TOKENS_AT_ONCE", 4)
+def test_the_factors_and_the_sparse_matrix_are_the_same_map(make, window):
     options = Options(number_of_previous_words=window, number_of_following_words=window)
     options = replace(options, whether_to_use_word2vec=True, whether_to_use_clustering=True)
     features = make(CORPUS, options, Resources(word_vectors=VECTORS))

@@ -23,7 +23,7 @@ def test_terms_match_whatever_their_case_and_tokens_but_never_across_sentences()
         sentence("[disorder non - hodgkin ’s lymphoma] or [disorder non-Hodgkin's lymphoma]"),
         sentence("服 [drug 阿 司 匹 林] [drug 阿司 匹林]"),
     ]
-    assert Lexicons(terms).tag(Corpus.of(s.tokens for s in expected)) == expected
+    assert Lexicons.of(terms).tag(Corpus.of(s.tokens for s in expected)) == expected
 
 
 def test_a_list_reaches_unseen_terms_but_does_not_override_the_labels():
@@ -33,14 +33,14 @@ def test_a_list_reaches_unseen_terms_but_does_not_override_the_labels():
     )
     labelled = [sentence(f"on [drug {word}] now") for word in drugs]
     labelled += [sentence(f"on {word} now") for word in [*others, *others, "water", "water"]]
-    lexicons = Lexicons({"drug": [*drugs, "stu", "water"]})
+    lexicons = Lexicons.of({"drug": [*drugs, "stu", "water"]})
     model = Trainer(TYPES, resources=Resources(lexicons=lexicons)).train(labelled)
     expected = [sentence("on [drug stu] now"), sentence("on vwx now"), sentence("on water now")]
     assert model.tag(s.tokens for s in expected) == expected
 
 
 def found(terms, tokens):
-    return Lexicons({"x": terms}, normalises=True).tag(Corpus.of([tokens]))[0].spans
+    return Lexicons.of({"x": terms}).tag(Corpus.of([tokens]))[0].spans
 
 
 FORMS = st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gensim.models.fasttext import ft_ngram_hashes
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,8 +18,9 @@ TEXT = [sentence.tokens for sentence in clinic(600)]
 
 @given(st.lists(tokens, max_size=5))
 def test_subwords_fall_where_gensim_puts_them(words):
+    fasttext = pytest.importorskip("gensim.models.fasttext")
     for word, row in zip(words, subword_counts(words, 997).toarray(), strict=True):
-        expected = ft_ngram_hashes(word, SHORTEST, LONGEST, 997)
+        expected = fasttext.ft_ngram_hashes(word, SHORTEST, LONGEST, 997)
         assert row.tolist() == np.bincount(expected, minlength=997).tolist()
 
 

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from pal.learning.features.design import Design
 from pal.learning.features.feature_sets import Resources, crf_features
-from pal.learning.models import crf
+from pal.learning.models import crf, layout
 from pal.learning.options import Options
 from pal.learning.states import States
 from pal.text.corpus import Corpus
@@ -53,31 +53,51 @@ def enumerated_loss(one, states, scores, transitions):
     return weight * (logsumexp(every) - logsumexp(fitting))
 
 
+def prior(weights, transitions, states, narrow):
+    """Minus the log density of the weights, by the covariance that related states have."""
+    roles = {"O": "", "B": "bn", "I": "mn", "E": "me", "S": "be"}  # begins, ends, or does not
+    named = [
+        (type_, set(roles[role]))
+        for type_, role in zip(states.type_of, states.role_of, strict=True)
+    ]
+    covariance = np.eye(len(states)) / 2 + [
+        [(t == u) + len(a & b) / 4 for t, a in named] for u, b in named
+    ]
+    wide = weights[~narrow]
+    assert not weights[narrow, 1:].any()
+    squares = (wide @ np.linalg.inv(covariance) * wide).sum() + (transitions**2).sum()
+    return (squares + ((weights[narrow, 0] / 1.6) ** 2).sum()) / 2 / VARIANCE
+
+
 @pytest.mark.parametrize("states", STATES, ids=["bioes", "bio"])
 @pytest.mark.parametrize("labelled", [CHECKED, PARTIAL], ids=["checked", "partial"])
 @pytest.mark.parametrize("cells", [30, 1_000], ids=["many blocks", "one block"])
+@pytest.mark.parametrize("is_large", [False, True], ids=["small", "large"])
 def test_the_loss_matches_enumeration_and_the_gradient_is_its_slope(
-    states, labelled, cells, monkeypatch
+    states, labelled, cells, is_large, monkeypatch
 ):
+    monkeypatch.setattr(layout, "MANY_WEIGHTS", 0 if is_large else 10**9)
     monkeypatch.setattr(crf, "CELLS_IN_BLOCK", cells)
     design, objective = problem(labelled, states)
     rng = np.random.default_rng(0)
-    point = rng.normal(size=objective.size) / 2
-    rows = objective.scaled(point)
-    weights, transitions = objective.unpack(rows)
+    point = rng.normal(size=objective.layout.size) / 2
+    weights, transitions = objective.layout.unpack(point)
     scores = np.split(design.matrix() @ weights, np.cumsum(design.lengths)[:-1])
-    expected = (rows**2).sum() / 2 / VARIANCE + sum(
+    in_chunks = design.matrix()[states.encode(labelled) > 0].getnnz(axis=0) > 0
+    narrow = ~in_chunks & is_large
+    assert narrow.any() == is_large
+    expected = prior(weights, transitions, states, narrow) + sum(
         enumerated_loss(one, states, own, transitions)
         for one, own in zip(labelled, scores, strict=True)
     )
     loss, gradient = objective(point)
     assert loss == pytest.approx(expected)
-    for index in [*range(len(states) ** 2), *rng.choice(objective.size, 40)]:
-        step = 1e-5 * (np.arange(objective.size) == index)
+    for index in [*range(len(states) ** 2), *rng.choice(objective.layout.size, 40)]:
+        step = 1e-5 * (np.arange(objective.layout.size) == index)
         slope = (objective(point + step)[0] - objective(point - step)[0]) / 2e-5
         assert gradient[index] == pytest.approx(slope, abs=1e-5)
 
 
 def test_only_sentences_where_a_type_of_the_model_is_unknown_need_a_second_lattice():
     _, objective = problem(PARTIAL, STATES[0])
-    assert sum(len(tokens) for tokens, _ in objective.partial) == 4 + 3 + 1 + 3
+    assert sum(len(block.tokens) for block in objective.partial) == 4 + 3 + 1 + 3

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from pal.learning.features.first_pass import FirstPass
 from pal.learning.features.lexicons import Lexicons
 from pal.learning.models.training import Trainer
 from pal.learning.options import Options
@@ -10,7 +11,9 @@ from pal.learning.selection import cost_aware
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Span
 from tests.helpers import TYPES, clinic, sentence
+from tests.learning.models.test_advice import source
 
 RNG = random.Random(0)
 LABELLED = clinic(40)
@@ -70,9 +73,9 @@ def test_a_rare_type_gets_more_than_its_share():
     assert sum(position < 6 for position in batch.positions) >= 2
 
 
-def seed_set(pool, size, lexicons=None):
+def seed_set(pool, size, first_pass=None):
     rng = np.random.default_rng(0)
-    return select_seed_set(Corpus.of(pool), np.arange(len(pool)), Budget(size), rng, lexicons)
+    return select_seed_set(Corpus.of(pool), np.arange(len(pool)), Budget(size), rng, first_pass)
 
 
 def test_a_seed_set_covers_a_small_topic_too():
@@ -82,10 +85,17 @@ def test_a_seed_set_covers_a_small_topic_too():
     assert min(chosen) < 8
 
 
+def test_a_seed_set_favours_suggested_chunks_whatever_their_type():
+    pool = prose(200)
+    marked = [Sentence(tokens, (Span(2, 5, "THING"),)) for tokens in pool[:30]]
+    first_pass = FirstPass([source(marked, {})], [])
+    assert sum(position < 30 for position in seed_set(pool, 8, first_pass)) >= 6
+
+
 def test_a_seed_set_favours_lexicon_terms():
     pool = prose(200)
-    lexicons = Lexicons({"drug": [max(tokens[2:5], key=len) for tokens in pool[:30]]})
-    assert sum(position < 30 for position in seed_set(pool, 8, lexicons)) >= 6
+    lexicons = Lexicons.of({"drug": [max(tokens[2:5], key=len) for tokens in pool[:30]]})
+    assert sum(position < 30 for position in seed_set(pool, 8, FirstPass([], [lexicons]))) >= 6
 
 
 @pytest.mark.parametrize("pool", [[("a",)], [("1", ".")] * 3, [("a", "b"), ("c",)]])

@@ -1,0 +1,175 @@
+"""Bringing in another tagger's output. None of it becomes a label."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pal.actions.add import Addition, add_documents, refuse_own_data
+from pal.actions.intake import intake_of, read_sources
+from pal.errors import PalError, listed, quote
+from pal.formats import inputs
+from pal.formats.readers.registry import Reader
+from pal.formats.sources import Source
+from pal.formats.standoff.tiling import Tagging, tile
+from pal.learning.features.suggestions import namesake
+from pal.project import events, suggestions
+from pal.project.access import changing
+from pal.project.contents import Contents
+from pal.project.folders import Project
+from pal.project.register import HELD
+from pal.project.store import records
+from pal.project.suggestions import Seen, Suggested
+from pal.project.withdrawal import sentence_key
+from pal.text import characters
+from pal.text.corpus import Array, Corpus
+
+_SHARE_OF_KNOWN_TEXT = 0.5  # of a document's characters, from which it counts as the project's
+
+
+@dataclass
+class Taken:
+    """What came from one source."""
+
+    name: str
+    sentences: dict[int, Seen] = field(default_factory=dict)  # by hash
+    strays: list[str] = field(default_factory=list)  # documents that fit the project's only in part
+    replaced: int = 0  # sentences that it had suggestions for already
+    counterparts: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def chunks(self) -> Counter[str]:
+        return Counter(type_ for own in self.sentences.values() for _, _, type_ in own.chunks)
+
+
+def add_suggestions(
+    project: Project,
+    reader: Reader,
+    paths: Sequence[Path],
+    language: str,
+    name: str | None,
+    mapped: Mapping[str, str],
+) -> tuple[list[Taken], Addition]:
+    """Each path is a source, unless `name` makes them one. New text goes to the pool."""
+    refuse_own_data(project, paths)
+    reader.suggestions = reader.empty_is_checked = True
+    read = {own: _read(reader, some, language) for own, some in _by_name(paths, name).items()}
+    project.notes.extend(reader.findings.notes)
+    with changing(project) as change:
+        known, new, taken = _known_hashes(change.contents), list[Source](), []
+        for own_name, documents in read.items():
+            taken.append(_take(own_name, documents, known, new))
+            known = np.union1d(known, np.array(list(taken[-1].sentences), np.uint64))
+        mapped = _checked(mapped, taken, project)
+        earlier = suggestions.read_sources(project)
+        stamp = project.new_stamp(path.name for path in suggestions.paths(project))
+        for number, own in enumerate(taken, 1):
+            before = earlier.get(own.name, [])
+            own.replaced = len(own.sentences.keys() & {s.hash for r in before for s in r.sentences})
+            given = {type_: mapped[type_] for type_ in own.chunks if type_ in mapped}
+            names = {a: b for record in before for a, b in record.mapped.items()} | given
+            own.counterparts = {
+                type_: namesake(names.get(type_, type_), project.settings.types)
+                for type_ in sorted(own.chunks)
+            }
+            record = Suggested(records.FORMAT, own.name, tuple(own.sentences.values()), given)
+            safe = re.sub(r"[^A-Za-z0-9_-]+", "_", own.name)[:40]
+            path = project.suggestions_dir / f"{stamp}_{number}_{safe}.json"
+            change.write(path, records.encode(record))
+        added = add_documents(change, intake_of(new, language, ()), test=False) if new else None
+        if not added or not added.kinds:
+            change.record(events.Added())
+    return taken, added or Addition()
+
+
+def _by_name(paths: Sequence[Path], name: str | None) -> dict[str, list[Path]]:
+    if name is not None:
+        return {name: list(paths)}
+    named = {path.resolve().stem: [path] for path in paths}
+    if len(named) < len(paths):
+        raise PalError(
+            "Two of the files have the same name. Add each with a --source NAME of its own, or "
+            "both with one if they are from the same tagger."
+        )
+    return named
+
+
+def _read(reader: Reader, paths: list[Path], language: str) -> list[tuple[Source, Tagging]]:
+    """Each document without its annotations, and those as a tagging."""
+    work = partial(_cut, language=language)
+    runs = inputs.on_all_cores(work, read_sources(reader, paths, language))
+    documents = [pair for run in runs for pair in run]
+    if not any(tagging.chunks for _, tagging in documents):
+        raise PalError(
+            f"There is no marked chunk in {', '.join(map(str, paths))}, and so nothing to suggest. "
+            "To add its text alone, leave out --suggestions."
+        )
+    return documents
+
+
+def _cut(sources: list[Source], language: str) -> list[tuple[Source, Tagging]]:
+    found = []
+    for source in sources:
+        bare = Source(
+            source.name,
+            "text" if source.text is not None else "file of tokens",
+            source.path,
+            source.text,
+            [sentence.with_spans(()) for sentence in source.sentences],
+            held_out=sorted(source.test + source.held_out),
+            group=source.group,
+            fields=source.fields,
+            loose=source.loose,
+        )
+        found.append((bare, inputs.tagging_of(source, inputs.prepare(bare, language, ()).tokens)))
+    return found
+
+
+def _known_hashes(contents: Contents) -> Array:
+    """Of all the project's sentences, in rising order."""
+    ledger, register = contents.ledger, contents.register
+    held = map(register.ref, np.flatnonzero(register.states == HELD).tolist())
+    others = Corpus.of(
+        ref.tokens for ref in (*ledger.placed.values(), *ledger.bare.values(), *held)
+    )
+    blocks = [*contents.pool.corpus.blocks(1_000_000), others]
+    return np.unique(np.concatenate([characters.measure(block)[0] for block in blocks]))
+
+
+def _take(
+    name: str, documents: list[tuple[Source, Tagging]], known: Array, new: list[Source]
+) -> Taken:
+    """The first copy of a sentence counts. Documents that the project lacks are put in `new`."""
+    taken = Taken(name)
+    for source, tagging in documents:
+        pieces = tile(tagging, known) if len(known) else []
+        size = sum(end - start for start, end, _ in pieces)
+        if size < _SHARE_OF_KNOWN_TEXT * len(tagging.text):
+            new.append(source)
+            pieces = tile(tagging, None)
+        elif size < len(tagging.text):
+            taken.strays.append(source.name)
+        for start, end, hash_ in pieces:
+            if (chunks := tagging.within(start, end)) is not None:
+                seen = Seen(hash_, sentence_key((tagging.text[start:end],)), chunks)
+                taken.sentences.setdefault(hash_, seen)
+    return taken
+
+
+def _checked(mapped: Mapping[str, str], taken: list[Taken], project: Project) -> dict[str, str]:
+    """The user's pairs of types, spelt as the sources and the settings spell them."""
+
+    def spelt(name: str, types: Sequence[str], owner: str) -> str:
+        if found := [type_ for type_ in types if type_.casefold() == name.casefold()]:
+            return name if name in found else found[0]
+        raise PalError(f"--map names {quote(name)}, but {owner} types are {listed(types)}.")
+
+    theirs = sorted({type_ for own in taken for type_ in own.chunks})
+    return {
+        spelt(a, theirs, "the suggestions'"): spelt(b, project.settings.types, "the project's")
+        for a, b in mapped.items()
+    }

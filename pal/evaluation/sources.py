@@ -1,0 +1,76 @@
+"""Scores for each source of suggestions, beside the model's on the same sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pal.evaluation.assessment import Assessment, assess
+from pal.learning.models.model import Model
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence
+
+
+class Tagged(NamedTuple):
+    model: list[Sentence]
+    alone: list[Sentence]  # by the model without the suggestions
+    sources: dict[str, dict[int, Sentence]]  # the sentences that each has seen, by position
+
+
+def tag_held_out(models: Iterable[tuple[Model, list[int]]], gold: Sequence[Sentence]) -> Tagged:
+    """Each model tags the sentences at its positions. Its own labels pair a source's types."""
+    advised: dict[int, Sentence] = {}
+    alone: dict[int, Sentence] = {}
+    sources: dict[str, dict[int, Sentence]] = defaultdict(dict)
+    for model, positions in models:
+        corpus = Corpus.of(gold[number].tokens for number in positions)
+        advised.update(zip(positions, model.tag(corpus), strict=True))
+        if model.advice:
+            alone.update(zip(positions, model.alone().tag(corpus), strict=True))
+            for adviser in model.advice.advisers:
+                pairs = zip(positions, adviser.tag(corpus), strict=True)
+                sources[adviser.source.name] |= {number: own for number, own in pairs if own}
+    in_order = ([own[number] for number in sorted(own)] for own in (advised, alone or advised))
+    return Tagged(next(in_order), next(in_order), dict(sources))
+
+
+class Beside(NamedTuple):
+    """All on the sentences that the source has seen. None if there are no such."""
+
+    sentences: int
+    source: Assessment | None = None
+    model: Assessment | None = None
+    alone: Assessment | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    alone: Assessment  # the model without suggestions, on all sentences
+    sources: dict[str, Beside]
+
+    def as_json(self) -> dict[str, Any]:
+        def figures(own: Beside) -> dict[str, Any]:
+            sides = {"source": own.source, "model": own.model, "without_suggestions": own.alone}
+            return {"sentences": own.sentences} | {k: v and v.as_json() for k, v in sides.items()}
+
+        sources = {name: figures(own) for name, own in self.sources.items()}
+        return {"without_suggestions": self.alone.as_json(), "sources": sources}
+
+    def table(self) -> list[list[str]]:
+        heading = ["Source", "Sentences", "Precision", "Recall", "F1", "95% interval"]
+        rows = [[*heading, "Model's F1", "without suggestions"]]
+        for name, (sentences, *sides) in self.sources.items():
+            source, model, alone = (own.overall.cells() if own else ["-"] * 5 for own in sides)
+            rows.append([name, f"{sentences:,}", *source[1:], model[3], alone[3]])
+        return rows
+
+
+def compare(gold: Sequence[Sentence], tagged: Tagged, types: Sequence[str]) -> Comparison:
+    def beside(suggested: dict[int, Sentence]) -> Beside:
+        seen = sorted(suggested)
+        sides = (suggested, tagged.model, tagged.alone) if seen else ()
+        own = [gold[number] for number in seen]
+        return Beside(len(seen), *(assess(own, [side[n] for n in seen], types) for side in sides))
+
+    sources = {name: beside(own) for name, own in tagged.sources.items()}
+    return Comparison(assess(gold, tagged.alone, types), sources)

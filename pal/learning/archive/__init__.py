@@ -1,0 +1,42 @@
+"""A model as one .npz file: arrays, and JSON for the rest. Nothing is pickled."""
+
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from pal.errors import PalError
+from pal.formats.arrays import UNREADABLE, read_arrays
+from pal.learning.archive import format1, reading, schema, writing
+from pal.learning.models.model import Model
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def to_bytes(model: Model, language: str) -> bytes:
+    """It holds no suggestions, and so tags as if there had never been any."""
+    description, arrays = writing.describe(model.alone(), language)
+    arrays["description"] = np.frombuffer(msgspec.json.encode(description), np.uint8)
+    np.savez(buffer := BytesIO(), **arrays)  # type: ignore[arg-type]
+    return buffer.getvalue()
+
+
+def from_file(path: Path) -> tuple[Model, str]:
+    """The model, and the language that its text was cut by."""
+    try:
+        arrays = read_arrays(path)
+        description = arrays["description"].tobytes()
+        version = msgspec.json.decode(description, type=_Versioned).format
+        if version > schema.FORMAT:
+            raise PalError(f"{path} was saved by a newer PAL. Upgrade PAL to use it.")
+        model, language = (format1 if version == 1 else reading).build(description, arrays)
+        count = len(model.states)
+        shapes = (sum(model.features.widths), count), (count, count)
+        if (model.weights.shape, model.transitions.shape) == shapes:
+            return model, language
+    except (*UNREADABLE, IndexError, AttributeError):
+        pass
+    raise PalError(f"{path} is damaged, or is not a model that PAL saved.")

@@ -1,0 +1,103 @@
+"""What another tagger made of some sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pal.learning.features import marks
+from pal.text import characters
+from pal.text.corpus import Array, Corpus, ranges, starts_of
+from pal.text.sentences import Sentence
+
+_SHORTEST_ABBREVIATION = 3
+# The labels pair a source's type with one of the project's if such a share of its chunks are
+# exactly chunks of that type.
+_LEAST_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions:
+    """One source's chunks, in characters. A sentence is known by the hash of its characters."""
+
+    name: str
+    types: tuple[str, ...]
+    named: Mapping[str, str]  # the project's type for each of its own whose name says which
+    hashes: Array = field(repr=False)  # in rising order
+    firsts: Array = field(repr=False)  # each sentence's first row in `chunks`, and the end
+    chunks: Array = field(repr=False)  # start, end and the type's number
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        sentences: Mapping[int, Sequence[tuple[int, int, str]]],
+        named: Mapping[str, str],
+    ) -> "Suggestions":
+        """From the chunks of each sentence, by its hash."""
+        hashes = sorted(sentences)
+        every = [chunk for own in hashes for chunk in sentences[own]]
+        numbers = {t: n for n, t in enumerate(sorted({type_ for _, _, type_ in every}))}
+        rows = np.array([(start, end, numbers[t]) for start, end, t in every], np.int32)
+        firsts = starts_of([len(sentences[own]) for own in hashes])
+        own = {type_: named[type_] for type_ in numbers if type_ in named}
+        return cls(
+            name, tuple(numbers), own, np.array(hashes, np.uint64), firsts, rows.reshape(-1, 3)
+        )
+
+    def find(self, corpus: Corpus) -> tuple[Array, list[marks.Mark]]:
+        """Which sentences it has seen, and its chunks there, widened to whole tokens."""
+        hashes, starts = characters.measure(corpus)
+        rows = characters.look_up(hashes, self.hashes)
+        seen = rows >= 0
+        counts = np.diff(self.firsts)[rows[seen]]
+        begins, ends, types = self.chunks[ranges(self.firsts[rows[seen]], counts)].T
+        shift = np.repeat(starts[corpus.starts[:-1]][seen], counts)
+        first = np.searchsorted(starts, begins + shift, "right") - 1
+        end = np.searchsorted(starts, ends + shift, "left")
+        return seen, marks.apart(zip(first.tolist(), end.tolist(), types.tolist(), strict=True))
+
+    def tag(self, corpus: Corpus) -> list[Sentence | None]:
+        """With its own types. None for a sentence that it has not seen."""
+        seen, found = self.find(corpus)
+        tagged = marks.as_chunks(found, corpus, self.types)
+        return [sentence if own else None for sentence, own in zip(tagged, seen, strict=True)]
+
+    def counterparts(self, labelled: Sequence[Sentence]) -> dict[str, str]:
+        """The project's type for each of its own: by name, or else by what the labels show."""
+        pairs: Counter[tuple[str, str]] = Counter()
+        suggested: Counter[str] = Counter()
+        tagged = self.tag(Corpus.of(sentence.tokens for sentence in labelled))
+        for gold, guess in zip(labelled, tagged, strict=True):
+            types = {span[:2]: span.type for span in gold.spans}
+            for span in guess.spans if guess else ():
+                suggested[span.type] += span[:2] in types or not gold.unknown
+                if span[:2] in types:
+                    pairs[span.type, types[span[:2]]] += 1
+        shown = {
+            theirs: ours
+            for (theirs, ours), count in reversed(pairs.most_common())
+            if count >= _LEAST_SHARE * suggested[theirs]
+        }
+        return shown | dict(self.named)
+
+
+def translated(sentence: Sentence, counterparts: Mapping[str, str]) -> Sentence:
+    """With the project's types. Chunks of any other are left out."""
+    own = (span for span in sentence.spans if span.type in counterparts)
+    return sentence.with_spans(span._replace(type=counterparts[span.type]) for span in own)
+
+
+def namesake(name: str, types: Iterable[str]) -> str | None:
+    """The type with this name in any case, or else the only one that is to it as PER to person."""
+    folded = {type_.casefold(): type_ for type_ in types}
+    wanted = name.casefold()
+    akin = [
+        type_
+        for key, type_ in folded.items()
+        if (key.startswith(wanted) or wanted.startswith(key))
+        and min(len(key), len(wanted)) >= _SHORTEST_ABBREVIATION
+        and (key + wanted).isalpha()
+    ]
+    return folded.get(wanted) or (akin[0] if len(akin) == 1 else None)
