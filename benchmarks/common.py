@@ -6,9 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -105,6 +105,17 @@ def write_project(root: Path, data: Data, labelled: Sequence[Sentence], settings
     (root / "settings.py").write_text(f"minority_classes = {data.labels}\n{settings}\n")
     (root / "labelled/seed.csv").write_bytes(write_columns(labelled, TagStyle()).encode())
     return root / "unlabelled/unlabelled.csv"
+
+
+@contextmanager
+def inside(checkout: Path) -> Iterator[None]:
+    """To run another checkout of PAL: python -m looks in the current folder first."""
+    here = Path.cwd()
+    os.chdir(checkout)
+    try:
+        yield
+    finally:
+        os.chdir(here)
 
 
 def _megabytes(pid: object, field: str) -> float:

@@ -107,15 +107,11 @@ def main() -> None:
                 100 * own.mean("f1")[Schedule(budget=budget).goals.index(tokens)] for own in curves
             ]
             print_row(f"{system}, {strategy}", f"{tokens:,}", *scores, mean(scores))
-    needed = (
-        own.needed(chance.mean("f1")[-1]) for own, chance in zip(drawn[4], drawn[2], strict=True)
-    )
-    print_row(
-        "Tokens for cost_aware to match random's 20,000",
-        "",
-        *(f"{n:,.0f}" if n else "over 10,000" for n in needed),
-        "",
-    )
+    for title, curves in zip(("cost_aware", "it with an encoder"), drawn[4:], strict=False):
+        pairs = zip(curves, drawn[2], strict=True)
+        needed = (own.needed(chance.mean("f1")[-1]) for own, chance in pairs)
+        cells = (f"{tokens:,.0f}" if tokens else "over 10,000" for tokens in needed)
+        print_row(f"Tokens for {title} to match random's 20,000", "", *cells, "")
     if options.plot:
         for axes, name, *curves in zip(figure.subplots(2, 2).flat, LARGER, *drawn, strict=True):
             draw_curves(axes, curves)

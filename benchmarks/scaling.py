@@ -1,12 +1,11 @@
 """Commands at the usual size and at ten times that. A cost that is linear grows at most tenfold."""
 
-import os
 import tempfile
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from common import Data, arguments, load, measure, print_heading, print_row, write_project
+from common import Data, arguments, inside, load, measure, print_heading, print_row, write_project
 from pal.formats.columns.pool import write_pool
 from speed import invented, typical
 
@@ -70,11 +69,8 @@ def main() -> None:
             (None, size),
             *([(beside, size)] if beside else []),
         ]:
-            with tempfile.TemporaryDirectory() as scratch:
-                here = Path.cwd()
-                os.chdir(folder or here)  # python -m looks in the current folder first
+            with tempfile.TemporaryDirectory() as scratch, inside(folder or Path()):
                 results.append(case(Path(scratch, "project"), data, own))
-                os.chdir(here)
         for command, (seconds, memory) in results[1].items():
             cells = [seconds, seconds / results[0][command][0], round(memory)]
             for other_seconds, other_memory in (own[command] for own in results[2:]):

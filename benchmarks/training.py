@@ -1,0 +1,79 @@
+"""Commands whose time goes to training: many types, and many folds.
+
+`--beside FOLDER` runs each in another checkout too, turn by turn.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from common import arguments, inside, load, measure, print_heading, print_row, write_project
+from pal.formats.columns.pool import write_pool
+from speed import typical
+
+DOCUMENTS = 100
+SENTENCES = 5_000
+
+
+def pal(*arguments: object) -> str:
+    command = [sys.executable, "-m", "pal", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def many_types(root: Path, documents: Path) -> float:
+    """Makes the project, and returns its F1. That learns the pool vectors, too."""
+    lines = (documents / "meddocan/train.jsonl").read_bytes().splitlines(keepends=True)
+    for name, own in (("labelled", lines[:DOCUMENTS]), ("rest", lines[DOCUMENTS:])):
+        (root.parent / f"{name}.jsonl").write_bytes(b"".join(own))
+    pal("init", root, "--language=es", "--text", root.parent / "labelled.jsonl")
+    pal("add", f"--project={root}", "--ignore-labels", root.parent / "rest.jsonl")
+    pal("add", f"--project={root}", "--test", documents / "meddocan/test.jsonl")
+    return 100 * json.loads(pal("evaluate", f"--project={root}", "--json"))["overall"]["f1"]
+
+
+def many_folds(root: Path, corpora: Path) -> float:
+    data = load(corpora, "ncbi-disease")
+    pool = write_project(root, data, data.train[:SENTENCES])
+    pool.write_bytes(write_pool(sentence.tokens for sentence in data.train[SENTENCES:]))
+    return 100 * json.loads(pal("evaluate", f"--project={root}", "--json"))["overall"]["f1"]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("documents", type=Path, help="the folder that holds meddocan")
+    parser.add_argument("--beside", type=Path, help="another checkout")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    checkouts = [Path(__file__).resolve().parent.parent, *filter(None, [options.beside])]
+    others = ["Seconds beside", "Times as fast", "MB beside", "F1 beside"] * bool(options.beside)
+    print_heading("Command", "With", "Seconds", "MB", "F1", *others)
+    for title, make, source, commands in [
+        (f"{DOCUMENTS} meddocan documents", many_types, options.documents, ["tag --save-model"]),
+        (f"{SENTENCES:,} ncbi-disease sentences", many_folds, options.corpora, ["check", "report"]),
+    ]:
+        with tempfile.TemporaryDirectory() as scratch:
+            roots = {own: Path(scratch, f"project{n}") for n, own in enumerate(checkouts)}
+            scores, path = [], source.resolve()
+            for checkout, root in roots.items():
+                with inside(checkout):
+                    scores.append(make(root, path))
+            for command in commands:
+                flags = ["--overwrite"] * command.startswith("tag")
+                runs: dict[Path, list[tuple[float, float]]] = {own: [] for own in checkouts}
+                for checkout in checkouts * options.runs:
+                    with inside(checkout):
+                        project = f"--project={roots[checkout]}"
+                        runs[checkout].append(
+                            measure("-m", "pal", *command.split(), project, *flags)
+                        )
+                (seconds, memory), *beside = map(typical, runs.values())
+                cells = [seconds, round(memory), scores[0]]
+                for (their_seconds, their_memory), f1 in zip(beside, scores[1:], strict=True):
+                    cells += [their_seconds, their_seconds / seconds, round(their_memory), f1]
+                print_row(f"`{command}`", title, *cells)
+
+
+if __name__ == "__main__":
+    main()
