@@ -59,6 +59,7 @@ class Data:
         """With default settings. Vectors are learnt from the text of train.tsv alone."""
         settings = Settings(minority_classes=tuple(self.labels), **changes)
         text = Corpus.of(sentence.tokens for sentence in self.train)
+        (SCRATCH / self.name).mkdir(parents=True, exist_ok=True)
         return load_trainer(Project(SCRATCH / self.name, settings), [text])
 
 
