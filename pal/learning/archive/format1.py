@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pal.learning.features.design import Features, Windowed
@@ -25,7 +26,7 @@ _CLASSES: dict[str, tuple[Callable[..., Any], str]] = {
     "WordVectors": (WordVectors, "rows vectors"),
     "Clusters": (Clusters, "vectors members centroids"),
     "PoolVectors": (
-        lambda words, *tables: PoolVectors(numbered(words), *tables),
+        lambda words, *tables: replace(PoolVectors(numbered(words), *tables), meaning_scale=1.25),
         "words meaning subwords centre syntax usage",
     ),
     "Lexicons": (lambda terms: Lexicons.of(terms, normalises=False), "terms"),

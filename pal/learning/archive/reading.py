@@ -38,7 +38,11 @@ def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
                 return Clusters(vectors(own.of), members, arrays[own.centroids])
             case schema.PoolVectors():
                 names = own.meaning, own.subwords, own.centre, own.syntax, own.usage
-                return PoolVectors(sealed(own.words), *(arrays[name] for name in names))
+                meaning, subwords, centre, syntax, usage = (arrays[name] for name in names)
+                words = sealed(own.words)
+                return PoolVectors(
+                    words, meaning, subwords, centre, syntax, usage, own.meaning_scale
+                )
 
     def of_tokens(own: schema.TokenFeature) -> TokenFeature:
         match own:

@@ -51,6 +51,7 @@ class PoolVectors(_Feature, tag="pool_vectors"):
     usage: ArrayName
     subwords: ArrayName
     centre: ArrayName
+    meaning_scale: float
 
 
 class Lexicons(_Feature, tag="lexicons"):

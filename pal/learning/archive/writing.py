@@ -86,8 +86,12 @@ class _Writer:
             case PoolVectors():
                 words, rows = self.words(own.rows)
                 tables = [t[np.append(rows, -1)] for t in (own.meaning, own.syntax, own.usage)]
-                arrays = map(self.array, (*tables, own.subwords, own.centre))
-                return schema.PoolVectors(words, *arrays), unchanged
+                meaning, syntax, usage, subwords, centre = map(
+                    self.array, (*tables, own.subwords, own.centre)
+                )
+                return schema.PoolVectors(
+                    words, meaning, syntax, usage, subwords, centre, own.meaning_scale
+                ), unchanged
         raise NotImplementedError(type(own))
 
     def token_feature(self, own: TokenFeature) -> schema.TokenFeature:

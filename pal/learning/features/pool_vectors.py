@@ -11,7 +11,7 @@ from pal.learning.features.vocabulary import Vocabulary
 from pal.learning.features.word_vectors import unit_rows
 from pal.text.corpus import Array
 
-_MEANING_SCALE, _SYNTAX_SCALE, _USAGE_SCALE = 1.25, 1.5, 0.7
+_SYNTAX_SCALE, _USAGE_SCALE = 1.5, 0.7
 _CASINGS, _FREQUENCIES = 5, 4
 
 
@@ -25,6 +25,7 @@ class PoolVectors:
     centre: Array
     syntax: Array  # which words stand just before and after
     usage: Array  # occurrences: in all, in mid-sentence, and there with a capital
+    meaning_scale: float = 1.75
 
     @property
     def width(self) -> int:
@@ -34,7 +35,8 @@ class PoolVectors:
         lower = list(map(str.lower, words))
         rows = np.fromiter(map(self.rows.get, lower, repeat(-1)), np.intp, len(words))
         capital = np.array([word[:1].isupper() for word in words], np.intp)
-        meaning = unit_rows(self._meanings(lower, rows) - self.centre) * np.float32(_MEANING_SCALE)
+        meaning = unit_rows(self._meanings(lower, rows) - self.centre)
+        meaning *= np.float32(self.meaning_scale)
         syntax = self.syntax[rows] * np.float32(_SYNTAX_SCALE)
         described = np.hstack([meaning, syntax, _usage_classes(self.usage[rows], capital)])
         described[[not word for word in words]] = 0

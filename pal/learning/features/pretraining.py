@@ -15,10 +15,13 @@ from pal.text.corpus import Array, Corpus, scramble, starts_of
 
 FEWEST_TOKENS = 5_000  # vectors from less text than this are noise
 MOST_TOKENS = 400_000
-RECIPE = 2  # raise it with any change to what is learnt, so that cached vectors are learnt again
+RECIPE = 3  # raise it with any change to what is learnt, so that cached vectors are learnt again
 # These were chosen on held-out training text of five corpora, where F1 varies little with them.
 _BUCKETS = 100_000
-_MEANING_SIZE = 50
+_TOPIC_SIZE = 100
+_ROLE_SIZE, _ROLE_SCALE = 40, 0.7  # of the syntax vector, which spelling thus carries to new words
+_COMMON = 20  # occurrences, beyond which a word's vector is trusted no further
+_MEANING_SIZE = 64
 _SYNTAX_SIZE = 100
 _WINDOW = {-3: 1 / 3, -2: 2 / 3, -1: 1.0, 1: 1.0, 2: 2 / 3, 3: 1 / 3}  # offset and weight
 _NEIGHBOURS = {-2: 0.5, -1: 1.0, 1: 1.0, 2: 0.5}
@@ -54,15 +57,22 @@ def learn_vectors(sample: Corpus, seed: int) -> PoolVectors | None:
     progress.report("Learning word vectors from the pool, once")
     lower = Corpus.of([word.lower() for word in tokens] for tokens in sample)
     rng = np.random.default_rng(seed)
+    usage = _usage(sample, lower)
     with threadpool_limits(1):
-        in_window = sum(_neighbour_counts(lower, _WINDOW))
-        contexts = _main_directions(in_window, _MEANING_SIZE, rng)[:-1]
         by_offset = sparse.hstack(_neighbour_counts(lower, _NEIGHBOURS), format="csr")
-        syntax = _main_directions(by_offset, _SYNTAX_SIZE, rng)
-    meaning, buckets = _through_subwords(lower.words, unit_rows(contexts - contexts.mean(axis=0)))
+        syntax = _main_directions(_damped(by_offset), _SYNTAX_SIZE, rng)
+        in_window = sum(_neighbour_counts(lower, _WINDOW))
+        topics = _main_directions(_beyond_chance(in_window), _TOPIC_SIZE, rng)
+        roles = _ROLE_SCALE * _centred(syntax[:-1, :_ROLE_SIZE])
+        weights = np.sqrt(np.minimum(usage[:-1, :1], _COMMON), dtype=np.float32)
+        contexts = np.hstack([_centred(topics[:-1]), roles])
+        contexts = (
+            contexts @ np.linalg.eigh((contexts * weights).T @ contexts)[1][:, -_MEANING_SIZE:]
+        )
+    meaning, buckets = _through_subwords(lower.words, contexts, weights)
     rows = {word: row for row, word in enumerate(lower.words)}
     centre = meaning[:-1].mean(axis=0)
-    return PoolVectors(rows, meaning, buckets, centre, syntax, _usage(sample, lower))
+    return PoolVectors(rows, meaning, buckets, centre, syntax, usage)
 
 
 def _neighbour_counts(text: Corpus, weights: dict[int, float]) -> list[Matrix]:
@@ -74,14 +84,33 @@ def _neighbour_counts(text: Corpus, weights: dict[int, float]) -> list[Matrix]:
     ]
 
 
-def _main_directions(counts: Matrix, size: int, rng: np.random.Generator) -> Array:
-    """A unit vector for each row, by a randomised SVD (Halko et al. 2011) of the damped counts.
+def _totals(counts: Matrix) -> tuple[Array, Array]:
+    return np.asarray(counts.sum(axis=1)).ravel(), np.asarray(counts.sum(axis=0)).ravel()
+
+
+def _damped(counts: Matrix) -> Matrix:
+    matrix = counts.sqrt()
+    of_rows, of_columns = _totals(matrix)
+    return sparse.diags((of_rows + 1) ** -0.5) @ matrix @ sparse.diags((of_columns + 5) ** -0.25)
+
+
+def _beyond_chance(counts: Matrix) -> Matrix:
+    """log(1 + seen / expected): close to what skip-gram factorises, and sparse."""
+    of_rows, of_columns = (np.maximum(totals, 1e-3) for totals in _totals(counts))
+    chances = of_columns**0.75 / (of_columns**0.75).sum()
+    matrix = (sparse.diags(1 / of_rows) @ counts @ sparse.diags(1 / chances)).log1p()
+    return sparse.diags((_totals(matrix.power(2))[0] + 1) ** -0.25) @ matrix
+
+
+def _centred(vectors: Array) -> Array:
+    return unit_rows(vectors - vectors.mean(axis=0))
+
+
+def _main_directions(matrix: Matrix, size: int, rng: np.random.Generator) -> Array:
+    """A unit vector for each row, by a randomised SVD (Halko et al. 2011).
 
     scikit-learn has one, but takes longer to load than this takes to run.
     """
-    matrix = counts.sqrt()
-    of_rows, of_columns = (np.asarray(matrix.sum(axis=axis)).ravel() for axis in (1, 0))
-    matrix = sparse.diags((of_rows + 1) ** -0.5) @ matrix @ sparse.diags((of_columns + 5) ** -0.25)
     basis = matrix @ rng.standard_normal((matrix.shape[1], size + _SPARE_DIRECTIONS), np.float32)
     for _ in range(_POWER_STEPS):
         basis = matrix @ (matrix.T @ np.linalg.qr(basis)[0])
@@ -93,13 +122,13 @@ def _main_directions(counts: Matrix, size: int, rng: np.random.Generator) -> Arr
     return vectors.astype(np.float32)
 
 
-def _through_subwords(words: Sequence[str], contexts: Array) -> tuple[Array, Array]:
+def _through_subwords(words: Sequence[str], contexts: Array, weights: Array) -> tuple[Array, Array]:
     """Each character n-gram gets the mean of its words' vectors, and each word that of its n-grams.
 
     A rare word thus borrows from those that are spelt like it, as in FastText.
     """
     counts = subword_counts(words, _BUCKETS)
-    buckets = counts.T @ contexts / (counts.T @ np.ones((len(words), 1), np.float32) + _DAMPING)
+    buckets = counts.T @ (contexts * weights) / (counts.T @ weights + _DAMPING)
     meaning = counts @ buckets / np.maximum(np.diff(counts.indptr), 1).astype(np.float32)[:, None]
     return np.vstack([meaning, np.zeros_like(meaning[:1])]), buckets
 

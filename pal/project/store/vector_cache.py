@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def pool_vectors(project: Project, texts: Sequence[Corpus]) -> PoolVectors | Non
     key = sha256(f"{RECIPE} {seed}".encode() + sample.keys.tobytes()).hexdigest()[:32]
     path = folder / f"vectors-{key}.npz"
     with suppress(*UNREADABLE, OSError):
-        tables = read_arrays(path)
+        tables: dict[str, Any] = read_arrays(path)
         cached = PoolVectors(numbered(tables.pop("words").tobytes().decode().split("\n")), **tables)
         path.touch()
         return cached
@@ -43,5 +44,7 @@ def pool_vectors(project: Project, texts: Sequence[Corpus]) -> PoolVectors | Non
 
 def _write(vectors: PoolVectors, path: Path) -> None:
     assert not isinstance(vectors.rows, Sealed)
-    tables = {name: table for name, table in vars(vectors).items() if name != "rows"}
+    tables: dict[str, Any] = {
+        name: table for name, table in vars(vectors).items() if isinstance(table, np.ndarray)
+    }
     np.savez(path, words=np.frombuffer("\n".join(vectors.rows).encode(), np.uint8), **tables)
