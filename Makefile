@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint browser-tools
 
 # A round on a copy of the example project. Running it again adds a round to the same copy.
 demo: .venv/installed
@@ -16,6 +16,12 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# What the page's tests need besides the browsers and Node.js
+browser-tools:
+	npm install --silent --no-save --no-package-lock --prefix .tools axe-core@4
+	command -v geckodriver || test -x .tools/gecko/bin/geckodriver || \
+		micromamba create --quiet --yes --prefix $(CURDIR)/.tools/gecko --channel conda-forge geckodriver
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

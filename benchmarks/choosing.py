@@ -5,13 +5,27 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
+from secrets import token_hex
 from urllib.parse import urlsplit
+from zlib import crc32
 
 import numpy as np
 
-from common import LARGER, arguments, in_parallel, load, print_heading, print_row, write_project
+from common import (
+    LARGER,
+    Data,
+    arguments,
+    in_parallel,
+    load,
+    measure,
+    print_heading,
+    print_row,
+    write_project,
+)
 from pal.evaluation.curves import Curve, simulate
 from pal.evaluation.simulation import Schedule
 from pal.formats.columns.pool import write_pool
@@ -61,39 +75,68 @@ def method(corpora: Path, seeds: int) -> None:
         print_row(name, 100 * goal, *costs)
 
 
+class Tab:
+    """Talks to a real server as the page does."""
+
+    def __init__(self, address: str) -> None:
+        self.address = urlsplit(address)
+        self.connection = HTTPConnection(self.address.netloc)
+        self.task = None
+
+    def send(self, action: str = "look", **fields: object) -> dict:
+        held = self.task and {key: self.task[key] for key in ("ticket", "sentence", "mode")}
+        identity = {"tab": "t", "annotator": "benchmark", "mode": "choose", "held": held}
+        body = json.dumps({"action": action, "step": token_hex(8), **identity, **fields})
+        self.connection.request(
+            "POST", f"{self.address.path}api/desk", body, {"Content-Type": "application/json"}
+        )
+        self.view = json.load(self.connection.getresponse())
+        if "error" in self.view:
+            raise RuntimeError(self.view["error"])
+        self.task = self.view.get("task", self.task)
+        return self.view
+
+    def answer(self) -> float:
+        """Takes the first tagging, or the one that is shown. Returns the milliseconds."""
+        task, start = self.task, time.perf_counter()
+        line = next(line for line in task["lines"] if line["id"] == task["sentence"])
+        passage = {"lines": [[line["id"], line["version"]]], "marks": task["suggested"] or []}
+        self.send("answer", passage=passage, pick=0 if task["alternatives"] else None)
+        return 1000 * (time.perf_counter() - start)
+
+
+@contextmanager
+def page(folder: str) -> Iterator[Tab]:
+    command = [sys.executable, "-m", "pal", "annotate", f"--project={folder}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            tab = Tab(next(line.strip() for line in server.stdout if "http://" in line))
+            tab.send()
+            yield tab
+        finally:
+            server.terminate()
+
+
 def delay(corpora: Path) -> None:
-    """300 answers come 0.2 s apart. Each of 100 more waits until retraining has finished."""
+    """300 answers come 0.2 s apart. Each of 100 more waits until retraining has finished.
+
+    The pool is in documents of 25 sentences, so each answer brings its context with it.
+    """
     data = load(corpora, "bc5cdr")
     delays: dict[bool, list[float]] = {True: [], False: []}
     with tempfile.TemporaryDirectory() as folder:
-        pool = write_project(Path(folder), data, data.sample(500, seed=1))
-        pool.write_bytes(write_pool(own.tokens for own in invented(data, 100_000)))
-        command = [sys.executable, "-m", "pal", "annotate", f"--project={folder}"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            address = urlsplit(next(line.strip() for line in server.stdout if "http://" in line))
-            connection = HTTPConnection(address.netloc)
-
-            def send(**fields: object) -> dict:
-                body = json.dumps(
-                    {"tab": "t", "annotator": "benchmark", "mode": "choose", **fields}
-                )
-                connection.request(
-                    "POST", f"{address.path}api/desk", body, {"Content-Type": "application/json"}
-                )
-                return json.load(connection.getresponse())
-
-            try:
-                view = send()
-                for number in range(400):
-                    time.sleep(0.2 if number < 300 else 0.02)
-                    while number >= 300 and view["training"]:
-                        time.sleep(0.2)
-                        view = send()
-                    busy, start = view["training"], time.perf_counter()
-                    view = send(action="answer", ticket=view["task"]["ticket"], pick=0)
-                    delays[busy].append(1000 * (time.perf_counter() - start))
-            finally:
-                server.terminate()
+        write_project(Path(folder), data, data.sample(500, seed=1))
+        texts = [" ".join(own.tokens) for own in invented(data, 100_000)]
+        rows = ({"id": n, "text": " ".join(texts[n : n + 25])} for n in range(0, len(texts), 25))
+        (source := Path(folder, "texts.jsonl")).write_text("\n".join(map(json.dumps, rows)))
+        measure("-m", "pal", "add", f"--project={folder}", source)
+        with page(folder) as tab:
+            for number in range(400):
+                time.sleep(0.2 if number < 300 else 0.02)
+                while number >= 300 and tab.view["training"]:
+                    time.sleep(0.2)
+                    tab.send()
+                delays[tab.view["training"]].append(tab.answer())
     print_heading("100,000 sentences", "Answers", "Median, ms", "95th percentile, ms")
     for busy, own in delays.items():
         print_row(
@@ -101,12 +144,48 @@ def delay(corpora: Path) -> None:
         )
 
 
+def start(corpora: Path, encoder: str | None) -> None:
+    """From the command to its first sentence and its first model, with answers 0.2 s apart."""
+    data = load(corpora, "bc5cdr")
+    many = [  # each type is split in twenty, by the chunk's text
+        s.with_spans(
+            span._replace(type=f"{span.type}{crc32(s.phrase(span).encode()) % 20}")
+            for span in s.spans
+        )
+        for s in data.train
+    ]
+    cases = {"40 types": (Data(data.name, many, []), "")}
+    if encoder:
+        cases["2 types, with the encoder"] = data, f"encoder = {encoder!r}"
+    times = "First sentence, s", "First model, s"
+    print_heading("2,000 labelled", *times, "Answers meanwhile", "95th percentile, ms")
+    for name, (own, settings) in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            pool = write_project(Path(folder), own, own.train[:2_000], settings)
+            pool.write_bytes(write_pool(s.tokens for s in invented(data, 20_000)))
+            began, delays = time.perf_counter(), []
+            with page(folder) as tab:
+                first = time.perf_counter() - began
+                while not tab.view["trained_on"] and not tab.view["failure"]:
+                    time.sleep(0.2)
+                    if tab.task and len(delays) < 150:
+                        delays.append(tab.answer())
+                    else:
+                        tab.send()
+                model = tab.view["failure"] or time.perf_counter() - began
+            print_row(name, first, model, len(delays), float(np.percentile(delays, 95)))
+
+
 def main() -> None:
-    options = arguments(__doc__, ["method", "delay"]).parse_args()
+    parser = arguments(__doc__, ["method", "delay", "start"])
+    parser.add_argument("--encoder", help="time the start with this encoder too")
+    options = parser.parse_args()
     if "method" in options.parts:
         method(options.corpora, options.seeds)
     if "delay" in options.parts:
         delay(options.corpora)
+    if "start" in options.parts:
+        start(options.corpora, options.encoder)
 
 
 if __name__ == "__main__":

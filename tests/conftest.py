@@ -7,9 +7,8 @@ from pal.cli import main
 from pal.project.folders import locate
 from pal.project.store.lock import serving
 from pal.web import supply
-from pal.web.serving import open_desk
 from tests.helpers import make_project
-from tests.page import HeldWorker, Tab
+from tests.page import HeldWorker, Tab, trained_desk
 
 settings.register_profile(
     "seeded",
@@ -56,7 +55,7 @@ def worker(monkeypatch):
 def open_tab(worker):
     """Opens a tab on a desk, or on a new desk for a project's folder."""
     return lambda where, batch=None, **options: Tab(
-        where if hasattr(where, "handle") else open_desk(locate(str(where)), batch), **options
+        where if hasattr(where, "handle") else trained_desk(where, worker, batch), **options
     )
 
 

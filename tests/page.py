@@ -1,8 +1,16 @@
 """Standing in for the browser, and for the process that retrains."""
 
+import json
 from concurrent.futures import Executor, Future
+from itertools import accumulate
+from secrets import token_hex
 
-from pal.web.desk import Request
+import msgspec
+
+from pal.project.folders import locate
+from pal.text.sentences import Span
+from pal.web.requests import read_request
+from pal.web.serving import open_desk
 
 
 class HeldWorker(Executor):
@@ -15,12 +23,40 @@ class HeldWorker(Executor):
         self.jobs.append((future := Future(), function, arguments))
         return future
 
-    def finish(self):
-        future, function, arguments = self.jobs.pop(0)
+    def finish(self, number=0):
+        future, function, arguments = self.jobs.pop(number)
         try:
             future.set_result(function(*arguments))
         except Exception as error:
             future.set_exception(error)
+
+
+def trained_desk(root, worker, batch=None):
+    """A desk whose first training has finished."""
+    waiting = len(worker.jobs)
+    desk = open_desk(locate(str(root)), batch)
+    while len(worker.jobs) > waiting:
+        worker.finish(waiting)
+        desk.retrainer.advance()
+    return desk
+
+
+def _offsets(tokens):
+    return list(accumulate((len(token.replace(" ", "")) for token in tokens), initial=0))
+
+
+def on_characters(tokens, spans):
+    offsets = _offsets(tokens)
+    return [[offsets[start], offsets[end], type_] for start, end, type_ in spans]
+
+
+def on_tokens(tokens, marks):
+    at = _offsets(tokens).index
+    return tuple(Span(at(start), at(end), type_) for start, end, type_ in marks)
+
+
+def passage(lines, marks):
+    return {"lines": [[line["id"], line["version"]] for line in lines], "marks": marks}
 
 
 class Tab:
@@ -31,12 +67,40 @@ class Tab:
         self.task = None
         self.send("look")
 
-    def send(self, action, **details):
-        details.setdefault("ticket", self.task["ticket"] if self.task else "")
-        self.view = self.desk.handle(Request(**self.identity, action=action, **details))
-        self.task = self.view["task"]
+    def request(self, action, spans=None, marks=(), **details):
+        """An answer has `spans` on tokens, `marks` on characters, a `pick` or a whole `passage`."""
+        if action in ("answer", "skip"):
+            marks = marks if spans is None else on_characters(self.tokens, spans)
+            details.setdefault("passage", passage([self.line], None if action == "skip" else marks))
+        if action == "redo":
+            details["is_redo"] = True
+        held = self.task and {key: self.task[key] for key in ("ticket", "sentence", "mode")}
+        action = {"skip": "answer", "redo": "undo"}.get(action, action)
+        return self.identity | {"action": action, "held": held, "step": token_hex(6), **details}
+
+    def post(self, request):
+        reply = self.desk.handle(read_request(json.dumps(request).encode()))
+        self.view = json.loads(msgspec.json.encode(reply))
+        self.task = self.view.get("task", self.task)
         return self.view
+
+    def send(self, action, **details):
+        return self.post(self.request(action, **details))
+
+    @property
+    def line(self):
+        return next(line for line in self.task["lines"] if line["id"] == self.task["sentence"])
 
     @property
     def tokens(self):
-        return tuple(self.task["tokens"])
+        return tuple(self.line["tokens"])
+
+    @property
+    def marks(self):
+        """What the editor starts with."""
+        versions = (self.line.get("returned"), self.task["suggested"], self.line["marks"])
+        return next(marks for marks in versions if marks is not None)
+
+    @property
+    def alternatives(self):
+        return [on_tokens(self.tokens, marks) for marks in self.task["alternatives"]]

@@ -91,7 +91,8 @@ def test_the_undo_history_of_format_1_still_works(study):
 
 def test_an_answer_of_format_1_can_be_revised(study, open_tab):
     tab = open_tab(study.root, annotator="model")
-    tokens = tuple(tab.send("back")["task"]["tokens"])
+    tab.send("back")
+    tokens = tab.tokens
     tab.send("answer", spans=[[0, 1, "drug"]])
     assert [own.spans for own in read_folder(study.root) if own.tokens == tokens] == [
         ((0, 1, "drug"),)

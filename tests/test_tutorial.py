@@ -23,9 +23,10 @@ KNOWN = Lexicons.of(
 )
 
 
-def annotate(project, host, port, batch_name, defaults, announce):
-    tab = Tab(serving.open_desk(project, batch_name))
-    while tab.task and tab.view["answered"] < 8:
+def annotate(project, options, announce):
+    tab = Tab(serving.open_desk(project, options.batch_name))
+    goal = tab.view["answered"] + 8
+    while tab.task and tab.view["answered"] < goal:
         tab.send("answer", spans=KNOWN.tag(Corpus.of([tab.tokens]))[0].spans)
 
 

@@ -16,7 +16,7 @@ from pal.project.events import Judgement, Offer, Slot
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
 from pal.project.resources import load_trainer, train_model
-from pal.text.sentences import Sentence, Tokens
+from pal.text.sentences import Sentence, Span, Tokens
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Finding:
     contexts: tuple[str, str]  # as labelled, and as suggested
     judgement: Judgement
     shown: Sentence  # what a review starts from
+    proposed: Sentence  # with the suggestion taken
+    stretch: tuple[int, int]  # the tokens in question
 
 
 def _under_review(contents: Contents) -> set[Slot]:
@@ -44,8 +46,13 @@ def likely_mistakes(contents: Contents) -> list[Finding]:
         own = labelled.judgements[found.number]
         if own.source != "review" and own.slot not in waiting:
             place, reason = labelled.line_of(found.number, found.start), "; ".join(suspect.reasons)
+            stretch = Span(found.start, found.end, "")
+            rest = (span for span in own.spans if not span.overlaps(stretch))
+            sentences = own.sentence, own.sentence.with_spans([*rest, *found.second.spans])
             findings.append(
-                Finding(*place, suspect.score, reason, found.contexts(), own, own.sentence)
+                Finding(
+                    *place, suspect.score, reason, found.contexts(), own, *sentences, stretch[:2]
+                )
             )
     return findings
 
@@ -70,7 +77,8 @@ def older_than_types(contents: Contents) -> list[Finding]:
             shown = before.plus(guess.only(unknown).spans)
             reason = f"labelled before {', '.join(sorted(unknown))} was added"
             contexts = in_context(before, 0, len(before)), in_context(shown, 0, len(shown))
-            findings.append(Finding(*part.line_of(number), None, reason, contexts, own, shown))
+            place, whole = part.line_of(number), (0, len(shown))
+            findings.append(Finding(*place, None, reason, contexts, own, shown, shown, whole))
     return sorted(findings, key=lambda finding: finding.shown.spans == finding.judgement.spans)
 
 

@@ -41,6 +41,17 @@ def describe(layers: Iterable[Layer]) -> list[str]:
     return [f"Kept for export as documents or brat, but not learnt as such: {', '.join(kinds)}."]
 
 
+def _marked_phrases(contents: Contents) -> list[Layer]:
+    """The phrases that are marked in unread sentences of documents, as drafts."""
+    found = [own for own in contents.ledger.unread_phrases if not ids.is_bare(own.id)]
+    extras = tuple(
+        Extra(f"phrase{number}_{start}", type_, (Piece(number, start, end),), is_draft=True)
+        for number, own in enumerate(found)
+        for start, end, type_ in own.marks
+    )
+    return [Layer("phrases", tuple(own.id for own in found), extras)] if found else []
+
+
 class _Anchored(NamedTuple):
     layer: Layer
     prefix: str  # keeps its ids apart from those of other layers
@@ -61,9 +72,10 @@ class Extras:
         standing = contents.ledger.standing.values()
         self._respelt = {own.id: own.edges for own in standing if own.edges}
         self._by_anchor: dict[str, list[_Anchored]] = defaultdict(list)
-        placed = (own.id for own in standing if contents.ledger.layers and not ids.is_bare(own.id))
+        layers = [*contents.ledger.layers.values(), *_marked_phrases(contents)]
+        placed = (own.id for own in standing if layers and not ids.is_bare(own.id))
         present = sorted((ids.stem(id_), *ids.stretch(id_)) for id_ in placed)
-        for number, recorded in enumerate(contents.ledger.layers.values()):
+        for number, recorded in enumerate(layers):
             layer = on_sentences(recorded, present)  # a hand may have split or joined its own
             anchored = [_Anchored(layer, f"{number}.", extra, [], []) for extra in layer.extras]
             for own in anchored:

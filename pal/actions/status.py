@@ -6,6 +6,7 @@ from typing import Any
 
 from pal.actions.corrections import compare
 from pal.evaluation.stopping import Advice, Check, advise, agreement
+from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.events import Imported
 from pal.project.labelled import Labelled
@@ -71,12 +72,13 @@ def _size(labelled: Labelled, types: Sequence[str]) -> dict[str, Any]:
 def status(contents: Contents) -> dict[str, Any]:
     project, ledger, register = contents.project, contents.ledger, contents.register
     copies = project.pool_copies()
-    pool = contents.pool.corpus
+    pool, library = contents.pool.corpus, contents.library
     checks = read_checks(contents)
     advice = advise(checks, contents.labelled.chunks)
-    if not len(pool) and not ledger.open_batches:
+    if not ledger.open_batches and not len(contents.left):
+        state = "has only repeats of answered or skipped sentences" if len(pool) else "is empty"
         advice = Advice(
-            bool(contents.labelled.sentences), "the pool is empty, and pal add brings in more text"
+            bool(contents.labelled.sentences), f"the pool {state}, and pal add brings in more text"
         )
     return {
         "labelled": _size(contents.labelled, project.settings.types),
@@ -85,6 +87,8 @@ def status(contents: Contents) -> dict[str, Any]:
         "in_batches": len(ledger.out),
         "held_out": register.count(HELD) + len(contents.held.sentences),
         "skipped": len(ledger.skipped),
+        "flagged": len({id_ for id_, _ in ledger.flags if ids.is_bare(id_) or library.has(id_)}),
+        "marked_phrases": sum(len(own.marks) for own in ledger.unread_phrases),
         "deleted": register.count(DROPPED),
         "documents": len({(head.name, head.key) for _, head in contents.library.heads}),
         "pool_copies": {"files": len(copies), "bytes": sum(path.stat().st_size for path in copies)},

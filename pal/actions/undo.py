@@ -108,11 +108,12 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
             yield f"{batch.name} has sentences in {batch.destination(contents.project)}."
     elif isinstance(event, events.Added):
         texts = _texts_only_in(contents, event)
-        if count := sum(ids.stem(judgement.id) in texts for judgement in others):
+        if count := sum(ids.stem(ref.id) in texts for ref in (*others, *ledger.unread_phrases)):
             yield f"Of the sentences of its documents, {count:,} have been answered since."
     elif isinstance(event, events.Retyped):
         in_force = ledger.in_force(Event)
-        if any(own.judgements for own in in_force[in_force.index(event) + 1 :]):
+        later = in_force[in_force.index(event) + 1 :]
+        if any(own.judgements or isinstance(own, events.Marked) for own in later):
             yield "Sentences have been labelled since, with the types as they are now."
 
 

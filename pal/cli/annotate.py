@@ -17,9 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--mode",
-        choices=["choose", "correct", "plain"],
+        choices=["choose", "correct", "plain", "document"],
         default="choose",
-        help="between two taggings, from the best one, or with no suggestions (default: choose)",
+        help="between two taggings (the default), from the best one, with no suggestions, "
+        "or by whole documents",
     )
     add(
         "--batch",
@@ -29,13 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="work through an open batch instead of the pool (default: the oldest)",
     )
     add("--annotator", metavar="NAME", help="for the log (default: your login name)")
-    add("--port", type=int, default=0, help="default: any free port")
+    add("--port", type=int, help="default: the same as last time, or else any free port")
+    add("--new-address", action="store_true", help="make a new secret address, and end the old one")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
 
 
 def run(options: Namespace) -> None:
     from pal.web.server import is_loopback
-    from pal.web.serving import serve
+    from pal.web.serving import Options, serve
 
     project = open_project(options)
     if not is_loopback(options.host):
@@ -47,8 +49,9 @@ def run(options: Namespace) -> None:
         say("Each answer is saved at once. Press Ctrl+C to stop.")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    defaults = {"mode": options.mode, "annotator": options.annotator or _login_name()}
-    serve(project, options.host, options.port, options.batch, defaults, announce)
+    annotator = options.annotator or _login_name()
+    place = options.host, options.port, options.new_address
+    serve(project, Options(options.mode, annotator, options.batch, *place), announce)
     say("Stopped. All answers are saved.")
 
 

@@ -52,4 +52,6 @@ def run(options: Namespace) -> None:
     if sent:
         say_sent(project, sent)
     else:
+        if found:
+            say("To correct them, run pal annotate and go to Find, or add --batch.")
         say_notes(project.notes)

@@ -32,9 +32,12 @@ def run(options: Namespace) -> None:
         ("Held out", "held_out", ", the rest of the test set's documents"),
         ("Skipped", "skipped", ""),
         ("Deleted", "deleted", " of documents, taken out of the pool by hand"),
+        ("Flagged", "flagged", ", under Find on the annotation page"),
     ):
         if facts[key]:
             say(f"{title + ':':10}{counted(facts[key], 'sentence')}{why}")
+    if phrases := facts["marked_phrases"]:
+        say(f"{'Marked:':10}{counted(phrases, 'phrase')} in sentences that are otherwise unread")
     rows = [
         [name, f"{own['chunks']:,}", f"{own['sentences']:,}"]
         for name, own in facts["labelled"]["types"].items()

@@ -76,13 +76,23 @@ class Change:
         if path.parent == self.project.documents_dir:
             self.overlay[path] = content
 
-    def answer(self, answer: events.Answer, log: Path) -> events.Answer:
-        """Record an event of the page. To be quick, it leaves the pool file to a later command."""
-        answer = self._apply(answer, keep_older=False)
-        earlier = log.read_bytes().rstrip() + b"\n" if log.exists() else b""
-        self.transaction.write(log, earlier.lstrip() + records.encode(answer))
+    def record_step(self, step: Sequence[events.OnPage], log: Path) -> None:
+        """Record events of the page as one.
+
+        To be quick, it leaves the pool file to a later command, unless `leaving` is set.
+        """
+        recorded, lines = self._apply(step, keep_older=False), []
+        if self.leaving is not None:
+            self._settle_pool(recorded[-1], ())
+        for event in recorded:
+            if isinstance(event, events.Answer):
+                lines.append(records.encode(event))
+            else:
+                self.transaction.write(event_path(self.project, event), records.encode(event))
+        if lines:
+            earlier = log.read_bytes().rstrip() + b"\n" if log.exists() else b""
+            self.transaction.write(log, earlier.lstrip() + b"".join(lines))
         self.transaction.commit()
-        return answer
 
     def record(
         self,
@@ -95,7 +105,8 @@ class Change:
 
         The `erased` judgements leave the files, and the record does not name them.
         """
-        applied = self._apply(replace(event, withdrawn=(*event.withdrawn, *erased)), keep_older)
+        whole = replace(event, withdrawn=(*event.withdrawn, *erased))
+        (applied,) = self._apply([whole], keep_older)
         event = replace(applied, withdrawn=event.withdrawn)
         self._settle_pool(event, taken)
         corpus, rows = self.contents.pool.corpus, self.contents.pool.rows
@@ -108,15 +119,15 @@ class Change:
         self.transaction.commit()
         return event
 
-    def _apply(self, event: E, keep_older: bool) -> E:
+    def _apply(self, new: Sequence[E], keep_older: bool) -> list[E]:
         ledger, filing = self.contents.ledger, self.contents.filing
-        skipped = ledger.skipped if isinstance(event, events.Undone) else None
-        event = ledger.append(event, self.project.settings.types)
-        slots = [*event.withdrawn, *(judgement.slot for judgement in event.judgements)]
+        skipped = ledger.skipped if isinstance(new[0], events.Undone) else None
+        applied = [ledger.append(event, self.project.settings.types) for event in new]
+        slots = [slot for e in new for slot in (*e.withdrawn, *(j.slot for j in e.judgements))]
         skips_change = any(not file or (id_, "") in ledger.standing for id_, file in slots)
         if skips_change or (skipped is not None and skipped != ledger.skipped):
             self.transaction.write(self.project.skipped_path, skipped_file(ledger))
-        if isinstance(event, events.Retyped):
+        if isinstance(new[0], events.Retyped):
             slots = list(filing.paths)
         changes: dict[Slot, Judgement | None] = {slot: ledger.standing.get(slot) for slot in slots}
         for path, text in filing.rewritten(changes).items():
@@ -124,7 +135,7 @@ class Change:
                 self.write(path, text)
             else:
                 self.put(path, None if text is None else text.encode())
-        return event
+        return applied
 
     def _settle_pool(self, event: Event, taken: Collection[int]) -> None:
         contents, file = self.contents, self.contents.pool_file

@@ -1,8 +1,8 @@
 """Everything that a project holds, at one moment."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from pal.errors import PalError, counted
 from pal.formats.columns.pool import PoolFile
 from pal.project import ids
-from pal.project.events import Retyped, Slot
+from pal.project.events import Ref, Retyped, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
 from pal.project.ledger import Ledger
@@ -23,6 +23,8 @@ from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens
 
 _DISPUTES_LISTED = 5
+# Sentences with only a phrase marked show nothing of what is outside a chunk, so they are few.
+_SENTENCES_FOR_PHRASE = 3
 
 
 class _Parts(NamedTuple):
@@ -167,8 +169,32 @@ class Contents:
         return [ref.tokens for ref in (*self.evaluation.judgements, *waiting)]
 
     def for_training(self) -> list[Sentence]:
-        """The labelled sentences, less the copies of test sentences."""
-        return without_copies(self.project, self.labelled.sentences, self.tested)
+        """The labelled sentences and some with marked phrases, less copies of test sentences."""
+        labelled = without_copies(self.project, self.labelled.sentences, self.tested)
+        return [*labelled, *self._with_phrases()]
+
+    def _with_phrases(self) -> list[Sentence]:
+        """Unread sentences for each phrase that is marked in some. All else in them is unknown."""
+        found, uses = [], Counter[tuple[str, str]]()
+        tested = set(self.tested) if self.ledger.phrases else set()
+        for own in self.ledger.unread_phrases:
+            is_bare = ids.is_bare(own.id)
+            if own.tokens in tested or not (is_bare or self.register.may_be_offered(own.id)):
+                continue
+            sentence = self.listed.keep(Sentence(own.tokens, own.as_spans(own.marks)))
+            phrases = [(sentence.phrase(span), span.type) for span in sentence.spans]
+            if any(uses[phrase] < _SENTENCES_FOR_PHRASE for phrase in phrases):
+                uses.update(phrases)
+                group = "" if is_bare else self.library.unit(ids.stem(own.id))
+                found.append(Sentence(own.tokens, sentence.spans, self.listed.types, group))
+        return found
+
+    def with_marked_phrases(self, ref: Ref, sentence: Sentence) -> Sentence:
+        """A pre-annotation, in which the phrases that someone has marked there come first."""
+        own = self.ledger.phrases.get(ref.id)
+        return (
+            sentence.with_spans(ref.as_spans(own.marks)).plus(sentence.spans) if own else sentence
+        )
 
     # What is not
 
@@ -199,6 +225,11 @@ class Contents:
         """Positions in the pool, less the copies of what is labelled or underway."""
         known = Corpus.of([*(s.tokens for s in self.labelled.sentences), *self.underway])
         return np.flatnonzero(~among(self.pool.corpus.fingerprints, known.fingerprints))
+
+    @property
+    def left(self) -> Array:
+        """As `unseen`, but with what the page is showing, since nobody has answered that yet."""
+        return replace(self, on_page=set()).unseen if self.on_page else self.unseen
 
     @cached_property
     def texts(self) -> list[Corpus]:

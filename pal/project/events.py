@@ -3,6 +3,8 @@
 An event is never changed once it is written, except that `pal remove` takes text out of it.
 """
 
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import Literal
 
 from msgspec import Struct
@@ -41,6 +43,20 @@ class Ref(Struct, frozen=True, omit_defaults=True, gc=False):
             found.append((start, start := start + len(token) - token.count(" ")))
         return tuple(found)
 
+    def offsets(self) -> list[int]:
+        """Where each token begins and the last ends, in the sentence's characters less spaces."""
+        return list(accumulate((len(t) - t.count(" ") for t in self.tokens), initial=0))
+
+    def as_marks(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+        """Spans on its tokens, counted in `offsets` instead."""
+        offsets = self.offsets()
+        return tuple(Span(offsets[start], offsets[end], type_) for start, end, type_ in spans)
+
+    def as_spans(self, marks: Iterable[Span]) -> tuple[Span, ...]:
+        """The reverse of `as_marks`, less the marks that begin or end inside a token."""
+        at = {offset: number for number, offset in enumerate(self.offsets())}
+        return tuple(Span(at[a], at[b], type_) for a, b, type_ in marks if a in at and b in at)
+
 
 class Judgement(Ref, frozen=True, gc=False):
     """What someone decided about a sentence. Its time is that of its event."""
@@ -70,6 +86,13 @@ class Offer(Ref, frozen=True, gc=False):
     @property
     def sentence(self) -> Sentence:
         return Sentence(self.tokens, self.spans)
+
+
+class Phrases(Ref, frozen=True, gc=False):
+    """Marks in a sentence that nobody has read, counted in its `offsets`."""
+
+    marks: tuple[Span, ...] = ()
+    unmarked: tuple[Span, ...] = ()  # earlier ones that go
 
 
 class Layer(Struct, frozen=True, omit_defaults=True):
@@ -165,12 +188,20 @@ class Imported(Event, frozen=True, kw_only=True):
 Status = Literal["labelled", "skipped", "withdrawn", "superseded"]
 
 
-class Answer(Event, frozen=True, kw_only=True):
-    """Something was done on the page. A later one with the same id replaces an earlier one."""
+class OnPage(Event, frozen=True, kw_only=True):
+    """Something was done on the page. The events of one step are undone together."""
+
+    annotator: str
+    step: str = ""
+    undoes: str = ""  # a step
+    redoes: str = ""  # the step that was an undoing
+
+
+class Answer(OnPage, frozen=True, kw_only=True):
+    """A sentence was answered. A later one with the same id replaces an earlier one."""
 
     id: str
-    annotator: str
-    mode: str  # choose, correct, plain or revise
+    mode: str  # choose, correct, plain, document or revise
     seconds: float
     status: Status
     choice: str | None  # the model's "first" or "second" tagging, or "neither"
@@ -178,12 +209,34 @@ class Answer(Event, frozen=True, kw_only=True):
     sentence: str  # its id
     tokens: Tokens
     spans: tuple[Span, ...]
-    suggested: tuple[Span, ...] | None  # in correct mode
+    suggested: tuple[Span, ...] | None  # where a pre-annotation was corrected
     batch: str | None  # its stamp
+    # If it cut a token or joined sentences, or took that back: how the text was cut, and is now
+    before: tuple[Ref, ...] = ()
+    after: tuple[Ref, ...] = ()
 
     @property
     def stands(self) -> bool:
         return self.status in ("labelled", "skipped")
+
+    @property
+    def subject(self) -> str:
+        """The id of its sentence, or of the one that a mark has joined that into."""
+        return self.judgements[0].id if self.stands and len(self.judgements) == 1 else self.sentence
+
+
+class Marked(OnPage, frozen=True, kw_only=True):
+    """Phrases were marked in sentences that stay in the pool, since the rest of them is unread."""
+
+    phrases: tuple[Phrases, ...]
+
+
+class Flagged(OnPage, frozen=True, kw_only=True):
+    """A sentence was flagged. It replaces the annotator's earlier flag there."""
+
+    sentence: Ref
+    note: str = ""
+    clears: str | None = None  # or instead, this annotator's flag was taken away
 
 
 class Edited(Event, frozen=True, kw_only=True):
@@ -227,4 +280,4 @@ class Removed(Event, frozen=True, kw_only=True):
     sentences: tuple[str, ...]  # the keys of the characters of those that no other document has
 
 
-AnyEvent = Added | Sent | Imported | Answer | Edited | Retyped | Undone | Removed
+AnyEvent = Added | Sent | Imported | Answer | Marked | Flagged | Edited | Retyped | Undone | Removed

@@ -82,6 +82,10 @@ class Project:
         return self.root / "settings.py"
 
     @property
+    def guidelines_path(self) -> Path:
+        return self.root / "guidelines.md"
+
+    @property
     def output_dir(self) -> Path:
         return self.root / self.settings.evaluation_output_dir
 
@@ -100,7 +104,7 @@ class Project:
         folders += [self.ledger_dir, self.log_dir, self.replaced_dir, self.undone_dir]
         folders += [self.suggestions_dir, self.state_dir, self.root / ".git"]
         files = [self.settings_path, self.pool_path, self.skipped_path, *self.pool_copies()]
-        files += [self.root / ".gitignore", self.root / ".gitattributes"]
+        files += [self.root / ".gitignore", self.root / ".gitattributes", self.guidelines_path]
         if self.pool_path.parent.resolve() != self.root.resolve():
             folders.append(self.pool_path.parent)
         return folders + files

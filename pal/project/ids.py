@@ -7,19 +7,17 @@ A stretch counts the characters of the tokens, less any spaces. So it does not d
 is spaced, wrapped or cut into tokens, and documents with the same text share their sentences.
 """
 
-from collections.abc import Iterable
+import re
 from hashlib import blake2b
 
+from pal.text.characters import characters as characters  # what a stretch counts
+
 KEY_LENGTH = 16
+_ID = re.compile(r"[0-9a-f]{16}(#[1-9][0-9]{0,8}|:[0-9]{1,9}-[0-9]{1,9})")
 
 
 def key_of(text: str) -> str:
     return blake2b(text.encode(), digest_size=KEY_LENGTH // 2).hexdigest()
-
-
-def characters(tokens: Iterable[str]) -> str:
-    """What a stretch counts."""
-    return "".join(tokens).replace(" ", "")
 
 
 def in_text(key: str, start: int, end: int) -> str:
@@ -28,6 +26,10 @@ def in_text(key: str, start: int, end: int) -> str:
 
 def bare(fingerprint: int, copy: int) -> str:
     return f"{fingerprint:016x}#{copy}"
+
+
+def is_valid(id_: str) -> bool:
+    return bool(_ID.fullmatch(id_))
 
 
 def is_bare(id_: str) -> bool:

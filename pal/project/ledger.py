@@ -77,6 +77,9 @@ class Ledger:
         self.parts: dict[str, Part] = {}  # the latest import of each name
         self.answers: dict[str, Answer] = {}  # the latest with each id
         self.overwritten: dict[str, list[Judgement]] = {}  # by each answer, if it was a review
+        self.displaced: dict[str, list[Judgement]] = {}  # by an answer's event, for undoing it
+        self.phrases: dict[str, events.Phrases] = {}  # by sentence; a judgement hides them
+        self.flags: dict[tuple[str, str], events.Flagged] = {}  # by sentence and annotator
         self.layers: dict[str, events.Layer] = {}
         self.holds: list[events.Hold] = []
         self.types: set[str] = set()  # that the settings have ever listed
@@ -117,6 +120,9 @@ class Ledger:
         self.types.update(event.types)
         self.holds += event.holds
         self.layers.update((layer.name, layer) for layer in event.layers)
+        if isinstance(event, Answer) and event.step:
+            slots = (*event.withdrawn, *(judgement.slot for judgement in event.judgements))
+            self.displaced[event.key] = list(filter(None, map(self.standing.get, slots)))
         for slot in event.withdrawn:
             self._withdraw(slot)
         for id_ in event.recut:
@@ -132,6 +138,13 @@ class Ledger:
                         self.batches[part.batch].is_imported = True
             case Answer():
                 self._answer(event)
+            case events.Marked():
+                self._mark(event)
+            case events.Flagged():
+                owner = event.annotator if event.clears is None else event.clears
+                self.flags.pop((event.sentence.id, owner), None)
+                if event.clears is None:
+                    self.flags[event.sentence.id, owner] = event
             case events.Edited():
                 self.dropped.update(event.dropped)
                 self._know(event.pooled)
@@ -168,6 +181,8 @@ class Ledger:
 
     def _answer(self, answer: Answer) -> None:
         self.answers[answer.id] = answer
+        self._know(answer.after)
+        self.repooled.update(ref.id for ref in answer.after)
         if answer.id not in self.overwritten and answer.judgements:
             slots = (judgement.slot for judgement in answer.judgements)
             self.overwritten[answer.id] = list(filter(None, map(self.standing.get, slots)))
@@ -177,6 +192,15 @@ class Ledger:
             elif answer.status == "withdrawn":
                 batch.answers.pop(answer.sentence, None)
 
+    def _mark(self, event: events.Marked) -> None:
+        """Each says only what it changes, so that the marks of two clones add up."""
+        for new in event.phrases:
+            old = self.phrases.pop(new.id, None)
+            kept = (m for m in (old.marks if old else ()) if m not in new.unmarked)
+            marks = [*new.marks, *(m for m in kept if not any(map(m.overlaps, new.marks)))]
+            if marks:
+                self.phrases[new.id] = replace(new, marks=tuple(sorted(marks)), unmarked=())
+
     def _retype(self, event: events.Retyped) -> None:
         def retyped(old: Judgement) -> Judgement:
             return replace(old, spans=event.spans(old.spans), types=event.coverage(old.types))
@@ -184,6 +208,9 @@ class Ledger:
         for judgements in (self.standing, self.withdrawn):
             judgements.update({slot: retyped(old) for slot, old in judgements.items()})
         self.overwritten = {id_: list(map(retyped, own)) for id_, own in self.overwritten.items()}
+        self.phrases = {
+            id_: replace(own, marks=event.spans(own.marks)) for id_, own in self.phrases.items()
+        }
         self.layers = {name: event.layer(layer) for name, layer in self.layers.items()}
         for batch in self.batches.values():
             offers = tuple(
@@ -209,9 +236,9 @@ class Ledger:
         """The sentences answered on the page since the pool file was last brought up to date."""
         found = set()
         for event in reversed(self.events):
-            if not isinstance(event, Answer):
+            if not isinstance(event, events.OnPage):
                 break
-            if event.status != "superseded":
+            if isinstance(event, Answer) and event.status != "superseded":
                 found.add(event.sentence)
         return found
 
@@ -250,6 +277,15 @@ class Ledger:
     def skipped(self) -> list[Judgement]:
         return [j for j in self.standing.values() if not j.file and j.id not in self.labelled]
 
+    @property
+    def unread_phrases(self) -> list[events.Phrases]:
+        """The marks in sentences that are still to be answered."""
+        return [
+            own
+            for id_, own in self.phrases.items()
+            if own.marks and self.state(id_) in ("pool", "out")
+        ]
+
     def state(self, id_: str) -> State:
         if id_ in self.labelled:
             return "labelled"
@@ -261,7 +297,7 @@ class Ledger:
 
 
 def event_files(project: Project, overlay: records.Overlay) -> list[Path]:
-    """A command writes a file for each event, and the page a line for each."""
+    """Answers from the page are lines of a log. Every other event has a file."""
     return [
         *records.listing(project.ledger_dir, "*.json", overlay),
         *records.listing(project.log_dir, "page_*.jsonl", overlay),

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from pal.errors import PalError
 from pal.formats import excision
-from pal.project import events, ids, monitoring
+from pal.project import events, ids, monitoring, suggestions
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Event, Ref, Removed
@@ -47,6 +47,8 @@ def erase(
     eraser.batches()
     eraser.copies()
     eraser.words()
+    for path, content in suggestions.without(project, eraser.sentences):
+        change.put(path, content)
     if models:
         eraser.models()
     slots = tuple(slot for slot in ledger.standing if ids.stem(slot[0]) in eraser.texts)
@@ -147,7 +149,14 @@ class _Eraser:
             case events.Edited():
                 return replace(new, pooled=self._others(new.pooled))
             case events.Answer() if self._goes(new.sentence, new.tokens):
+                new = replace(new, before=(), after=())
                 return replace(new, status="withdrawn", tokens=(), spans=(), suggested=None)
+            case events.Marked():
+                return replace(new, phrases=self._others(new.phrases))
+            case events.Flagged() if self._goes(new.sentence.id, new.sentence.tokens):
+                return replace(
+                    new, sentence=Ref(new.sentence.id, ()), note="", clears=new.annotator
+                )
         return new
 
     def _is_all_theirs(self, sentence_ids: Sequence[str]) -> bool:
@@ -219,7 +228,7 @@ class _Eraser:
         for path in models_and_reports(self.project):
             self.change.put(path, None)
             self.project.notes.append(
-                f"{path} held words of the text, and is deleted. Make it again."
+                f"{path} was made from the text, and is deleted. Make it again."
             )
 
 

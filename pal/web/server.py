@@ -1,17 +1,19 @@
 """The page's HTTP side. Everything is served below a secret path, and only to the page itself."""
 
 import ipaddress
-import math
 import socket
 from secrets import compare_digest
-from typing import Any
 from urllib.parse import urlsplit
 
 import flask
+import msgspec
 from flask.typing import ResponseReturnValue
 
 from pal.errors import PalError
-from pal.web.desk import Desk, Request
+from pal.web.desk import Desk
+from pal.web.guidelines import read_guidelines
+from pal.web.requests import read_request
+from pal.web.views import Changed
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -24,7 +26,11 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _FILES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-_ACTIONS = ("look", "switch", "answer", "skip", "undo", "back", "forward", "resume")
+_REFUSAL = (
+    '<!doctype html><html lang="en"><meta charset="utf-8"><title>PAL</title>'
+    '<meta name="viewport" content="width=device-width"><main><h1>PAL</h1><p>{}</p></main></html>'
+)
+LARGEST_REQUEST = 16 << 20  # bytes; saving every sentence of a novel at once takes about two
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -45,26 +51,42 @@ def _is_own_name(name: str, host: str) -> bool:
     return bool(_address(name)) or name in (host.lower(), socket.gethostname().lower())
 
 
+def _refusal(reason: str) -> ResponseReturnValue:
+    """In words that a person can read, if it is a person who asked."""
+    if "/api/" in flask.request.path:
+        return {"error": reason}, 403
+    return _REFUSAL.format(reason), 403
+
+
 def create_app(desk: Desk, token: str, host: str, defaults: dict[str, str]) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = 1 << 20
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
 
     @app.before_request
     def admit() -> ResponseReturnValue | None:
         request = flask.request
         origin = request.headers.get("Origin", own := f"http://{request.host}")
         if origin != own or not _is_own_name(urlsplit(own).hostname or "", host):
-            return {"error": "This page is served only at the address that PAL printed."}, 403
+            return _refusal("This page is served only at the address that PAL printed.")
         if not compare_digest(request.path.split("/")[1].encode(), token.encode()):
-            return {
-                "error": "Open the address that pal annotate printed when it last started."
-            }, 403
+            return _refusal(
+                "This is not the page's address, or no longer. "
+                "Open the one that pal annotate printed when it last started."
+            )
         return None
 
     @app.after_request
     def protect(response: flask.Response) -> flask.Response:
         response.headers.update(_HEADERS)
         return response
+
+    @app.errorhandler(PalError)
+    def explain(error: PalError) -> ResponseReturnValue:
+        return {"error": str(error)}, 409 if isinstance(error, Changed) else 400
+
+    @app.errorhandler(OSError)
+    def ask_again(error: OSError) -> ResponseReturnValue:
+        return {"error": f"PAL cannot use the project's files: {error.strerror or error}."}, 507
 
     @app.get(f"/{token}/")
     @app.get(f"/{token}/<name>")
@@ -73,31 +95,18 @@ def create_app(desk: Desk, token: str, host: str, defaults: dict[str, str]) -> f
 
     @app.get(f"/{token}/api/project")
     def project() -> ResponseReturnValue:
-        name = desk.project.root.resolve().name
-        return {"name": name, "types": desk.project.settings.types, **defaults}
+        settings, name = desk.project.settings, desk.project.root.resolve().name
+        return {"name": name, "types": settings.types, "language": settings.language, **defaults}
+
+    @app.get(f"/{token}/api/guidelines")
+    def guidelines() -> ResponseReturnValue:
+        return read_guidelines(desk.project)
 
     @app.post(f"/{token}/api/desk")
     def act() -> ResponseReturnValue:
-        try:
-            return desk.handle(_read_request(flask.request.get_json()))
-        except PalError as error:
-            return {"error": str(error)}, 400
-        except OSError as error:
-            return {"error": f"Not saved: {error.strerror or error}. Try again."}, 507
+        if not flask.request.is_json:  # which a form on another site cannot claim to be
+            raise PalError("The request is not one that the page sends.")
+        reply = desk.handle(read_request(flask.request.get_data()))
+        return flask.Response(msgspec.json.encode(reply), mimetype="application/json")
 
     return app
-
-
-def _read_request(body: Any) -> Request:
-    try:
-        request = Request(**body)
-        texts = (request.tab, request.annotator, request.mode, request.ticket)
-        if (
-            all(isinstance(text, str) and len(text) <= 100 and text.isprintable() for text in texts)
-            and request.action in _ACTIONS
-            and 0 <= request.seconds < math.inf
-        ):
-            return request
-    except TypeError:
-        pass
-    raise PalError("The request is not one that the page sends.")

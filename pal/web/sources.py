@@ -1,6 +1,6 @@
-"""Where tasks come from: the pool, or an open batch."""
+"""Where tasks come from: the pool, or a batch."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from pal.project.events import Ref
@@ -24,22 +24,28 @@ class PoolSource:
         self.retrainer = retrainer
 
     def modes(self) -> Sequence[str]:
-        return ("choose", "correct", "plain") if self.retrainer.supply.trained_on else ("plain",)
+        if self.retrainer.supply.trained_on:
+            return "choose", "correct", "plain"
+        return ("correct", "plain") if self.retrainer.supply.suggested else ("plain",)
 
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None:
         supply, refs = self.retrainer.supply, self.retrainer.supply.refs
-        if mode != "choose":
-            return _first_free(((refs[s.tokens], s) for s in supply.sentences), mode, is_free)
-        question = supply.questions.pick(level, lambda own: is_free(refs[own.best.tokens]))
-        return question and Task(mode, refs[question.best.tokens], question.agreed, question)
+        if mode == "choose":
+            question = supply.questions.pick(level, lambda own: is_free(refs[own.best.tokens]))
+            return question and Task.asking(refs[question.best.tokens], question)
+        for sentence in supply.sentences:
+            if is_free(ref := refs[sentence.tokens]):
+                return Task(mode, ref, ref.as_marks(sentence.spans) if mode == "correct" else None)
+        return None
 
 
 class BatchSource:
     """The batch's sentences in order, with any corrections that its .ann file already has."""
 
     def __init__(self, batch: Batch, sentences: Sequence[Sentence]) -> None:
-        self.sentences = [
-            (Ref(offer.id, sentence.tokens, offer.edges), sentence)
+        self.stamp = batch.stamp
+        self.offers = [
+            (offer, Ref(offer.id, sentence.tokens).as_marks(sentence.spans))
             for offer, sentence in zip(batch.offers, sentences, strict=True)
         ]
         # Hiding the chunks of a sentence under review would invite saving it without them.
@@ -49,11 +55,9 @@ class BatchSource:
         return self._modes
 
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None:
-        return _first_free(self.sentences, mode, is_free)
-
-
-def _first_free(stock: Iterable[tuple[Ref, Sentence]], mode: str, is_free: IsFree) -> Task | None:
-    for ref, sentence in stock:
-        if is_free(ref):
-            return Task(mode, ref, sentence if mode == "correct" else sentence.with_spans(()))
-    return None
+        for offer, marks in self.offers:
+            if is_free(offer):
+                slot = next((own for own in offer.revises if own[0] == offer.id), None)
+                shown = marks if mode == "correct" else None
+                return Task(mode, offer.ref, shown, batch=self.stamp, slot=slot)
+        return None

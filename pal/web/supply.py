@@ -1,12 +1,13 @@
 """The sentences that the page can show next, prepared by another process as answers come in."""
 
-import multiprocessing
-from concurrent.futures import BrokenExecutor, Executor, Future
+import pickle
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
-from pal.errors import PalError
+from pal.learning.models.model import Model
 from pal.learning.selection.alternatives import Questions, prepare_questions
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
@@ -20,6 +21,7 @@ from pal.project.resources import first_pass, project_trainer
 from pal.project.store.lock import locked
 from pal.project.store.transaction import Transaction
 from pal.text.sentences import Sentence, Tokens
+from pal.web.jobs import Job, Worker
 
 _SENTENCES = 200  # in stock for the modes that show one tagging, or none
 ANSWERS_BEFORE_RETRAINING = 5
@@ -32,6 +34,7 @@ class Supply:
     trained_on: int = 0  # sentences; 0 while there is no model
     refs: dict[Tokens, Ref] = field(default_factory=dict)  # of the sentences and the questions
     suggested: bool = False  # there is no model, but a first pass has pre-annotated the sentences
+    needs_check: bool = False  # for the stopping advice
 
 
 def unsuggested(contents: Contents) -> Supply:
@@ -49,74 +52,84 @@ def _refs(contents: Contents, positions: list[int]) -> dict[Tokens, Ref]:
     return dict(zip(distinct, contents.pool.refs(list(distinct.values())), strict=True))
 
 
-def prepare(contents: Contents) -> Supply:
+_latest: dict[Path, Model] = {}  # in the process that trains: each project's model
+_unchecked: dict[Path, Contents] = {}  # and what it was trained on, if a stopping check is due
+
+
+def _prepare(project: Project) -> Supply:
     # What a tab shows may be abandoned, so it has to stay in stock.
-    project, contents = contents.project, replace(contents, on_page=set())
+    contents = replace(preview(project), on_page=set())
+    for kept in (_latest, _unchecked):
+        kept.pop(project.root, None)
     if not contents.labelled.chunks or not len(contents.pool.corpus):
         return unsuggested(contents)
     trainer = project_trainer(contents)
     pool = contents.pool.corpus
     rng = np.random.default_rng([project.settings.random_seed, len(pool)])
     labelled, unseen = contents.for_training(), contents.unseen
+    # A sentence with a marked phrase is trained on, and so comes last, but it is still unread.
     batch = train_and_select(trainer, labelled, pool, Budget(_SENTENCES), rng, contents.underway)
     questions = prepare_questions(batch.model, pool, np.intersect1d(batch.searched, unseen))
     sentences = [
         s for s, new in zip(batch.sentences, np.isin(batch.positions, unseen), strict=True) if new
     ]
-    if monitoring.is_due(contents):
-        check = monitoring.run_check(contents, batch.model)
+    _latest[project.root] = batch.model
+    if is_due := monitoring.is_due(contents):
+        _unchecked[project.root] = contents
+    positions = [*batch.positions, *(question.position for question in questions.ranked)]
+    refs = _refs(contents, positions)
+    return Supply(sentences, questions, len(labelled), refs, needs_check=is_due)
+
+
+def _check(project: Project) -> None:
+    """It runs once the supply has been handed over, since with an encoder it is slow."""
+    if contents := _unchecked.pop(project.root, None):
+        check = monitoring.run_check(contents, _latest[project.root])
         with locked(project):
             monitoring.keep(project, check, transaction := Transaction(project.state_dir))
             transaction.commit()
-    positions = [*batch.positions, *(question.position for question in questions.ranked)]
-    return Supply(sentences, questions, len(labelled), _refs(contents, positions))
 
 
-def _prepare_afresh(project: Project) -> Supply:
-    return prepare(preview(project))
-
-
-def describe(error: BaseException) -> str:
-    if isinstance(error, BrokenExecutor):
-        return "the training process was stopped, perhaps for lack of memory."
-    return str(error) if isinstance(error, PalError) else f"{type(error).__name__}: {error}"
+def latest_model(project: Project) -> bytes:
+    """For another process of this server's, and never for a file. Empty if there is none."""
+    return pickle.dumps(_latest[project.root]) if project.root in _latest else b""
 
 
 def worker_process() -> Executor:
     return start_processes(1, gives_way=True)
 
 
+def new_worker() -> Worker:
+    return Worker(worker_process)
+
+
 class Retrainer:
     """Holds the latest supply. A retraining that fails leaves the one before it in use."""
 
     def __init__(self, project: Project, supply: Supply) -> None:
-        self.project, self.supply, self.failure = project, supply, ""
+        self.project = project
+        self.supply = supply
         self.changes = 0  # answers since the latest training began
-        self._worker = worker_process()
-        self._running: Future[Supply] | None = None
+        self.worker = new_worker()
+        self._training: Job[Supply] = Job(self.worker)
+        self._checking: Job[None] = Job(self.worker)
 
     @property
     def busy(self) -> bool:
-        return self._running is not None
+        return self._training.busy
+
+    @property
+    def failure(self) -> str:
+        return self._training.failure or self._checking.failure
 
     def advance(self, urgent: bool = False) -> None:
         """Take a finished result, and start again if there is news. Never waits."""
-        if self._running and self._running.done():
-            error = self._running.exception()
-            self.failure = describe(error) if error else ""
-            self.supply = self.supply if error else self._running.result()
-            self._running = None
+        self._checking.result()
+        if supply := self._training.result():
+            self.supply = supply
+            if supply.needs_check:
+                self._checking.start(_check, self.project)
         due = 1 if urgent or not self.supply.trained_on else ANSWERS_BEFORE_RETRAINING
-        if not self._running and self.changes >= due:
+        if not self.busy and self.changes >= due:
             self.changes = 0
-            try:
-                self._running = self._worker.submit(_prepare_afresh, self.project)
-            except BrokenExecutor:
-                self._worker = worker_process()
-                self._running = self._worker.submit(_prepare_afresh, self.project)
-
-    def stop(self) -> None:
-        self._worker.shutdown(wait=False, cancel_futures=True)
-        for process in multiprocessing.active_children():
-            process.kill()
-            process.join()
+            self._training.start(_prepare, self.project)

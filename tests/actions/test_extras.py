@@ -160,7 +160,7 @@ def test_the_page_takes_over_a_cut_token_but_not_a_nested_span(sent, open_tab):
     mark(sent, ("drug", "aspir"))
     tab = open_tab(sent.root, batch="", mode="correct")
     while tab.task:
-        tab.send("answer", spans=tab.task["spans"])
+        tab.send("answer", marks=tab.marks)
     assert marked(sent) == ["aspir"]
 
 

@@ -9,7 +9,7 @@ import re
 import shutil
 from collections import Counter
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -26,9 +26,8 @@ from pal.project.folders import locate
 from pal.project.store.lock import serving
 from pal.text.sentences import Sentence, Span
 from pal.web import supply
-from pal.web.serving import open_desk
 from tests.helpers import json_lines
-from tests.page import HeldWorker, Tab
+from tests.page import HeldWorker, Tab, trained_desk
 from tests.project.clone import (
     FOLDERS,
     Clone,
@@ -69,7 +68,7 @@ class Page:
     types: frozenset  # when it was opened
     name: str
     lock: ExitStack
-    done: set = field(default_factory=set)
+    steps: int = 0  # that can be undone; earlier ones may be another clone's
 
 
 class ProjectMachine(RuleBasedStateMachine):
@@ -82,6 +81,7 @@ class ProjectMachine(RuleBasedStateMachine):
         self.base = None  # the model when they parted
         self.shared_files = set()
         self.page = None
+        self.absorbed = set()
         self.page_keys = {}  # the opinion that each answer on the page made
         self.history = []  # for undo: the model before and after each command, and its step
         self.on_record = set()  # places that have ever left the pool
@@ -263,8 +263,11 @@ class ProjectMachine(RuleBasedStateMachine):
     def add_document_that_absorbs_a_bare_sentence(self, rng):
         model, before = self.model, self.model.copy()
         bare = [p for p in model.places("pool") if p.is_bare and p not in self.on_record]
+        # Once only, or an undone document would share it, and rightly keep it through a removal.
+        bare = [place for place in bare if model.sentences[place] not in self.absorbed]
         if bare := [place for place in bare if model.is_unique(place)]:
             text = [new_sentence(rng), model.sentences.pop(rng.choice(bare))]
+            self.absorbed.add(text[1])
             self.add_rows({self.name("note"): (text, "")}, before)
 
     @action(lambda self: not self.there)
@@ -472,9 +475,12 @@ class ProjectMachine(RuleBasedStateMachine):
             self.on_page(rng, "look")
             self.on_page(rng, rng.choice(["answer", "answer", "skip"]))
 
-    @action(lambda self: self.page)
+    @action(lambda self: self.page and self.page.steps)
     def undo_on_page(self, rng):
-        self.on_page(rng, "undo")
+        self.page.steps -= 1
+        if self.on_page(rng, "undo") and rng.random() < 0.3:
+            self.on_page(rng, "redo")
+        self.on_page(rng, "resume")
 
     @action(lambda self: self.page and self.may_change_shared_files())
     def revise_on_page(self, rng):
@@ -492,7 +498,7 @@ class ProjectMachine(RuleBasedStateMachine):
         project, lock = locate(str(self.here.root)), ExitStack()
         note(f"  the page opens on {stamp or 'the pool'}")
         try:
-            desk = open_desk(project, stamp)
+            desk = trained_desk(self.here.root, self.worker, stamp)
         except PalError as error:
             assert any(reason in str(error) for reason in NOTHING_TO_SELECT), error
             return
@@ -518,29 +524,33 @@ class ProjectMachine(RuleBasedStateMachine):
     def on_page(self, rng, action):
         page = self.page
         if action in ("answer", "skip") and not page.tab.task:
-            return
-        spans = some_spans(rng, page.tab.tokens, page.types) if action == "answer" else ()
+            return None
+        details = {}
+        if action == "answer":
+            details["spans"] = some_spans(rng, page.tab.tokens, page.types)
         earlier = {line["key"] for line in self.here.page_log()}
         try:
-            page.tab.send(action, spans=spans)
+            page.tab.send(action, **details)
         except PalError as error:
-            assert "no longer in the" in str(error)
-            return
+            assert any(why in str(error) for why in ("no longer in the", "labelled twice")), error
+            return None
         new = [line for line in self.here.page_log() if line["key"] not in earlier]
-        assert len(new) == (action in ("answer", "skip")) or action == "undo"
+        assert len(new) == (action in ("answer", "skip")) or action in ("undo", "redo")
         for line in new:
+            spans = tuple(Span(*span) for span in line["spans"])
+            assert spans == tuple(details.get("spans", spans))
+            page.steps += action != "undo" and line["status"] != "superseded"
             note(f"  {action} on the page: {line['tokens']} {spans} is {line['status']}")
             place = self.here.place_of(line["sentence"], line["tokens"])
-            self.answered(line["id"], line["status"], place, tuple(line["tokens"]), spans)
+            self.answered(line["id"], line["status"], line["batch"], place, spans)
+        return new
 
-    def answered(self, id_, status, place, tokens, spans):
+    def answered(self, id_, status, stamp, place, spans):
         """Follow a line of the page's log. One with an earlier one's id takes its place."""
         model, page = self.model, self.page
-        if page.stamp:
-            is_open = place in model.waiting(page.stamp)
-        else:
-            is_open = place in model.places("pool") and tokens not in page.done
-        purpose = model.batches[page.stamp].purpose if page.stamp in model.batches else ""
+        stamp = page.stamp if status == "superseded" else stamp
+        is_open = place in (model.waiting(stamp) if stamp else model.places("pool"))
+        purpose = model.batches[stamp].purpose if stamp in model.batches else ""
         if status == "superseded":
             assert not is_open or purpose == "review"
             return
@@ -549,13 +559,11 @@ class ProjectMachine(RuleBasedStateMachine):
         key = key if was == "labelled" else (place, page.name)
         self.page_keys[id_] = key, status
         self.on_record.add(place)
-        model.answered[page.stamp, place] = True
-        page.done.add(tokens)
+        model.answered[stamp, place] = True
         if status == "withdrawn":
-            del model.answered[page.stamp, place]
-            page.done.discard(tokens)
+            del model.answered[stamp, place]
         if purpose == "review":
-            for own in model.under_review(page.stamp, place):
+            for own in model.under_review(stamp, place):
                 if status == "labelled":
                     model.overwritten.setdefault((id_, own), model.opinions[own])
                     model.correct(own, spans, page.types)

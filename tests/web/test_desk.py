@@ -1,6 +1,7 @@
 import json
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
@@ -10,8 +11,9 @@ from pal.errors import PalError
 from pal.project.access import snapshot
 from pal.project.folders import locate
 from pal.text.sentences import Sentence, Span
-from pal.web.desk import ABANDONED_AFTER
+from pal.web.seats import ABANDONED_AFTER
 from tests.helpers import clinic, everywhere, latest, make_project, page_log, pool_of, read
+from tests.page import on_tokens
 from tests.project.failures import Killed, failing_at
 from tests.tools import correct, latest_batch
 
@@ -28,6 +30,11 @@ def log(root):
     return [SimpleNamespace(**line) for line in page_log(root)]
 
 
+def wait(desk, seconds):
+    now = desk.seats.clock() + seconds
+    desk.seats.clock = lambda: now
+
+
 def settled(root):
     snapshot(locate(str(root)))
     return everywhere(root)
@@ -37,7 +44,7 @@ def test_a_choice_is_on_disk_at_once_and_the_log_says_which_it_was(project, open
     before, tab, picked = everywhere(project), open_tab(project), []
     best = {q.best.tokens: q.best for q in tab.desk.retrainer.supply.questions.ranked}
     for _ in range(30):
-        picked.append(Sentence(tab.tokens, tuple(tab.task["alternatives"][0])))
+        picked.append(Sentence(tab.tokens, tab.alternatives[0]))
         tab.send("answer", pick=0, seconds=2.5)
         assert answers(project) == picked
     expected = ["first" if best[s.tokens] == s else "second" for s in picked]
@@ -48,12 +55,12 @@ def test_a_choice_is_on_disk_at_once_and_the_log_says_which_it_was(project, open
 
 
 def test_the_view_is_the_same_whichever_tagging_the_model_prefers(project, open_tab):
-    task = open_tab(project).desk._seats["tab"].task
+    tab = open_tab(project)
+    seat, shown = tab.desk.seats.by_tab["tab"], json.dumps(tab.view)
+    task = seat.task
     question = task.question._replace(best=task.question.second, second=task.question.best)
-    mirrored = type(task)(
-        task.mode, task.ref, question.agreed, question, ticket=task.ticket, swapped=not task.swapped
-    )
-    assert json.dumps(mirrored.view()) == json.dumps(task.view())
+    seat.task = replace(task, question=question, swapped=not task.swapped)
+    assert json.dumps(tab.send("look")) == shown
 
 
 def test_an_answer_does_not_touch_the_pool(project, open_tab):
@@ -65,13 +72,13 @@ def test_an_answer_does_not_touch_the_pool(project, open_tab):
 
 def test_neither_starts_from_what_both_agree_on_and_eases_the_level_for_good(project, open_tab):
     tab = open_tab(project)
-    assert set(tab.task["spans"]) == set.intersection(*map(set, tab.task["alternatives"]))
+    assert set(on_tokens(tab.tokens, tab.marks)) == set.intersection(*map(set, tab.alternatives))
     tokens = tab.tokens
     tab.send("answer", spans=[[0, 2, "drug"]])
     assert answers(project) == [Sentence(tokens, (Span(0, 2, "drug"),))]
     assert log(project)[0].choice == "neither"
-    book = open_tab(project).desk.book
-    assert book.level_of("A") == log(project)[0].level > book.level_of("B") == 0
+    levels = open_tab(project).desk.book.history.levels
+    assert levels["A"] == log(project)[0].level > levels["B"] == 0
 
 
 def test_a_skipped_sentence_is_set_aside_and_never_labelled(project, open_tab):
@@ -90,20 +97,34 @@ def test_undo_puts_the_same_question_back(project, open_tab, action, pool_rewrit
     tab.send(action, spans=[])
     if pool_rewritten:
         settled(project)
-    assert tab.send("undo")["task"] | {"ticket": ""} == shown | {"ticket": ""}
-    assert (answers(project), tab.desk.book.level_of("A")) == ([], 0)
+    again = tab.send("undo")["task"]
+    assert [again[key] for key in ("sentence", "alternatives")] == [
+        shown["sentence"],
+        shown["alternatives"],
+    ]
+    assert (answers(project), tab.desk.book.history.levels["A"]) == ([], 0)
     assert (settled(project), len(pool_of(project))) == (before, 35)
     tab.send("answer", pick=0)
     assert (settled(project), len(answers(project))) == (before, 1)
 
 
+def test_a_skip_that_is_undone_has_its_suggestions_again(project, open_tab):
+    tab = open_tab(project, mode="correct")
+    while not (marks := tab.marks):
+        tab.send("answer")
+    for action in ("skip", "undo"):
+        tab.send(action)
+    assert tab.marks == marks
+
+
 @pytest.mark.parametrize("action", ["answer", "skip", "undo"])
-def test_a_request_that_arrives_twice_takes_effect_once(project, open_tab, action):
+@pytest.mark.parametrize("step", ["the same", "another"])
+def test_a_request_that_arrives_twice_takes_effect_once(project, open_tab, action, step):
     tab = open_tab(project)
     for _ in range(2):
         tab.send("answer", pick=0)
-    ticket = tab.task["ticket"]
-    views = [tab.send(action, pick=0, ticket=ticket)["task"] for _ in range(2)]
+    request = tab.request(action) | {"step": "the same"}
+    views = [tab.post(own)["task"] for own in (request, request | {"step": step})]
     assert (len(log(project)), views[0]) == (3, views[1])
 
 
@@ -123,19 +144,21 @@ def test_earlier_answers_can_be_revised_after_a_restart(project, open_tab):
 
 
 @pytest.mark.parametrize(
-    "spans",
+    "marks",
     [
-        None,
-        [[0, 99, "drug"]],
-        [[0, 1, "dose"]],
-        [[0, 2, "drug"], [1, 2, "drug"]],
+        [[0, 999, "drug"]],
+        [[-1, 2, "drug"]],
+        [[0, 0, "drug"]],
+        [[0, 1, "drug"]],  # part of a token that the user supplied
+        [[0, 3, "dose"]],
+        [[0, 3, "drug"], [2, 3, "drug"]],
         [[0.5, 1, "drug"]],
         "x",
     ],
 )
-def test_an_impossible_answer_is_refused(project, open_tab, spans):
-    with pytest.raises(PalError, match="do not fit"):
-        open_tab(project).send("answer", spans=spans)
+def test_an_impossible_answer_is_refused(project, open_tab, marks):
+    with pytest.raises(PalError, match=r"do not fit|not one that the page sends"):
+        open_tab(project).send("answer", marks=marks)
     assert log(project) == []
 
 
@@ -143,7 +166,7 @@ def test_tabs_get_different_sentences_and_an_abandoned_one_goes_back(project, op
     first = open_tab(project, mode="correct")
     desk, held = first.desk, first.tokens
     assert open_tab(desk, name="second", mode="correct").tokens != held
-    desk.clock = lambda start=desk.clock(): start + ABANDONED_AFTER + 1  # noqa: B008
+    wait(desk, ABANDONED_AFTER + 1)
     third = open_tab(desk, name="third", mode="correct")
     assert third.tokens == held
     third.send("answer", spans=[])
@@ -152,14 +175,15 @@ def test_tabs_get_different_sentences_and_an_abandoned_one_goes_back(project, op
     assert (log(project)[1].status, log(project)[1].spans) == ("superseded", [[0, 1, "drug"]])
 
 
-def test_another_mode_shows_another_sentence(project, open_tab):
-    tab = open_tab(project, mode="correct")
-    seen = {tab.tokens}
-    for mode in ("choose", "plain", "correct", "choose"):
+def test_a_sentence_is_never_both_corrected_and_chosen_for(project, open_tab):
+    tab, seen = open_tab(project, mode="correct"), {"choose": set(), "correct": set()}
+    for mode in ["correct", "choose"] * 40:
         tab.identity["mode"] = mode
-        assert tab.send("switch")["task"]["mode"] == mode
-        seen.add(tab.tokens)
-    assert len(seen) == 5
+        seen[tab.send("switch")["task"]["mode"]].add(tab.tokens)
+        if len(seen["correct"]) == 1 and mode == "correct":
+            first = tab.tokens
+    assert len(seen["choose"]) > 5
+    assert first not in seen["choose"]
 
 
 def test_it_starts_without_suggestions_and_switches_when_there_is_a_model(
@@ -167,7 +191,7 @@ def test_it_starts_without_suggestions_and_switches_when_there_is_a_model(
 ):
     tab = open_tab(make_project(tmp_path, labelled=[]))
     for _ in range(6):
-        assert (tab.task["mode"], tab.task["spans"]) == ("plain", ())
+        assert (tab.task["mode"], tab.marks) == ("plain", [])
         tab.send("answer", spans=GOLD[tab.tokens].spans)
     assert (tab.view["training"], len(worker.jobs)) == (True, 1)
     worker.finish()
@@ -181,7 +205,8 @@ def test_a_failed_retraining_is_shown_and_the_work_goes_on(project, open_tab, wo
     for expected in ("bad.csv, line 2", ""):
         for _ in range(5):
             tab.send("answer", pick=0)
-        worker.finish()
+        while worker.jobs:
+            worker.finish()
         assert expected in tab.send("look")["failure"]
         (project / "labelled/bad.csv").unlink(missing_ok=True)
     assert (tab.view["failure"], tab.view["trained_on"]) == ("", 35)
@@ -205,8 +230,8 @@ def test_a_batch_can_be_split_between_brat_and_the_page(project, open_tab, pal):
     word = latest_batch(project).sentences[0].tokens[0]
     latest(project).write_text(f"T1\tdose 0 {len(word)}\t{word}\n")
     tab = open_tab(project, batch="")
-    assert tab.task["spans"] == (Span(0, 1, "dose"),)
-    tab.send("answer", spans=tab.task["spans"])
+    assert tab.marks == [[0, len(word), "dose"]]
+    tab.send("answer", marks=tab.marks)
     assert tab.send("skip")["batch_left"] == 3
     assert settled(project) == before
     assert "could be lost" in pal("undo", project, fails=True).err
@@ -250,11 +275,11 @@ def test_a_failure_at_any_operation_of_an_answer_loses_and_doubles_nothing(
     before = everywhere(start)
     for number in count():
         root = shutil.copytree(start, tmp_path / str(number))
-        ticket = (tab := open_tab(root)).task["ticket"]
+        request = (tab := open_tab(root)).request("answer", pick=0)
         with failing_at(number, kill) as raised, suppress(Killed, OSError, PalError):
-            tab.send("answer", pick=0)
+            tab.post(request)
         if raised and not kill:
-            tab.send("answer", pick=0, ticket=ticket)  # the annotator tries again
+            tab.post(request)  # the tab tries again
         assert settled(root) == before
         assert len(answers(root)) == len(log(root)) in ((0, 1) if raised and kill else (1,))
         if not raised:
@@ -272,11 +297,21 @@ def test_undo_cannot_strand_a_sentence_of_a_batch_that_has_been_imported(project
     assert settled(project) == before
 
 
-def test_undo_after_a_revision_leaves_other_answers_alone(project, open_tab):
-    tab = open_tab(project)
-    for action in ("answer", "answer", "back", "back", "answer", "undo"):
-        tab.send(action, spans=[])
-    assert len(answers(project)) == 2
+@pytest.mark.parametrize(("first", "then"), [("answer", "skip"), ("skip", "answer")])
+def test_a_revision_shows_what_it_changes_and_can_be_undone(project, open_tab, first, then):
+    before, tab = everywhere(project), open_tab(project)
+    for action in (first, "answer"):
+        tab.send(action, spans=[[0, 1, "drug"]])
+    saved = answers(project)
+    for _ in range(2):
+        tab.send("back")
+    state = tab.line["state"]
+    assert (state, tab.task["place"]) == ("labelled" if first == "answer" else "skipped", [1, 2])
+    tab.send(then, spans=[])
+    assert answers(project) != saved
+    tab.send("undo")
+    assert (set(answers(project)), tab.line["state"]) == (set(saved), state)
+    assert settled(project) == before
 
 
 def test_a_review_changes_the_copy_that_was_flagged(tmp_path, open_tab, pal):

@@ -5,7 +5,7 @@ import pytest
 from pal.web.server import create_app
 from tests.helpers import ROOT
 
-LOOK = {"tab": "t", "annotator": "A", "mode": "choose"}
+LOOK = {"action": "look", "tab": "t", "annotator": "A", "mode": "choose"}
 
 
 @pytest.fixture
@@ -36,7 +36,14 @@ def test_host_and_origin_are_checked(client, headers, status):
 
 @pytest.mark.parametrize(
     "body",
-    [[], {}, LOOK | {"action": "x"}, LOOK | {"seconds": "1"}, LOOK | {"tab": 1}, LOOK | {"x": 1}],
+    [
+        [],
+        {},
+        LOOK | {"action": "x"},
+        LOOK | {"annotator": "a\0"},
+        LOOK | {"tab": 1},
+        LOOK | {"x": 1},
+    ],
 )
 def test_a_malformed_request_gets_a_message(client, body):
     response = client.post("/secret/api/desk", json=body)

@@ -1,0 +1,182 @@
+"""Turning what an annotator has marked into the events that say so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from secrets import token_urlsafe
+
+from msgspec.structs import replace
+
+from pal.actions.judging import revised
+from pal.actions.page.book import AnswerBook
+from pal.actions.page.lines import Line
+from pal.errors import PalError, quote
+from pal.formats.standoff.alignment import Grid, align
+from pal.formats.standoff.marks import Findings, Mark
+from pal.project import ids
+from pal.project.events import Answer, Judgement, Offer, Ref, Status
+from pal.text.sentences import Sentence, Span
+
+UNFIT = "The answer's chunks do not fit the sentence or the project's types."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What an annotator says of a sentence, or of several that a mark crosses."""
+
+    lines: Sequence[Line]
+    marks: Sequence[Span] | None  # counted from the start of the first; None to skip it
+    mode: str
+    seconds: float = 0.0
+    focus: int = 0  # the line that was asked about
+    suggested: Sequence[Span] | None = None  # counted likewise
+    choice: str | None = None
+    level: float | None = None  # if it changes
+    answer_id: str = ""  # by default the annotator's earlier answer's, or a new one
+    review: str | None = None  # the stamp of the review that it answers
+    is_second_look: bool = False  # so that pal check does not raise it again
+    is_whole: bool = True  # all of it was read, and not just one phrase
+    is_late: bool = False  # someone else was first, so it is only logged
+
+
+def answer_for(book: AnswerBook, verdict: Verdict, annotator: str, step: str) -> Answer:
+    line = verdict.lines[verdict.focus]
+    ref, spans = _cut(book, verdict)
+    others = list(book.history.answers_to(line.id)) if line.judgement else []
+    mine = (a for a in others if a.annotator == annotator and review_of(book, a) == verdict.review)
+    own = next(mine, None)
+    suggested = None if verdict.suggested is None else ref.as_spans(verdict.suggested)
+    if own and own.suggested is not None:
+        suggested = ref.as_spans(Ref("", own.tokens).as_marks(own.suggested))
+        suggested = suggested if own.tokens == line.ref.tokens and ref.id == line.id else None
+    status: Status = "skipped" if verdict.marks is None else "labelled"
+    answer = Answer(
+        id=own.id if own else verdict.answer_id or token_urlsafe(9),
+        annotator=annotator,
+        step=step,
+        mode=verdict.mode,
+        seconds=round(verdict.seconds, 1),
+        status=status,
+        choice=verdict.choice,
+        level=round(book.history.levels[annotator] if verdict.level is None else verdict.level, 6),
+        sentence=own.sentence if own else line.id,
+        tokens=ref.tokens,
+        spans=spans,
+        suggested=suggested,
+        batch=own.batch if own else verdict.review or (line.batch.stamp if line.batch else None),
+    )
+    if verdict.is_late:
+        return replace(answer, id=token_urlsafe(9), status="superseded")
+    if offer := book.under_review(verdict.review, line.id):
+        return _review(book, answer, offer)
+    batches = (book.ledger.batches.get(other.batch or "") for other in others)
+    was_test = any(batch and batch.purpose == "evaluation" for batch in batches)
+    return _judge(book, answer, verdict, ref, line.is_test or was_test)
+
+
+def _cut(book: AnswerBook, verdict: Verdict) -> tuple[Ref, tuple[Span, ...]]:
+    """The one sentence that the marks make of the lines, and its chunks."""
+    lines, marks = verdict.lines, sorted(verdict.marks or ())
+    if any(line.is_locked for line in lines) and not verdict.is_late:
+        raise PalError("That sentence was deleted, or is in a batch that has lost its record.")
+    if len(lines) > 1 and (verdict.review or not all(a.may_join(b) for a, b in pairwise(lines))):
+        raise PalError("A mark cannot cross between these sentences.")
+    text = "".join(ids.characters(line.ref.tokens) for line in lines)
+    present = [*(m for line in lines for m in line.marks), *(verdict.suggested or ())]
+    types = {*book.project.settings.types, *(mark.type for mark in present)}
+    edges = [0, *(edge for start, end, _ in marks for edge in (start, end)), len(text)]
+    if edges != sorted(edges) or any(a == b or type_ not in types for a, b, type_ in marks):
+        raise PalError(UNFIT)
+    whole = {number for number, line in enumerate(lines) if line.is_whole}
+    grid = Grid(text, [line.ref.tokens for line in lines], range(len(text)), whole, (), False)
+    findings = Findings()
+    aligned = align(grid, [Mark("", type_, ((a, b),), "") for a, b, type_ in marks], findings)
+    if findings.notes or findings.problems or len(aligned.sentences) != 1:
+        raise PalError(UNFIT)
+    sentence, first = aligned.sentences[0], lines[0].ref
+    if len(lines) == 1:
+        return Ref(first.id, sentence.tokens, first.edges), sentence.spans
+    start, end = ids.stretch(first.id)[0], ids.stretch(lines[-1].id)[1]
+    return Ref(ids.in_text(ids.stem(first.id), start, end), sentence.tokens), sentence.spans
+
+
+def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test: bool) -> Answer:
+    """It moves the sentence from wherever it is to where this answer puts it."""
+    lines = verdict.lines
+    old = [line.judgement for line in lines if line.judgement]
+    is_twice = any(book.ledger.labelled[line.id] > 1 for line in lines)
+    if is_twice and (len(lines) > 1 or verdict.marks is None):
+        raise PalError("That sentence is labelled twice. Delete one copy from its file first.")
+    hidden = [j for line in lines for j in book.lines.opinions(line.id) if not j.file]
+    file = ""
+    if answer.status == "labelled":
+        file = next((own.file for own in old if own.file), "") or book.file(is_test)
+    types = book.project.settings.types if verdict.is_whole else ()
+    if len(lines) == 1 and old and old[0].file:
+        types = tuple(dict.fromkeys([*old[0].types, *types]))
+    judgement = Judgement(
+        ref.id,
+        ref.tokens,
+        ref.edges,
+        file,
+        answer.spans,
+        types,
+        "review" if verdict.is_second_look else "page",
+        answer.annotator,
+    )
+    slots = dict.fromkeys(own.slot for own in (*old, *hidden) if own.slot != judgement.slot)
+    answer = replace(answer, judgements=(judgement,), withdrawn=tuple(slots))
+    before = tuple(line.ref for line in lines)
+    if before == (ref,):
+        return answer
+    recut = tuple(own.id for own in before if own.id != ref.id)
+    return replace(answer, before=before, after=(ref,), recut=recut)
+
+
+def _review(book: AnswerBook, answer: Answer, offer: Offer) -> Answer:
+    """It corrects every copy. After a skip, the copies are as they were before the review."""
+    ledger = book.ledger
+    if answer.status == "labelled":
+        sentence = Sentence(answer.tokens, answer.spans)
+        new = revised(ledger, offer, sentence, book.project.settings.types, answer.annotator)
+        if not new:
+            raise PalError(f"{quote(' '.join(offer.tokens))} is no longer in the labelled data.")
+        return replace(answer, judgements=tuple(new))
+    old = ledger.answers.get(answer.id)
+    before = ledger.overwritten.get(answer.id, ()) if old and old.judgements else ()
+    return replace(answer, judgements=tuple(j for j in before if j.slot in ledger.standing))
+
+
+def review_of(book: AnswerBook, answer: Answer) -> str | None:
+    """The stamp of its batch, if that is a review."""
+    batch = book.ledger.batches.get(answer.batch or "")
+    return batch.stamp if batch and batch.purpose == "review" else None
+
+
+def line_of(book: AnswerBook, answer: Answer) -> Line | None:
+    """An answer's sentence as it stands. None if it has since been deleted or cut differently."""
+    offer = book.under_review(answer.batch, answer.sentence)
+    slots = offer.revises if offer else [judgement.slot for judgement in answer.judgements]
+    present = [slot for slot in slots if slot in book.ledger.standing]
+    if slot := next(
+        (own for own in present if own[0] == answer.sentence), next(iter(present), None)
+    ):
+        return book.lines.find(slot[0], slot)
+    return None
+
+
+def marks_of(answer: Answer) -> tuple[Span, ...]:
+    """Counted from the start of its sentence, so one that joins an earlier one begins below 0."""
+    marks, shift = Ref("", answer.tokens).as_marks(answer.spans), 0
+    if answer.recut:
+        shift = ids.stretch(answer.after[0].id)[0] - ids.stretch(answer.sentence)[0]
+    return shifted(marks, shift)
+
+
+def shifted(marks: Sequence[Span], by: int) -> tuple[Span, ...]:
+    return tuple(Span(start + by, end + by, type_) for start, end, type_ in marks)
+
+
+def overlaid(marks: Sequence[Span], others: Sequence[Span]) -> tuple[Span, ...]:
+    """The marks, and those of the others that overlap none of them."""
+    return tuple(sorted([*marks, *(own for own in others if not any(map(own.overlaps, marks)))]))

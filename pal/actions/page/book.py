@@ -1,0 +1,136 @@
+"""The page's hold on a project. Each step that it saves is one transaction on a few small files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace as changed
+from pathlib import Path
+
+from pal.actions.page.history import History
+from pal.actions.page.lines import Lines
+from pal.errors import PalError
+from pal.project.access import State, read_contents, state_of
+from pal.project.change import Change
+from pal.project.events import Answer, Offer, OnPage, Ref
+from pal.project.folders import Project
+from pal.project.ledger import Batch, Ledger
+from pal.project.store.lock import locked
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Tokens
+
+EVENTS_IN_FILE = 200  # then a new labelled file and log are begun, so that saving stays quick
+
+
+class AnswerBook:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.stamp: str | None = None  # of the batch that it works through, if not the pool
+        self._state: State | None = None
+        self._fault: PalError | None = None  # why the column files cannot be read just now
+        self._name = ""
+        self._written = 0
+        with locked(project):
+            self._read(project)
+
+    def _read(self, project: Project) -> None:
+        self.contents = read_contents(project)
+        self.lines = Lines(self.contents)
+        self.history = History(self.ledger)
+        # How often each text is labelled or skipped, by which its copies are not asked for
+        self.judged: Counter[Tokens] = Counter(j.tokens for j in self.ledger.standing.values())
+        self._state = state_of(project)
+
+    @contextmanager
+    def open(self) -> Iterator[bool]:
+        """Lock the project. Yields whether another command, or a hand, has changed it."""
+        with locked(self.project):
+            state, self._fault = state_of(self.project), None
+            if is_changed := state != self._state:
+                try:
+                    self._read(changed(self.project, notes=[]))
+                except PalError as error:
+                    # Someone is midway through a hand edit. New answers need not wait for that.
+                    if not self._state or state.records != self._state.records:
+                        raise
+                    self._fault, is_changed = error, False
+            yield is_changed
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.contents.ledger
+
+    @property
+    def batch(self) -> Batch | None:
+        return self.ledger.batches.get(self.stamp or "")
+
+    def open_ids(self) -> set[str]:
+        """What the batch is still waiting for, less what was corrected after its review began."""
+        offers = self.ledger.remaining(self.batch) if self.batch else ()
+        return {offer.id for offer in offers if not self._has_changed(offer)}
+
+    def _has_changed(self, offer: Offer) -> bool:
+        copies = filter(None, map(self.ledger.standing.get, offer.revises))
+        return any(
+            judgement.sentence != Sentence(offer.tokens, offer.before) for judgement in copies
+        )
+
+    def under_review(self, stamp: str | None, id_: str) -> Offer | None:
+        """The sentence's offer, if that batch is a review."""
+        batch = self.ledger.batches.get(stamp or "")
+        offers = batch.offers if batch and batch.purpose == "review" else ()
+        return next((offer for offer in offers if offer.id == id_), None)
+
+    def file(self, is_test: bool) -> str:
+        """Where the next step puts newly labelled sentences."""
+        folder = self.project.evaluation_dir if is_test else self.project.labelled_dir
+        return self.project.relative(self.project.column_file(folder, self._log().stem))
+
+    def _log(self) -> Path:
+        if not self._name or self._written >= EVENTS_IN_FILE:
+            self._name, self._written = f"page_{self.project.new_stamp()}", 0
+        return self.project.log_dir / f"{self._name}.jsonl"
+
+    def save(self, step: Sequence[OnPage]) -> None:
+        answers = [event for event in step if isinstance(event, Answer)]
+        made = [judgement for answer in answers for judgement in answer.judgements]
+        slots = [
+            *(slot for answer in answers for slot in answer.withdrawn),
+            *(j.slot for j in made),
+        ]
+        displaced = list(filter(None, map(self.ledger.standing.get, slots)))
+        change = Change(self.contents)
+        if any(map(self._is_reshaping, answers)):
+            change.leaving = self._leaving(answers)
+        if self._fault and (
+            displaced or change.leaving is not None or not all(f for _, f in slots)
+        ):
+            raise self._fault
+        self._state = None  # if this fails, what is in memory cannot be trusted
+        try:
+            change.record_step(step, self._log())
+            state = state_of(self.project)
+            self._state = state._replace(columns=None) if self._fault else state
+        except PalError:
+            if not change.transaction.committed:  # if it is, the next lock puts its files in place
+                raise
+        self._written += len(answers)
+        self.lines.follow(judgement.slot for judgement in made)
+        self.history.follow()
+        self.judged.subtract(judgement.tokens for judgement in displaced)
+        self.judged.update(judgement.tokens for judgement in made)
+        if change.leaving is not None and self._state:
+            self._read(changed(self.project, notes=[]))
+
+    def _is_reshaping(self, answer: Answer) -> bool:
+        """Whether the pool file must follow now. Later, only a document's own cut is known."""
+        if not answer.before:
+            return False
+        outside = answer.before if answer.judgements else answer.after
+        return bool(answer.recut) or outside[0] != self.lines.as_first_cut(outside[0].id)
+
+    def _leaving(self, answers: list[Answer]) -> list[int]:
+        """The fingerprints of the pool's sentences that these answers cut differently."""
+        refs: list[Ref] = [ref for answer in answers for ref in answer.before]
+        pooled = Corpus.of(ref.tokens for ref in refs if self.lines.is_in_pool(ref))
+        fingerprints: list[int] = pooled.fingerprints.tolist()
+        return fingerprints

@@ -1,0 +1,103 @@
+"""What each annotator has done on the page, and can undo. It all follows from the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pal.project import events
+from pal.project.events import Answer, OnPage
+from pal.project.ledger import Ledger
+
+Step = list[OnPage]
+
+
+class Prior(NamedTuple):
+    """How things stood before an answer's event."""
+
+    answer: Answer | None  # with the same id
+    level: float
+
+
+class History:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.steps: dict[str, Step] = {}
+        self.done: dict[str, dict[str, Step]] = defaultdict(dict)  # by annotator, latest last
+        self.undone: dict[str, dict[str, Step]] = defaultdict(dict)  # the undoings, likewise
+        self.levels: dict[str, float] = defaultdict(float)  # a newcomer gets the hardest sentences
+        self.priors: dict[str, Prior] = {}  # by an event's key
+        self.begun: dict[str, Answer] = {}  # each answer as it was before any revision
+        self.by_sentence: dict[str, list[str]] = defaultdict(list)  # the ids of its answers
+        # By annotator and sentence: answers that were taken back, and still have their marks
+        self.returned: dict[str, dict[str, Answer]] = defaultdict(dict)
+        self._latest: dict[str, Answer] = {}
+        self._read = 0
+        self.follow()
+
+    def follow(self) -> None:
+        """Take in the events that the ledger has gained."""
+        for event in self.ledger.events[self._read :]:
+            if event.key in self.ledger.undone:
+                continue
+            if isinstance(event, events.Retyped | events.Removed):
+                for table in (self.done, self.undone, self.returned):  # they hold what is no more
+                    table.clear()
+            if isinstance(event, Answer):
+                self._answer(event)
+            if isinstance(event, OnPage) and event.step:
+                self._step(event)
+        self._read = len(self.ledger.events)
+
+    def _answer(self, answer: Answer) -> None:
+        earlier, name = self._latest.get(answer.id), answer.annotator
+        self.priors[answer.key] = Prior(earlier, self.levels[name])
+        self._latest[answer.id] = answer
+        self.levels[name] = answer.level
+        if answer.stands and not (earlier and (earlier.stands or answer.redoes)):
+            self.begun[answer.id] = answer
+        for id_ in {answer.sentence, answer.subject}:
+            if answer.id not in self.by_sentence[id_]:
+                self.by_sentence[id_].append(answer.id)
+        if answer.status != "superseded":
+            self.returned[name].pop(answer.sentence, None)
+        if answer.status == "withdrawn" and answer.undoes and answer.tokens:
+            self.returned[name][answer.sentence] = answer
+
+    def _step(self, event: OnPage) -> None:
+        is_new = event.step not in self.steps
+        self.steps.setdefault(event.step, []).append(event)
+        is_late = isinstance(event, Answer) and event.status == "superseded"
+        if not is_new or is_late or isinstance(event, events.Flagged):
+            return
+        done, undone = self.done[event.annotator], self.undone[event.annotator]
+        if event.undoes:
+            done.pop(event.undoes, None)
+        elif event.redoes:
+            undone.pop(event.redoes, None)
+        else:
+            undone.clear()
+        (undone if event.undoes else done)[event.step] = self.steps[event.step]
+
+    def answers_to(self, id_: str) -> Iterator[Answer]:
+        """The answers that stand for a sentence, latest first."""
+        found = (self.ledger.answers[own] for own in reversed(self.by_sentence.get(id_, ())))
+        return (answer for answer in found if answer.stands)
+
+    def credited(self) -> Iterator[tuple[Answer, str]]:
+        """For each sentence that was judged on the page: its first answer, and its state now.
+
+        So a revision adds nothing, and neither does what has since been deleted or reviewed.
+        """
+        ledger, seen = self.ledger, set[str]()
+        for id_, first in self.begun.items():
+            if first.mode == "revise" or not (latest := ledger.answers[id_]).stands:
+                continue
+            if (batch := ledger.batches.get(first.batch or "")) and batch.purpose == "review":
+                continue
+            if (sentence := latest.subject) not in seen and ledger.is_judged(sentence):
+                seen.add(sentence)
+                yield first, ledger.state(sentence)
+
+    def counts(self, annotator: str) -> Counter[str]:
+        """How many sentences of this annotator's are labelled, and how many skipped."""
+        return Counter(state for first, state in self.credited() if first.annotator == annotator)

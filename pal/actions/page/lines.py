@@ -1,0 +1,235 @@
+"""Sentences as the page shows them: in their documents, and as they stand just now."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pal.project import ids
+from pal.project.contents import Contents
+from pal.project.documents import Document
+from pal.project.events import Judgement, Ref, Slot
+from pal.project.ledger import Batch, State
+from pal.text import segmentation
+from pal.text.corpus import Array
+from pal.text.sentences import Span
+
+_TEXTS_KEPT = 64  # a novel takes a fifth of a second to lay out, and five megabytes to keep
+
+
+@dataclass(frozen=True)
+class Line:
+    ref: Ref
+    state: State
+    marks: tuple[Span, ...]  # its labels or, if it is unread, the phrases marked in it
+    judgement: Judgement | None
+    batch: Batch | None  # that it is out in
+    is_held: bool  # out of training, for the sake of the test set
+    is_test: bool
+    is_whole: bool  # the user supplied its tokens, so no mark may cut them
+    row: int | None  # in the register, if it has neighbours
+
+    @property
+    def id(self) -> str:
+        return self.ref.id
+
+    @property
+    def width(self) -> int:
+        return len(ids.characters(self.ref.tokens))
+
+    @property
+    def is_unread(self) -> bool:
+        return self.state in ("pool", "out")
+
+    @property
+    def is_locked(self) -> bool:
+        """It was deleted, or nobody knows whether its batch is a test set."""
+        return self.state == "dropped" or bool(self.batch and self.batch.purpose == "unknown")
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that an annotator must have seen before changing it."""
+        state = "unread" if self.is_unread else self.state
+        return ids.key_of(repr((state, self.ref.tokens, self.marks, self.is_test)))[:10]
+
+    def may_join(self, following: "Line") -> bool:
+        """Whether a mark may cross from it to the next, which makes them one sentence."""
+        return (
+            self.row is not None
+            and following.row == self.row + 1
+            and ids.adjoins(self.id, following.id)
+            and (self.is_test, self.is_held) == (following.is_test, following.is_held)
+            and not any(own.is_locked or own.ref.edges for own in (self, following))
+        )
+
+
+class Spacing(NamedTuple):
+    lead: str  # before the sentence: nothing, a space, a line break or two
+    spaced: list[bool]  # whether a blank stands before each token; never the first
+
+
+class _Text(NamedTuple):
+    document: Document
+    sentences: list[str]  # with tabs between the tokens
+    positions: Array  # in the raw text, of each character that an id counts
+
+
+class Lines:
+    """Reads what a project held when `contents` was read, and what its ledger has learnt since.
+
+    It is out of date once sentences are joined or parted.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.ledger = contents.ledger
+        self.library = contents.library
+        self.register = contents.register
+        self._slots: dict[str, dict[Slot, None]] = defaultdict(dict)
+        self._text = lru_cache(_TEXTS_KEPT)(self._read_text)
+        self._out: tuple[int, dict[str, Batch]] = (-1, {})
+        self.follow(self.ledger.standing)
+
+    def follow(self, slots: Iterable[Slot]) -> None:
+        """Take in judgements that have just been recorded."""
+        for slot in slots:
+            self._slots[slot[0]][slot] = None
+
+    def opinions(self, id_: str) -> list[Judgement]:
+        """Each judgement of a sentence, with a skip first and the latest label last."""
+        found = filter(None, map(self.ledger.standing.get, self._slots.get(id_, ())))
+        return sorted(found, key=lambda judgement: bool(judgement.file))
+
+    # Single sentences
+
+    def find(self, id_: str, slot: Slot | None = None) -> Line | None:
+        """None if the project no longer has it, as it was cut. A `slot` picks one opinion."""
+        if not ids.is_valid(id_):
+            return None
+        if opinions := self.opinions(id_):
+            return self.line(opinions[-1].ref, slot)
+        if batch := self._batches().get(id_):
+            return self.line(next(offer.ref for offer in batch.offers if offer.id == id_))
+        if not ids.is_bare(id_):
+            row = self._row(id_)
+            return None if row is None else self.at(row)
+        if known := self.ledger.bare.get(ids.stem(id_)):
+            return self.line(Ref(id_, known.tokens))
+        pool, fingerprint = self.contents.pool, int(ids.stem(id_), 16)
+        copies = pool.bare_copies(np.array([fingerprint], np.uint64)).get(fingerprint)
+        return self.line(Ref(id_, pool.corpus[copies[0]])) if copies else None
+
+    def nearest(self, id_: str) -> Line | None:
+        """The sentence, or the one that it has become part of."""
+        if (line := self.find(id_)) or not ids.is_valid(id_) or not self.library.has(id_):
+            return line
+        rows = self.overlapping(id_)
+        return self.at(rows[0]) if rows else None
+
+    def at(self, row: int) -> Line:
+        id_ = self.register.id_of(row)
+        known = self.ledger.placed.get(id_)
+        return self._line(known.ref if known else self.as_first_cut(id_) or Ref(id_, ()), row, None)
+
+    def line(self, ref: Ref, slot: Slot | None = None) -> Line:
+        return self._line(ref, self._row(ref.id), slot)
+
+    def _line(self, ref: Ref, row: int | None, slot: Slot | None) -> Line:
+        contents, opinions = self.contents, self.opinions(ref.id)
+        judgement = next(
+            (j for j in opinions if j.slot == slot), opinions[-1] if opinions else None
+        )
+        state, batch = self.ledger.state(ref.id), None
+        is_test = is_held = row is not None and bool(self.register.held[row])
+        if judgement:
+            ref = judgement.ref
+            marks = ref.as_marks(contents.listed.respell(judgement.sentence).spans)
+            path = contents.filing.paths.get(judgement.slot)
+            is_test |= bool(path and path.parent == contents.project.evaluation_dir)
+        else:
+            marks = own.marks if (own := self.ledger.phrases.get(ref.id)) else ()
+            batch = self._batches()[ref.id] if state == "out" else None
+            is_test |= bool(batch and batch.purpose == "evaluation")
+        is_whole = bool(ref.edges) or not self.library.is_raw(ref.id)
+        if row is not None and self.library.texts[self.library.numbers[ids.stem(ref.id)]][1].loose:
+            row = None
+        return Line(ref, state, marks, judgement, batch, is_held, is_test, is_whole, row)
+
+    def _batches(self) -> dict[str, Batch]:
+        """The batch that each sentence is out in."""
+        ledger = self.ledger
+        if self._out[0] != len(ledger.events):
+            sent = (batch for batch in ledger.batches.values() if batch.purpose != "review")
+            self._out = len(ledger.events), {o.id: b for b in sent for o in ledger.remaining(b)}
+        return self._out[1]
+
+    def is_in_pool(self, ref: Ref) -> bool:
+        if self.ledger.state(ref.id) != "pool":
+            return False
+        if not ids.is_bare(ref.id):
+            return self.register.may_be_offered(ref.id)
+        if not self.contents.pool_file or self.contents.pool.has_bare(ref.id):
+            return True
+        return ref.id in self.ledger.unsettled()  # taken back, and not in the file again yet
+
+    # Documents
+
+    def document(self, key: str) -> Document:
+        return self._text(key).document
+
+    def overlapping(self, id_: str) -> range:
+        """The rows that share a character with a stretch of a document."""
+        (start,), (end,) = self.library.places([id_])
+        first = int(np.searchsorted(self.register.ends, start, "right"))
+        return range(first, int(np.searchsorted(self.register.starts, end)))
+
+    def rows(self, key: str) -> range:
+        return self.overlapping(ids.in_text(key, 0, (1 << 31) - 1))
+
+    def around(self, line: Line, reach: int) -> list[Line]:
+        """The line among its neighbours."""
+        if line.row is None:
+            return [line]
+        rows = self.rows(ids.stem(line.id))
+        near = range(max(rows.start, line.row - reach), min(rows.stop, line.row + reach + 1))
+        return [line if row == line.row else self.at(row) for row in near]
+
+    def _row(self, id_: str) -> int | None:
+        rows = self.overlapping(id_) if self.library.has(id_) else ()
+        return next((row for row in rows if self.register.id_of(row) == id_), None)
+
+    def as_first_cut(self, id_: str) -> Ref | None:
+        """The sentence with its document's own tokens. None if that has no such sentence."""
+        if not self.library.has(id_):
+            return None
+        key, ends = ids.stem(id_), self.library.ends
+        starts, stops = self.library.places([ids.in_text(key, 0, 0), id_])
+        first, row = np.searchsorted(ends, starts, "right").tolist()
+        if row == len(ends) or ends[row] != stops[1]:
+            return None
+        if starts[1] != (ends[row - 1] if row > first else starts[0]):
+            return None
+        return Ref(id_, tuple(self._text(key).sentences[row - first].split("\t")))
+
+    def spacing(self, line: Line) -> Spacing:
+        """As its document has it. Tokens that came without a text stand a space apart."""
+        tokens = line.ref.tokens
+        if line.is_whole:
+            return Spacing(" ", [number > 0 for number in range(len(tokens))])
+        document, _, positions = self._text(ids.stem(line.id))
+        start = ids.stretch(line.id)[0]
+        offsets = np.minimum(start + np.array(line.ref.offsets()[:-1]), len(positions) - 1)
+        ends, begins = (positions[offsets - 1] + 1).tolist(), positions[offsets].tolist()
+        text = document.text or ""
+        gaps = [text[a:b].strip("\ufeff\u200b") for a, b in zip(ends, begins, strict=True)]
+        breaks = len(f"{gaps[0]}.".splitlines()) - 1
+        lead = "\n" * min(breaks, 2) or " " * bool(gaps[0])
+        return Spacing(lead, [False, *map(bool, gaps[1:])])
+
+    def _read_text(self, key: str) -> _Text:
+        document = self.library.text(key)
+        positions = np.array(segmentation.positions(document.text or ""), np.int32)
+        return _Text(document, document.tokens.split("\n"), positions)

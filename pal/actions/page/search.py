@@ -1,0 +1,197 @@
+"""Finding every mention of a phrase or a type, and marking many of them at once."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from unicodedata import normalize
+
+import numpy as np
+
+from pal.actions.page.answers import UNFIT, Verdict, answer_for, overlaid
+from pal.actions.page.book import AnswerBook
+from pal.actions.page.lines import Line, Lines
+from pal.errors import PalError
+from pal.project import ids
+from pal.project.events import Marked, OnPage, Phrases, Ref
+from pal.text.sentences import Span
+
+_FIRST_UNSPACED = "\u0e00"  # from Thai on, many scripts have no spaces between their words
+
+
+@dataclass(frozen=True)
+class Query:
+    phrase: str = ""
+    type: str = ""
+    document: str = ""  # part of its name
+    inside: bool = False  # whether the phrase may be part of a word
+
+
+@dataclass(frozen=True)
+class Mention:
+    line: Line
+    start: int
+    end: int
+
+    @property
+    def marks(self) -> list[Span]:
+        """Those that it overlaps."""
+        return [m for m in self.line.marks if m.start < self.end and self.start < m.end]
+
+    @property
+    def may_be_marked(self) -> bool:
+        """A suggestion would tilt the test set, and a batch comes back without it."""
+        return self.line.state == "labelled" or (
+            self.line.state == "pool" and not self.line.is_test
+        )
+
+
+def search(lines: Lines, query: Query) -> Iterator[Mention]:
+    """Those in labelled sentences come first. Without a phrase, each chunk is a mention."""
+    wanted = query.document.strip().casefold()
+    keys = {head.key for _, head in lines.library.heads if wanted in head.name.casefold()}
+    pattern = _pattern(query)
+    for line in _candidates(lines, keys if wanted else None, pattern, bool(query.type)):
+        stretches = _matches(lines, line, pattern) if pattern else [m[:2] for m in line.marks]
+        for start, end in stretches:
+            mention = Mention(line, start, end)
+            if not query.type or any(mark.type == query.type for mark in mention.marks):
+                yield mention
+
+
+def _pattern(query: Query) -> re.Pattern[str] | None:
+    """For tokens with tabs between them. It minds neither case nor how the text is cut."""
+    if not query.phrase.split():
+        return None
+    forms = dict.fromkeys([query.phrase, *(normalize(f, query.phrase) for f in ("NFC", "NFD"))])
+    phrases = (
+        "[\t ]".join("[\t ]?".join(map(re.escape, word)) for word in form.split()) for form in forms
+    )
+    body = "|".join(phrases)
+    return re.compile(body if query.inside else f"(?<![^\t\n ])(?:{body})(?![^\t\n ])", re.I)
+
+
+def _candidates(
+    lines: Lines, keys: set[str] | None, pattern: re.Pattern[str] | None, marked_only: bool
+) -> Iterator[Line]:
+    ledger, seen = lines.ledger, set[str]()
+    known: list[Ref] = [*ledger.standing.values(), *ledger.unread_phrases]
+    known += ledger.waiting("training", "evaluation", "unknown")
+    for ref in known:
+        if ref.id in seen or (keys is not None and ids.stem(ref.id) not in keys):
+            continue
+        if not pattern or pattern.search("\t".join(ref.tokens)):
+            seen.add(ref.id)
+            if line := lines.find(ref.id):
+                yield line
+    if pattern and not marked_only:
+        for line in _unread(lines, keys, pattern):
+            if line.id not in seen and line.state != "dropped":
+                seen.add(line.id)
+                yield line
+
+
+def _unread(lines: Lines, keys: set[str] | None, pattern: re.Pattern[str]) -> Iterator[Line]:
+    for path, head in lines.library.texts:
+        if keys is not None and head.key not in keys:
+            continue
+        text = lines.library.read(path, head).tokens
+        position = offset = 0
+        for match in pattern.finditer(text):
+            offset += _width(text[position : match.start()])
+            position = match.start()
+            yield from map(lines.at, lines.overlapping(ids.in_text(head.key, offset, offset + 1)))
+    if keys is None:
+        yield from _bare(lines, pattern)
+
+
+def _width(text: str) -> int:
+    return len(text) - sum(map(text.count, "\t\n "))
+
+
+def _bare(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Line]:
+    """The pool's sentences that are in no document, each text once."""
+    pool = lines.contents.pool
+    distinct = np.sort(np.unique(pool.corpus.fingerprints[pool.bare], return_index=True)[1])
+    positions = pool.bare[distinct]
+    for start in range(0, len(positions), 2_000):
+        some = positions[start : start + 2_000].tolist()
+        found = [n for n in some if pattern.search("\t".join(pool.corpus[n]))]
+        copies = pool.bare_copies(pool.corpus.fingerprints[found]) if found else {}
+        for fingerprint, own in copies.items():
+            for id_ in pool.bare_ids(fingerprint, len(own))[:1]:
+                yield lines.line(Ref(id_, pool.corpus[own[0]]))
+
+
+def _matches(lines: Lines, line: Line, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
+    tokens, offsets = line.ref.tokens, line.ref.offsets()
+    text = "\t".join(tokens)
+    tabs = [at - 1 for at in accumulate(len(token) + 1 for token in tokens[:-1])]
+    free = 0
+    for match in pattern.finditer(text):
+        inner = [n for n, at in enumerate(tabs, 1) if match.start() < at < match.end()]
+        if inner and _runs_words_together(lines, line, pattern, match, inner):
+            continue
+        start = _width(text[: match.start()])
+        end = start + _width(match[0])
+        if line.is_whole:
+            start, end = (
+                offsets[bisect_right(offsets, start) - 1],
+                offsets[bisect_left(offsets, end)],
+            )
+        if start >= free:
+            yield start, (free := end)
+
+
+def _runs_words_together(
+    lines: Lines, line: Line, pattern: re.Pattern[str], match: re.Match[str], inner: list[int]
+) -> bool:
+    """Whether it matches only by reading two words as one, as "the rapist" for "therapist"."""
+    tokens, spaced, pieces = line.ref.tokens, lines.spacing(line).spaced, match[0].split("\t")
+    for place, number in enumerate(inner, 1):
+        sides = tokens[number - 1][-1:] + tokens[number][:1]
+        if spaced[number] and sides.isalnum() and max(sides) < _FIRST_UNSPACED:
+            without = "\t".join(pieces[:place]) + "\t".join(pieces[place:])
+            if pattern.fullmatch(without):
+                return True
+    return False
+
+
+def mark_all(
+    book: AnswerBook, mentions: Iterable[Mention], type_: str, annotator: str, step: str
+) -> int:
+    """Give each this type, or none, in place of what it overlaps. Returns how many that changed.
+
+    It says nothing of the rest of a sentence, so one that was unread stays in the pool.
+    """
+    if type_ and type_ not in book.project.settings.types:
+        raise PalError(UNFIT)
+    by_line, changed = defaultdict(list), 0
+    for mention in mentions:
+        if not mention.may_be_marked or not 0 <= mention.start < mention.end <= mention.line.width:
+            raise PalError(UNFIT)
+        wanted = [Span(mention.start, mention.end, type_)] if type_ else []
+        if mention.marks != wanted:
+            changed += 1
+            by_line[mention.line.id].append((mention, wanted))
+    events: list[OnPage] = []
+    phrases = []
+    for own in by_line.values():
+        line, going = own[0][0].line, {mark for mention, _ in own for mark in mention.marks}
+        marks: Sequence[Span] = [mark for mark in line.marks if mark not in going]
+        for _, wanted in own:
+            marks = overlaid(marks, wanted)
+        if line.judgement:
+            verdict = Verdict([line], marks, "revise", is_whole=False)
+            events.append(answer_for(book, verdict, annotator, step))
+        else:
+            new = tuple(mark for mark in marks if mark not in line.marks)
+            gone = tuple(mark for mark in line.marks if mark not in marks)
+            phrases.append(Phrases(line.id, line.ref.tokens, line.ref.edges, new, gone))
+    if phrases:
+        events.append(Marked(annotator=annotator, step=step, phrases=tuple(phrases)))
+    if events:
+        book.save(events)
+    return changed

@@ -1,0 +1,98 @@
+"""Undo and redo on the page. Each records the reverse of a step, so nothing is ever erased."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from pal.actions.page.book import AnswerBook
+from pal.actions.page.history import Step
+from pal.project.events import Answer, Marked, OnPage, Phrases
+
+
+@dataclass(frozen=True)
+class Reversal:
+    answers: list[Answer]  # as they are now
+    sentences: list[str]  # the ids of all that it changed
+    passed_over: int  # sentences that have changed since, and are left as they are
+
+
+def reverse(book: AnswerBook, old: Step, step: str) -> Reversal:
+    """Undo a step or, if it was itself an undoing, redo what it undid."""
+    new: list[OnPage] = []
+    sentences: list[str] = []
+    size = 0
+    for event in reversed(old):
+        if isinstance(event, Answer):
+            size += 1
+            if _still_stands(book, event):
+                new.append(answer := _before(book, event))
+                sentences.append(answer.subject)
+        elif isinstance(event, Marked):
+            size += len(event.phrases)
+            if own := [phrases for phrases in event.phrases if _is_still_marked(book, phrases)]:
+                swapped = tuple(replace(p, marks=p.unmarked, unmarked=p.marks) for p in own)
+                new.append(Marked(annotator=event.annotator, phrases=swapped))
+                sentences += (phrases.id for phrases in own)
+    undoes, redoes = ("", old[0].step) if old[0].undoes else (old[0].step, "")
+    new = [replace(event, step=step, undoes=undoes, redoes=redoes) for event in new]
+    if new:
+        book.save(new)
+    answers = [event for event in new if isinstance(event, Answer)]
+    return Reversal(answers, sentences, size - len(sentences))
+
+
+def _is_still_marked(book: AnswerBook, phrases: Phrases) -> bool:
+    line = book.lines.find(phrases.id)
+    return bool(line and line.is_unread and set(phrases.marks) <= set(line.marks))
+
+
+def _still_stands(book: AnswerBook, answer: Answer) -> bool:
+    """Whether its sentences are just as it left them, so that reversing it undoes nothing else."""
+    ledger, earlier = book.ledger, book.history.priors[answer.key].answer
+    if not answer.tokens or any(ledger.standing.get(j.slot) != j for j in answer.judgements):
+        return False
+    batch = ledger.batches.get(answer.batch or "")
+    if batch and batch.is_closed and not (answer.stands and earlier and earlier.stands):
+        return False  # its sentence would be in no batch to go back to
+    if book.under_review(answer.batch, answer.sentence):
+        return True
+    judged = {judgement.id for judgement in answer.judgements}
+    if answer.recut and any(ledger.labelled[id_] > 1 for id_ in judged):
+        return False
+    for id_ in {ref.id for ref in answer.after} - judged or (
+        {answer.sentence} if not judged else ()
+    ):
+        if not (line := book.lines.find(id_)) or not line.is_unread:
+            return False
+        if id_ == answer.sentence and line.batch is not batch:
+            return False
+        if not (line.batch or line.is_test or book.lines.is_in_pool(line.ref)):
+            return False
+        if line.is_test and not line.batch and not _was_test(book, answer):
+            return False
+    return True
+
+
+def _was_test(book: AnswerBook, answer: Answer) -> bool:
+    """Whether what it took back was in the test set, or was a skip."""
+    folder = book.project.relative(book.project.evaluation_dir)
+    return all(not j.file or j.file.startswith(folder) for j in book.ledger.displaced[answer.key])
+
+
+def _before(book: AnswerBook, answer: Answer) -> Answer:
+    """The event that puts back what this one changed. One that is taken back keeps its marks."""
+    earlier, level = book.history.priors[answer.key]
+    displaced = tuple(book.ledger.displaced[answer.key])
+    kept = {judgement.slot for judgement in displaced}
+    back = {ref.id for ref in answer.before}
+    return replace(
+        earlier if earlier and earlier.stands else replace(answer, status="withdrawn"),
+        types=(),
+        seconds=0.0,
+        level=level,
+        judgements=displaced,
+        withdrawn=tuple(j.slot for j in answer.judgements if j.slot not in kept),
+        recut=tuple(ref.id for ref in answer.after if ref.id not in back),
+        before=answer.after,
+        after=answer.before,
+    )

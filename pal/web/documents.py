@@ -1,0 +1,146 @@
+"""The screens for whole documents: the list of them, and one to read and mark."""
+
+from collections import Counter
+
+import numpy as np
+
+from pal.actions.page.answers import Verdict, answer_for, overlaid
+from pal.actions.page.book import AnswerBook
+from pal.actions.page.lines import Line
+from pal.errors import PalError
+from pal.project import events, ids
+from pal.project.library import text_numbers
+from pal.project.register import DROPPED
+from pal.web import requests
+from pal.web.dealer import Dealer
+from pal.web.suggester import Suggester
+from pal.web.tasks import Marks
+from pal.web.views import View, Viewer, lines_of
+
+
+class Documents:
+    def __init__(self, book: AnswerBook, dealer: Dealer, suggester: Suggester) -> None:
+        self.book = book
+        self.dealer = dealer
+        self.suggester = suggester
+
+    def listing(self, request: requests.Documents) -> View:
+        """Documents with the same text are one row, since they share their labels."""
+        library = self.book.lines.library
+        wanted = request.name.strip().casefold()
+        names = {h.key: h.name for _, h in reversed(library.heads) if wanted in h.name.casefold()}
+        heads = [head for _, head in library.texts if head.key in names and not head.loose]
+        (sizes, done), tested = self._progress(), self._tested()
+        unfinished = [head for head in heads if done[head.key] < sizes[library.numbers[head.key]]]
+        shown = unfinished if request.unfinished else heads
+        rows = [
+            {
+                "key": head.key,
+                "name": names[head.key],
+                "group": head.group,
+                "sentences": sizes[library.numbers[head.key]],
+                "done": done[head.key],
+                "test": head.key in tested,
+            }
+            for head in shown[: request.limit]
+        ]
+        counts = {"total": len(heads), "finished": len(heads) - len(unfinished)}
+        return {"documents": rows, "more": len(shown) > len(rows), **counts}
+
+    def _progress(self) -> tuple[list[int], Counter[str]]:
+        """The sentences of each text, by its number, and how many are answered, by its key."""
+        register = self.book.lines.register
+        texts = text_numbers(register.starts[register.states != DROPPED])
+        sizes = np.bincount(texts, minlength=len(register.library.texts)).tolist()
+        return sizes, Counter(map(ids.stem, {id_ for id_, _ in self.book.ledger.standing}))
+
+    def _tested(self) -> set[str]:
+        """The keys of the texts that are held out, or have sentences in the test set."""
+        register, paths = self.book.lines.register, self.book.contents.filing.paths
+        held = np.unique(text_numbers(register.starts[register.held])).tolist()
+        files = {p for p in set(paths.values()) if p.parent == self.book.project.evaluation_dir}
+        labelled = {ids.stem(id_) for (id_, _), path in paths.items() if path in files}
+        return labelled | {register.library.texts[number][1].key for number in held}
+
+    def _next_unfinished(self, key: str) -> str | None:
+        library = self.book.lines.library
+        sizes, done = self._progress()
+        at, count = library.numbers[key], len(library.texts)
+        heads = ((n, library.texts[n][1]) for n in (*range(at + 1, count), *range(at)))
+        return next((h.key for n, h in heads if not h.loose and done[h.key] < sizes[n]), None)
+
+    def view(self, request: requests.Document) -> View:
+        """All its sentences, or only those that have changed since the tab last asked."""
+        lines, viewer = self.book.lines, Viewer(self.book, request.annotator)
+        if request.key not in lines.library.numbers:
+            raise PalError("That document is no longer in the project.")
+        view = {
+            "document": viewer.document(request.key),
+            "next": self._next_unfinished(request.key),
+        }
+        if (changed := self._changed(request)) is not None:
+            return view | {"changed": [viewer.line(line) for line in changed]}
+        return view | {"lines": viewer.run(list(map(lines.at, lines.rows(request.key))))}
+
+    def _changed(self, request: requests.Document) -> list[Line] | None:
+        """None if it cannot be told sentence by sentence."""
+        log, found = self.book.ledger.events, set[str]()
+        if not 0 <= request.since <= len(log):
+            return None
+        for event in log[request.since :]:
+            match event:
+                case events.Answer() if not event.recut:
+                    found |= {event.sentence, *(judgement.id for judgement in event.judgements)}
+                case events.Marked():
+                    found |= {phrases.id for phrases in event.phrases}
+                case events.Flagged():
+                    found.add(event.sentence.id)
+                case _:
+                    return None
+        own = (id_ for id_ in sorted(found) if ids.stem(id_) == request.key)
+        return list(filter(None, map(self.book.lines.nearest, own)))
+
+    def suggest(self, request: requests.Suggest) -> View:
+        """Pre-annotations for those of the sentences that are unread, and in no test set."""
+        found = filter(None, map(self.book.lines.find, request.sentences))
+        lines = [line for line in found if line.is_unread and not (line.is_test or line.is_locked)]
+        ready = self.suggester.suggest([line.ref.tokens for line in lines])
+        questions, suggestions = self.dealer.seats.questions(), {}
+        for line in lines:
+            ref, offsets = line.ref, line.ref.offsets()
+            marks: Marks
+            if task := questions.get(ref.tokens):  # its best tagging would give the choice away
+                marks, doubts = task.suggested or (), task.disputed
+            elif own := ready.get(ref.tokens):
+                marks, doubts = (
+                    ref.as_marks(own.spans),
+                    [(offsets[a], offsets[b]) for a, b in own.doubts],
+                )
+                self.dealer.revealed[request.annotator, "correct"].add(ref.tokens)
+            else:
+                continue
+            suggestions[line.id] = {"marks": overlaid(line.marks, marks), "doubts": doubts}
+        is_pending = self.suggester.is_busy and len(suggestions) < len(lines)
+        return {"suggestions": suggestions, "pending": is_pending, "fault": self.suggester.failure}
+
+    def save(self, request: requests.Save) -> None:
+        book, answers, seen = self.book, [], set[str]()
+        for passage in request.passages:
+            lines = lines_of(book, passage)
+            if seen.intersection(own := [line.id for line in lines]):
+                raise PalError("A sentence can be answered only once at a time.")
+            seen.update(own)
+            is_revision = all(line.judgement for line in lines)
+            focus = next((number for number, line in enumerate(lines) if line.is_unread), 0)
+            verdict = Verdict(
+                lines,
+                passage.marks,
+                "revise" if is_revision else "document",
+                request.seconds / len(request.passages),
+                focus,
+                None if is_revision else passage.suggested,
+                is_second_look=request.is_second_look,
+            )
+            answers.append(answer_for(book, verdict, request.annotator, request.step))
+        if answers:
+            book.save(answers)

@@ -1,0 +1,82 @@
+"""Why there is no sentence to show, and what to do next."""
+
+import numpy as np
+
+from pal.actions.page.book import AnswerBook
+from pal.errors import counted
+from pal.project.pool import among
+from pal.project.register import HELD
+from pal.text.corpus import Corpus
+from pal.web.views import View
+
+_REVISE = "Back goes through your earlier answers, and Find reaches every label."
+
+
+def sentences_left(book: AnswerBook) -> int:
+    """What the batch waits for, or else `Contents.left` as it would be if it were read afresh."""
+    if book.stamp:
+        return len(book.open_ids())
+    ledger = book.ledger
+    known = [tokens for tokens, count in book.judged.items() if count > 0]
+    known += (offer.tokens for offer in ledger.waiting("training", "evaluation", "unknown"))
+    back = []  # the pool's file has yet to follow the latest answers
+    for line in filter(None, map(book.lines.find, ledger.unsettled())):
+        if line.judgement and (uncut := book.lines.as_first_cut(line.id)):
+            known.append(uncut.tokens)
+        elif book.lines.is_in_pool(line.ref):
+            back.append(line.ref.tokens)
+    pooled = np.append(book.contents.pool.corpus.fingerprints, Corpus.of(back).fingerprints)
+    return len(np.unique(pooled[~among(pooled, Corpus.of(known).fingerprints)]))
+
+
+def ending(book: AnswerBook, left: int, held: int, is_training: bool) -> View:
+    """`held` of the sentences that are `left` are open in other tabs."""
+    if left > held and is_training:
+        return _ending("Finding more sentences…", "The model is looking through the pool.")
+    if left and held:
+        why = f"{counted(held, 'sentence is', 'sentences are')} open in other tabs."
+        steps = ["One comes here as soon as its tab is closed, or you can take it now."]
+        return _ending("The rest is being annotated", why, *steps) | {"can_take": True}
+    if left:
+        return _ending(
+            "No sentence could be prepared",
+            f"The pool still has {counted(left, 'sentence')}.",
+            "Run pal status, which names any fault in the project's files.",
+        )
+    if book.stamp:
+        return _ending(
+            "This batch is finished",
+            "Its answers are saved, and there is nothing to import.",
+            _REVISE,
+            "To go on with the pool, stop the server and run pal annotate without --batch.",
+        )
+    return _ending("No sentence is left to annotate", *_why_empty(book), _REVISE)
+
+
+def _why_empty(book: AnswerBook) -> list[str]:
+    contents, ledger = book.contents, book.ledger
+    answered = filter(None, map(book.lines.find, ledger.unsettled()))
+    gone = [book.lines.as_first_cut(own.id) or own.ref for own in answered if own.judgement]
+    pooled = contents.pool.corpus.fingerprints
+    stale = int(among(Corpus.of(ref.tokens for ref in gone).fingerprints, pooled).sum())
+    why, steps = "The pool is empty.", ["Bring in more text with pal add. It appears here."]
+    if (repeats := len(pooled) - stale) > 0:
+        why = (
+            f"The pool has only {counted(repeats, 'repeat')} of sentences that are answered, "
+            "skipped or in a batch."
+        )
+    if out := sum(len(ledger.remaining(batch)) for batch in ledger.open_batches):
+        steps.append(f"Open batches have {counted(out, 'sentence')}: run pal annotate --batch.")
+    if contents.register.count(HELD):
+        steps.append("The test set's documents have unread text, which Documents opens.")
+    if ledger.skipped:
+        steps.append(f"Look again at the {counted(len(ledger.skipped), 'skipped sentence')}.")
+    return [
+        why,
+        *steps,
+        "Measure the model with pal evaluate, or write the corpus with pal export.",
+    ]
+
+
+def _ending(title: str, why: str, *steps: str) -> View:
+    return {"title": title, "why": why, "steps": steps, "can_take": False}

@@ -1,0 +1,78 @@
+"""The project's guidelines.md, as a tree of plain elements, and its line for each type."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from pal.errors import PalError
+from pal.project.folders import Project
+from pal.web.views import View
+
+_LARGEST = 1_000_000  # bytes
+_NAMED = re.compile(r"(\S+?)(?:\s*[:=]\s|\s+-\s|\s*[：—–])\s*(.+)")
+
+
+def read_guidelines(project: Project) -> View:
+    """Read afresh each time, so that an edit shows at once. HTML in the file stays text."""
+    path = project.guidelines_path
+    if not path.is_file():
+        return {"tree": None, "lines": {}}
+    if path.stat().st_size > _LARGEST:
+        raise PalError(f"{path} is too large to show: the limit is 1 MB.")
+    content = path.read_bytes()
+    try:
+        text = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeDecodeError:
+        raise PalError(f"{path} is not UTF-8. Save it again with that encoding.") from None
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    root = SyntaxTreeNode(parser.parse(text))
+    return {"tree": list(_elements(root)), "lines": _lines(root, project.settings.types)}
+
+
+def _elements(parent: SyntaxTreeNode) -> Iterator[Any]:
+    """Each is a string, or a tag and its children. A link is followed by its address, as text."""
+    for node in parent.children:
+        if node.type == "text":
+            yield node.content
+        elif node.type == "softbreak":
+            yield " "
+        elif node.type in ("fence", "code_block", "code_inline"):
+            yield ["code" if node.type == "code_inline" else "pre", node.content]
+        elif node.type in ("inline", "image", "link") or node.hidden:
+            yield from _elements(node)
+            if (address := node.attrs.get("href")) and address != _text(node):
+                yield f" ({address})"
+        else:
+            yield [node.tag, *_elements(node)]
+
+
+def _text(node: SyntaxTreeNode, line_end: str = " ") -> str:
+    if node.type in ("text", "code_inline"):
+        return node.content
+    if node.type.endswith("break"):
+        return line_end
+    return "".join(_text(child, line_end) for child in node.children)
+
+
+def _lines(root: SyntaxTreeNode, types: Sequence[str]) -> dict[str, str]:
+    """From "name: line", a table's row that begins with the name, or a heading and what follows."""
+    names, found = {type_.casefold(): type_ for type_ in types}, dict[str, str]()
+    for node in root.walk():
+        if node.type in ("heading", "td") and (type_ := names.get(_text(node).casefold())):
+            following = node.next_sibling
+            if following and following.type in ("paragraph", "td"):
+                found.setdefault(type_, _text(following))
+        elif node.type == "paragraph":
+            owner = None  # a line that names no type goes on with the one before
+            for line in _text(node, "\n").split("\n"):
+                if (named := _NAMED.fullmatch(line)) and (type_ := names.get(named[1].casefold())):
+                    owner = None if type_ in found else type_
+                    found.setdefault(type_, named[2])
+                elif owner:
+                    found[owner] += f" {line}"
+    return found

@@ -1,0 +1,227 @@
+"""The screen that shows one sentence at a time: answering it, and going back to earlier ones."""
+
+from dataclasses import replace
+
+from pal.actions.page.answers import UNFIT, Verdict, answer_for, line_of, review_of, shifted
+from pal.actions.page.book import AnswerBook
+from pal.actions.page.lines import Line
+from pal.actions.page.undoing import Reversal
+from pal.errors import PalError
+from pal.learning.selection.alternatives import adapt
+from pal.project import events, ids
+from pal.text.sentences import Span
+from pal.web import requests
+from pal.web.dealer import Dealer
+from pal.web.requests import Request
+from pal.web.seats import Seat
+from pal.web.tasks import Task
+from pal.web.views import View, Viewer, lines_of
+
+_REACH = 15  # sentences of context on each side
+_QUESTIONS_KEPT = 1_000  # for undo; an older one comes back in the editor
+
+
+class Queue:
+    """Each method that acts returns a notice for the annotator, or nothing."""
+
+    def __init__(self, book: AnswerBook, dealer: Dealer) -> None:
+        self.book = book
+        self.dealer = dealer
+
+    def seat_for(self, request: Request) -> Seat:
+        seats, held = self.dealer.seats, request.held
+        seat = seats.by_tab.setdefault(request.tab, Seat(request.annotator, has_left=True))
+        if seat.annotator != request.annotator:
+            seat.annotator, seat.opened = request.annotator, None
+        if seat.has_left:
+            task = seat.task
+            if task and (task.ref.tokens in seats.held(but=seat) or not self.dealer.is_open(task)):
+                seat.task = None
+            if held and not seat.shown and request.step not in self.book.history.steps:
+                self._take_up(seat, held)
+        seat.seen, seat.has_left = seats.clock(), False
+        return seat
+
+    def _take_up(self, seat: Seat, held: requests.Held) -> None:
+        """Let a tab go on with what an earlier server gave it."""
+        if not (line := self.book.lines.find(held.sentence)):
+            return
+        is_ours = line.id in self.book.open_ids()
+        task = Task(held.mode, line.ref, batch=self.book.stamp if is_ours else None)
+        if held.mode == "revise" or (not is_ours and (line.batch or line.is_test)):
+            seat.opened = replace(self._opening(line), ticket=held.ticket)
+        elif held.mode in ("choose", "correct", "plain"):
+            seat.task = replace(task, ticket=held.ticket)
+
+    def act(self, seat: Seat, request: Request) -> str:
+        is_current = (request.held.ticket if request.held else "") == seat.ticket
+        match request:
+            case requests.Answer() if request.step in self.book.history.steps:
+                pass
+            case requests.Answer() if is_current and seat.shown:
+                return self._answer(seat, seat.shown, request)
+            case requests.Answer():
+                return "That sentence had been answered already. Go back to change it."
+            case requests.Back() | requests.Forward() if is_current:
+                return self._browse(seat, -1 if isinstance(request, requests.Back) else 1)
+            case requests.Open():
+                if not (line := self.book.lines.nearest(request.sentence)):
+                    raise PalError("That sentence is no longer in the project.")
+                seat.opened = replace(self._opening(line), is_second_look=request.is_second_look)
+            case requests.Resume():
+                seat.opened = None
+                if seat.task and not self.dealer.is_open(seat.task):
+                    seat.task = None
+            case requests.Switch():
+                seat.opened, seat.aside = None, []
+                if seat.task and seat.task.mode != request.mode:
+                    seat.task = None
+            case requests.Leave():
+                seat.has_left = True
+        return ""
+
+    def _opening(self, line: Line) -> Task:
+        slot = line.judgement.slot if line.judgement else None
+        return Task("revise" if slot else "plain", line.ref, slot=slot)
+
+    def _line(self, task: Task) -> Line:
+        return self.book.lines.find(task.ref.id, task.slot) or self.book.lines.line(task.ref)
+
+    # Answering
+
+    def _answer(self, seat: Seat, task: Task, request: requests.Answer) -> str:
+        book, is_opened = self.book, task is seat.opened
+        if is_opened and not book.lines.find(task.ref.id):
+            raise PalError("That sentence is no longer in the project, so it cannot be changed.")
+        verdict = self._verdict(task, request, not is_opened and not self.dealer.is_open(task))
+        book.save([answer := answer_for(book, verdict, seat.annotator, request.step)])
+        if is_opened:
+            seat.opened = None
+            if seat.task and not self.dealer.is_open(seat.task):
+                seat.task = None
+            return "Your change is saved." if task.mode == "revise" else ""
+        seat.task = None
+        if verdict.is_late:
+            return "That sentence was taken elsewhere meanwhile. Your answer is only in the log."
+        self.dealer.answered[answer.id] = task
+        if len(self.dealer.answered) > _QUESTIONS_KEPT:
+            del self.dealer.answered[next(iter(self.dealer.answered))]
+        return ""
+
+    def _verdict(self, task: Task, request: requests.Answer, is_late: bool) -> Verdict:
+        book, passage = self.book, request.passage
+        named = [id_ for id_, _ in passage.lines]
+        if task.ref.id not in named:
+            raise PalError(UNFIT)
+        focus, marks = named.index(task.ref.id), passage.marks
+        if is_late:  # only the sentence itself is logged, as it was shown
+            lines = [replace(book.lines.line(task.ref), ref=task.ref)]
+            marks, focus = marks and self._within(passage, focus, lines[0]), 0
+        else:
+            lines = lines_of(book, passage, self._line(task))
+        choice = level = None
+        if request.pick is not None and task.question:
+            if not 0 <= request.pick < len(task.alternatives) or len(lines) > 1:
+                raise PalError(UNFIT)
+            choice, picked = task.alternatives[request.pick]
+            marks = list(picked)
+        elif task.mode == "choose" and request.pick is None and marks is not None:
+            choice = "neither"
+        if choice and not is_late:
+            target = book.project.settings.target_neither_share
+            level = adapt(book.history.levels[request.annotator], choice == "neither", target)
+        suggested = None
+        if task.mode == "correct" and not lines[focus].is_test:
+            own = shifted(task.suggested or (), sum(line.width for line in lines[:focus]))
+            suggested = passage.suggested if task.suggested is None else own
+        return Verdict(
+            lines,
+            marks,
+            task.mode,
+            request.seconds,
+            focus,
+            suggested,
+            choice,
+            level,
+            task.answer_id,
+            review=task.batch if book.under_review(task.batch, task.ref.id) else None,
+            is_second_look=task.is_second_look,
+            is_late=is_late,
+        )
+
+    def _within(self, passage: requests.Passage, focus: int, line: Line) -> list[Span]:
+        """The passage's marks, cut short at the line's ends."""
+        first = passage.lines[0][0]
+        start = (
+            ids.stretch(line.id)[0] - ids.stretch(first)[0] if focus and ids.is_valid(first) else 0
+        )
+        marks = shifted(passage.marks or (), -start)
+        cut = (m._replace(start=max(m.start, 0), end=min(m.end, line.width)) for m in marks)
+        return [mark for mark in cut if mark.start < mark.end]
+
+    # Earlier answers
+
+    def _own(self, annotator: str) -> list[events.Answer]:
+        return [
+            a for a in self.book.ledger.answers.values() if a.stands and a.annotator == annotator
+        ]
+
+    def _revising(self, answer: events.Answer) -> Task | None:
+        if not (line := line_of(self.book, answer)):
+            return None
+        task = self._opening(line)
+        return replace(task, batch=review_of(self.book, answer), answer_id=answer.id)
+
+    def _browse(self, seat: Seat, step: int) -> str:
+        own, at = self._own(seat.annotator), seat.opened.answer_id if seat.opened else None
+        place = next((n for n, answer in enumerate(own) if answer.id == at), len(own)) + step
+        while 0 <= place < len(own) and not line_of(self.book, own[place]):
+            place += step
+        if place < 0:
+            return "There is no earlier answer."
+        seat.opened = self._revising(own[place]) if place < len(own) else None
+        return ""
+
+    def show(self, seat: Seat, reversal: Reversal) -> None:
+        """After an undo or a redo, put what it changed before the annotator."""
+        seat.opened = None
+        if seat.task and not self.dealer.is_open(seat.task):
+            seat.task = None
+        if len(reversal.sentences) != 1:
+            return
+        if task := self.dealer.returned(seat.annotator, reversal.sentences[0]):
+            if seat.task and seat.task.ref.id != task.ref.id:
+                seat.aside.append(seat.task)
+            seat.task = task
+            return
+        answer = next(iter(reversal.answers), None)
+        if answer and answer.redoes and answer.mode != "revise":
+            return  # it is answered again, and the work goes on from there
+        seat.opened = self._revising(answer) if answer and answer.stands else None
+        if not seat.opened and (line := self.book.lines.nearest(reversal.sentences[0])):
+            seat.opened = self._opening(line)
+
+    # What the tab shows
+
+    def view(self, seat: Seat) -> View | None:
+        if not (task := seat.shown):
+            return None
+        lines, viewer = self.book.lines, Viewer(self.book, seat.annotator)
+        line = self._line(task)
+        if task is seat.task and not self.dealer.is_open(task):  # someone else has answered it
+            line = replace(line, ref=task.ref, state="pool", marks=())
+        run = viewer.run(lines.around(line, _REACH))
+        if self.book.under_review(task.batch, task.ref.id):
+            run = [own | {"joins": False} for own in run]
+        view = task.view() | {"lines": run, "opened": task is seat.opened, "document": None}
+        if line.row is not None:
+            rows = lines.rows(key := ids.stem(line.id))
+            place = {"number": line.row - rows.start + 1, "sentences": len(rows)}
+            view["document"] = viewer.document(key) | place
+        own = [answer.id for answer in self._own(seat.annotator)] if seat.opened else []
+        if task.answer_id in own:
+            view["place"] = [own.index(task.answer_id) + 1, len(own)]
+        if taken_back := viewer.returned.get(line.id):
+            ranks = [rank for rank, _ in task.alternatives]
+            view["picked"] = ranks.index(taken_back.choice) if taken_back.choice in ranks else None
+        return view

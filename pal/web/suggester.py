@@ -1,0 +1,105 @@
+"""Pre-annotating documents, in a process of its own so that it waits for no training."""
+
+import pickle
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pal.learning.chain import Lattice
+from pal.learning.models.model import Model
+from pal.project.access import preview
+from pal.project.folders import Project
+from pal.project.resources import first_pass
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence, Span, Tokens
+from pal.web.jobs import Job
+from pal.web.supply import Retrainer, Supply, latest_model, new_worker
+
+# A token is doubtful if the model gives its best tag less than this probability. On held-out parts
+# of two corpora, that was a tenth to a fifth of the tokens, and touched two thirds of the errors or
+# more. At 0.8 it touched as few as half.
+SURE = 0.9
+
+
+class Suggestion(NamedTuple):
+    spans: tuple[Span, ...]
+    doubts: list[tuple[int, int]]  # runs of tokens
+
+
+class Suggester:
+    """A model is large, so it is fetched from the process that trains only when it is needed."""
+
+    def __init__(self, retrainer: Retrainer) -> None:
+        self.retrainer = retrainer
+        self.tagging: Job[dict[Tokens, Suggestion]] = Job(new_worker())
+        self._fetching: Job[bytes] = Job(retrainer.worker)
+        self._supply: Supply | None = None  # whose model was asked for last
+        self._unsent: bytes | None = None  # a model for the process; empty for a first pass
+        self._can_tag = False
+        self._known: dict[Tokens, Suggestion] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether more suggestions are on their way."""
+        is_awaited = self._fetching.busy or self.retrainer.busy
+        return self.tagging.busy or (is_awaited and not self._can_tag)
+
+    @property
+    def failure(self) -> str:
+        return self.tagging.failure or self._fetching.failure
+
+    def suggest(self, sentences: Sequence[Tokens]) -> dict[Tokens, Suggestion]:
+        """Those that are ready. The others are begun, if there is anything to tag them with."""
+        project, supply = self.retrainer.project, self.retrainer.supply
+        was_tagging = self.tagging.busy
+        self._known |= self.tagging.result() or {}
+        if was_tagging and not self.tagging.busy and self.tagging.failure:
+            self._can_tag = False  # until there is another model
+        if model := self._fetching.result():
+            self._unsent, self._can_tag, self._known = model, True, {}
+        missing = [tokens for tokens in dict.fromkeys(sentences) if tokens not in self._known]
+        if missing and supply is not self._supply and not self._fetching.busy:
+            self._supply = supply
+            if supply.trained_on:
+                self._fetching.start(latest_model, project)
+            elif supply.suggested:
+                self._unsent, self._can_tag = b"", True
+        if missing and self._can_tag and not self.tagging.busy:
+            self.tagging.start(_suggest, project, self._unsent, missing)
+            self._unsent = None
+        return {tokens: self._known[tokens] for tokens in sentences if tokens in self._known}
+
+
+_taggers: dict[Path, Callable[[Corpus], list[Suggestion]]] = {}  # in the process that tags
+
+
+def _suggest(
+    project: Project, model: bytes | None, sentences: list[Tokens]
+) -> dict[Tokens, Suggestion]:
+    if model:
+        _taggers[project.root] = partial(tag_with_doubts, pickle.loads(model))
+    elif model is not None:
+        hints = first_pass(preview(project))
+        _taggers[project.root] = lambda corpus: [
+            Suggestion(own.spans, []) for own in (hints(corpus) if hints else map(Sentence, corpus))
+        ]
+    return dict(zip(sentences, _taggers[project.root](Corpus.of(sentences)), strict=True))
+
+
+def tag_with_doubts(model: Model, corpus: Corpus) -> list[Suggestion]:
+    def read(block: Corpus, lattice: Lattice) -> list[Suggestion]:
+        path, found = lattice.best_path, []
+        is_doubtful = lattice.marginals[np.arange(len(path)), path] < SURE
+        places = pairwise(block.starts.tolist())
+        for sentence, (start, end) in zip(model.read_path(block, path), places, strict=True):
+            edges = np.flatnonzero(np.diff(is_doubtful[start:end], prepend=False, append=False))
+            found.append(
+                Suggestion(sentence.spans, [(a, b) for a, b in edges.reshape(-1, 2).tolist()])
+            )
+        return found
+
+    return [suggestion for block in model.scan(corpus, read) for suggestion in block]

@@ -1,0 +1,42 @@
+import os
+import shutil
+import subprocess
+
+from pal.project.folders import locate
+from pal.project.store.lock import make_state_dir
+from pal.web.address import listen
+
+
+def address(root, port=None, renew=False):
+    make_state_dir(project := locate(str(root)))
+    listener, secret = listen(project, "127.0.0.1", port, renew)
+    with listener:
+        return listener.getsockname()[1], secret
+
+
+def test_it_stays_until_a_new_one_is_asked_for(project):
+    first = address(project)
+    assert address(moved := project.rename(project.with_name("moved"))) == first
+    assert address(moved, port=0)[1] == first[1]
+    assert address(moved, renew=True)[1] != first[1]
+
+
+def test_a_copy_of_the_project_has_its_own(project):
+    first = address(project)
+    assert address(shutil.copytree(project, project.with_name("copy")))[1] != first[1]
+
+
+def test_the_secret_is_private_and_out_of_git(project):
+    secret = address(project)[1]
+    (path,) = (p for p in project.rglob("*") if p.is_file() and secret.encode() in p.read_bytes())
+    assert os.name != "posix" or path.stat().st_mode & 0o077 == 0
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    assert subprocess.run(["git", "check-ignore", "-q", path], cwd=project).returncode == 0
+
+
+def test_a_port_that_is_taken_gives_a_new_address_and_a_note(project):
+    make_state_dir(own := locate(str(project)))
+    first, secret = listen(own, "127.0.0.1", None, False)
+    second, other = listen(own, "127.0.0.1", None, False)
+    with first, second:
+        assert (secret != other, "is taken" in own.notes[-1]) == (True, True)
