@@ -1,19 +1,15 @@
 """The annotation page's method with a simulated annotator, and its delay with a real server."""
 
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
-from secrets import token_hex
-from urllib.parse import urlsplit
 from zlib import crc32
 
 import numpy as np
+from tabs import Tab, serving
 
 from common import (
     LARGER,
@@ -75,46 +71,11 @@ def method(corpora: Path, seeds: int) -> None:
         print_row(name, 100 * goal, *costs)
 
 
-class Tab:
-    """Talks to a real server as the page does."""
-
-    def __init__(self, address: str) -> None:
-        self.address = urlsplit(address)
-        self.connection = HTTPConnection(self.address.netloc)
-        self.task = None
-
-    def send(self, action: str = "look", **fields: object) -> dict:
-        held = self.task and {key: self.task[key] for key in ("ticket", "sentence", "mode")}
-        identity = {"tab": "t", "annotator": "benchmark", "mode": "choose", "held": held}
-        body = json.dumps({"action": action, "step": token_hex(8), **identity, **fields})
-        self.connection.request(
-            "POST", f"{self.address.path}api/desk", body, {"Content-Type": "application/json"}
-        )
-        self.view = json.load(self.connection.getresponse())
-        if "error" in self.view:
-            raise RuntimeError(self.view["error"])
-        self.task = self.view.get("task", self.task)
-        return self.view
-
-    def answer(self) -> float:
-        """Takes the first tagging, or the one that is shown. Returns the milliseconds."""
-        task, start = self.task, time.perf_counter()
-        line = next(line for line in task["lines"] if line["id"] == task["sentence"])
-        passage = {"lines": [[line["id"], line["version"]]], "marks": task["suggested"] or []}
-        self.send("answer", passage=passage, pick=0 if task["alternatives"] else None)
-        return 1000 * (time.perf_counter() - start)
-
-
 @contextmanager
 def page(folder: str) -> Iterator[Tab]:
-    command = [sys.executable, "-m", "pal", "annotate", f"--project={folder}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            tab = Tab(next(line.strip() for line in server.stdout if "http://" in line))
-            tab.send()
-            yield tab
-        finally:
-            server.terminate()
+    with serving(folder) as (_, (address,)):
+        (tab := Tab(address)).send()
+        yield tab
 
 
 def delay(corpora: Path) -> None:

@@ -62,7 +62,8 @@ def passage(lines, marks):
 class Tab:
     """A browser tab, as the desk sees it."""
 
-    def __init__(self, desk, name="tab", mode="choose", annotator="A"):
+    def __init__(self, desk, name="tab", mode="choose", annotator="A", link=None):
+        self.link = link
         self.desk, self.identity = desk, {"tab": name, "annotator": annotator, "mode": mode}
         self.task = None
         self.send("look")
@@ -79,7 +80,7 @@ class Tab:
         return self.identity | {"action": action, "held": held, "step": token_hex(6), **details}
 
     def post(self, request):
-        reply = self.desk.handle(read_request(json.dumps(request).encode()))
+        reply = self.desk.handle(read_request(json.dumps(request).encode()), self.link)
         self.view = json.loads(msgspec.json.encode(reply))
         self.task = self.view.get("task", self.task)
         return self.view

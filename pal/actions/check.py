@@ -33,7 +33,9 @@ class Finding:
 
 
 def _under_review(contents: Contents) -> set[Slot]:
-    return {slot for offer in contents.ledger.waiting("review") for slot in offer.revises}
+    """Or in dispute, which is for an adjudicator."""
+    disputed = {case.judgement.slot for case in contents.disputes.values()}
+    return disputed.union(*(offer.revises for offer in contents.ledger.waiting("review")))
 
 
 def likely_mistakes(contents: Contents) -> list[Finding]:
@@ -44,7 +46,7 @@ def likely_mistakes(contents: Contents) -> list[Finding]:
     for suspect in find_suspects(trainer, labelled.sentences):
         found = suspect.difference
         own = labelled.judgements[found.number]
-        if own.source != "review" and own.slot not in waiting:
+        if own.source not in ("review", "adjudication") and own.slot not in waiting:
             place, reason = labelled.line_of(found.number, found.start), "; ".join(suspect.reasons)
             stretch = Span(found.start, found.end, "")
             rest = (span for span in own.spans if not span.overlaps(stretch))
@@ -92,7 +94,8 @@ def send_for_review(project: Project, findings: Sequence[Finding], tool: str) ->
         is_test = {s: shelf.is_test for shelf in change.contents.shelves for s in shelf.slots}
         copies: dict[Tokens, list[Judgement]] = defaultdict(list)
         for judgement in map(standing.__getitem__, is_test):
-            copies[judgement.tokens].append(judgement)
+            if judgement.id not in change.contents.disputes:
+                copies[judgement.tokens].append(judgement)
         offers: dict[Tokens, Offer] = {}
         for finding in findings:
             own = finding.judgement

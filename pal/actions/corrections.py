@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from pal import limits
+from pal.actions.covers import without_versions
 from pal.errors import PalError, counted
 from pal.formats.columns.labelled import DOCUMENT_MARK
 from pal.formats.inputs import grid_of_tokens
@@ -64,6 +65,10 @@ class Correction:
     items: list[Item] = field(default_factory=list)
     extras: list[Extra] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
+    annotator: str = ""
+    is_named: bool = False  # by the user or the file
+    is_own_version: bool = False  # where others have labelled its sentences, theirs stand too
+    version_of: str = ""  # its name, before the annotator's was added to it
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -93,7 +98,10 @@ class Interpreter:
     ) -> Correction:
         # A name from inside a file must not lead out of the labelled folder.
         name = batch.name if batch else re.sub(r"[/\\:\0]|^[.~]", "_", name)
-        result = Correction(path, name, batch, findings, "Label Studio" not in sources[0].kind)
+        needs_naming = "Label Studio" not in sources[0].kind
+        result = Correction(
+            path, name, batch, findings, needs_naming, annotator=sources[0].annotator
+        )
         sent_out: dict[str, deque[Offer]] = defaultdict(deque)
         for offer in batch.offers if batch else ():
             sent_out[as_line(offer.tokens).strip(" ")].append(offer)
@@ -105,6 +113,8 @@ class Interpreter:
                 ]
             grid, marks = self._grid(source, offers, batch)
             marks = self._retyped(marks, batch)
+            if batch and batch.sent.cover:
+                marks = list(map(without_versions, marks))
             aligned = align(grid, marks, findings, self.settings.types, source.relations)
             self._add(result, source, grid, aligned, offers, f"{number}." * (len(sources) > 1))
         if batch and (new := sum(not item.offers for item in result.items)):

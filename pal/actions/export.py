@@ -1,7 +1,7 @@
 """Gathering a project's sentences for export, each back in the document that it came from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, repeat
 from typing import NamedTuple, get_args
@@ -15,9 +15,10 @@ from pal.formats.corpora import Entry, Standing, Text
 from pal.learning.cluster import Workers, here
 from pal.learning.models.model import Model
 from pal.project import ids
+from pal.project.cases import rival_labels
 from pal.project.contents import Contents
 from pal.project.documents import Document
-from pal.project.events import Ref
+from pal.project.events import Judgement, Ref
 from pal.project.labelled import Labelled
 from pal.project.library import text_numbers
 from pal.text import segmentation
@@ -35,16 +36,32 @@ class _Checked(NamedTuple):
     origin: tuple[str, str]  # its file, and a name for its document there
 
 
-def gather(contents: Contents, unchecked: bool = True) -> Iterator[Text]:
-    """Every document, and then the sentences of none. Without `unchecked`, those with labels."""
+def gather(
+    contents: Contents, unchecked: bool = True, annotator: str | None = None
+) -> Iterator[Text]:
+    """Every document, and then the sentences of none. Without `unchecked`, those with labels.
+
+    The labels are the settled ones, or else one annotator's own.
+    """
     library, register = contents.library, contents.register
-    checked, strays = _checked(contents), set[str]()
-    extras = Extras(contents)
+    checked, strays = _checked(contents, annotator), set[str]()
+    extras = Extras(contents, annotator)
+    recut = defaultdict(list)  # an annotator may have joined sentences that the corpus has apart
+    for id_, own in checked.items() if annotator is not None else ():
+        if id_ not in contents.ledger.labelled:
+            recut[ids.stem(id_)].append(own.ref)
     texts = text_numbers(register.starts)
     with_labels = {ids.stem(id_) for id_ in checked}
     for document in library.documents(None if unchecked else with_labels):
         rows = range(*np.searchsorted(texts, library.numbers[document.key] + np.arange(2)))
         refs = list(map(register.ref, rows))
+        if own_cuts := recut.get(document.key):
+            refs = [
+                r
+                for r in refs
+                if r.id in checked or not any(ids.overlap(r.id, o.id) for o in own_cuts)
+            ]
+            refs = sorted([*refs, *own_cuts], key=lambda ref: ids.stretch(ref.id))
         entries = dict(_entries(document, refs, checked, strays))
         if document.loose:
             yield from _made_up(document.name, entries.items(), extras)
@@ -57,14 +74,14 @@ def gather(contents: Contents, unchecked: bool = True) -> Iterator[Text]:
     for id_, (_, entry, file) in checked.items():
         if id_ in strays or not library.has(id_):
             files[file].append((id_, entry))
-    for (_, name), own in files.items():
-        yield from _made_up(name, own, extras)
+    for (_, name), loose in files.items():
+        yield from _made_up(name, loose, extras)
     if unchecked:
-        yield from _made_up("pool", zip(repeat(""), _unplaced(contents)))
+        yield from _made_up("pool", zip(repeat(""), _unplaced(contents, checked)))
 
 
-def _checked(contents: Contents) -> dict[str, _Checked]:
-    """The labelled sentences by id, with all their labels."""
+def _checked(contents: Contents, annotator: str | None) -> dict[str, _Checked]:
+    """The labelled sentences by id, with all their labels. One in dispute is not gold."""
     found, tested = {}, set(contents.tested)
     parts: dict[Standing, Labelled] = {
         "checked": contents.labelled,
@@ -72,19 +89,26 @@ def _checked(contents: Contents) -> dict[str, _Checked]:
         "test": contents.evaluation,
     }
     for standing, part in parts.items():
-        for sentence, own, (shelf, number) in zip(
-            part.sentences, part.judgements, part.shelved, strict=True
-        ):
-            whole = replace(contents.listed.respell(own.sentence), unknown=sentence.unknown)
-            # Of a sentence in dispute, neither side's version of those types is gold.
-            if contents.ledger.labelled[own.id] > 1:
-                whole = whole.with_spans(s for s in whole.spans if s.type not in whole.unknown)
-            is_copy = standing == "checked" and own.tokens in tested
-            entry = Entry(whole, "held_out" if is_copy else standing)
+        for label, (shelf, number) in zip(part.judgements, part.shelved, strict=True):
+            is_copy = standing == "checked" and label.tokens in tested
             marks, stem = shelf.file.documents, shelf.file.path.stem
             name = f"{stem}_{marks[number]}" if marks else stem
-            found[own.id] = _Checked(own, entry, (shelf.name, name))
+            for own in versions_of(contents, label, annotator):
+                unknown = contents.listed.unknown(own.types)
+                whole = replace(contents.listed.respell(own.sentence), unknown=unknown)
+                entry = Entry(whole, "held_out" if is_copy else standing)
+                found[own.id] = _Checked(own, entry, (shelf.name, name))
     return found
+
+
+def versions_of(contents: Contents, label: Judgement, annotator: str | None) -> list[Judgement]:
+    """What an export has in place of a label."""
+    if annotator is None:
+        return [] if label.id in contents.disputes else [label]
+    if label.annotator == annotator and not label.settles:
+        return [label]
+    others = (*contents.ledger.opinions.on(label.id), *rival_labels(label, contents.ledger))
+    return [own for own in others if own.annotator == annotator]
 
 
 def _entries(
@@ -119,9 +143,10 @@ def _extent(positions: list[int], start: int, end: int) -> Extent:
     return at, at
 
 
-def _unplaced(contents: Contents) -> Iterator[Entry]:
+def _unplaced(contents: Contents, checked: Container[str]) -> Iterator[Entry]:
     ledger, pool = contents.ledger, contents.pool
     aside = (*ledger.waiting("training", "evaluation", "unknown"), *ledger.skipped)
+    aside += tuple(ledger.labels(id_)[0] for id_ in ledger.labelled if id_ not in checked)
     unique = {ref.id: ref.tokens for ref in aside if not contents.library.has(ref.id)}
     for tokens in chain(map(pool.corpus.__getitem__, pool.bare), unique.values()):
         yield Entry(Sentence(tokens), "unchecked")

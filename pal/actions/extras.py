@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -52,6 +52,13 @@ def _marked_phrases(contents: Contents) -> list[Layer]:
     return [Layer("phrases", tuple(own.id for own in found), extras)] if found else []
 
 
+def _settled(layer: Layer, disputed: Container[str]) -> Layer:
+    """Less what is on a second version of a sentence, or on one in dispute."""
+    apart = {n for n, id_ in enumerate(layer.sentences) if id_ in disputed}.union(layer.opinions)
+    extras = (own for own in layer.extras if apart.isdisjoint(p.sentence for p in own.pieces))
+    return structs.replace(layer, extras=tuple(extras)) if apart else layer
+
+
 class _Anchored(NamedTuple):
     layer: Layer
     prefix: str  # keeps its ids apart from those of other layers
@@ -66,13 +73,17 @@ class Extras:
     So does a draft, once its sentence has been checked.
     """
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, annotator: str | None = None) -> None:
+        """For the settled corpus, or for one annotator's version."""
         self.listed = contents.listed
         self._loose = {head.key for _, head in contents.library.texts if head.loose}
         standing = contents.ledger.standing.values()
         self._respelt = {own.id: own.edges for own in standing if own.edges}
         self._by_anchor: dict[str, list[_Anchored]] = defaultdict(list)
-        layers = [*contents.ledger.layers.values(), *_marked_phrases(contents)]
+        layers = [own for own in contents.ledger.layers.values() if own.annotator == annotator]
+        if annotator is None:
+            layers = [_settled(own, contents.disputes) for own in contents.ledger.layers.values()]
+            layers += _marked_phrases(contents)
         placed = (own.id for own in standing if layers and not ids.is_bare(own.id))
         present = sorted((ids.stem(id_), *ids.stretch(id_)) for id_ in placed)
         for number, recorded in enumerate(layers):

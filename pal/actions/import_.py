@@ -7,15 +7,17 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from pal.actions.attribution import Attribution
 from pal.actions.corrections import Correction, compare, on_characters
 from pal.actions.extras import describe
 from pal.actions.judging import Judge
 from pal.actions.returns import read_corrections
-from pal.errors import counted, error_list, quote
+from pal.errors import counted, error_list, listed, quote
 from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.project import events
 from pal.project.access import changing
+from pal.project.annotators import UNNAMED
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Part, Purpose
@@ -23,12 +25,16 @@ from pal.project.folders import Project
 from pal.project.store import records
 from pal.text.sentences import Sentence, count_chunks
 
+_AGAIN = "--replace takes a newer correction, and --annotator NAME another person's version."
+
 
 @dataclass(frozen=True)
 class Imported:
     target: Path  # for a review, the labelled folder
     sentences: list[Sentence]
     edits: Counter[str] | None  # None if no round sent these sentences out
+    annotator: str
+    beside: int  # of the sentences, those that are kept as a version beside someone else's
 
 
 def content_digest(sentences: Sequence[Sentence], spans: bool = True) -> str:
@@ -50,27 +56,34 @@ def import_annotated(
     path: Path,
     replacing: bool = False,
     purpose: Purpose | None = None,
+    annotator: str | None = None,
 ) -> list[Imported]:
     """`purpose` is for batches that have no record of theirs."""
     with changing(project) as change:
         findings, judge = reader.findings, Judge(change.contents, replacing, purpose)
         found = read_corrections(change.contents, reader, path)
         sorter, new = _Sorter(change.contents, replacing), dict[str, Correction]()
+        attribution = Attribution(change.contents, found, annotator)
         for correction in map(sorter.under_earlier_name, found):
+            correction = attribution.attribute(correction, _digest(correction))
             if (len(found) > 1 or path.is_dir()) and sorter.passes_over(correction):
                 continue
             correction = _less_page_answers(correction)
             if obstacle := sorter.obstacle(correction, new.get(correction.name)):
                 findings.problems.append(obstacle)
+            elif (others := attribution.others(correction)) and not correction.is_own_version:
+                names = listed([correction.annotator or UNNAMED, *others])
+                findings.problems.append(
+                    f"{correction.source} has been imported for {names}. Say whose this is, with "
+                    "--annotator NAME."
+                )
             new[correction.name] = correction
         if findings.problems:
             for correction in new.values():
                 findings.absorb(correction.findings)
             findings.raise_problems("Nothing was imported")
         if not new:
-            remedy = (
-                "Nothing has changed." if replacing else "Use --replace for a newer correction."
-            )
+            remedy = "Nothing has changed." if replacing else _AGAIN
             raise error_list(
                 f"Nothing in {path} is ready that is not already imported.", project.notes, remedy
             )
@@ -85,17 +98,32 @@ def _record(
         findings.absorb(correction.findings)
         batch = correction.batch
         sentences = [item.sentence for item in items]
-        edits = compare([item.suggested for item in items], sentences) if batch else None
-        results.append(Imported(target, sentences, edits))
+        is_suggested = batch and not batch.sent.cover
+        edits = compare([item.suggested for item in items], sentences) if is_suggested else None
+        beside = judge.beside[correction.name]
+        results.append(Imported(target, sentences, edits, correction.annotator, len(beside)))
         digests = _digest(correction), content_digest(correction.sentences, False)
         stamp = batch.stamp if batch else None
-        parts.append(Part(correction.name, stamp, project.relative(target), *digests, edits))
+        parts.append(
+            Part(
+                correction.name,
+                stamp,
+                project.relative(target),
+                *digests,
+                edits,
+                annotator=correction.annotator,
+                is_named=correction.is_named,
+                version_of=correction.version_of,
+            )
+        )
     findings.raise_problems("Nothing was imported")
     project.notes.extend([*findings.notes, *describe(judge.layers)])
     event = events.Imported(
         parts=tuple(parts),
         judgements=tuple(judge.judgements),
         withdrawn=tuple(judge.withdrawn),
+        opinions=tuple(judge.opinions),
+        retracted=tuple(judge.retracted),
         recut=tuple(judge.recut),
         layers=tuple(judge.layers),
         holds=tuple(judge.holds),
@@ -137,15 +165,22 @@ def _point_out(contents: Contents, correction: Correction, result: Imported) -> 
         )
 
 
+def _page_answers(correction: Correction) -> dict[str, events.Answer]:
+    """Those to its batch that may be by the same person."""
+    answers = correction.batch.answers.items() if correction.batch else ()
+    name, is_sure = correction.annotator, correction.is_own_version
+    return {id_: own for id_, own in answers if not is_sure or own.annotator == name}
+
+
 def _less_page_answers(correction: Correction) -> Correction:
     """Sentences that were answered on the annotation page are in the labelled data already."""
-    batch, findings = correction.batch, Findings(correction.findings.resolve)
-    if not batch or not batch.answers:
+    answers, findings = _page_answers(correction), Findings(correction.findings.resolve)
+    if not answers:
         return correction
     findings.absorb(correction.findings)
     rest, with_extras = [], {own.pieces[0].sentence for own in correction.extras}
     for item in correction.items:
-        if not (answer := batch.answers.get(item.offers[0].id) if item.offers else None):
+        if not (answer := answers.get(item.offers[0].id) if item.offers else None):
             rest.append(item)
             continue
         marks = set(on_characters(item.sentence))
@@ -155,7 +190,7 @@ def _less_page_answers(correction: Correction) -> Correction:
             text = quote(" ".join(item.sentence.tokens))
             problem = f"{correction.source}: {text} was corrected here, and differently on the page"
             findings.conflict(problem, "the page's answer kept")
-    findings.notes.append(f"{counted(len(batch.answers), 'sentence')} already done on the page.")
+    findings.notes.append(f"{counted(len(answers), 'sentence')} already done on the page.")
     return replace(correction, items=rest, findings=findings)
 
 
@@ -167,10 +202,12 @@ class _Sorter:
         self.parts = contents.ledger.parts
         self.replacing = replacing
         self._names = {
-            part.text_digest: name for name, part in self.parts.items() if not part.batch
+            part.text_digest: part.version_of or name
+            for name, part in self.parts.items()
+            if not part.batch
         }
         self._files: dict[str, set[tuple[str, ...]]] = {}
-        for judgement in contents.ledger.standing.values():
+        for judgement in (*contents.ledger.standing.values(), *contents.ledger.opinions):
             self._files.setdefault(judgement.file, set()).add(judgement.tokens)
 
     def _path(self, name: str) -> Path:
@@ -181,7 +218,8 @@ class _Sorter:
         if part := self.parts.get(correction.name):
             return self.project.root / part.target
         if batch := correction.batch:
-            return self.project.labelled_dir if batch.is_imported else None
+            is_done = batch.is_imported and not correction.is_own_version
+            return self.project.labelled_dir if is_done else None
         path = self._path(correction.name)
         return path if path.exists() or self.project.relative(path) in self._files else None
 
@@ -203,7 +241,7 @@ class _Sorter:
         """A folder or an export also holds batches that are done, and ones nobody has begun."""
         batch, source, notes = correction.batch, correction.source, self.project.notes
         rest = _less_page_answers(correction)
-        if batch and len(batch.answers) >= len(batch.offers):
+        if batch and len(_page_answers(correction)) >= len(batch.offers):
             return not rest.findings.problems
         if not self.earlier(correction):
             is_untouched = (
@@ -232,10 +270,10 @@ class _Sorter:
         source, batch, earlier = correction.source, correction.batch, self.earlier(correction)
         if twin:
             return f"{source} and {twin.source} are the same batch. Import one of them."
-        if batch and batch.offers and len(batch.answers) >= len(batch.offers):
+        if batch and batch.offers and len(_page_answers(correction)) >= len(batch.offers):
             return f"{source} has been finished on the annotation page."
         if not batch and not correction.sentences:
             return f"{source} has no annotated sentence."
         if earlier and not self.replacing:
-            return f"{source} is already imported, into {earlier}. --replace takes it again."
+            return f"{source} is already imported, into {earlier}. {_AGAIN}"
         return ""

@@ -10,13 +10,15 @@ from msgspec.structs import replace
 
 from pal.actions import layers
 from pal.actions.corrections import Correction, Item
-from pal.errors import listed, quote
+from pal.actions.holders import Holders
+from pal.errors import counted, listed, quote
 from pal.formats.inputs import unlearnt
 from pal.project import events, ids
 from pal.project.claims import Claims
 from pal.project.contents import Contents
-from pal.project.events import Hold, Judgement, Layer, Offer, Purpose, Ref, Slot
+from pal.project.events import Hold, Judgement, Layer, Offer, Plan, Purpose, Ref, Slot, Voice
 from pal.project.ledger import Ledger
+from pal.project.opinions import as_opinion, marks_on
 from pal.text.sentences import Sentence, count_chunks
 
 
@@ -30,8 +32,9 @@ def revised(
             tokens=sentence.tokens,
             spans=sentence.spans,
             types=tuple(dict.fromkeys([*own.types, *types])),
-            source="review",
+            source="adjudication" if offer.settles else "review",
             annotator=annotator,
+            settles=(*own.settles, *offer.settles),
         )
         for slot in offer.revises
         if (own := ledger.standing.get(slot))
@@ -50,12 +53,17 @@ class Judge:
         self.purpose = purpose
         self.judgements: list[Judgement] = []
         self.withdrawn: list[Slot] = []
+        self.opinions: list[Judgement] = []
+        self.retracted: list[Voice] = []
+        # By a correction's name, the numbers of the items that have become opinions
+        self.beside: dict[str, list[int]] = defaultdict(list)
         self.recut: list[str] = []
         self.layers: list[Layer] = []
         self.holds: dict[Hold, None] = {}
         self._by_file: dict[str, list[Judgement]] = defaultdict(list)
         for judgement in self.ledger.standing.values():
             self._by_file[judgement.file].append(judgement)
+        self._holders = Holders(contents)
 
     def judge_all(
         self, corrections: Sequence[Correction]
@@ -78,7 +86,8 @@ class Judge:
         extras = tuple(e for e in correction.extras if all(p.sentence in taken for p in e.pieces))
         if extras or correction.name in self.ledger.layers:
             sentences = tuple(taken.get(n, "") for n in range(max(taken, default=-1) + 1))
-            layer = Layer(correction.name, sentences, extras, tuple(correction.relations))
+            whose = correction.annotator, tuple(self.beside[correction.name])
+            layer = Layer(correction.name, sentences, extras, tuple(correction.relations), *whose)
             self.layers.append(layer)
             if across := layers.by_text(layer).get(layers.ACROSS):
                 names = listed([e.type for e in across.extras] + [r.type for r in across.relations])
@@ -91,6 +100,8 @@ class Judge:
         project, batch = self.project, correction.batch
         if part := self.ledger.parts.get(correction.name):
             return project.root / part.target
+        if first := self.ledger.parts.get(correction.version_of):
+            return project.column_file((project.root / first.target).parent, correction.name)
         purpose = batch.purpose if batch and batch.purpose != "unknown" else self.purpose
         if batch and not purpose:
             correction.findings.problems.append(
@@ -104,9 +115,10 @@ class Judge:
         """Like `_file`, it gives the id of each item that is taken."""
         assert correction.batch
         problems, types = correction.findings.problems, correction.batch.sent.types
-        for _, sentence, _, offers, _ in correction.items:
+        items, name = self._less_covered(correction), correction.annotator
+        for _, sentence, _, offers, _ in items:
             text = quote(" ".join(sentence.tokens))
-            if not offers or not (new := revised(self.ledger, offers[0], sentence, types)):
+            if not offers or not (new := revised(self.ledger, offers[0], sentence, types, name)):
                 problems.append(f"{text} is not in the labelled data.")
                 continue
             before = Sentence(offers[0].tokens, offers[0].before)
@@ -119,39 +131,57 @@ class Judge:
                         f"{self.contents.filing.paths[judgement.slot]}: {text} has changed since "
                         "the review went out. --replace takes the review's version."
                     )
-        return {item.number: item.offers[0].id for item in correction.items if item.offers}
+        return {item.number: item.offers[0].id for item in items if item.offers}
+
+    def _less_covered(self, correction: Correction) -> list[Item]:
+        """A disagreement that still has its cover has not been decided."""
+        if not (cover := correction.batch and correction.batch.sent.cover):
+            return correction.items
+        covered = {p.sentence for e in correction.extras if e.type == cover for p in e.pieces}
+        covered |= {i.number for i in correction.items if cover in count_chunks([i.sentence])}
+        if covered:
+            correction.findings.notes.append(
+                f"{correction.source}: left open, as a {cover} span is still there: "
+                f"{counted(len(covered), 'sentence')}."
+            )
+        return [item for item in correction.items if item.number not in covered]
 
     def _file(self, correction: Correction, target: Path, claims: Claims) -> dict[int, str]:
         """A newer correction takes the place of all that an earlier one put in the file."""
         batch, file = correction.batch, self.project.relative(target)
         earlier = list(self._by_file[file])
-        for offer in batch.offers if batch else ():
+        for offer in batch.offers if batch and not correction.version_of else ():
             slots = (slot for slot in offer.revises if slot[1] != file)
             earlier += filter(None, map(self.ledger.standing.get, slots))
-        marked = [*count_chunks(correction.sentences), *(extra.type for extra in correction.extras)]
-        types = dict.fromkeys(
-            [*(batch.sent.types if batch else self.project.settings.types), *marked]
-        )
-        unknown = unlearnt(correction.extras, self.project.settings.types)
+        own_opinions = [opinion for opinion in self.ledger.opinions if opinion.file == file]
         files = dict(judgement.slot for judgement in earlier)
         made: dict[Slot, Judgement] = {}
-        taken, places = {}, _Places(files)
-        for item, ref in zip(
-            correction.items, self._refs(correction, earlier, claims), strict=True
-        ):
-            replaced = [] if ref.id in files else places.overlapping(ref.id)
-            if ref.id in files or replaced or self._is_free(correction, item, ref):
-                own = tuple(type_ for type_ in types if type_ not in unknown.get(item.number, ()))
-                slot, spans = (ref.id, files.get(ref.id, file)), item.sentence.spans
-                made[slot] = Judgement(ref.id, ref.tokens, ref.edges, slot[1], spans, own, "import")
-                taken[item.number] = ref.id
-                self.recut += [
-                    id_ for id_ in (*replaced, *(o.id for o in item.offers)) if id_ != ref.id
-                ]
+        taken, places, shared = {}, _Places(files), set[str]()
+        refs = self._refs(correction, [*earlier, *own_opinions], claims)
+        for item, new in self._judgements(correction, refs, file):
+            replaced = [] if new.id in files else places.overlapping(new.id)
+            if holders := self._others_work(correction, item, new):
+                shared.update(holder.id for holder in holders)
+                if self._is_only_version(correction, new, holders):
+                    self._opine(new)
+                    self.beside[correction.name].append(item.number)
+                    taken[item.number] = new.id
+            elif new.id in files or replaced or self._is_free(correction, item, new):
+                new = replace(new, file=files.get(new.id, file))
+                made[new.slot], taken[item.number] = new, new.id
+                cut = (*replaced, *(offer.id for offer in item.offers))
+                self.recut += [id_ for id_ in cut if id_ != new.id]
+        # What others have annotated too stays in the files, even if this version leaves it out.
+        left_out = (j.id for j in earlier if j.slot not in made and j.id not in self.recut)
+        shared.update(id_ for id_ in left_out if self.ledger.authors(id_) - {correction.annotator})
+        earlier = [judgement for judgement in earlier if judgement.id not in shared]
         self._guard_later_corrections(correction, earlier, made)
+        self._holders.add(made.values())
         self.judgements += made.values()
         self.withdrawn += [judgement.slot for judgement in earlier if judgement.slot not in made]
         self.withdrawn += [(id_, "") for id_, _ in made if (id_, "") in self.ledger.standing]
+        present = set(taken.values())
+        self.retracted += [own.voice for own in own_opinions if own.id not in present]
         if target.parent == self.project.evaluation_dir and (
             not batch or batch.purpose == "unknown"
         ):
@@ -159,13 +189,76 @@ class Judge:
             self.holds |= dict.fromkeys(map(Hold, filter(None, units)))
         return taken
 
+    def _judgements(
+        self, correction: Correction, refs: Iterable[Ref], file: str
+    ) -> Iterator[tuple[Item, Judgement]]:
+        batch = correction.batch
+        marked = [*count_chunks(correction.sentences), *(extra.type for extra in correction.extras)]
+        listed_types = batch.sent.types if batch else self.project.settings.types
+        types = dict.fromkeys([*listed_types, *marked])
+        unknown = unlearnt(correction.extras, self.project.settings.types)
+        # Where a model was asked and marked nothing, that is a suggestion too.
+        is_marked = bool(batch and any(offer.spans for offer in batch.offers))
+        for item, ref in zip(correction.items, refs, strict=True):
+            plans = {offer.plan for offer in item.offers}
+            plan: Plan = "twice" if "twice" in plans else "once" if "once" in plans else ""
+            is_blank = plan == "twice" and not self.project.settings.overlap_preannotation
+            judgement = Judgement(
+                ref.id,
+                ref.tokens,
+                ref.edges,
+                file,
+                item.sentence.spans,
+                tuple(type_ for type_ in types if type_ not in unknown.get(item.number, ())),
+                "import",
+                correction.annotator,
+                prompted=bool(item.suggested.spans) or (is_marked and not is_blank),
+                plan=plan,
+            )
+            yield item, judgement
+
+    def _others_work(self, correction: Correction, item: Item, new: Judgement) -> list[Judgement]:
+        """The labels that a judgement is to stand beside, and not replace."""
+        holders, name = self._holders.of(new.id), correction.annotator
+        if any(own.file != new.file for own in holders):
+            is_second = any(offer.is_second for offer in item.offers)
+            is_second |= bool(self.ledger.opinions.get(new.voice))
+            is_theirs = any(own.annotator != name or own.settles for own in holders)
+            return holders if is_theirs and (correction.is_own_version or is_second) else []
+        is_shared = bool(self.ledger.authors(new.id) - {name})
+        return holders if is_shared and any(own.settles for own in holders) else []
+
+    def _is_only_version(
+        self, correction: Correction, new: Judgement, holders: list[Judgement]
+    ) -> bool:
+        """Whether its annotator has no different one from elsewhere, such as the page."""
+        versions = (*self.ledger.opinions.on(new.id), *(j for j in holders if not j.settles))
+        for old in versions:
+            if old.annotator == new.annotator and old.file != new.file:
+                if marks_on(new, old) != marks_on(new, new):
+                    text = quote(" ".join(new.tokens))
+                    problem = f"{correction.source}: {new.annotator} has labelled {text} already"
+                    correction.findings.conflict(problem, "left out here")
+                return False
+        return True
+
+    def _opine(self, new: Judgement) -> None:
+        """One that says the same as before keeps its key, so that what is settled stays so."""
+        old = self.ledger.opinions.get(new.voice)
+        is_same = old and marks_on(new, old) == marks_on(new, new)
+        self.opinions.append(replace(new, key=old.key) if old and is_same else as_opinion(new))
+
     def _refs(
         self, correction: Correction, earlier: list[Judgement], claims: Claims
     ) -> Iterator[Ref]:
-        """A sentence from no round is one that this file had before, one in the pool, or new."""
+        """A sentence from no round is one that this file had, another's, in the pool, or new."""
         known: dict[str, deque[Judgement]] = defaultdict(deque)
         named = {item.ref.id for item in correction.items if item.ref}
-        for judgement in earlier:
+        others = []
+        if correction.is_own_version:
+            texts = [item.sentence.tokens for item in correction.items if not item.ref]
+            others = self._holders.with_texts(texts, correction.annotator)
+        for judgement in {own.id: own for own in (*earlier, *others)}.values():
             if judgement.id not in named:
                 known[ids.characters(judgement.tokens)].append(judgement)
         for item in correction.items:
@@ -185,13 +278,19 @@ class Judge:
         batch, own = correction.batch, [offer.id for offer in item.offers]
         if any(map(self.ledger.is_recut, own)):
             problem, is_taken = "has been split or joined since", True
-        elif batch and not batch.is_closed:
+        elif batch and not batch.is_closed and not any(offer.is_second for offer in item.offers):
             return True  # though another clone may have labelled it too
+        elif batch and not batch.is_closed:
+            problem = f"was sent out for a second annotator, but {correction.annotator} was first"
+            is_taken = self.contents.register.is_labelled(ref.id)
         elif batch:
             problem = "went back to the pool, and has been handed out again"
             is_taken = any(self.ledger.state(id_) in ("out", "labelled") for id_ in own)
         else:
-            problem, is_taken = "is labelled already", self.contents.register.is_labelled(ref.id)
+            problem, is_taken = (
+                "is labelled already (--annotator NAME keeps both)",
+                self.contents.register.is_labelled(ref.id),
+            )
         if is_taken:
             text = quote(" ".join(ref.tokens))
             correction.findings.conflict(f"{correction.source}: {text} {problem}", "left out here")

@@ -21,6 +21,7 @@ from pal.project.store.records import digest_of
 
 _MANIFEST = ".pal-export"
 _NAMED_IN_ERROR = 20
+_DOCUMENTS = (".txt", ".ann")
 _Digests = Mapping[Path, Collection[str]]  # the contents that PAL may have left in each file
 
 
@@ -118,8 +119,8 @@ def _stage(pieces: Iterable[tuple[Path, str | bytes]], scratch: Path) -> dict[Pa
 
 def _documents_in(paths: Iterable[Path]) -> list[Path]:
     """The files in the folders of these paths that a reader would take for part of the corpus."""
-    found = (file for folder in {path.parent for path in paths} for file in folder.glob("[!.]*"))
-    return [file for file in found if file.suffix in (".txt", ".ann")]
+    folders = {path.parent for path in paths if path.suffix in _DOCUMENTS}
+    return [file for own in folders for file in own.glob("[!.]*") if file.suffix in _DOCUMENTS]
 
 
 def _siblings_of(output: Path) -> list[Path]:

@@ -1,72 +1,176 @@
-"""The report: one HTML file with everything in it."""
+"""The report: one HTML file with everything in it, and its figures and plots as files."""
 
 from base64 import b64encode
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from statistics import median
 from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 from msgspec.structs import asdict
 
 from pal import progress
+from pal.actions import agreement_tables
+from pal.actions.agreement import agreement
 from pal.actions.evaluate import evaluate
-from pal.actions.page.history import History
 from pal.actions.status import status
+from pal.actions.volumes import Row, annotator_rows, answer_rows, corpus_rows
 from pal.evaluation.curves import score_model
-from pal.evaluation.plots import plot_lines
+from pal.evaluation.plots import as_image, plot_lines
+from pal.formats.tables.figures import write_figures
 from pal.learning.models.training import Trainer
 from pal.project.contents import Contents, without_copies
-from pal.project.events import Answer, Sent
-from pal.project.ledger import Ledger
+from pal.project.events import Sent
 from pal.project.resources import project_trainer
 from pal.text.sentences import count_tokens
 
 _SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the labelled data, for the learning curve
 _FEWEST_FOR_CURVE = 5  # sentences, so that a fifth of them can be held out
+_TOKENS = "tokens", "Labelled tokens"
+_OWN_AGREEMENT = ("comparisons", "f1", "f1_interval")
 
 
-def render_report(contents: Contents) -> str:
-    project, facts = contents.project, status(contents)
-    rounds = {e.model.tokens: asdict(e.model) for e in contents.ledger.in_force(Sent) if e.model}
-    models = sorted(
-        (rounds | {own["tokens"]: own for own in facts["trend"]}).values(),
-        key=lambda own: own["tokens"],
-    )
-    page = {"name": project.root.resolve().name, "time": datetime.now(), "models": models, **facts}
-    distinct = len({sentence.tokens for sentence in contents.labelled.sentences})
-    if contents.labelled.chunks and (distinct > 1 or contents.evaluation.sentences):
-        trainer = project_trainer(contents)
-        result = evaluate(contents, trainer)
-        page |= {
-            "scores": result.assessment.table(),
-            "sources": result.sources and result.sources.table(),
-            "folds": result.folds,
-            "caveats": result.caveats,
-        }
-        if distinct >= _FEWEST_FOR_CURVE:
-            page["curve"] = _image(*_learning_curve(contents, trainer), "Labelled tokens", "Score")
-    if models:
-        lines = {"Pool uncertainty": [own["uncertainty"] for own in models]}
-        lines["Agreement with an earlier model"] = [own.get("agreement") for own in models]
-        page["uncertainty"] = _image(
-            [own["tokens"] for own in models], lines, "Labelled tokens", "Per cent"
+@dataclass
+class Report:
+    page: dict[str, Any]  # what the template needs besides the tables and the plots
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+    plots: dict[str, Figure] = field(default_factory=dict)
+
+    def html(self) -> str:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("pal.actions", "."), autoescape=True
         )
-    page["answers"] = _answer_rows(contents.ledger)
-    loader = jinja2.PackageLoader("pal.actions", ".")
-    environment = jinja2.Environment(loader=loader, autoescape=True)
-    environment.filters["number"] = "{:,}".format
-    environment.filters["share"] = lambda value: f"{value:.0%}" if isinstance(value, float) else "–"
-    return environment.get_template("report.html").render(page)
+        environment.filters |= {"number": _number, "written": agreement_tables.written}
+        environment.filters["share"] = lambda v: f"{v:.0%}" if isinstance(v, float) else "–"
+        images = {
+            name: "data:image/svg+xml;base64," + b64encode(as_image(figure, "svg")).decode()
+            for name, figure in self.plots.items()
+        }
+        template = environment.get_template("report.html")
+        return template.render(self.page, tables=self.tables, images=images)
+
+    def files(self) -> Iterator[tuple[str, str | bytes]]:
+        """They quote none of the project's text."""
+        yield from ((f"{n}.csv", write_figures(rows)) for n, rows in self.tables.items() if rows)
+        for name, figure in self.plots.items():
+            yield from ((f"{name}.{own}", as_image(figure, own)) for own in ("svg", "pdf", "png"))
+
+    def plot(
+        self, name: str, x: tuple[str, str], lines: Mapping[str, str], y_name: str = "Per cent"
+    ) -> None:
+        """Columns of the table with that name, each with its title."""
+        rows = self.tables[name]
+        shares = {title: [row[key] for row in rows] for key, title in lines.items()}
+        self.plots[name] = plot_lines([row[x[0]] for row in rows], shares, x[1], y_name)
 
 
-def _image(x: Sequence[int], lines: dict[str, list[Any]], x_name: str, y_name: str) -> str:
-    return "data:image/svg+xml;base64," + b64encode(plot_lines(x, lines, x_name, y_name)).decode()
+def _number(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.1f}" if isinstance(value, float) else f"{value:,}"
 
 
-def _learning_curve(contents: Contents, trainer: Trainer) -> tuple[list[int], dict[str, list[Any]]]:
+def _named(column: str, rows: Mapping[str, Row]) -> list[Row]:
+    return [{column: name} | row for name, row in rows.items()]
+
+
+def build_report(contents: Contents) -> Report:
+    facts = status(contents)
+    report = Report({"name": contents.project.root.resolve().name, "time": datetime.now(), **facts})
+    report.tables["corpus"] = corpus_rows(contents)
+    _add_team(report, contents)
+    _add_scores(report, contents)
+    _add_uncertainty(report, contents, facts["trend"])
+    report.tables["preannotations"] = facts["preannotations"]
+    report.tables["answers"] = answer_rows(contents.ledger)
+    return report
+
+
+def _add_team(report: Report, contents: Contents) -> None:
+    facts, tables = agreement(contents), report.tables
+    tables["annotators"] = [
+        row
+        | {key: facts["annotators"].get(row["annotator"], {}).get(key) for key in _OWN_AGREEMENT}
+        for row in annotator_rows(contents)
+    ]
+    report.page["open_work"] = agreement_tables.open_work(facts)
+    if not facts["sentences"]:
+        return
+    report.page["agreement"] = {
+        "sentences": facts["sentences"],
+        "summary": agreement_tables.summary(facts),
+        "details": agreement_tables.details(facts),
+        "caveats": facts["caveats"],
+    }
+    overall = {
+        key: facts[key] for key in facts if "f1" in key or key.startswith(("kappa", "alpha"))
+    }
+    overall |= {key: facts[key] for key in ("comparisons", "chunks")}
+    subsets = {"all": overall} | facts["preannotation"] | facts["parts"]
+    tables["agreement"] = _named("subset", subsets)
+    tables["agreement_by_pair"] = [
+        dict(zip(("first", "second"), row["annotators"], strict=True))
+        | {key: value for key, value in row.items() if key != "annotators"}
+        for row in facts["pairs"]
+    ]
+    tables["agreement_by_type"] = _named("type", facts["types"])
+    tables["confusions"] = [
+        {"first": row["types"][0], "second": row["types"][1], "count": row["count"]}
+        for row in facts["confusions"]
+    ]
+    totals = np.cumsum([row["comparisons"] for row in facts["trend"]]).tolist()
+    tables["agreement_trend"] = [
+        row | {"comparisons_so_far": total}
+        for row, total in zip(facts["trend"], totals, strict=True)
+    ]
+    if len(totals) > 1:
+        lines = {"f1": "Exact", "overlapping_f1": "Overlapping"}
+        report.plot(
+            "agreement_trend", ("comparisons_so_far", "Sentences compared"), lines, "Chunk F1"
+        )
+
+
+def _add_scores(report: Report, contents: Contents) -> None:
+    distinct = len({sentence.tokens for sentence in contents.labelled.sentences})
+    if not contents.labelled.chunks or (distinct < 2 and not contents.evaluation.sentences):
+        return
+    trainer = project_trainer(contents)
+    result = evaluate(contents, trainer)
+    report.page |= {
+        "scores": result.assessment.table(),
+        "sources": result.sources and result.sources.table(),
+        "folds": result.folds,
+        "caveats": result.caveats,
+    }
+    figures = result.assessment.as_json()
+    tested_on = f"{result.folds} folds" if result.folds else "test set"
+    rows = [*_named("type", figures["types"]), {"type": "overall"} | figures["overall"]]
+    report.tables["scores"] = [row | {"tested_on": tested_on} for row in rows]
+    if result.sources:
+        report.tables["suggestions"] = [
+            {"source": name} | own.source.overall.as_json()
+            for name, own in result.sources.sources.items()
+            if own.source
+        ]
+    if distinct >= _FEWEST_FOR_CURVE:
+        report.tables["learning_curve"] = _learning_curve(contents, trainer)
+        lines = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
+        report.plot("learning_curve", _TOKENS, lines, "Score")
+
+
+def _add_uncertainty(report: Report, contents: Contents, trend: Sequence[Row]) -> None:
+    rounds = {e.model.tokens: asdict(e.model) for e in contents.ledger.in_force(Sent) if e.model}
+    by_tokens = rounds | {own["tokens"]: own for own in trend}
+    if models := [by_tokens[tokens] for tokens in sorted(by_tokens)]:
+        report.page["models"] = models
+        report.tables["uncertainty"] = [
+            {key: own.get(key) for key in ("tokens", "uncertainty", "agreement")} for own in models
+        ]
+        lines = {"uncertainty": "Pool uncertainty", "agreement": "Agreement with an earlier model"}
+        report.plot("uncertainty", _TOKENS, lines)
+
+
+def _learning_curve(contents: Contents, trainer: Trainer) -> list[Row]:
     """Growing shares of the labelled data in a random order, tested on one fixed set."""
     labelled = without_copies(contents.project, contents.labelled.sentences, contents.tested)
     if not (test := contents.evaluation.sentences):
@@ -80,27 +184,8 @@ def _learning_curve(contents: Contents, trainer: Trainer) -> tuple[list[int], di
     with progress.within("Learning curve"):
         models = trainer.train_each([labelled[:size] for size in sizes], "Model")
         scores = [score_model(model, test) for model in models]
-    lines = {
-        name: [getattr(s, name.lower()) for s in scores] for name in ("F1", "Precision", "Recall")
-    }
-    return [count_tokens(labelled[:size]) for size in sizes], lines
-
-
-def _answer_rows(ledger: Ledger) -> list[dict[str, Any]]:
-    """Each sentence counts once, for whoever first answered it. A revision adds only its time."""
-    rows: dict[tuple[str, str], dict[str, Any]] = defaultdict(
-        lambda: {"counts": Counter(), "seconds": [], "minutes": 0.0}
-    )
-    for answer, state in History(ledger).credited():
-        row = rows[answer.annotator, answer.mode]
-        row["counts"].update([state, answer.choice])
-        row["seconds"].append(answer.seconds)
-    for answer in ledger.in_force(Answer):
-        batch = ledger.batches.get(answer.batch or "")
-        mode = "revise" if batch and batch.purpose == "review" else answer.mode
-        if answer.seconds:
-            rows[answer.annotator, mode]["minutes"] += answer.seconds / 60
     return [
-        row | {"annotator": name, "mode": mode, "median": median(row["seconds"] or [0])}
-        for (name, mode), row in sorted(rows.items())
+        {"tokens": count_tokens(labelled[:size])}
+        | {name: getattr(score, name) for name in ("f1", "precision", "recall")}
+        for size, score in zip(sizes, scores, strict=True)
     ]

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,7 @@ from pal.text.sentences import Sentence, count_chunks
 
 
 class _Return(NamedTuple):
-    """The rows of one file that are of one batch, or of none."""
+    """One annotator's rows of one file that are of one batch, or of none."""
 
     path: Path
     name: str
@@ -53,15 +55,32 @@ def find_annotated(path: Path, notes: list[str]) -> list[Path]:
     )
 
 
+def by_annotator(path: Path) -> list[tuple[str, Path]]:
+    """If the folder has only a folder for each annotator: their files, each with that name.
+
+    That they are annotators' shows in a file name that two of them have.
+    """
+    entries = sorted(path.glob("[!.]*")) if path.is_dir() else []
+    if any(own.is_file() and own.suffix.lower() not in (".conf", ".xml") for own in entries):
+        return []
+    found = []
+    for folder in filter(Path.is_dir, entries):
+        with suppress(PalError):  # someone has yet to begin
+            found += [(folder.name, file) for file in find_annotated(folder, [])]
+    return found if len({file.name for _, file in found}) < len(found) else []
+
+
 def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Correction]:
     """What cannot be read at all goes into the reader's findings."""
     batches, found = list(contents.ledger.batches.values()), []
     overall, interpreter = reader.findings, Interpreter(contents)
     reader.types = _known_types(contents, batches)
     reader.empty_is_checked = True  # to import a text is to say that it has been read
-    for file in find_annotated(path, overall.notes):
+    reader.each_annotator = True
+    files = by_annotator(path) or [("", own) for own in find_annotated(path, overall.notes)]
+    for annotator, file in files:
         try:
-            for own in _returns(reader, file, overall):
+            for own in _returns(reader, file, overall, annotator):
                 batch = _batch_of(own, batches)
                 found.append(interpreter.read(own.path, own.name, own.sources, batch, own.findings))
         except PalError as error:
@@ -70,9 +89,9 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
     return found
 
 
-def _returns(reader: Reader, file: Path, overall: Findings) -> Iterator[_Return]:
+def _returns(reader: Reader, file: Path, overall: Findings, annotator: str) -> Iterator[_Return]:
     reader.findings = findings = Findings(overall.resolve)
-    groups: dict[str, _Return] = {}
+    groups: dict[tuple[str, str], _Return] = {}
     for source in reader.sources([file]):
         if source.unchecked or source.unknown or source.test or source.held_out:
             raise PalError(
@@ -80,7 +99,8 @@ def _returns(reader: Reader, file: Path, overall: Findings) -> Iterator[_Return]
                 "it in with pal add."
             )
         new = _Return(source.path, source.batch or file.stem, [], Findings(overall.resolve))
-        own = groups.setdefault(source.batch, new)
+        source = replace(source, annotator=annotator or source.annotator)
+        own = groups.setdefault((source.batch, source.annotator), new)
         own.findings.absorb(findings)  # which has this source's, so that others can be taken
         findings.clear()
         own.sources.extend([source] if source.checked else [])

@@ -1,6 +1,7 @@
 """A round: train, select, pre-annotate, and move the batch out of the pool."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from pal import progress
+from pal.actions.planning import planned, second_offers
 from pal.actions.sampling import draw_test_set
 from pal.actions.send import Dispatch, stage_batch
 from pal.errors import PalError
@@ -18,6 +20,8 @@ from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.project import events, monitoring
 from pal.project.access import read_contents, state_of
+from pal.project.annotators import as_known, login_name
+from pal.project.apart import Share
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Hold, ModelFigures, Offer
@@ -25,6 +29,7 @@ from pal.project.folders import Project
 from pal.project.labelled import require_chunks
 from pal.project.resources import first_pass, project_trainer
 from pal.project.store import lock, records
+from pal.text.corpus import Array
 from pal.text.sentences import Sentence
 
 
@@ -50,35 +55,51 @@ def run_round(
     tool: str = "brat",
     evaluation: int = 0,
     scheduler: str | None = None,
+    annotator: str | None = None,
 ) -> Round:
     """With `evaluation`, the batch is a random test set of at least that many sentences."""
     with lock.selecting(project):
         with lock.locked(project):
             contents, state = read_contents(project), state_of(project)
+            name = as_known(annotator, contents.ledger.annotators) if annotator else ""
             if evaluation:  # which trains nothing, so nothing need change under it
-                return _send(contents, _choose(contents, evaluation, None), tool, False, True)
-        choice = _choose(contents, 0, scheduler)
+                return _send(contents, _draw(contents, evaluation), tool, name, is_test=True)
+        share = Share.of(
+            project.settings, name or as_known(login_name(), contents.ledger.annotators)
+        )
+        is_for_seconds = not len(contents.pool.corpus) and second_offers(contents, share)
+        choice = _Choice({}) if is_for_seconds else _choose(contents, share, scheduler)
         with lock.locked(project):
             if state_of(project) != state:
                 contents, choice = _brought_up_to_date(contents, choice)
-            return _send(contents, choice, tool, preannotate, False)
+            seconds = second_offers(contents, share)
+            name = share.name if name or seconds or share.names else ""
+            return _send(contents, choice, tool, name, preannotate, seconds=seconds)
 
 
-def _choose(contents: Contents, evaluation: int, scheduler: str | None) -> _Choice:
+def _generator(contents: Contents) -> np.random.Generator:
     contents.require_pool()
-    pool, labelled = contents.pool.corpus, contents.labelled
-    rng = np.random.default_rng([contents.project.settings.random_seed, len(pool)])
-    if evaluation:
-        drawn = draw_test_set(contents, evaluation, rng)
-        return _Choice({n: Sentence(pool[n]) for n in drawn.positions}, holds=drawn.holds)
+    seed = contents.project.settings.random_seed
+    return np.random.default_rng([seed, len(contents.pool.corpus)])
+
+
+def _draw(contents: Contents, size: int) -> _Choice:
+    drawn, pool = draw_test_set(contents, size, _generator(contents)), contents.pool.corpus
+    return _Choice({n: Sentence(pool[n]) for n in drawn.positions}, holds=drawn.holds)
+
+
+def _choose(contents: Contents, share: Share, scheduler: str | None) -> _Choice:
+    labelled, rng, own = contents.labelled, _generator(contents), share.of_pool(contents)
     # Labels that give no chunk are most likely a mistake, unless PAL's own batches found none.
     by_hand = all(judgement.source in ("hand", "file") for judgement in labelled.judgements)
     if labelled.chunks or labelled.ignored or (labelled.sentences and by_hand):
-        return _select(contents, rng, scheduler)
-    return _start_cold(contents, rng)
+        return _select(contents, own, rng, scheduler)
+    return _start_cold(contents, own, rng)
 
 
-def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None) -> _Choice:
+def _select(
+    contents: Contents, among: Array, rng: np.random.Generator, scheduler: str | None
+) -> _Choice:
     project, settings = contents.project, contents.project.settings
     require_chunks(project, contents.labelled)
     if waiting := [b.name for b in contents.ledger.open_batches if b.purpose == "training"]:
@@ -90,7 +111,7 @@ def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None)
     budget = Budget(sentences=settings.nr_of_samples)
     with workers_at(scheduler) as workers:
         batch = train_and_select(
-            trainer, labelled, contents.pool.corpus, budget, rng, contents.underway, workers
+            trainer, labelled, contents.pool.corpus, budget, rng, contents.underway, workers, among
         )
     # A copy of a sentence that is labelled, skipped or underway has nothing to teach.
     is_new = np.isin(batch.positions, contents.unseen)
@@ -98,10 +119,12 @@ def _select(contents: Contents, rng: np.random.Generator, scheduler: str | None)
     return _Choice(chosen, monitoring.run_check(contents, batch.model))
 
 
-def _start_cold(contents: Contents, rng: np.random.Generator) -> _Choice:
+def _start_cold(contents: Contents, among: Array, rng: np.random.Generator) -> _Choice:
     project, pool = contents.project, contents.pool.corpus
     hints, budget = first_pass(contents), Budget(project.settings.nr_of_samples)
-    positions = select_seed_set(pool, contents.unseen, budget, rng, hints)
+    positions = select_seed_set(
+        pool, np.intersect1d(contents.unseen, among, True), budget, rng, hints
+    )
     sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
     source = f"pre-annotated from the {hints.name}" if hints else "with no pre-annotation"
     project.notes.append(f"There is no labelled chunk yet, so this is a varied seed set, {source}.")
@@ -119,20 +142,31 @@ def _brought_up_to_date(old: Contents, choice: _Choice) -> tuple[Contents, _Choi
     return new, _Choice({n: sentence for n, sentence in found if n is not None}, choice.check)
 
 
-def _send(contents: Contents, choice: _Choice, tool: str, marked: bool, is_test: bool) -> Round:
+def _send(
+    contents: Contents,
+    choice: _Choice,
+    tool: str,
+    annotator: str,
+    marked: bool = False,
+    is_test: bool = False,
+    seconds: Sequence[Offer] = (),
+) -> Round:
     progress.report("Writing the batch")
     project, shown = contents.project, lock.read_shown(contents.project)
     chosen = {
         n: sentence for n, sentence in choice.sentences.items() if sentence.tokens not in shown
     }
-    if not chosen:
+    if not chosen and not seconds:
+        others = ", or is another clone's" if project.settings.annotators_apart else ""
         raise PalError(
-            "Every sentence left in the pool repeats one that is labelled, skipped or underway."
+            "Every sentence left in the pool repeats one that is labelled, skipped or "
+            f"underway{others}."
         )
-    offers = tuple(
+    new = (
         Offer(ref.id, ref.tokens, ref.edges, sentence.spans if marked else ())
         for ref, sentence in zip(contents.pool.refs(list(chosen)), chosen.values(), strict=True)
     )
+    offers = (*planned(contents, new, is_test, seconds), *seconds)
     labelled, change = contents.labelled, Change(contents)
     sent = stage_batch(change, tool, offers)
     sent.files.extend([project.pool_path, *_stage_pool_copy(change, sent.stamp)])
@@ -140,6 +174,7 @@ def _send(contents: Contents, choice: _Choice, tool: str, marked: bool, is_test:
         stamp=sent.stamp,
         purpose="evaluation" if is_test else "training",
         offers=offers,
+        annotator=annotator,
         holds=tuple(choice.holds),
         model=_stage_check(change, choice.check, sent.stamp) if choice.check else None,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pal.formats.columns.labelled import write_columns
+from pal.formats.standoff.brat import write_notes
 from pal.formats.standoff.stamps import is_unedited
 from pal.formats.standoff.tools import TOOLS
 from pal.project.change import Change
@@ -20,7 +21,10 @@ class Dispatch:
     files: list[Path]
 
 
-def stage_batch(change: Change, tool: str, offers: Sequence[Offer]) -> Dispatch:
+def stage_batch(
+    change: Change, tool: str, offers: Sequence[Offer], notes: Sequence[str] = ()
+) -> Dispatch:
+    """`notes` are for BRAT, one for each span in turn."""
     project, settings = change.project, change.project.settings
     stamp = project.new_stamp(change.contents.ledger.batches)
     sentences = [offer.sentence for offer in offers]
@@ -28,7 +32,7 @@ def stage_batch(change: Change, tool: str, offers: Sequence[Offer]) -> Dispatch:
     columns = project.column_file(project.tolabel_dir, f"tolabel_{stamp}")
     files = {columns: write_columns(sentences, settings.style)}
     for name, content in TOOLS[tool].write(sentences, types, stamp).items():
-        files[project.tolabel_dir / name] = content
+        files[project.tolabel_dir / name] = content + write_notes(notes) * name.endswith(".ann")
     for path, content in files.items():
         change.write(path, content)
     stage_configuration(change, types, tool)

@@ -11,6 +11,7 @@ from pal.project.contents import Contents
 from pal.project.events import Imported
 from pal.project.labelled import Labelled
 from pal.project.monitoring import read_checks
+from pal.project.overlap import Overlap
 from pal.project.register import DROPPED, HELD
 from pal.text.sentences import Sentence, count_tokens
 
@@ -69,6 +70,19 @@ def _size(labelled: Labelled, types: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def team_counts(contents: Contents) -> dict[str, int]:
+    """Of labelled sentences."""
+    doubled = [case for case in contents.cases.values() if len(case.versions) > 1]
+    differing = (case for case in doubled if len({own.marks for own in case.versions}) > 1)
+    return {
+        "doubled": len(doubled),
+        "awaiting_second": len(Overlap(contents)),
+        "disputed": len(contents.disputes),
+        "with_majority": sum(case.majority is not None for case in contents.disputes.values()),
+        "settled": sum(not case.is_open and bool(case.judgement.settles) for case in differing),
+    }
+
+
 def status(contents: Contents) -> dict[str, Any]:
     project, ledger, register = contents.project, contents.ledger, contents.register
     copies = project.pool_copies()
@@ -89,6 +103,7 @@ def status(contents: Contents) -> dict[str, Any]:
         "skipped": len(ledger.skipped),
         "flagged": len({id_ for id_, _ in ledger.flags if ids.is_bare(id_) or library.has(id_)}),
         "marked_phrases": sum(len(own.marks) for own in ledger.unread_phrases),
+        **team_counts(contents),
         "deleted": register.count(DROPPED),
         "documents": len({(head.name, head.key) for _, head in contents.library.heads}),
         "pool_copies": {"files": len(copies), "bytes": sum(path.stat().st_size for path in copies)},

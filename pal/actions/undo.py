@@ -31,6 +31,7 @@ _KINDS: dict[type[Event], str] = {
     events.Sent: "round",
     events.Imported: "import",
     events.Retyped: "change of types",
+    events.Adjudicated: "acceptance of majorities",
     events.Removed: "removal",
 }
 
@@ -101,20 +102,27 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
             yield f"{root / name} {state}, so the project has the only copy of that work."
     own = {judgement.slot for judgement in event.judgements}
     others = [judgement for slot, judgement in ledger.standing.items() if slot not in own]
+    in_force = ledger.in_force(Event)
+    later = in_force[in_force.index(event) + 1 :]
+    seconded = {o.id for e in later for o in e.opinions if ledger.opinions.get(o.voice)}
+    if count := len(seconded.intersection(id_ for id_, _ in own)):
+        yield f"Of its sentences, {count:,} have been annotated by someone else since."
+    keys = {opinion.key for opinion in event.opinions}
+    if count := sum(not keys.isdisjoint(judgement.settles) for judgement in others):
+        yield f"Of its sentences, {count:,} have been adjudicated or corrected since."
     if isinstance(event, events.Sent):
         batch = ledger.batches[event.stamp]
-        sent = {offer.id for offer in batch.offers if not offer.revises}
+        sent = {offer.id for offer in batch.offers if not (offer.revises or offer.is_second)}
         if batch.is_imported or batch.answers or any(j.id in sent for j in others):
             yield f"{batch.name} has sentences in {batch.destination(contents.project)}."
     elif isinstance(event, events.Added):
         texts = _texts_only_in(contents, event)
         if count := sum(ids.stem(ref.id) in texts for ref in (*others, *ledger.unread_phrases)):
             yield f"Of the sentences of its documents, {count:,} have been answered since."
-    elif isinstance(event, events.Retyped):
-        in_force = ledger.in_force(Event)
-        later = in_force[in_force.index(event) + 1 :]
-        if any(own.judgements or isinstance(own, events.Marked) for own in later):
-            yield "Sentences have been labelled since, with the types as they are now."
+    elif isinstance(event, events.Retyped) and any(
+        own.judgements or own.opinions or isinstance(own, events.Marked) for own in later
+    ):
+        yield "Sentences have been labelled since, with the types as they are now."
 
 
 def _texts_only_in(contents: Contents, event: events.Added) -> set[str]:

@@ -1,28 +1,85 @@
-"""Compare two annotators' versions of the same sentences.
+"""Measure how well the project's annotators agree, or compare two annotated files.
 
-Each version is an annotated file of any format that pal add reads, or a folder of them. It needs no
-project.
+A and B may have any format that pal add reads, or be folders of such files. They need no project.
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pal.cli.common import add_reading_arguments, optional_project, reader_for
-from pal.cli.output import say, say_json, say_notes, say_table
-from pal.errors import counted
+from pal.cli.common import add_reading_arguments, open_project, optional_project, reader_for
+from pal.cli.output import say, say_files, say_json, say_notes, say_table
+from pal.errors import PalError, counted
 from pal.text.tags import TagStyle
 
-EXAMPLE = "pal agreement first_pass/ second_pass/"
+EXAMPLE = "pal agreement --json"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("first", type=Path, metavar="A")
-    parser.add_argument("second", type=Path, metavar="B")
+    parser.add_argument("first", type=Path, nargs="?", metavar="A")
+    parser.add_argument("second", type=Path, nargs="?", metavar="B")
     add_reading_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--batch", action="store_true", help="write the open disagreements as a batch for BRAT")
+    add("--accept-majority", action="store_true", help="settle those that have a majority")
+    parser.add_argument(
+        "--annotator", metavar="NAME", help="who accepts (default: your login name)"
+    )
 
 
 def run(options: Namespace) -> None:
+    settles = options.batch or options.accept_majority
+    if options.first and (settles or not options.second):
+        raise PalError("Give two files to compare, or none to work on the project's annotators.")
+    (_compare if options.first else _settle if settles else _measure)(options)
+
+
+def _measure(options: Namespace) -> None:
+    from pal.actions.agreement import agreement
+    from pal.actions.agreement_tables import details, open_work, summary
+    from pal.project.access import snapshot
+
+    project = open_project(options)
+    facts = agreement(snapshot(project))
+    if options.json:
+        say_json(facts | {"notes": project.notes})
+        return
+    if facts["sentences"]:
+        people = counted(len(facts["annotators"]), "annotator")
+        say(f"Two or more of {people} have annotated {counted(facts['sentences'], 'sentence')}.")
+        for table in (summary(facts), *details(facts)):
+            say()
+            say_table(table)
+        say()
+    else:
+        say(
+            "No sentence has two annotators yet. Set overlap in settings.py, or bring in a second "
+            "version with: pal import --annotator NAME"
+        )
+    say_notes([*facts["caveats"], *(own for own in project.notes if "pal agreement" not in own)])
+    for line in open_work(facts):
+        say(line)
+
+
+def _settle(options: Namespace) -> None:
+    from pal.actions.settling import accept_majorities, send_disputes
+    from pal.project.annotators import clean, login_name
+
+    project = open_project(options)
+    if options.batch:
+        sent = send_disputes(project, project.settings.nr_of_samples)
+        say_files(sent.files)
+        say(
+            "Each disagreement is a DISPUTED span, with the versions in its note. Replace it with "
+            "what is right, and run: pal import --annotator NAME"
+        )
+    else:
+        settled, left = accept_majorities(project, clean(options.annotator or login_name()))
+        say(f"Settled by majority: {counted(settled, 'sentence')}. Still in dispute: {left:,}.")
+    say_notes([own for own in project.notes if "pal agreement" not in own])
+
+
+def _compare(options: Namespace) -> None:
     from pal.evaluation.agreement import pair_up, read_versions
     from pal.evaluation.assessment import assess, differences
 
@@ -42,6 +99,7 @@ def run(options: Namespace) -> None:
     ]
     if options.json:
         counts = {"sentences": len(pairs), "only_in_a": only[0], "only_in_b": only[1]}
+        counts |= {"f1": result.overall.as_json()["f1"]}
         say_json(
             counts | result.as_json() | {"disagreements": disputes, "notes": reader.findings.notes}
         )

@@ -19,24 +19,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--predictions", action="store_true", help="add the rest of the text, marked as predicted"
     )
+    parser.add_argument(
+        "--annotator", metavar="NAME", help="this person's own version, and not the settled corpus"
+    )
 
 
 def run(options: Namespace) -> None:
     from pal.actions import export
     from pal.actions.outputs import check_output, write_output
     from pal.formats.corpora import FORMATS, Target
+    from pal.project import annotators
     from pal.project.access import snapshot
     from pal.project.resources import train_model
 
     project, form = open_project(options), FORMATS[options.format]
-    output = options.output or project.root / "export" / f"corpus{form.suffix}"
+    if options.annotator and options.predictions:
+        raise PalError("An annotator's own version has no predictions. Leave one option out.")
+    whose = f"_{annotators.in_file_name(options.annotator)}" if options.annotator else ""
+    output = options.output or project.root / "export" / f"corpus{whose}{form.suffix}"
     check_output(project, output, options.overwrite)
     contents = snapshot(project)
     parts = (contents.labelled, contents.held, contents.evaluation)
-    checked = [contents.listed.respell(own.sentence) for part in parts for own in part.judgements]
+    name = annotators.among(options.annotator, contents.ledger.annotators) if whose else None
+    labels = (label for part in parts for label in part.judgements)
+    versions = (own for label in labels for own in export.versions_of(contents, label, name))
+    checked = [contents.listed.respell(own.sentence) for own in versions]
+    disputed = 0 if whose else len(contents.disputes)
     if not checked and options.format != "documents":
-        raise PalError("There is nothing to export: no sentence has been labelled yet.")
-    texts = export.gather(contents, options.predictions or options.format == "documents")
+        why = (
+            "every labelled sentence is in dispute"
+            if disputed
+            else "no sentence has been labelled yet"
+        )
+        raise PalError(f"There is nothing to export: {why}.")
+    texts = export.gather(contents, options.predictions or options.format == "documents", name)
     if options.predictions:
         texts = export.with_predictions(texts, train_model(contents))
     counts: Counter[str] = Counter()
@@ -48,6 +64,8 @@ def run(options: Namespace) -> None:
     kinds = ("checked", "test", "held_out", "predicted")
     sizes = [f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in kinds if counts[kind]]
     say(f"Exported sentences: {', '.join(sizes) or 'none checked'}.")
+    if disputed:
+        say(f"Not exported as checked, as annotators disagree: {counted(disputed, 'sentence')}.")
     if counts["unchecked"] and options.format == "brat":
         say(
             f"Unchecked spans cover the other {counted(counts['unchecked'], 'sentence')} of "

@@ -24,9 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_reading_arguments(parser)
     parser.add_argument(
+        "--annotator",
+        metavar="NAME",
+        help="whose work it is, to be kept beside others' (default: as the file or batch says)",
+    )
+    parser.add_argument(
         "--replace",
         action="store_true",
-        help="take a newer correction of an imported batch, and keep the old file in replaced/",
+        help="take this annotator's newer correction, and keep the old file in replaced/",
     )
     parser.add_argument(
         "--purpose",
@@ -43,11 +48,18 @@ def run(options: Namespace) -> None:
     if not path.parent.exists() and (project.root / path).parent.exists():
         path = project.root / path
     reader = reader_for(options, project.settings.style, project.settings.types)
-    for result in import_annotated(project, reader, path, options.replace, options.purpose):
+    how = options.replace, options.purpose, options.annotator
+    results = import_annotated(project, reader, path, *how)
+    is_team = options.annotator or any(own.beside for own in results)
+    for result in results:
+        whose = f" by {result.annotator}" if is_team else ""
+        where = "" if 0 < result.beside == len(result.sentences) else f" into {result.target}"
         say(
             f"Imported {counted(len(result.sentences), 'sentence')} with "
-            f"{chunk_counts(count_chunks(result.sentences))} into {result.target}."
+            f"{chunk_counts(count_chunks(result.sentences))}{whose}{where}."
         )
+        if result.beside:
+            say(f"  Kept beside another's version: {counted(result.beside, 'sentence')}.")
         if result.edits is not None:
             say(
                 "  Pre-annotations: "
@@ -55,4 +67,5 @@ def run(options: Namespace) -> None:
                 + "."
             )
     say_notes(project.notes)
-    say(f"Next, run:\n  {command_line(project, 'select')}")
+    following = "agreement" if any(own.beside for own in results) else "select"
+    say(f"Next, run:\n  {command_line(project, following)}")

@@ -29,6 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="draw a test set of at least N sentences from random documents, and hold those out",
     )
+    parser.add_argument(
+        "--annotator", metavar="NAME", help="who the batch is for (default: your login name)"
+    )
     common.add_tool_argument(parser)
     common.add_scheduler_argument(parser)
 
@@ -38,7 +41,12 @@ def run(options: Namespace) -> None:
 
     project = common.open_project(options)
     result = run_round(
-        project, not options.no_preannotation, options.format, options.evaluation, options.scheduler
+        project,
+        not options.no_preannotation,
+        options.format,
+        options.evaluation,
+        options.scheduler,
+        options.annotator,
     )
     batch = result.sent.sentences
     say(

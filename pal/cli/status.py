@@ -30,6 +30,9 @@ def run(options: Namespace) -> None:
         )
     for title, key, why in (
         ("Held out", "held_out", ", the rest of the test set's documents"),
+        ("Doubled", "doubled", " with two or more annotators; see pal agreement"),
+        ("Awaiting", "awaiting_second", " that a second annotator has yet to do"),
+        ("Disputed", "disputed", "; settle them with pal annotate --mode adjudicate"),
         ("Skipped", "skipped", ""),
         ("Deleted", "deleted", " of documents, taken out of the pool by hand"),
         ("Flagged", "flagged", ", under Find on the annotation page"),

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
 
+from pal.evaluation.bootstrap import FEWEST_UNITS, interval, resample
 from pal.text.corpus import Array
 from pal.text.scores import Score, comparable, score_by_type, unjudged
 from pal.text.sentences import Sentence, Span
 
-RESAMPLES = 1_000
-# An interval needs chunks in so many units. On samples of bc5cdr, the 95% interval held the true F1
-# 93% of the time with 5 documents, 89% with 4, 76% with 3 and 52% with 2.
-FEWEST_UNITS = 5
 _MEASURES = ("precision", "recall", "f1")
 
 
@@ -75,12 +71,7 @@ def assess(
     """
     names = sorted({*types, *score_by_type(gold, predicted)})
     counts = _counts_by_unit(gold, predicted, names)
-    units = len(counts)
-    rng = np.random.default_rng(0)
-    draws = (
-        np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)
-    )
-    resampled = np.array([np.tensordot(times, counts, 1) for times in draws])
+    units, resampled = len(counts), resample(counts)
     unchecked = Counter(type_ for sentence in gold for type_ in sentence.unknown)
     by_type = {
         name: _estimate(counts[:, n], resampled[:, n], len(gold) - unchecked[name], symmetric)
@@ -124,19 +115,13 @@ def _estimate(counts: Array, resampled: Array, sentences: int, symmetric: bool) 
 
 
 def _intervals(resampled: Array, units: int) -> dict[str, tuple[float, float]]:
-    """Percentiles, widened as Student's t widens a normal interval: few units vary too little."""
-    tail = ndtr(stdtrit(units - 1, 0.025) * np.sqrt(units / (units - 1)))
     scores = [Score(*row) for row in resampled.tolist()]
     samples = {
         "precision": [score.precision for score in scores if score.predicted],
         "recall": [score.recall for score in scores if score.gold],
         "f1": [score.f1 for score in scores],
     }
-    return {
-        measure: (float(np.quantile(values, tail)), float(np.quantile(values, 1 - tail)))
-        for measure, values in samples.items()
-        if values
-    }
+    return {measure: interval(values, units) for measure, values in samples.items() if values}
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def plot_curves(curves: Sequence[Curve], full_data: Mapping[str, float]) -> byte
 
 def plot_lines(
     x: Sequence[int], lines: Mapping[str, Sequence[float | None]], x_name: str, y_name: str
-) -> bytes:
+) -> Figure:
     """Shares, drawn as per cent. None leaves a gap."""
     figure = Figure(figsize=(8, 3.4), layout="constrained")
     axes = figure.subplots()
@@ -53,7 +53,7 @@ def plot_lines(
     style(axes, x_name, y_name)
     axes.set(ylim=(0, 100), xlim=(0, None))
     axes.legend(frameon=False)
-    return as_image(figure, "svg")
+    return figure
 
 
 def as_image(figure: Figure, format_: str) -> bytes:

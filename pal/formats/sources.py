@@ -30,3 +30,4 @@ class Source:
     fields: dict[str, Any] = field(default_factory=dict)  # a table row's other columns
     loose: bool = False  # tokens with no document marks, so perhaps no one document
     batch: str = ""  # the stamp that PAL gave a task, if it is a sentence of a batch
+    annotator: str = ""  # whose version it is, if the file says

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pal.text.corpus import Array, ranges
+from pal.text.corpus import Array, ranges, starts_of
 from pal.text.sentences import Sentence, Span
 
 
@@ -83,7 +83,10 @@ class States:
         unchecked = np.zeros((len(sentences), len(self.types)), bool)
         for column, type_ in zip(unchecked.T, self.types, strict=True):
             column[:] = [type_ in sentence.unknown for sentence in sentences]
-        unknown = np.repeat(unchecked, list(map(len, sentences)), axis=0)
+        unknown = np.repeat(unchecked, lengths := list(map(len, sentences)), axis=0)
+        for sentence, first in zip(sentences, starts_of(lengths).tolist(), strict=False):
+            for start, end in sentence.disputed:
+                unknown[first + start : first + end] = True
         if unknown.any():
             unknown[self.encode(sentences) > 0] = False
         return unknown

@@ -17,6 +17,7 @@ from pal.project.contents import Contents
 from pal.project.folders import Project
 from pal.project.ledger import read_ledger
 from pal.project.library import Library
+from pal.project.merging import fold_copies
 from pal.project.migration.convert import migrate
 from pal.project.pool import Pool
 from pal.project.reconcile.batches import read_unrecorded
@@ -40,7 +41,8 @@ def read_contents(project: Project) -> Contents:
         folders.pool_file = _load_pool(project)
         pool = Pool(folders.corpus, pool.register)
     contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
-    return read_contents(project) if withdrawal.catch_up(contents, is_merged) else contents
+    is_changed = withdrawal.catch_up(contents, is_merged) or fold_copies(contents)
+    return read_contents(project) if is_changed else contents
 
 
 def snapshot(project: Project) -> Contents:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from pal.errors import PalError, counted
 from pal.formats.columns.pool import PoolFile
 from pal.project import ids
-from pal.project.events import Ref, Retyped, Slot
+from pal.project.cases import Case, case_of
+from pal.project.events import Judgement, Ref, Retyped, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
 from pal.project.ledger import Ledger
@@ -22,7 +24,6 @@ from pal.project.shelves import Filing, Shelf
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens
 
-_DISPUTES_LISTED = 5
 # Sentences with only a phrase marked show nothing of what is outside a chunk, so they are few.
 _SENTENCES_FOR_PHRASE = 3
 
@@ -79,7 +80,7 @@ class Contents:
         project, standing, held = self.project, self.ledger.standing, self.register.held_ids
         listings = [ListedLabels(project.settings) for _ in range(2)]
         parts = _Parts(*(Labelled(ignored=listings[n].ignored) for n in (0, 1, 0)))
-        passed_over, disputed = self._second_opinions(listings[0])
+        passed_over, disputes = self.spare_slots, self.disputes
         for shelf in self.shelves:
             listed, marks = listings[shelf.is_test], shelf.file.documents
             for number, slot in enumerate(shelf.slots):
@@ -87,14 +88,17 @@ class Contents:
                     continue
                 judgement, sentence = standing[slot], listed.keep(shelf.file.sentences[number])
                 unknown = listed.unknown(judgement.types)
-                if doubted := disputed.get(slot[0]):
-                    sentence, unknown = sentence.only(listed.types - doubted), unknown | doubted
                 if not ids.is_bare(slot[0]):
                     group = self.library.unit(ids.stem(slot[0]))
                 else:
                     group = f"{shelf.name} {marks[number]}" if marks else ""
                 if unknown or group:
                     sentence = Sentence(sentence.tokens, sentence.spans, unknown, group)
+                if case := disputes.get(slot[0]):
+                    sentence = replace(sentence, disputed=case.disputed_tokens)
+                    sentence = sentence.with_spans(
+                        filterfalse(sentence.is_disputed, sentence.spans)
+                    )
                 part = parts[1 if shelf.is_test else 2 if slot[0] in held else 0]
                 part.sentences.append(sentence)
                 part.judgements.append(judgement)
@@ -105,33 +109,36 @@ class Contents:
         project.notes.extend(self._notes(parts))
         return parts
 
-    def _second_opinions(self, listed: ListedLabels) -> tuple[set[Slot], dict[str, frozenset[str]]]:
-        """Of sentences that were labelled twice: the slots not counted, and the types in dispute.
-
-        The last in the files counts, and so the test set's.
-        """
-        ledger, copies = self.ledger, defaultdict(list)
-        twice = {id_ for id_, count in ledger.labelled.items() if count > 1}
+    @cached_property
+    def spare_slots(self) -> set[Slot]:
+        """The further copies of sentences that two clones have labelled. A test set's is kept."""
+        twice = {id_ for id_, count in self.ledger.labelled.items() if count > 1}
+        copies = defaultdict(list)
         for shelf in self.shelves if twice else ():
-            for number, slot in enumerate(shelf.slots):
+            for slot in shelf.slots:
                 if slot[0] in twice:
-                    copies[slot[0]].append((slot, shelf.file, number))
-        disputed: dict[str, frozenset[str]] = {}
-        for id_, own in copies.items():
-            versions = [set(ledger.standing[slot].spans) for slot, _, _ in own]
-            if differing := set.union(*versions) - set.intersection(*versions):
-                disputed[id_] = listed.types & {listed.listed(span.type) for span in differing}
-                if len(disputed) <= _DISPUTES_LISTED:
-                    places = (f"{file.path}, line {file.lines[n]}" for _, file, n in own)
-                    self.project.notes.append(
-                        f"One sentence is labelled differently in {' and '.join(places)}."
-                    )
-        if disputed:
-            self.project.notes.append(
-                f"Labelled twice and differently: {counted(len(disputed), 'sentence')}. The types "
-                "in dispute count as unchecked there until one copy is corrected or deleted."
-            )
-        return {slot for own in copies.values() for slot, _, _ in own[:-1]}, disputed
+                    rank = not shelf.is_test, not self.ledger.standing[slot].settles, slot
+                    copies[slot[0]].append(rank)
+        return {slot for own in copies.values() for *_, slot in sorted(own)[1:]}
+
+    def case(self, judgement: Judgement) -> Case:
+        return case_of(judgement, self.ledger, self.listed.spelt)
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        """The labelled sentences that have more to them than the files show, by id."""
+        ledger, spare = self.ledger, self.spare_slots
+        shelves = self.shelves if ledger.opinions or spare else ()
+        return {
+            slot[0]: self.case(ledger.standing[slot])
+            for shelf in shelves
+            for slot in shelf.slots
+            if slot not in spare and (ledger.opinions.on(slot[0]) or ledger.labelled[slot[0]] > 1)
+        }
+
+    @cached_property
+    def disputes(self) -> dict[str, Case]:
+        return {id_: case for id_, case in self.cases.items() if case.is_open}
 
     def _notes(self, parts: _Parts) -> list[str]:
         notes = []
@@ -142,6 +149,11 @@ class Contents:
                 notes.append(
                     f"The type {type_} is newer than {count}, where it counts as unknown. "
                     "Review them with: pal check --new-types --batch"
+                )
+            if disputed := sum(bool(sentence.disputed) for sentence in part.sentences):
+                notes.append(
+                    f"Annotators disagree in {counted(disputed, noun)}. Until that is settled, "
+                    "those places are neither learnt from nor scored. See: pal agreement"
                 )
         renamed = {old: e.new for e in self.ledger.in_force(Retyped) for old in e.old if e.new}
         for old, new in renamed.items():

@@ -16,8 +16,15 @@ from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Span, Tokens
 
 # A judgement is known by its sentence and the file that it was first written to. A later one with
-# the same slot revises it. Two slots for one sentence are two opinions, as after a merge.
+# the same slot revises it. A sentence has two slots only until a merge has been tidied up.
 Slot = tuple[str, str]
+
+# An opinion is an annotator's own version of a sentence for which the files have someone else's.
+# It is known by its sentence and its annotator.
+Voice = tuple[str, str]
+
+# How many people the overlap plan meant to annotate a sentence. Empty if there was no plan.
+Plan = Literal["", "once", "twice"]
 
 # A review holds labelled sentences. A batch whose record was lost may be of unknown purpose.
 Purpose = Literal["training", "evaluation", "review", "unknown"]
@@ -64,8 +71,17 @@ class Judgement(Ref, frozen=True, gc=False):
     file: str = ""  # empty for a sentence that was skipped
     spans: tuple[Span, ...] = ()  # on its tokens, which are cut wherever a mark begins or ends
     types: tuple[str, ...] = ()  # those that were looked for
-    source: Literal["file", "hand", "import", "page", "review"] = "file"
+    source: Literal["file", "hand", "import", "page", "review", "adjudication"] = "file"
     annotator: str = ""
+    prompted: bool = False  # it began from a pre-annotation
+    plan: Plan = ""
+    key: str = ""  # of an opinion
+    # If it corrects others' work, it is nobody's own version. These opinions no longer contest it.
+    settles: tuple[str, ...] = ()
+
+    @property
+    def voice(self) -> Voice:
+        return self.id, self.annotator
 
     @property
     def slot(self) -> Slot:
@@ -82,6 +98,9 @@ class Offer(Ref, frozen=True, gc=False):
     spans: tuple[Span, ...] = ()  # as pre-annotated
     revises: tuple[Slot, ...] = ()  # if it was labelled already: each copy that an answer corrects
     before: tuple[Span, ...] = ()  # how those were labelled
+    settles: tuple[str, ...] = ()  # if it is out for adjudication: the opinions that are shown
+    plan: Plan = ""
+    is_second: bool = False  # someone has annotated it, and this is for another to do so
 
     @property
     def sentence(self) -> Sentence:
@@ -102,6 +121,8 @@ class Layer(Struct, frozen=True, omit_defaults=True):
     sentences: tuple[str, ...]  # the ids of those that its extras' pieces number
     extras: tuple[Extra, ...]
     relations: tuple[Relation, ...] = ()
+    annotator: str = ""
+    opinions: tuple[int, ...] = ()  # those of its sentences for which the files have another's work
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
@@ -132,6 +153,8 @@ class Event(
 
     judgements: tuple[Judgement, ...] = ()
     withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
+    opinions: tuple[Judgement, ...] = ()  # which are in no column file
+    retracted: tuple[Voice, ...] = ()  # opinions that no longer stand
     recut: tuple[str, ...] = ()  # sentences that were split, joined or respelt into others
     layers: tuple[Layer, ...] = ()
     holds: tuple[Hold, ...] = ()
@@ -165,6 +188,8 @@ class Sent(Event, frozen=True, kw_only=True):
     model: ModelFigures | None = None
     found: bool = False  # in the tolabel folder, as the original PAL leaves one: not to be undone
     done: bool = False  # and labelled by then
+    annotator: str = ""  # that it is meant for, if anyone
+    cover: str = ""  # in a review of disagreements, the type of the spans that show them
 
 
 class Part(Struct, frozen=True):
@@ -176,6 +201,9 @@ class Part(Struct, frozen=True):
     digest: str  # of its sentences and their spans
     text_digest: str
     edits: dict[str, int] | None  # what became of the pre-annotations
+    annotator: str = ""
+    is_named: bool = False  # by the user or the file, and not just by who was logged in
+    version_of: str = ""  # the batch's or document's name, if its own has the annotator's in it
 
 
 class Imported(Event, frozen=True, kw_only=True):
@@ -201,10 +229,10 @@ class Answer(OnPage, frozen=True, kw_only=True):
     """A sentence was answered. A later one with the same id replaces an earlier one."""
 
     id: str
-    mode: str  # choose, correct, plain, document or revise
+    mode: str  # choose, correct, plain, overlap, document, revise or adjudicate
     seconds: float
     status: Status
-    choice: str | None  # the model's "first" or "second" tagging, or "neither"
+    choice: str | None  # the model's "first" or "second", a "version", the "majority" or "neither"
     level: float  # of difficulty, after this event
     sentence: str  # its id
     tokens: Tokens
@@ -267,6 +295,10 @@ class Retyped(Event, frozen=True, kw_only=True):
         return (*others, self.new) if self.new and looked else others
 
 
+class Adjudicated(Event, frozen=True, kw_only=True):
+    """Disagreements were settled as the majority had them."""
+
+
 class Undone(Event, frozen=True, kw_only=True):
     """An earlier event no longer counts. It stays in the ledger, with all its judgements."""
 
@@ -280,4 +312,16 @@ class Removed(Event, frozen=True, kw_only=True):
     sentences: tuple[str, ...]  # the keys of the characters of those that no other document has
 
 
-AnyEvent = Added | Sent | Imported | Answer | Marked | Flagged | Edited | Retyped | Undone | Removed
+AnyEvent = (
+    Added
+    | Sent
+    | Imported
+    | Answer
+    | Marked
+    | Flagged
+    | Edited
+    | Retyped
+    | Adjudicated
+    | Undone
+    | Removed
+)

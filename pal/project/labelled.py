@@ -60,6 +60,9 @@ class ListedLabels:
         """The type as the settings spell it, if they have it."""
         return self.spelling.get(type_) or self.spelling.get(type_.casefold())
 
+    def spelt(self, type_: str) -> str:
+        return self.listed(type_) or type_
+
     def unknown(self, looked_for: tuple[str, ...]) -> frozenset[str]:
         """The listed types that are not among these."""
         if looked_for not in self._unknown:
@@ -68,9 +71,7 @@ class ListedLabels:
 
     def respell(self, sentence: Sentence) -> Sentence:
         """With every chunk kept, and the listed types spelt as they are listed."""
-        return sentence.with_spans(
-            s._replace(type=self.listed(s.type) or s.type) for s in sentence.spans
-        )
+        return sentence.with_spans(s._replace(type=self.spelt(s.type)) for s in sentence.spans)
 
     def keep(self, sentence: Sentence) -> Sentence:
         if self._whole.issuperset([span.type for span in sentence.spans]):

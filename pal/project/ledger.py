@@ -14,6 +14,8 @@ from msgspec.structs import force_setattr, replace
 from pal.project import events, ids
 from pal.project.events import Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
 from pal.project.folders import Project
+from pal.project.opinions import Opinions
+from pal.project.overruling import keeping_versions
 from pal.project.store import records
 from pal.text.sentences import Sentence
 
@@ -88,6 +90,10 @@ class Ledger:
         self.dropped: set[str] = set()
         self.repooled: set[str] = set()  # what may have been in the pool with other tokens
         self.labelled: Counter[str] = Counter()  # judgements of each sentence
+        self._files: dict[str, tuple[str, ...]] = {}  # of those judgements
+        self.opinions = Opinions(self.labelled)
+        self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
+        self.annotators: dict[str, None] = {}  # every name on record, oldest first
         self._out: set[str] | None = None
         for event in self.events:
             if event.key not in self.undone:
@@ -100,7 +106,7 @@ class Ledger:
     def append(self, event: E, types: tuple[str, ...]) -> E:
         """Date and number an event, and take in what it says. `Change` writes it."""
         event = replace(
-            event,
+            keeping_versions(event, self.standing, self.opinions),
             format=records.FORMAT,
             key=token_hex(8),
             number=self.events[-1].number + 1 if self.events else 1,
@@ -123,6 +129,13 @@ class Ledger:
         if isinstance(event, Answer) and event.step:
             slots = (*event.withdrawn, *(judgement.slot for judgement in event.judgements))
             self.displaced[event.key] = list(filter(None, map(self.standing.get, slots)))
+            if voices := (*event.retracted, *(opinion.voice for opinion in event.opinions)):
+                found = filter(None, map(self.opinions.get, voices))
+                self.displaced_opinions[event.key] = list(found)
+        self.opinions.apply(event)
+        self.annotators.update((own.annotator, None) for own in event.opinions)
+        if isinstance(event, events.OnPage):
+            self.annotators[event.annotator] = None
         for slot in event.withdrawn:
             self._withdraw(slot)
         for id_ in event.recut:
@@ -156,6 +169,8 @@ class Ledger:
             slot = judgement.id, judgement.file
             if judgement.file and slot not in self.standing:
                 self.labelled[judgement.id] = self.labelled.get(judgement.id, 0) + 1
+                self._files[judgement.id] = (*self._files.get(judgement.id, ()), judgement.file)
+            self.annotators[judgement.annotator] = None
             self.standing[slot] = judgement
 
     def _know(self, refs: Iterable[Ref]) -> None:
@@ -172,11 +187,12 @@ class Ledger:
             self.repooled.add(judgement.id)
             if judgement.file:
                 self.labelled[judgement.id] -= 1
+                self._files[slot[0]] = tuple(own for own in self._files[slot[0]] if own != slot[1])
                 if not self.labelled[judgement.id]:
-                    del self.labelled[judgement.id]
+                    del self.labelled[judgement.id], self._files[judgement.id]
 
     def _send(self, event: events.Sent) -> Batch:
-        self._know(offer for offer in event.offers if not offer.revises)
+        self._know(offer for offer in event.offers if not (offer.revises or offer.is_second))
         return self.batches.setdefault(event.stamp, Batch(event, is_imported=event.done))
 
     def _answer(self, answer: Answer) -> None:
@@ -207,6 +223,7 @@ class Ledger:
 
         for judgements in (self.standing, self.withdrawn):
             judgements.update({slot: retyped(old) for slot, old in judgements.items()})
+        self.opinions.change_each(retyped)
         self.overwritten = {id_: list(map(retyped, own)) for id_, own in self.overwritten.items()}
         self.phrases = {
             id_: replace(own, marks=event.spans(own.marks)) for id_, own in self.phrases.items()
@@ -245,6 +262,15 @@ class Ledger:
     def is_judged(self, id_: str) -> bool:
         return id_ in self.labelled or (id_, "") in self.standing
 
+    def labels(self, id_: str) -> list[Judgement]:
+        """The sentence's judgement in the files or, just after a merge, each of them."""
+        return [self.standing[id_, file] for file in self._files.get(id_, ())]
+
+    def authors(self, id_: str) -> set[str]:
+        """Who has a version of their own of a labelled sentence."""
+        own = [judgement for judgement in self.labels(id_) if not judgement.settles]
+        return {judgement.annotator for judgement in (*own, *self.opinions.on(id_))}
+
     def is_recut(self, id_: str) -> bool:
         """Whether a sentence that was on record has since been split or joined into others."""
         return id_ not in self.placed and not ids.is_bare(id_)
@@ -255,17 +281,26 @@ class Ledger:
             return []
         unanswered = (offer for offer in batch.offers if offer.id not in batch.answers)
         if batch.purpose == "review":
-            return [o for o in unanswered if any(slot in self.standing for slot in o.revises)]
-        return [o for o in unanswered if not self.is_judged(o.id) and not self.is_recut(o.id)]
+            return list(filter(self._is_unreviewed, unanswered))
+        return list(filter(self._is_unannotated, unanswered))
+
+    def _is_unreviewed(self, offer: Offer) -> bool:
+        copies = filter(None, map(self.standing.get, offer.revises))
+        return any(not offer.settles or set(offer.settles) - set(own.settles) for own in copies)
+
+    def _is_unannotated(self, offer: Offer) -> bool:
+        if offer.is_second:
+            return offer.id in self.labelled and len(self.authors(offer.id)) < 2
+        return not self.is_judged(offer.id) and not self.is_recut(offer.id)
 
     @property
     def open_batches(self) -> list[Batch]:
         return [batch for batch in self.batches.values() if self.remaining(batch)]
 
     def waiting(self, *purposes: Purpose) -> list[Offer]:
-        """What the batches of these kinds are still waiting for."""
+        """What the batches of these kinds are still waiting for, less second versions."""
         batches = (batch for batch in self.batches.values() if batch.purpose in purposes)
-        return [offer for batch in batches for offer in self.remaining(batch)]
+        return [offer for own in batches for offer in self.remaining(own) if not offer.is_second]
 
     @property
     def out(self) -> set[str]:

@@ -78,7 +78,7 @@ def catch_up(contents: Contents, is_merged: bool) -> bool:
         and (path := event_path(project, own)).exists()
         and path.stat().st_mtime_ns > began
     ]
-    traces = [ref for id_, ref in ledger.placed.items() if ids.stem(id_) in texts]
+    traces = [r for r in (*ledger.placed.values(), *ledger.opinions) if ids.stem(r.id) in texts]
     is_news = bool(new or traces)
     if not is_news and not is_merged:
         return False
@@ -132,6 +132,8 @@ class _Eraser:
     def _without(self, old: Event) -> Event:
         left_bare = tuple(pair for pair in old.left_bare if not self._is_theirs(pair[1]))
         new = replace(old, judgements=self._others(old.judgements), left_bare=left_bare)
+        retracted = (voice for voice in old.retracted if ids.stem(voice[0]) not in self.texts)
+        new = replace(new, opinions=self._others(old.opinions), retracted=tuple(retracted))
         layers = (layer for layer in old.layers if not self._is_all_theirs(layer.sentences))
         withdrawn = (slot for slot in old.withdrawn if ids.stem(slot[0]) not in self.texts)
         new = replace(new, layers=tuple(map(self._layer, layers)), withdrawn=tuple(withdrawn))

@@ -38,9 +38,11 @@ def unjudged(gold: Sentence, predicted: Sentence) -> list[Span]:
 
 
 def comparable(gold: Sentence, predicted: Sentence) -> tuple[set[Span], set[Span]]:
-    """The gold and the predicted chunks, less those that are of an unknown type or unjudged."""
+    """The gold and the predicted chunks, less the unknown, the unjudged and the disputed."""
     wanted = {span for span in gold.spans if span.type not in gold.unknown}
     guessed = {span for span in predicted.spans if span.type not in gold.unknown}
+    if gold.disputed:
+        guessed = {span for span in guessed if not gold.is_disputed(span)}
     return wanted.difference(unjudged(gold, predicted)), guessed
 
 

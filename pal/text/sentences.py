@@ -29,6 +29,8 @@ class Sentence:
     unknown: frozenset[str] = field(default=frozenset(), compare=False)
     # Its document or group, which a split keeps together. Empty if it stands alone.
     group: str = field(default="", compare=False)
+    # Runs of tokens that annotators disagree about, so that they may hold any chunk or none.
+    disputed: tuple[tuple[int, int], ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if not self.tokens:
@@ -46,12 +48,16 @@ class Sentence:
         return " ".join(self.tokens[span.start : span.end])
 
     def with_spans(self, spans: Iterable[Span]) -> "Sentence":
-        return Sentence(self.tokens, tuple(sorted(spans)), self.unknown, self.group)
+        return Sentence(self.tokens, tuple(sorted(spans)), self.unknown, self.group, self.disputed)
 
     def plus(self, spans: Iterable[Span]) -> "Sentence":
         """With those of `spans` added that overlap none of its own."""
         free = (span for span in spans if not any(map(span.overlaps, self.spans)))
         return self.with_spans([*self.spans, *free])
+
+    def is_disputed(self, span: Span) -> bool:
+        """One that reaches outside a disputed run is wrong whoever is right."""
+        return any(start <= span.start and span.end <= end for start, end in self.disputed)
 
     def only(self, types: Collection[str]) -> "Sentence":
         return self.with_spans(span for span in self.spans if span.type in types)

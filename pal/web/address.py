@@ -1,50 +1,113 @@
-"""The page's port and secret. They are kept between runs in .pal, which git ignores."""
+"""The page's port, secret and personal links. They are kept in .pal, which git ignores."""
 
 import os
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
-from secrets import token_urlsafe
+from dataclasses import dataclass
+from secrets import compare_digest, token_urlsafe
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
-from pal.errors import PalError
+from pal.actions.page.people import Person
+from pal.errors import PalError, listed
+from pal.project.annotators import as_known
 from pal.project.folders import Project
 
+_Secret = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{32}$")]
 
-class _Address(msgspec.Struct):
+
+def _secret() -> str:
+    return token_urlsafe(24)
+
+
+class Link(msgspec.Struct, frozen=True):
+    person: Person
+    secret: _Secret
+
+
+class Address(msgspec.Struct, frozen=True):
     port: int
-    secret: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{32}$")]
+    secret: _Secret
     # A moved folder keeps its number, and one on a network drive its path. A copy keeps neither,
     # and must not answer the original's tabs.
     path: str
     number: int
+    base: str = ""  # what stands before a secret
+    links: tuple[Link, ...] = ()
+
+    def url(self, link: Link | None = None) -> str:
+        return f"{self.base}/{(link or self).secret}/"
+
+    def holder(self, secret: str) -> Person | None:
+        mine = (own for own in self.links if compare_digest(own.secret.encode(), secret.encode()))
+        return next((own.person for own in mine), None)
 
 
-def listen(project: Project, host: str, port: int | None, renew: bool) -> tuple[socket.socket, str]:
-    """A listening socket and the secret: those of the last run, unless told otherwise."""
+@dataclass(frozen=True)
+class LinkChanges:
+    annotators: Sequence[str] = ()
+    adjudicators: Sequence[str] = ()
+    revoked: Sequence[str] = ()
+
+    @property
+    def adds(self) -> bool:
+        return bool(self.annotators or self.adjudicators)
+
+    def made_to(self, links: Sequence[Link]) -> tuple[Link, ...]:
+        """Whoever has a link keeps it, unless it is revoked first."""
+        names = list(dict.fromkeys(own.person.name for own in links))
+        gone = {as_known(name, names) for name in self.revoked}
+        if unknown := sorted(gone.difference(names)):
+            holders = listed(names) or "nobody"
+            raise PalError(f"There is no link for {listed(unknown)}. Links are held by {holders}.")
+        found = {own.person: own for own in links if own.person.name not in gone}
+        for wanted, is_confined in ((self.annotators, True), (self.adjudicators, False)):
+            for name in wanted:
+                names.append(name := as_known(name, names))
+                person = Person(name, is_confined)
+                found.setdefault(person, Link(person, _secret()))
+        return tuple(found.values())
+
+
+def read_address(project: Project) -> Address | None:
     folder = project.state_dir.resolve()
-    path, number = str(folder), folder.stat().st_ino
-    old = None
     with suppress(OSError, ValueError):
-        old = msgspec.json.decode((folder / "address.json").read_bytes(), type=_Address)
-    if renew or (old and old.path != path and old.number != number):
-        old = None
-    try:
-        listener = _listener(host, old.port if old and port is None else port or 0)
-    except PalError:
-        if not old or port is not None:
-            raise
-        # Open tabs may have sent the secret to whatever has taken the port, so it changes too.
-        listener = _listener(host, 0)
-        project.notes.append(f"Port {old.port} is taken, so the page has a new address.")
-        old = None
-    secret = old.secret if old else token_urlsafe(24)
-    (new := folder / "address.new").unlink(missing_ok=True)
+        kept = msgspec.json.decode((folder / "address.json").read_bytes(), type=Address)
+        if kept.path == str(folder) or kept.number == folder.stat().st_ino:
+            return kept
+    return None
+
+
+def write_address(project: Project, address: Address) -> None:
+    """Call it under the project's lock."""
+    (new := project.state_dir / "address.new").unlink(missing_ok=True)
     with open(new, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(msgspec.json.encode(_Address(listener.getsockname()[1], secret, path, number)))
-    new.replace(folder / "address.json")
-    return listener, secret
+        file.write(msgspec.json.encode(address))
+    new.replace(project.state_dir / "address.json")
+
+
+def listen(
+    project: Project, host: str, port: int | None, renew: bool
+) -> tuple[socket.socket, Address]:
+    """A listening socket and the secrets: those of the last run, unless told otherwise."""
+    old = read_address(project)
+    links, is_kept = old.links if old else (), bool(old and (old.links or not renew))
+    try:
+        listener = _listener(host, old.port if old and is_kept and port is None else port or 0)
+    except PalError:
+        if not old or not is_kept or port is not None:
+            raise
+        # Open tabs may have sent their secrets to whatever has taken the port.
+        listener, renew = _listener(host, 0), True
+        links = tuple(replace(link, secret=_secret()) for link in links)
+        new = "a new address, and everyone a new link" if links else "a new address"
+        project.notes.append(f"Port {old.port} is taken, so the page has {new}.")
+    folder, secret = project.state_dir.resolve(), old.secret if old and not renew else _secret()
+    place = str(folder), folder.stat().st_ino
+    return listener, Address(listener.getsockname()[1], secret, *place, links=links)
 
 
 def _listener(host: str, port: int) -> socket.socket:

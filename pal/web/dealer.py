@@ -1,12 +1,12 @@
 """Deciding which sentence a tab gets next."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pal.actions.page.answers import overlaid
 from pal.actions.page.book import AnswerBook
-from pal.project.events import Ref
+from pal.project.events import Judgement, Plan, Ref
 from pal.project.store.lock import publish_shown
 from pal.text.sentences import Tokens
 from pal.web.seats import QUIET_AFTER, Seat, Seats
@@ -24,19 +24,33 @@ class Dealer:
         self.revealed: dict[tuple[str, str], set[Tokens]] = defaultdict(set)
         self._shown: set[Tokens] = set()
 
+    def modes(self) -> list[str]:
+        """Those that the viewer can use just now. The first stands in for any other."""
+        may_adjudicate = self.book.disputes and not self.book.viewer.is_confined
+        return [*self.source.modes(), *(["adjudicate"] if may_adjudicate else [])]
+
     def is_open(self, task: Task) -> bool:
-        """Whether it is still to be answered."""
+        """Whether the viewer is still to answer it."""
+        if task.case:
+            return self.book.disputes.get(task.ref.id) == task.case
+        if task.mode == "overlap" and task.ref.id in self.book.ledger.labelled:
+            line = self.book.lines.line(task.ref)
+            return line.is_second and line.is_unread
         if task.batch:
             return task.batch == self.book.stamp and task.ref.id in self.book.open_ids()
         return self.book.lines.is_in_pool(task.ref)
 
     def fill(self, seat: Seat, wanted: str, takes: bool = False) -> None:
         """Give the seat a task if it has none. If it `takes`, that may be another tab's."""
-        modes = self.source.modes()
+        modes = self.modes()
         mode = wanted if wanted in modes else modes[0]
-        if not seat.task:
-            seat.task = self._begun(seat, mode) or self._new(seat, mode, takes)
-        if seat.task and seat.task.suggested is not None:
+        if not seat.task and wanted == "adjudicate" and not self.book.viewer.is_confined:
+            seat.task = self._dispute(seat, takes)
+        elif not seat.task:
+            seat.task = (
+                self._begun(seat, mode) or self._second(seat) or self._new(seat, mode, takes)
+            )
+        if seat.task and seat.task.suggested is not None and not seat.task.is_teamwork:
             if (task := self._with_phrases(seat.task)) != seat.task:
                 seat.task = task.again()
             self.revealed[seat.annotator, seat.task.mode].add(seat.task.ref.tokens)
@@ -52,6 +66,8 @@ class Dealer:
         answer = self.book.history.returned[annotator].get(id_)
         if not answer or answer.mode in ("document", "revise"):
             return None
+        if answer.mode == "adjudicate":
+            return Task.adjudicating(case) if (case := self.book.disputes.get(id_)) else None
         if not (line := self.book.lines.find(id_)):
             return None
         task = self.answered.get(answer.id)
@@ -59,26 +75,85 @@ class Dealer:
             suggested = None
             if answer.suggested is not None and not answer.recut:
                 suggested = Ref(id_, answer.tokens).as_marks(answer.suggested)
-            mode = "plain" if answer.mode == "plain" else "correct"
+            mode = answer.mode if answer.mode in ("plain", "overlap") else "correct"
             task = Task(mode, line.ref, suggested, batch=answer.batch, answer_id=answer.id)
+            task = replace(task, plan=self.plan_of(mode))
         return task.again() if self.is_open(task) else None
+
+    def plan_of(self, mode: str) -> Plan:
+        """Of a task that an earlier server has handed out."""
+        return (
+            "twice" if mode == "overlap" else "once" if self.book.project.settings.overlap else ""
+        )
 
     def _begun(self, seat: Seat, mode: str) -> Task | None:
         """One that this annotator has worked on already, and that no other tab has."""
         held = self.seats.held(but=seat)
         for id_, answer in reversed(self.book.history.returned[seat.annotator].items()):
             task = self.returned(seat.annotator, id_)
-            if task and task.ref.tokens not in held and (task.mode == mode or answer.spans):
+            is_wanted = task and not task.case and (task.mode in (mode, "overlap") or answer.spans)
+            if task and is_wanted and task.ref.tokens not in held:
                 return task
         while seat.aside:
-            if (task := seat.aside.pop()).ref.tokens not in held and self.is_open(task):
+            task = seat.aside.pop()
+            if not task.case and task.ref.tokens not in held and self.is_open(task):
                 return task.again()
         for other in self.seats.left_behind(seat.annotator):
             task = other.task
-            if task and task.mode == mode and task.ref.tokens not in held and self.is_open(task):
+            if (
+                task
+                and task.mode in (mode, "overlap")
+                and task.ref.tokens not in held
+                and self.is_open(task)
+            ):
                 other.task = None
                 return task.again()
         return None
+
+    def _dispute(self, seat: Seat, takes: bool) -> Task | None:
+        if takes:
+            seat.passed.clear()
+        held = set() if takes else self.seats.held(but=seat, within=QUIET_AFTER)
+        out = {offer.id for offer in self.book.ledger.waiting("review")}
+        for id_, case in self.book.disputes.items():
+            if id_ not in seat.passed and id_ not in out and case.judgement.tokens not in held:
+                return Task.adjudicating(case)
+        return None
+
+    def awaited(self) -> Iterator[Judgement]:
+        """The labels that await the viewer as their second, who has not skipped them."""
+        book, name = self.book, self.book.viewer.name
+        for label in book.overlap.awaited_from(book.share, name):
+            if all(answer.annotator != name for answer in book.history.answers_to(label.id)):
+                yield label
+
+    def _second(self, seat: Seat) -> Task | None:
+        book, held = self.book, {task.ref.id for task in self.seats.tasks(but=seat)}
+        in_batch = {offer.id for offer in book.batch.offers} if book.batch else None
+        for label in self.awaited():
+            if label.id not in held and (in_batch is None or label.id in in_batch):
+                line = book.lines.line(label.ref)
+                shown = None if line.is_test else book.overlap.preannotation(label)
+                return Task("overlap", line.ref, shown, plan="twice")
+        return None
+
+    def _planned(self, task: Task, annotator: str) -> Task:
+        """If two people are to annotate it, it loses its suggestions."""
+        book, ref = self.book, task.ref
+        if task.batch or not book.project.settings.overlap:
+            return task
+        tasks = (own for own in self.seats.tasks() if own.ref.id not in book.ledger.labelled)
+        plan = book.overlap.plan_for(ref.id, (own.plan for own in tasks if not own.batch))
+        is_spoilt = ref.id in book.ledger.phrases or self.has_seen(annotator, ref)
+        if plan == "once" or (is_spoilt and not book.overlap.is_by_document(ref.id)):
+            return replace(task, plan="once")
+        best = ref.as_marks(task.question.best.spans) if task.question else task.suggested
+        shown = best if book.project.settings.overlap_preannotation else None
+        return Task("overlap", ref, shown, plan=plan)
+
+    def has_seen(self, annotator: str, ref: Ref) -> bool:
+        """Whether they have been shown a model's tagging of it."""
+        return any(ref.tokens in self.revealed[annotator, mode] for mode in ("choose", "correct"))
 
     def _new(self, seat: Seat, mode: str, takes: bool) -> Task | None:
         level, is_wanted = self.book.history.levels[seat.annotator], self._wanted()
@@ -94,21 +169,31 @@ class Dealer:
             task = self.source.next_task(mode, level, avoiding(held, *revealed))
             stand_in = "correct" if mode == "choose" else mode
             if task := task or self.source.next_task(stand_in, level, avoiding(held)):
-                return task
+                return self._planned(task, seat.annotator)
         return None
 
     def _wanted(self) -> Callable[[Ref], bool]:
         """Tells whether to ask for a sentence. No copy of an answered one is asked for."""
         if self.book.stamp:
             waiting = self.book.open_ids()
-            return lambda ref: ref.id in waiting
+            return lambda ref: ref.id in waiting and self._is_for_viewer(ref)
         book = self.book
         return lambda ref: book.judged.get(ref.tokens, 0) <= 0 and book.lines.is_in_pool(ref)
+
+    def _is_for_viewer(self, ref: Ref) -> bool:
+        """A batch may hold others' answers to review, or sentences that await a second."""
+        book = self.book
+        if ref.id not in book.ledger.labelled:
+            return True
+        line, name = book.lines.line(ref), book.viewer.name
+        if book.under_review(book.stamp, ref.id):
+            return bool(line.judgement) and not (line.is_second or book.viewer.is_confined)
+        return line.is_unread and all(a.annotator != name for a in book.history.answers_to(ref.id))
 
     def _with_phrases(self, task: Task) -> Task:
         """Phrases that someone has marked in the sentence come before the model's."""
         phrases = self.book.ledger.phrases.get(task.ref.id)
-        if not phrases or task.suggested is None or task.slot:
+        if not phrases or task.suggested is None or task.ref.id in self.book.ledger.labelled:
             return task
         if (
             all(set(phrases.marks) <= set(marks) for _, marks in task.alternatives)

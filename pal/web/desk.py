@@ -5,15 +5,20 @@ import threading
 from collections import defaultdict
 from secrets import token_hex
 
+from msgspec.structs import replace
+
 from pal.actions.page.book import AnswerBook
 from pal.actions.page.history import Step
+from pal.actions.page.majorities import accept_all, with_majority
+from pal.actions.page.people import Person
 from pal.actions.page.undoing import Reversal, reverse
 from pal.errors import counted
 from pal.project import events
+from pal.project.annotators import as_known
 from pal.web import requests
 from pal.web.dealer import Dealer
 from pal.web.documents import Documents
-from pal.web.endings import ending, sentences_left
+from pal.web.endings import after_disputes, ending, sentences_left
 from pal.web.finder import Finder
 from pal.web.queue import Queue
 from pal.web.requests import Request
@@ -39,9 +44,13 @@ class Desk:
         self._left = (-1, 0)  # the project's version, and the sentences left then
         self._lock = threading.Lock()
 
-    def handle(self, request: Request) -> View:
-        """Act on the request, and say what the tab is to show. A change is on disk by then."""
+    def handle(self, request: Request, link: Person | None = None) -> View:
+        """Act on the request, and say what the tab is to show. A change is on disk by then.
+
+        A personal `link` says who is asking, whatever the request says.
+        """
         with self._lock, self.book.open() as is_changed:
+            request = self._admit(request, link)
             if is_changed:
                 self.retrainer.changes += ANSWERS_BEFORE_RETRAINING
                 self._left = (-1, 0)
@@ -54,6 +63,14 @@ class Desk:
             if not self.book.stamp:
                 self.retrainer.advance(urgent="ending" in reply)
             return {"notice": ""} | reply | self._status(request.annotator)
+
+    def _admit(self, request: Request, link: Person | None) -> Request:
+        name = as_known(link.name if link else request.annotator, self.book.ledger.annotators)
+        self.book.show_to(Person(name, bool(link and link.is_confined)))
+        # Each link has tabs of its own, so that none can take over another's.
+        return replace(
+            request, annotator=name, tab=f"{link!r} {request.tab}" if link else request.tab
+        )
 
     @property
     def version(self) -> int:
@@ -101,7 +118,12 @@ class Desk:
 
     def _at_seat(self, request: Request, is_repeat: bool) -> View:
         seat, notice = self.queue.seat_for(request), ""
-        if not isinstance(request, requests.Undo):
+        if isinstance(request, requests.Majority):
+            settled = 0 if is_repeat else accept_all(self.book, request.step)
+            notice = f"Settled by majority: {counted(settled, 'sentence')}." * (not is_repeat)
+            if seat.task and not self.dealer.is_open(seat.task):
+                seat.task = None
+        elif not isinstance(request, requests.Undo):
             notice = self.queue.act(seat, request)
         elif not is_repeat and (request.held.ticket if request.held else "") == seat.ticket:
             notice, reversal = self._undo(request)
@@ -112,7 +134,10 @@ class Desk:
             return {}
         if not seat.opened:
             self.dealer.fill(seat, request.mode, takes=isinstance(request, requests.Take))
-        reply = {"task": self.queue.view(seat), "notice": notice}
+        reply: View = {"task": self.queue.view(seat), "notice": notice}
+        if request.mode == "adjudicate" and not self.book.viewer.is_confined:
+            reply["majorities"] = len(with_majority(self.book))
+            return reply if seat.shown else reply | {"ending": after_disputes(self.book)}
         return reply if seat.shown else reply | {"ending": self._ending()}
 
     def _ending(self) -> View:
@@ -155,7 +180,8 @@ class Desk:
         return {
             "run": self.run,
             "version": self.version,
-            "modes": self.dealer.source.modes(),
+            "modes": self.dealer.modes(),
+            "disputes": None if book.viewer.is_confined else len(book.disputes),
             "answered": counts["labelled"],
             "skipped": counts["skipped"],
             "can_undo": bool(self._reversible(annotator, False)),

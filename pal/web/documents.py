@@ -9,12 +9,12 @@ from pal.actions.page.book import AnswerBook
 from pal.actions.page.lines import Line
 from pal.errors import PalError
 from pal.project import events, ids
+from pal.project.cases import Marks
 from pal.project.library import text_numbers
 from pal.project.register import DROPPED
 from pal.web import requests
 from pal.web.dealer import Dealer
 from pal.web.suggester import Suggester
-from pal.web.tasks import Marks
 from pal.web.views import View, Viewer, lines_of
 
 
@@ -31,6 +31,8 @@ class Documents:
         names = {h.key: h.name for _, h in reversed(library.heads) if wanted in h.name.casefold()}
         heads = [head for _, head in library.texts if head.key in names and not head.loose]
         (sizes, done), tested = self._progress(), self._tested()
+        awaited = self._awaited()
+        heads = [head for head in heads if wanted or self._is_own(head.key, awaited)]
         unfinished = [head for head in heads if done[head.key] < sizes[library.numbers[head.key]]]
         shown = unfinished if request.unfinished else heads
         rows = [
@@ -52,7 +54,15 @@ class Documents:
         register = self.book.lines.register
         texts = text_numbers(register.starts[register.states != DROPPED])
         sizes = np.bincount(texts, minlength=len(register.library.texts)).tolist()
-        return sizes, Counter(map(ids.stem, {id_ for id_, _ in self.book.ledger.standing}))
+        done = Counter(map(ids.stem, {id_ for id_, _ in self.book.ledger.standing}))
+        return sizes, done - self._awaited()
+
+    def _awaited(self) -> Counter[str]:
+        """By key, the sentences that await the viewer as their second."""
+        return Counter(ids.stem(label.id) for label in self.dealer.awaited())
+
+    def _is_own(self, key: str, awaited: Counter[str]) -> bool:
+        return key in awaited or self.book.share.has_document(key)
 
     def _tested(self) -> set[str]:
         """The keys of the texts that are held out, or have sentences in the test set."""
@@ -67,7 +77,9 @@ class Documents:
         sizes, done = self._progress()
         at, count = library.numbers[key], len(library.texts)
         heads = ((n, library.texts[n][1]) for n in (*range(at + 1, count), *range(at)))
-        return next((h.key for n, h in heads if not h.loose and done[h.key] < sizes[n]), None)
+        unfinished = (h.key for n, h in heads if not h.loose and done[h.key] < sizes[n])
+        awaited = self._awaited()
+        return next((own for own in unfinished if self._is_own(own, awaited)), None)
 
     def view(self, request: requests.Document) -> View:
         """All its sentences, or only those that have changed since the tab last asked."""
@@ -89,7 +101,7 @@ class Documents:
             return None
         for event in log[request.since :]:
             match event:
-                case events.Answer() if not event.recut:
+                case events.Answer() if not (event.recut or event.opinions or event.retracted):
                     found |= {event.sentence, *(judgement.id for judgement in event.judgements)}
                 case events.Marked():
                     found |= {phrases.id for phrases in event.phrases}
@@ -104,8 +116,16 @@ class Documents:
         """Pre-annotations for those of the sentences that are unread, and in no test set."""
         found = filter(None, map(self.book.lines.find, request.sentences))
         lines = [line for line in found if line.is_unread and not (line.is_test or line.is_locked)]
+        questions, suggestions = self.dealer.seats.questions(), dict[str, View]()
+        for label in (own for line in lines for own in self.book.ledger.labels(line.id)):
+            if (shown := self.book.overlap.preannotation(label)) is not None:
+                suggestions[label.id] = {"marks": shown, "doubts": []}
+        # The model has learnt the first annotator's answer, and would repeat it for a copy too.
+        blind = {label.tokens for label in self.dealer.awaited()}
+        blind |= {task.ref.tokens for task in self.dealer.seats.tasks() if task.mode == "overlap"}
+        lines = [own for own in lines if not (own.is_second or self.book.lines.is_blind(own))]
+        lines = [line for line in lines if line.ref.tokens not in blind]
         ready = self.suggester.suggest([line.ref.tokens for line in lines])
-        questions, suggestions = self.dealer.seats.questions(), {}
         for line in lines:
             ref, offsets = line.ref, line.ref.offsets()
             marks: Marks
@@ -120,7 +140,7 @@ class Documents:
             else:
                 continue
             suggestions[line.id] = {"marks": overlaid(line.marks, marks), "doubts": doubts}
-        is_pending = self.suggester.is_busy and len(suggestions) < len(lines)
+        is_pending = self.suggester.is_busy and any(own.id not in suggestions for own in lines)
         return {"suggestions": suggestions, "pending": is_pending, "fault": self.suggester.failure}
 
     def save(self, request: requests.Save) -> None:
@@ -140,6 +160,8 @@ class Documents:
                 focus,
                 None if is_revision else passage.suggested,
                 is_second_look=request.is_second_look,
+                prompted=not is_revision and passage.suggested is not None,
+                plan="" if is_revision else book.overlap.plan_in_document(lines[focus].id),
             )
             answers.append(answer_for(book, verdict, request.annotator, request.step))
         if answers:

@@ -21,11 +21,12 @@ def sentences_left(book: AnswerBook) -> int:
     known += (offer.tokens for offer in ledger.waiting("training", "evaluation", "unknown"))
     back = []  # the pool's file has yet to follow the latest answers
     for line in filter(None, map(book.lines.find, ledger.unsettled())):
-        if line.judgement and (uncut := book.lines.as_first_cut(line.id)):
+        if ledger.is_judged(line.id) and (uncut := book.lines.as_first_cut(line.id)):
             known.append(uncut.tokens)
         elif book.lines.is_in_pool(line.ref):
             back.append(line.ref.tokens)
-    pooled = np.append(book.contents.pool.corpus.fingerprints, Corpus.of(back).fingerprints)
+    own = book.contents.pool.corpus.fingerprints[book.share.of_pool(book.contents)]
+    pooled = np.append(own, Corpus.of(back).fingerprints)
     return len(np.unique(pooled[~among(pooled, Corpus.of(known).fingerprints)]))
 
 
@@ -53,10 +54,25 @@ def ending(book: AnswerBook, left: int, held: int, is_training: bool) -> View:
     return _ending("No sentence is left to annotate", *_why_empty(book), _REVISE)
 
 
+def after_disputes(book: AnswerBook) -> View:
+    """Why an adjudicator has nothing to settle."""
+    steps = ["Back goes through your decisions, and pal export writes the settled corpus."]
+    if book.overlap:
+        awaited = counted(len(book.overlap), "sentence")
+        steps.append(f"A second annotator is awaited for {awaited}. Disagreements appear here.")
+    if not book.disputes:
+        return _ending("No disagreement is open", "Every version agrees, or is settled.", *steps)
+    why = f"Still open: {counted(len(book.disputes), 'sentence')}."
+    where = "They are left for later, in another tab, or out in a batch."
+    return _ending("No more to adjudicate for now", why, where, *steps) | {"can_take": True}
+
+
 def _why_empty(book: AnswerBook) -> list[str]:
     contents, ledger = book.contents, book.ledger
     answered = filter(None, map(book.lines.find, ledger.unsettled()))
-    gone = [book.lines.as_first_cut(own.id) or own.ref for own in answered if own.judgement]
+    gone = [
+        book.lines.as_first_cut(own.id) or own.ref for own in answered if ledger.is_judged(own.id)
+    ]
     pooled = contents.pool.corpus.fingerprints
     stale = int(among(Corpus.of(ref.tokens for ref in gone).fingerprints, pooled).sum())
     why, steps = "The pool is empty.", ["Bring in more text with pal add. It appears here."]
@@ -65,6 +81,12 @@ def _why_empty(book: AnswerBook) -> list[str]:
             f"The pool has only {counted(repeats, 'repeat')} of sentences that are answered, "
             "skipped or in a batch."
         )
+        if book.share.names:
+            why = "What is left in the pool is for the other clones, or has been answered."
+    if book.overlap:
+        steps.append(f"A second annotator is awaited for {counted(len(book.overlap), 'sentence')}.")
+    if book.disputes and not book.viewer.is_confined:
+        steps.append(f"The mode Adjudicate has {counted(len(book.disputes), 'disagreement')}.")
     if out := sum(len(ledger.remaining(batch)) for batch in ledger.open_batches):
         steps.append(f"Open batches have {counted(out, 'sentence')}: run pal annotate --batch.")
     if contents.register.count(HELD):

@@ -27,7 +27,8 @@ class Finder:
         found = list(islice(search(self.book.lines, query), request.limit + 1))
         viewer = Viewer(self.book, request.annotator)
         rows = [
-            _row(viewer, own.line) | {"start": own.start, "end": own.end, "free": own.may_be_marked}
+            _row(viewer, own.line)
+            | {"start": own.start, "end": own.end, "free": own.may_be_marked(self.book.lines)}
             for own in found[: request.limit]
         ]
         return {"mentions": rows, "more": len(found) > request.limit}
@@ -47,11 +48,13 @@ class Finder:
         skipped = filter(None, (lines.find(own.id) for own in reversed(ledger.skipped)))
         return {
             "flagged": [_row(viewer, line) for line in flagged],
-            "set_aside": [_row(viewer, line) for line in skipped],
+            "set_aside": [_row(viewer, line) for line in skipped if line.state == "skipped"],
         }
 
     def flag(self, request: requests.Flag) -> None:
         book = self.book
+        if book.viewer.is_confined and request.clears not in (None, request.annotator):
+            raise PalError("You can clear only your own flags.")
         earlier = book.ledger.flags.get((request.sentence, request.clears or request.annotator))
         line = None if earlier else book.lines.find(request.sentence)
         if not (sentence := earlier.sentence if earlier else line and line.ref):
@@ -67,22 +70,27 @@ class Finder:
 
     def check(self, request: requests.Check) -> View:
         """The findings of the latest look, less those whose sentences have changed since."""
+        if self.book.viewer.is_confined:  # they are found by comparing everyone's labels
+            raise PalError("Likely mistakes are for an adjudicator.")
         if (result := self.job.result()) is not None:
             self._findings = result
         is_first = self._findings is None and not self.job.failure
         if not self.job.busy and (request.again or is_first):
             self.job.start(_find_mistakes, self.book.project)
         standing, viewer = self.book.ledger.standing, Viewer(self.book, request.annotator)
-        current = [f for f in self._findings or () if standing.get(f.judgement.slot) == f.judgement]
+        current = [
+            (finding, line)
+            for finding in self._findings or ()
+            if standing.get(finding.judgement.slot) == finding.judgement
+            and (line := self.book.lines.find(finding.judgement.id))
+            and line.judgement == finding.judgement  # or the viewer is not to see it
+        ]
         rows = []
-        for finding in current[: request.limit]:
-            if line := self.book.lines.find(finding.judgement.id, finding.judgement.slot):
-                offsets, (start, end) = line.ref.offsets(), finding.stretch
-                proposed = self.book.contents.listed.respell(finding.proposed).spans
-                facts = {"reason": finding.reason, "proposed": line.ref.as_marks(proposed)}
-                rows.append(
-                    _row(viewer, line) | facts | {"start": offsets[start], "end": offsets[end]}
-                )
+        for finding, line in current[: request.limit]:
+            offsets, (start, end) = line.ref.offsets(), finding.stretch
+            proposed = self.book.contents.listed.respell(finding.proposed).spans
+            facts = {"reason": finding.reason, "proposed": line.ref.as_marks(proposed)}
+            rows.append(_row(viewer, line) | facts | {"start": offsets[start], "end": offsets[end]})
         return {
             "findings": rows,
             "more": len(current) > request.limit,

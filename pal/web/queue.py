@@ -2,13 +2,22 @@
 
 from dataclasses import replace
 
-from pal.actions.page.answers import UNFIT, Verdict, answer_for, line_of, review_of, shifted
+from pal.actions.page.answers import (
+    UNFIT,
+    Verdict,
+    answer_for,
+    line_of,
+    overlaid,
+    review_of,
+    shifted,
+)
 from pal.actions.page.book import AnswerBook
 from pal.actions.page.lines import Line
 from pal.actions.page.undoing import Reversal
 from pal.errors import PalError
 from pal.learning.selection.alternatives import adapt
 from pal.project import events, ids
+from pal.project.cases import Marks
 from pal.text.sentences import Span
 from pal.web import requests
 from pal.web.dealer import Dealer
@@ -33,6 +42,8 @@ class Queue:
         seat = seats.by_tab.setdefault(request.tab, Seat(request.annotator, has_left=True))
         if seat.annotator != request.annotator:
             seat.annotator, seat.opened = request.annotator, None
+            if seat.task and seat.task.is_teamwork and not self.dealer.is_open(seat.task):
+                seat.task = None
         if seat.has_left:
             task = seat.task
             if task and (task.ref.tokens in seats.held(but=seat) or not self.dealer.is_open(task)):
@@ -48,9 +59,14 @@ class Queue:
             return
         is_ours = line.id in self.book.open_ids()
         task = Task(held.mode, line.ref, batch=self.book.stamp if is_ours else None)
-        if held.mode == "revise" or (not is_ours and (line.batch or line.is_test)):
+        task = replace(task, plan=self.dealer.plan_of(held.mode))
+        if held.mode == "adjudicate":  # the order of its versions is lost, so it is asked afresh
+            return
+        if held.mode == "overlap" and (is_ours or line.id in self.book.ledger.labelled):
+            seat.task = replace(task, ticket=held.ticket)
+        elif held.mode == "revise" or (not is_ours and (line.batch or line.is_test)):
             seat.opened = replace(self._opening(line), ticket=held.ticket)
-        elif held.mode in ("choose", "correct", "plain"):
+        elif held.mode in ("choose", "correct", "plain", "overlap"):
             seat.task = replace(task, ticket=held.ticket)
 
     def act(self, seat: Seat, request: Request) -> str:
@@ -60,6 +76,8 @@ class Queue:
                 pass
             case requests.Answer() if is_current and seat.shown:
                 return self._answer(seat, seat.shown, request)
+            case requests.Answer() if request.held and request.held.mode == "adjudicate":
+                return "Not saved, since the versions have been dealt anew. Please choose again."
             case requests.Answer():
                 return "That sentence had been answered already. Go back to change it."
             case requests.Back() | requests.Forward() if is_current:
@@ -74,18 +92,22 @@ class Queue:
                     seat.task = None
             case requests.Switch():
                 seat.opened, seat.aside = None, []
-                if seat.task and seat.task.mode != request.mode:
+                kept = (request.mode, "" if request.mode == "adjudicate" else "overlap")
+                if seat.task and seat.task.mode not in kept:
                     seat.task = None
+                seat.passed.clear()
             case requests.Leave():
                 seat.has_left = True
         return ""
 
     def _opening(self, line: Line) -> Task:
-        slot = line.judgement.slot if line.judgement else None
-        return Task("revise" if slot else "plain", line.ref, slot=slot)
+        return Task("revise" if line.judgement else "plain", line.ref)
 
     def _line(self, task: Task) -> Line:
-        return self.book.lines.find(task.ref.id, task.slot) or self.book.lines.line(task.ref)
+        lines = self.book.lines
+        if task.case:  # the files' marks would show which version is theirs
+            return replace(lines.in_corpus(task.ref), state="pool", marks=())
+        return lines.find(task.ref.id) or lines.line(task.ref)
 
     # Answering
 
@@ -93,7 +115,15 @@ class Queue:
         book, is_opened = self.book, task is seat.opened
         if is_opened and not book.lines.find(task.ref.id):
             raise PalError("That sentence is no longer in the project, so it cannot be changed.")
-        verdict = self._verdict(task, request, not is_opened and not self.dealer.is_open(task))
+        is_late = not is_opened and not self.dealer.is_open(task)
+        if task.case and request.passage.marks is None:
+            seat.task = None
+            seat.passed.add(task.ref.id)
+            return "That one is left for later."
+        verdict = self._verdict(task, request, is_late)
+        if is_late and self._may_stand_beside(task, verdict):
+            beside = replace(verdict.lines[0], state="pool", judgement=None, is_second=True)
+            verdict = replace(verdict, lines=[beside], is_late=False)
         book.save([answer := answer_for(book, verdict, seat.annotator, request.step)])
         if is_opened:
             seat.opened = None
@@ -108,6 +138,12 @@ class Queue:
             del self.dealer.answered[next(iter(self.dealer.answered))]
         return ""
 
+    def _may_stand_beside(self, task: Task, late: Verdict) -> bool:
+        """Whether it is a version of a sentence that only others have labelled."""
+        authors = self.book.ledger.authors(task.ref.id)
+        is_new = task.ref.id in self.book.ledger.labelled and self.book.viewer.name not in authors
+        return is_new and late.marks is not None and not (task.case or late.review)
+
     def _verdict(self, task: Task, request: requests.Answer, is_late: bool) -> Verdict:
         book, passage = self.book, request.passage
         named = [id_ for id_, _ in passage.lines]
@@ -120,18 +156,22 @@ class Queue:
         else:
             lines = lines_of(book, passage, self._line(task))
         choice = level = None
-        if request.pick is not None and task.question:
+        if request.pick is not None and task.alternatives:
             if not 0 <= request.pick < len(task.alternatives) or len(lines) > 1:
                 raise PalError(UNFIT)
             choice, picked = task.alternatives[request.pick]
             marks = list(picked)
-        elif task.mode == "choose" and request.pick is None and marks is not None:
+            if is_late:
+                marks = _clipped(picked, lines[0].width)
+            elif any(mark.start < 0 or mark.end > lines[0].width for mark in picked):
+                lines, focus, marks = self._joining(lines[0], picked)
+        elif task.mode in ("choose", "adjudicate") and request.pick is None and marks is not None:
             choice = "neither"
-        if choice and not is_late:
+        if choice and not (is_late or task.case):
             target = book.project.settings.target_neither_share
             level = adapt(book.history.levels[request.annotator], choice == "neither", target)
         suggested = None
-        if task.mode == "correct" and not lines[focus].is_test:
+        if task.mode in ("correct", "overlap") and not lines[focus].is_test:
             own = shifted(task.suggested or (), sum(line.width for line in lines[:focus]))
             suggested = passage.suggested if task.suggested is None else own
         return Verdict(
@@ -146,8 +186,29 @@ class Queue:
             task.answer_id,
             review=task.batch if book.under_review(task.batch, task.ref.id) else None,
             is_second_look=task.is_second_look,
+            is_whole=not task.case,
             is_late=is_late,
+            prompted=not task.case
+            and (
+                suggested is not None
+                or task.mode == "choose"
+                or self.dealer.has_seen(request.annotator, task.ref)
+            ),
+            plan=task.plan,
+            settles=task.case.keys if task.case and not is_late else (),
         )
+
+    def _joining(self, line: Line, picked: Marks) -> tuple[list[Line], int, list[Span]]:
+        """The sentences that a version's marks reach into, which is this one, and all marks."""
+        lines, (start, _) = self.book.lines, ids.stretch(line.id)
+        first = start + min(0, *(mark.start for mark in picked))
+        last = start + max(line.width, *(mark.end for mark in picked))
+        rows = lines.overlapping(ids.in_text(ids.stem(line.id), first, last))
+        run = [line if row == line.row else lines.at(row) for row in rows]
+        shifts = [ids.stretch(own.id)[0] - ids.stretch(run[0].id)[0] for own in run]
+        rest = [m for own, by in zip(run, shifts, strict=True) for m in shifted(own.marks, by)]
+        focus = run.index(line)
+        return run, focus, list(overlaid(shifted(picked, shifts[focus]), rest))
 
     def _within(self, passage: requests.Passage, focus: int, line: Line) -> list[Span]:
         """The passage's marks, cut short at the line's ends."""
@@ -155,9 +216,7 @@ class Queue:
         start = (
             ids.stretch(line.id)[0] - ids.stretch(first)[0] if focus and ids.is_valid(first) else 0
         )
-        marks = shifted(passage.marks or (), -start)
-        cut = (m._replace(start=max(m.start, 0), end=min(m.end, line.width)) for m in marks)
-        return [mark for mark in cut if mark.start < mark.end]
+        return _clipped(shifted(passage.marks or (), -start), line.width)
 
     # Earlier answers
 
@@ -221,7 +280,12 @@ class Queue:
         own = [answer.id for answer in self._own(seat.annotator)] if seat.opened else []
         if task.answer_id in own:
             view["place"] = [own.index(task.answer_id) + 1, len(own)]
-        if taken_back := viewer.returned.get(line.id):
+        if (taken_back := viewer.returned.get(line.id)) and not task.case:
             ranks = [rank for rank, _ in task.alternatives]
             view["picked"] = ranks.index(taken_back.choice) if taken_back.choice in ranks else None
         return view
+
+
+def _clipped(marks: Marks, width: int) -> list[Span]:
+    cut = (mark._replace(start=max(mark.start, 0), end=min(mark.end, width)) for mark in marks)
+    return [mark for mark in cut if mark.start < mark.end]

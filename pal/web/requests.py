@@ -1,6 +1,5 @@
 """Everything that the browser can ask. Marks count a sentence's characters, less spaces."""
 
-import unicodedata
 from typing import Annotated, Any
 
 import msgspec
@@ -8,6 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pal.errors import PalError
+from pal.project.annotators import clean
 from pal.text.sentences import Span
 
 Short = Annotated[str, Meta(max_length=100)]
@@ -88,8 +88,12 @@ class Open(Request, frozen=True, kw_only=True):
 
 class Answer(Request, frozen=True, kw_only=True):
     passage: Passage
-    pick: int | None = None  # which of the two alternatives, as shown
+    pick: int | None = None  # which of the alternatives, as shown
     seconds: Seconds = 0.0
+
+
+class Majority(Request, frozen=True, kw_only=True):
+    """Settle every disagreement that has one."""
 
 
 # Documents
@@ -157,7 +161,4 @@ def read_request(body: bytes) -> Request:
         request: Request = msgspec.json.decode(body, type=_ANY)
     except ValueError as error:
         raise PalError(f"The request is not one that the page sends: {error}.") from None
-    name = unicodedata.normalize("NFC", " ".join(request.annotator.split()))
-    if not name or any(unicodedata.category(character) == "Cc" for character in name):
-        raise PalError("Give the annotator a name, with no control characters in it.")
-    return replace(request, annotator=name)
+    return replace(request, annotator=clean(request.annotator))

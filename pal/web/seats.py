@@ -19,6 +19,7 @@ class Seat:
     task: Task | None = None
     opened: Task | None = None  # shown in front of the task
     aside: list[Task] = field(default_factory=list)  # displaced by an undo, and next in turn
+    passed: set[str] = field(default_factory=set)  # disputes that it has left for later
 
     @property
     def shown(self) -> Task | None:
@@ -35,13 +36,16 @@ class Seats:
         self.by_tab: dict[str, Seat] = {}
 
     def held(self, but: Seat | None = None, within: float = ABANDONED_AFTER) -> set[Tokens]:
-        """The sentences of the tabs that have been heard from within so many seconds."""
-        return {
-            seat.task.ref.tokens
+        return {task.ref.tokens for task in self.tasks(but, within)}
+
+    def tasks(self, but: Seat | None = None, within: float = ABANDONED_AFTER) -> list[Task]:
+        """Those of the tabs that have been heard from within so many seconds."""
+        return [
+            seat.task
             for seat in self.by_tab.values()
             if seat.task and seat is not but and not seat.has_left
             if self.clock() - seat.seen < within
-        }
+        ]
 
     def questions(self) -> dict[Tokens, Task]:
         """The choices that are on someone's screen, or will be again."""

@@ -56,8 +56,10 @@ class BatchSource:
 
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None:
         for offer, marks in self.offers:
-            if is_free(offer):
-                slot = next((own for own in offer.revises if own[0] == offer.id), None)
-                shown = marks if mode == "correct" else None
-                return Task(mode, offer.ref, shown, batch=self.stamp, slot=slot)
+            if not is_free(offer):
+                continue
+            if offer.plan == "twice":
+                return Task("overlap", offer.ref, marks or None, batch=self.stamp, plan="twice")
+            shown = marks if mode == "correct" else None
+            return Task(mode, offer.ref, shown, batch=self.stamp, plan=offer.plan)
         return None

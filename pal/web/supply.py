@@ -14,6 +14,7 @@ from pal.learning.selection.seeding import select_seed_set
 from pal.processes import start_processes
 from pal.project import monitoring
 from pal.project.access import preview
+from pal.project.apart import Share
 from pal.project.contents import Contents
 from pal.project.events import Ref
 from pal.project.folders import Project
@@ -37,12 +38,13 @@ class Supply:
     needs_check: bool = False  # for the stopping advice
 
 
-def unsuggested(contents: Contents) -> Supply:
+def unsuggested(contents: Contents, share: Share) -> Supply:
     """A varied stock that needs no model."""
     rng = np.random.default_rng(contents.project.settings.random_seed)
     pool = contents.pool.corpus
     hints = first_pass(contents)
-    positions = select_seed_set(pool, contents.unseen, Budget(_SENTENCES), rng, hints)
+    own = np.intersect1d(contents.unseen, share.of_pool(contents), assume_unique=True)
+    positions = select_seed_set(pool, own, Budget(_SENTENCES), rng, hints)
     sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
     return Supply(sentences, refs=_refs(contents, positions), suggested=bool(hints))
 
@@ -56,19 +58,27 @@ _latest: dict[Path, Model] = {}  # in the process that trains: each project's mo
 _unchecked: dict[Path, Contents] = {}  # and what it was trained on, if a stopping check is due
 
 
-def _prepare(project: Project) -> Supply:
+def _prepare(project: Project, share: Share) -> Supply:
     # What a tab shows may be abandoned, so it has to stay in stock.
     contents = replace(preview(project), on_page=set())
     for kept in (_latest, _unchecked):
         kept.pop(project.root, None)
     if not contents.labelled.chunks or not len(contents.pool.corpus):
-        return unsuggested(contents)
+        return unsuggested(contents, share)
     trainer = project_trainer(contents)
     pool = contents.pool.corpus
     rng = np.random.default_rng([project.settings.random_seed, len(pool)])
     labelled, unseen = contents.for_training(), contents.unseen
     # A sentence with a marked phrase is trained on, and so comes last, but it is still unread.
-    batch = train_and_select(trainer, labelled, pool, Budget(_SENTENCES), rng, contents.underway)
+    batch = train_and_select(
+        trainer,
+        labelled,
+        pool,
+        Budget(_SENTENCES),
+        rng,
+        contents.underway,
+        among=share.of_pool(contents),
+    )
     questions = prepare_questions(batch.model, pool, np.intersect1d(batch.searched, unseen))
     sentences = [
         s for s, new in zip(batch.sentences, np.isin(batch.positions, unseen), strict=True) if new
@@ -106,8 +116,9 @@ def new_worker() -> Worker:
 class Retrainer:
     """Holds the latest supply. A retraining that fails leaves the one before it in use."""
 
-    def __init__(self, project: Project, supply: Supply) -> None:
+    def __init__(self, project: Project, supply: Supply, share: Share) -> None:
         self.project = project
+        self.share = share
         self.supply = supply
         self.changes = 0  # answers since the latest training began
         self.worker = new_worker()
@@ -132,4 +143,4 @@ class Retrainer:
         due = 1 if urgent or not self.supply.trained_on else ANSWERS_BEFORE_RETRAINING
         if not self.busy and self.changes >= due:
             self.changes = 0
-            self._training.start(_prepare, self.project)
+            self._training.start(_prepare, self.project, self.share)

@@ -5,20 +5,20 @@ from secrets import SystemRandom, token_urlsafe
 from typing import Any
 
 from pal.learning.selection.alternatives import Question
-from pal.project.events import Ref, Slot
-from pal.text.sentences import Span
-
-Marks = tuple[Span, ...]
+from pal.project.cases import Case, Marks
+from pal.project.events import Plan, Ref
 
 
 @dataclass(frozen=True)
 class Task:
-    mode: str  # choose, correct, plain or revise
+    mode: str  # choose, correct, plain, overlap, revise or adjudicate
     ref: Ref
     suggested: Marks | None = None  # what the editor starts with, if not the sentence's own marks
     question: Question | None = None
     batch: str | None = None  # the stamp of the one that it is from
-    slot: Slot | None = None  # of the judgement that it revises
+    plan: Plan = ""
+    case: Case | None = None  # that is to be adjudicated
+    versions: tuple[Marks, ...] = ()  # its taggings, in the order shown
     is_second_look: bool = False
     answer_id: str = field(default_factory=lambda: token_urlsafe(9))
     ticket: str = field(default_factory=lambda: token_urlsafe(9))  # new each time it is shown
@@ -29,6 +29,16 @@ class Task:
     def asking(cls, ref: Ref, question: Question) -> "Task":
         return cls("choose", ref, ref.as_marks(question.agreed.spans), question)
 
+    @classmethod
+    def adjudicating(cls, case: Case) -> "Task":
+        versions = tuple(SystemRandom().sample(case.taggings, len(case.taggings)))
+        return cls("adjudicate", case.judgement.ref, case.shared, case=case, versions=versions)
+
+    @property
+    def is_teamwork(self) -> bool:
+        """Whether it must be shown just as it is, with no later suggestion."""
+        return self.mode in ("overlap", "adjudicate")
+
     def again(self) -> "Task":
         return replace(self, ticket=token_urlsafe(9))
 
@@ -36,7 +46,7 @@ class Task:
     def alternatives(self) -> list[tuple[str, Marks]]:
         """In the order shown, each with its rank."""
         if not self.question:
-            return []
+            return [("version", marks) for marks in self.versions]
         pairs = (("first", self.question.best), ("second", self.question.second))
         ranked = [(rank, self.ref.as_marks(sentence.spans)) for rank, sentence in pairs]
         return ranked[::-1] if self.swapped else ranked
@@ -44,11 +54,13 @@ class Task:
     @property
     def disputed(self) -> list[tuple[int, int]]:
         offsets = self.ref.offsets()
+        if self.case:
+            return [(max(start, 0), min(end, offsets[-1])) for start, end in self.case.differences]
         tokens = self.question.disputed if self.question else []
         return [(offsets[token], offsets[token + 1]) for token in tokens]
 
     def view(self) -> dict[str, Any]:
-        """Nothing here depends on which tagging the model prefers."""
+        """Nothing here depends on which tagging the model prefers, or whose a version is."""
         return {
             "ticket": self.ticket,
             "mode": self.mode,

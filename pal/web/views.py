@@ -41,6 +41,10 @@ class Viewer:
         self.returned = book.history.returned[annotator]
         self.flags: dict[str, list[View]] = defaultdict(list)
         for flag in book.ledger.flags.values():
+            # A note may say what its author has marked.
+            is_private = book.viewer.is_confined or flag.sentence.id in book.overlap
+            if is_private and flag.annotator != annotator:
+                continue
             id_ = flag.sentence.id
             if id_ not in book.ledger.placed and not ids.is_bare(id_):
                 id_ = line.id if (line := book.lines.nearest(id_)) else id_
@@ -64,6 +68,7 @@ class Viewer:
             "test": line.is_test,
             "whole": line.is_whole,
             "locked": line.is_locked,
+            "overlap": line.is_unread and (line.is_second or self.lines.is_blind(line)),
             "joins": previous and previous.may_join(line),
             "flags": self.flags.get(line.id),
         }

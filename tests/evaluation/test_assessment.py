@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pal.evaluation import assessment
+from pal.evaluation import bootstrap
 from pal.evaluation.assessment import FEWEST_UNITS, assess, differences
 from tests.helpers import sentence
 
@@ -96,7 +96,7 @@ def test_resamples_without_a_rare_type_do_not_count_as_zero():
 
 
 def test_intervals_from_the_fewest_documents_mostly_hold_the_truth(monkeypatch):
-    monkeypatch.setattr(assessment, "RESAMPLES", 300)
+    monkeypatch.setattr(bootstrap, "RESAMPLES", 300)
     rng = np.random.default_rng(0)
     gold, held = documents(FEWEST_UNITS, 10), []
     for _ in range(150):

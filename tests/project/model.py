@@ -53,6 +53,7 @@ class Model:
     documents: dict = field(default_factory=dict)  # by name
     sentences: dict = field(default_factory=dict)  # the tokens of each place
     opinions: dict = field(default_factory=dict)
+    beside: dict = field(default_factory=dict)  # by place: the opinion that a merge has displaced
     skipped: dict = field(default_factory=dict)
     deleted: dict = field(default_factory=dict)
     holds: dict = field(default_factory=dict)  # the units that each origin holds out
@@ -135,11 +136,20 @@ class Model:
     def open_batches(self):
         return [stamp for stamp in self.batches if self.waiting(stamp)]
 
+    def versions(self, place):
+        """The spans in the files, and the other clone's in the types that both looked for."""
+        (filed,) = self.opinions_on(place)
+        other = self.beside.get(place, filed)
+        types = filed.looked_for & other.looked_for
+        theirs = {span for span in other.spans if span[2] in types}
+        free = (s for s in filed.spans if not any(s[0] < b and a < s[1] for a, b, _ in theirs))
+        return set(filed.spans), theirs | {span for span in free if span[2] not in types}
+
     def gold(self, place):
-        """The spans that count: where opinions differ about a type, it is unknown."""
-        versions = [set(opinion.spans) for opinion in self.opinions_on(place)]
-        disputed = {span[2] for span in set.union(*versions) - set.intersection(*versions)}
-        return tuple(sorted(span for span in versions[0] if span[2] not in disputed))
+        return tuple(sorted(set.intersection(*self.versions(place))))
+
+    def is_settled(self, place):
+        return bool(self.opinions_on(place)) and not set.symmetric_difference(*self.versions(place))
 
     def trainable(self):
         """No test document's sentence, and no copy of a test sentence, even one yet to be read."""
@@ -176,6 +186,7 @@ class Model:
         for place in [p for p in self.sentences if not p.is_bare and p.text not in texts]:
             del self.sentences[place]
         self.opinions = {k: own for k, own in self.opinions.items() if k[0] in self.sentences}
+        self.beside = {p: own for p, own in self.beside.items() if p in self.sentences}
 
     def retype(self, old, new):
         """A merged type has been looked for only where both of its parts have."""
@@ -188,7 +199,7 @@ class Model:
         def coverage(own):
             return frozenset(own - parts | ({new} if new and parts <= own else set()))
 
-        for table in (self.opinions, self.overwritten):
+        for table in (self.opinions, self.overwritten, self.beside):
             for key, own in table.items():
                 table[key] = Opinion(spans(own.spans), coverage(own.looked_for), own.is_test)
         for stamp, batch in self.batches.items():

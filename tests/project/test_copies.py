@@ -11,6 +11,7 @@ from pal.actions import select
 from pal.project.store import lock
 from tests.helpers import ROOT, add_settings, latest, pool_of, read_folder, snapshot, write_notes
 from tests.study import DATA, GOLD, Study, notes
+from tests.team import careful, forgetful, hand_in
 from tests.tools import correct, latest_batch
 
 
@@ -60,21 +61,63 @@ def test_two_clones_merge_and_either_pool_will_do(clones, tmp_path, open_tab, si
     study = clones[0]
     sizes, labelled = study.sizes(), read_folder(study.root)
     assert sum(sizes.values()) == 84
-    assert len(labelled) > sizes["labelled"] == len(set(labelled))
+    assert len(labelled) == sizes["labelled"] == len(set(labelled))
     assert len(set(pool := pool_of(study.root))) == len(pool) == sizes["pool"]
     assert not set(pool) & {sentence.tokens for sentence in labelled}
     assert {*pool_of(study.root, "unlabelled_skipped")} <= GOLD.keys()
 
 
-def test_a_sentence_that_clones_label_differently_is_pointed_out_and_not_exported_as_gold(clones):
-    clones[0].round()
-    clones[1].round(label=lambda tokens: GOLD[tokens].only(["drug"]))
+def test_clones_that_label_a_sentence_differently_keep_both_versions_and_export_neither(clones):
+    texts = []
+    for study, name, label in zip(clones, ("one", "two"), (careful, forgetful), strict=True):
+        study("select")
+        texts = latest_batch(study.root).texts
+        hand_in(study, name, label)
     merge(*clones)
-    assert "labelled differently in" in clones[0]("status")
-    rows = clones[0].documents().values()
-    assert {t for row in rows for _, _, types in row["unchecked_types"] for t in types} == {
-        "disorder"
-    }
+    disputed = sum(careful(own) != forgetful(own) for own in texts)
+    facts = clones[0].json("agreement")
+    assert (facts["doubled"], facts["disputed"]) == (8, disputed)
+    assert len(labelled := read_folder(clones[0].root)) == len({own.tokens for own in labelled})
+    assert f"{16 - disputed} checked" in clones[0]("export")
+    assert all("8 checked" in clones[0]("export", "--annotator", own) for own in ("one", "two"))
+    merge(*clones[::-1])
+    assert clones[1].json("agreement")["f1"] == facts["f1"]
+
+
+@pytest.mark.parametrize("unit", ["sentence", "document"])
+def test_annotators_apart_share_only_the_planned_overlap(pal, tmp_path, unit):
+    first = Study.of(pal, tmp_path, notes(40))
+    add_settings(first.root, f"annotators_apart = ['one', 'two']\noverlap_unit = {unit!r}")
+    add_settings(first.root, "overlap = 0.25")
+    git(first.root, "init")
+    commit(first)
+    git(tmp_path, "clone", first.root, tmp_path / "second")
+    clones = {"one": first, "two": Study(pal, tmp_path / "second")}
+    assert "--annotator" in first("select", fails=True)
+    seen = {name: set() for name in clones}
+
+    def work():
+        for name, study in clones.items():
+            study.round("--annotator", name)
+            seen[name].update(latest_batch(study.root).texts)
+
+    def exchange():
+        merge(*clones.values())
+        merge(*reversed(clones.values()))
+
+    work()
+    work()
+    assert seen["one"].isdisjoint(seen["two"])
+    exchange()
+    planned = first.json("status")["awaiting_second"]
+    assert planned == 8 if unit == "sentence" else planned > 0
+    work()
+    exchange()
+    for study in clones.values():
+        facts = study.json("agreement")
+        assert facts["doubled"] == len(seen["one"] & seen["two"]) == planned
+        assert (facts["f1"], list(facts["preannotation"])) == (1, ["unmarked"])
+        assert len(read_folder(study.root)) == len(seen["one"] | seen["two"])
 
 
 def test_what_one_clone_labels_in_the_others_test_documents_is_not_trained_on(clones):

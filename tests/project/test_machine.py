@@ -10,7 +10,7 @@ import shutil
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -23,6 +23,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from pal.errors import PalError
 from pal.learning.models.training import Trainer
 from pal.project.folders import locate
+from pal.project.ledger import read_ledger
 from pal.project.store.lock import serving
 from pal.text.sentences import Sentence, Span
 from pal.web import supply
@@ -139,6 +140,7 @@ class ProjectMachine(RuleBasedStateMachine):
         assert status["labelled"]["sentences"] == states["labelled"]
         assert status["evaluation"]["sentences"] == states["test"]
         assert status["held_out"] == states["held out"] + states["labelled, held out"]
+        assert status["disputed"] == sum(not model.is_settled(place) for place in model.beside)
         assert status["skipped"] == states["skipped"]
         assert status["deleted"] == sum(not place.is_bare for place in model.places("deleted"))
         assert status["documents"] == len(model.documents)
@@ -146,15 +148,19 @@ class ProjectMachine(RuleBasedStateMachine):
             f"brat_tolabel_{stamp}": len(model.waiting(stamp)) for stamp in model.open_batches()
         }
 
+    def in_files(self, clone):
+        shelves = ((own, is_test) for is_test in FOLDERS for own in clone.shelves(is_test).values())
+        return Counter((s.tokens, s.spans, is_test) for own, is_test in shelves for s in own)
+
+    def as_filed(self, opinions):
+        sentences = self.model.sentences
+        return Counter((sentences[key[0]], own.spans, own.is_test) for key, own in opinions.items())
+
     def no_judgement_is_lost_or_altered(self, copy):
-        assert Counter(
-            (own.tokens, own.spans, is_test)
-            for is_test in FOLDERS
-            for sentences in copy.shelves(is_test).values()
-            for own in sentences
-        ) == Counter(
-            (self.model.sentences[place], own.spans, own.is_test)
-            for (place, _), own in self.model.opinions.items()
+        assert self.in_files(copy) == self.as_filed(self.model.opinions)
+        beside = read_ledger(locate(str(copy.root)), {}).opinions if self.model.beside else ()
+        assert Counter((own.tokens, own.spans) for own in beside) >= Counter(
+            (self.model.sentences[place], own.spans) for place, own in self.model.beside.items()
         )
 
     def documents_have_their_labels(self, copy, output):
@@ -164,7 +170,7 @@ class ProjectMachine(RuleBasedStateMachine):
         rows = {row["id"]: row for row in json_lines(output)} if not status else {}
         for name, (text, _) in model.documents.items():
             places = {p for p, _ in model.opinions if p.text == text and not p.is_bare}
-            if not places:
+            if not (places := set(filter(model.is_settled, places))):
                 assert not rows.get(name, {}).get("checked")
                 continue
             row = rows[name]
@@ -177,9 +183,9 @@ class ProjectMachine(RuleBasedStateMachine):
             assert row["split"] == "test" or not any(map(model.is_held, places))
             for place in (p for p in model.sentences if p.text == text and not p.is_bare):
                 start, opinions = extent(*place)[0], model.opinions_on(place)
-                assert any(a <= start < b for a, b in row["checked"]) == bool(opinions)
+                assert any(a <= start < b for a, b in row["checked"]) == (place in places)
                 unknown = {t for a, b, own in row["unchecked_types"] if a <= start < b for t in own}
-                if len(opinions) == 1:
+                if place in places:
                     assert unknown == set(model.types) - opinions[0].looked_for, place
 
     def removed_text_is_nowhere(self, files):
@@ -344,7 +350,8 @@ class ProjectMachine(RuleBasedStateMachine):
         if not self.there and rng.random() < 0.5:
             self.list_new_type()
         command = ["check", "--new-types", "--batch", "--limit=3"]
-        self.send("review", *command, unless=["nothing to review", *NOTHING_TO_LEARN])
+        if not self.model.beside:
+            self.send("review", *command, unless=["nothing to review", *NOTHING_TO_LEARN])
 
     @action(lambda self: self.model.open_batches())
     def import_batch(self, rng):
@@ -523,7 +530,7 @@ class ProjectMachine(RuleBasedStateMachine):
 
     def on_page(self, rng, action):
         page = self.page
-        if action in ("answer", "skip") and not page.tab.task:
+        if action in ("answer", "skip") and (not page.tab.task or self.is_doubled(page.tab.tokens)):
             return None
         details = {}
         if action == "answer":
@@ -532,7 +539,7 @@ class ProjectMachine(RuleBasedStateMachine):
         try:
             page.tab.send(action, **details)
         except PalError as error:
-            assert any(why in str(error) for why in ("no longer in the", "labelled twice")), error
+            assert "no longer in the" in str(error), error
             return None
         new = [line for line in self.here.page_log() if line["key"] not in earlier]
         assert len(new) == (action in ("answer", "skip")) or action in ("undo", "redo")
@@ -595,7 +602,8 @@ class ProjectMachine(RuleBasedStateMachine):
             if (self.model.sentences[key[0]], own.spans) == (line.tokens, line.spans)
             and own.is_test == is_test
         ]
-        return keys[0] if len(keys) == 1 and line.tokens not in self.here.unseen else None
+        is_clear = len(keys) == 1 and line.tokens not in self.here.unseen
+        return keys[0] if is_clear and not self.is_doubled(line.tokens) else None
 
     def edit(self, rng, change, fits=lambda key: True, width=1):
         """Put `change(*keys, *lines)` in the place of some lines that follow each other."""
@@ -762,7 +770,13 @@ class ProjectMachine(RuleBasedStateMachine):
         """After a merge, the next command repairs the pool and the skipped, edited or not."""
         return not self.there and "merge" not in self.here.unseen
 
+    def is_doubled(self, tokens):
+        """Such a sentence is left alone here. Tests of teams go on with it."""
+        return any(self.model.sentences[place] == tokens for place in self.model.beside)
+
     def may_import(self, stamp):
+        if any(map(self.is_doubled, self.model.batches[stamp].offers.values())):
+            return False
         return self.may_change_shared_files() or stamp not in self.base.batches
 
     def may_answer(self, stamp):
@@ -812,6 +826,31 @@ class ProjectMachine(RuleBasedStateMachine):
         shutil.rmtree(there.root)
         here.root = here.root.rename(self.folder / "first")
         self.there = None
+        self.fold_copies()
+
+    def fold_copies(self):
+        """Of two labels for a sentence, either may stay in the files, but a test set's first."""
+        model = self.model
+        places = [place for place in model.sentences if len(model.opinions_on(place)) > 1]
+        if not places:
+            return
+        self.here.pal("status")
+        filed = self.in_files(self.here)
+        keys = [[key for key in model.opinions if key[0] == place] for place in places]
+        keys = [
+            [
+                k
+                for k in own
+                if model.opinions[k].is_test <= all(model.opinions[o].is_test for o in own)
+            ]
+            for own in keys
+        ]
+        displaced = next(
+            choice
+            for choice in product(*keys)
+            if self.as_filed({k: o for k, o in model.opinions.items() if k not in choice}) == filed
+        )
+        model.beside |= {key[0]: model.opinions.pop(key) for key in displaced}
 
 
 EXAMPLES = int(os.environ.get("PAL_MACHINE_EXAMPLES", 0))

@@ -2,16 +2,19 @@ import os
 import shutil
 import subprocess
 
+from msgspec.structs import replace
+
 from pal.project.folders import locate
 from pal.project.store.lock import make_state_dir
-from pal.web.address import listen
+from pal.web.address import LinkChanges, listen, write_address
 
 
 def address(root, port=None, renew=False):
     make_state_dir(project := locate(str(root)))
-    listener, secret = listen(project, "127.0.0.1", port, renew)
+    listener, found = listen(project, "127.0.0.1", port, renew)
+    write_address(project, found)
     with listener:
-        return listener.getsockname()[1], secret
+        return listener.getsockname()[1], found.secret
 
 
 def test_it_stays_until_a_new_one_is_asked_for(project):
@@ -36,7 +39,10 @@ def test_the_secret_is_private_and_out_of_git(project):
 
 def test_a_port_that_is_taken_gives_a_new_address_and_a_note(project):
     make_state_dir(own := locate(str(project)))
-    first, secret = listen(own, "127.0.0.1", None, False)
-    second, other = listen(own, "127.0.0.1", None, False)
+    first, old = listen(own, "127.0.0.1", None, False)
+    write_address(own, old := replace(old, links=LinkChanges(["A"]).made_to(())))
+    second, new = listen(own, "127.0.0.1", None, False)
     with first, second:
-        assert (secret != other, "is taken" in own.notes[-1]) == (True, True)
+        assert "is taken" in own.notes[-1]
+    assert [link.person for link in new.links] == [link.person for link in old.links]
+    assert {old.secret, old.links[0].secret}.isdisjoint({new.secret, new.links[0].secret})

@@ -240,7 +240,9 @@ def test_a_batch_can_be_split_between_brat_and_the_page(project, open_tab, pal):
         in pal("import", project, "--annotated", latest(project), "--resolve").out
     )
     assert settled(project) == before
-    assert "only in the log" in tab.send("answer", spans=[])["notice"]
+    tab.send("answer", spans=[])
+    assert json.loads(pal("status", project, "--json").out)["doubled"] == 1
+    assert settled(project) == before
 
 
 def test_a_test_batch_finished_on_the_page_lands_in_the_test_set(project, open_tab, pal):

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from pal.web.gate import Gate
 from pal.web.server import create_app
 from tests.helpers import ROOT
 
@@ -10,7 +11,9 @@ LOOK = {"action": "look", "tab": "t", "annotator": "A", "mode": "choose"}
 
 @pytest.fixture
 def client(project, open_tab):
-    return create_app(open_tab(project).desk, "secret", "127.0.0.1", {}).test_client()
+    return create_app(
+        open_tab(project).desk, "secret", Gate("127.0.0.1"), lambda _: {}
+    ).test_client()
 
 
 @pytest.mark.parametrize("path", ["/", "/api/desk", "/wrong/", "/secre/api/project", "/å/page.js"])

@@ -14,7 +14,8 @@ from pal.errors import PalError, quote
 from pal.formats.standoff.alignment import Grid, align
 from pal.formats.standoff.marks import Findings, Mark
 from pal.project import ids
-from pal.project.events import Answer, Judgement, Offer, Ref, Status
+from pal.project.events import Answer, Judgement, Offer, Plan, Ref, Status
+from pal.project.opinions import as_opinion
 from pal.text.sentences import Sentence, Span
 
 UNFIT = "The answer's chunks do not fit the sentence or the project's types."
@@ -37,6 +38,9 @@ class Verdict:
     is_second_look: bool = False  # so that pal check does not raise it again
     is_whole: bool = True  # all of it was read, and not just one phrase
     is_late: bool = False  # someone else was first, so it is only logged
+    prompted: bool = False  # the annotator has seen a model's tagging of it
+    plan: Plan = ""
+    settles: tuple[str, ...] = ()  # the opinions that an adjudicator was shown
 
 
 def answer_for(book: AnswerBook, verdict: Verdict, annotator: str, step: str) -> Answer:
@@ -44,7 +48,7 @@ def answer_for(book: AnswerBook, verdict: Verdict, annotator: str, step: str) ->
     ref, spans = _cut(book, verdict)
     others = list(book.history.answers_to(line.id)) if line.judgement else []
     mine = (a for a in others if a.annotator == annotator and review_of(book, a) == verdict.review)
-    own = next(mine, None)
+    own = None if verdict.settles else next(mine, None)
     suggested = None if verdict.suggested is None else ref.as_spans(verdict.suggested)
     if own and own.suggested is not None:
         suggested = ref.as_spans(Ref("", own.tokens).as_marks(own.suggested))
@@ -67,6 +71,8 @@ def answer_for(book: AnswerBook, verdict: Verdict, annotator: str, step: str) ->
     )
     if verdict.is_late:
         return replace(answer, id=token_urlsafe(9), status="superseded")
+    if line.is_second:
+        return _opine(book, answer, verdict, ref)
     if offer := book.under_review(verdict.review, line.id):
         return _review(book, answer, offer)
     batches = (book.ledger.batches.get(other.batch or "") for other in others)
@@ -78,11 +84,15 @@ def _cut(book: AnswerBook, verdict: Verdict) -> tuple[Ref, tuple[Span, ...]]:
     """The one sentence that the marks make of the lines, and its chunks."""
     lines, marks = verdict.lines, sorted(verdict.marks or ())
     if any(line.is_locked for line in lines) and not verdict.is_late:
+        if any(line.state == "taken" for line in lines):
+            raise PalError("Someone else has answered that sentence.")
         raise PalError("That sentence was deleted, or is in a batch that has lost its record.")
     if len(lines) > 1 and (verdict.review or not all(a.may_join(b) for a, b in pairwise(lines))):
         raise PalError("A mark cannot cross between these sentences.")
     text = "".join(ids.characters(line.ref.tokens) for line in lines)
     present = [*(m for line in lines for m in line.marks), *(verdict.suggested or ())]
+    if verdict.settles:
+        present += (m for vote in book.disputes[lines[verdict.focus].id].votes for m in vote)
     types = {*book.project.settings.types, *(mark.type for mark in present)}
     edges = [0, *(edge for start, end, _ in marks for edge in (start, end)), len(text)]
     if edges != sorted(edges) or any(a == b or type_ not in types for a, b, type_ in marks):
@@ -104,10 +114,9 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
     """It moves the sentence from wherever it is to where this answer puts it."""
     lines = verdict.lines
     old = [line.judgement for line in lines if line.judgement]
-    is_twice = any(book.ledger.labelled[line.id] > 1 for line in lines)
-    if is_twice and (len(lines) > 1 or verdict.marks is None):
-        raise PalError("That sentence is labelled twice. Delete one copy from its file first.")
-    hidden = [j for line in lines for j in book.lines.opinions(line.id) if not j.file]
+    if verdict.marks is None and len(book.ledger.authors(ref.id)) > 1:
+        raise PalError("Someone else has annotated that sentence too, so it cannot be skipped.")
+    hidden = [j for line in lines for j in book.lines.judgements(line.id) if not j.file]
     file = ""
     if answer.status == "labelled":
         file = next((own.file for own in old if own.file), "") or book.file(is_test)
@@ -121,8 +130,11 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
         file,
         answer.spans,
         types,
-        "review" if verdict.is_second_look else "page",
+        "adjudication" if verdict.settles else "review" if verdict.is_second_look else "page",
         answer.annotator,
+        prompted=verdict.prompted and bool(file),
+        plan=verdict.plan if file else "",
+        settles=verdict.settles,
     )
     slots = dict.fromkeys(own.slot for own in (*old, *hidden) if own.slot != judgement.slot)
     answer = replace(answer, judgements=(judgement,), withdrawn=tuple(slots))
@@ -131,6 +143,22 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
         return answer
     recut = tuple(own.id for own in before if own.id != ref.id)
     return replace(answer, before=before, after=(ref,), recut=recut)
+
+
+def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answer:
+    """It leaves the files alone. After a skip, the sentence awaits someone else."""
+    name, lines = answer.annotator, verdict.lines
+    old = [own for line in lines if (own := book.ledger.opinions.get((line.id, name)))]
+    answer = replace(answer, sentence=lines[0].id, retracted=tuple(own.voice for own in old))
+    if answer.status != "labelled":
+        return answer
+    earlier = [line.judgement for line in lines if line.judgement]
+    types = [*(earlier[0].types if len(lines) == 1 and earlier else ())]
+    types += book.project.settings.types if verdict.is_whole else ()
+    prompted = verdict.prompted or any(own.prompted for own in earlier)
+    marked = Judgement(ref.id, ref.tokens, ref.edges, "", answer.spans, tuple(dict.fromkeys(types)))
+    opinion = as_opinion(replace(marked, source="page", annotator=name, prompted=prompted))
+    return replace(answer, opinions=(opinion,))
 
 
 def _review(book: AnswerBook, answer: Answer, offer: Offer) -> Answer:
@@ -155,14 +183,16 @@ def review_of(book: AnswerBook, answer: Answer) -> str | None:
 
 def line_of(book: AnswerBook, answer: Answer) -> Line | None:
     """An answer's sentence as it stands. None if it has since been deleted or cut differently."""
+    if not answer.judgements and (answer.opinions or answer.status == "skipped"):
+        return book.lines.find(answer.sentence)
     offer = book.under_review(answer.batch, answer.sentence)
     slots = offer.revises if offer else [judgement.slot for judgement in answer.judgements]
-    present = [slot for slot in slots if slot in book.ledger.standing]
-    if slot := next(
-        (own for own in present if own[0] == answer.sentence), next(iter(present), None)
-    ):
-        return book.lines.find(slot[0], slot)
-    return None
+    present = [id_ for id_, file in slots if (id_, file) in book.ledger.standing]
+    if not present and book.ledger.opinions.get((answer.subject, answer.annotator)):
+        present = [answer.subject]  # a merge has put another's label in the files
+    if not present:
+        return None
+    return book.lines.find(answer.sentence if answer.sentence in present else present[0])
 
 
 def marks_of(answer: Answer) -> tuple[Span, ...]:

@@ -8,12 +8,16 @@ from pathlib import Path
 
 from pal.actions.page.history import History
 from pal.actions.page.lines import Lines
+from pal.actions.page.people import Person
 from pal.errors import PalError
 from pal.project.access import State, read_contents, state_of
+from pal.project.apart import Share
+from pal.project.cases import Case
 from pal.project.change import Change
 from pal.project.events import Answer, Offer, OnPage, Ref
 from pal.project.folders import Project
 from pal.project.ledger import Batch, Ledger
+from pal.project.overlap import Overlap
 from pal.project.store.lock import locked
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence, Tokens
@@ -22,8 +26,10 @@ EVENTS_IN_FILE = 200  # then a new labelled file and log are begun, so that savi
 
 
 class AnswerBook:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, share: Share | None = None) -> None:
         self.project = project
+        self.share = share or Share()
+        self._viewer = Person()
         self.stamp: str | None = None  # of the batch that it works through, if not the pool
         self._state: State | None = None
         self._fault: PalError | None = None  # why the column files cannot be read just now
@@ -34,7 +40,9 @@ class AnswerBook:
 
     def _read(self, project: Project) -> None:
         self.contents = read_contents(project)
-        self.lines = Lines(self.contents)
+        self.overlap = Overlap(self.contents)
+        self.disputes: dict[str, Case] = dict(self.contents.disputes)
+        self.lines = Lines(self.contents, self.overlap, self._viewer)
         self.history = History(self.ledger)
         # How often each text is labelled or skipped, by which its copies are not asked for
         self.judged: Counter[Tokens] = Counter(j.tokens for j in self.ledger.standing.values())
@@ -54,6 +62,13 @@ class AnswerBook:
                         raise
                     self._fault, is_changed = error, False
             yield is_changed
+
+    @property
+    def viewer(self) -> Person:
+        return self._viewer
+
+    def show_to(self, viewer: Person) -> None:
+        self._viewer = self.lines.viewer = viewer
 
     @property
     def ledger(self) -> Ledger:
@@ -114,12 +129,27 @@ class AnswerBook:
             if not change.transaction.committed:  # if it is, the next lock puts its files in place
                 raise
         self._written += len(answers)
-        self.lines.follow(judgement.slot for judgement in made)
+        self._follow(answers)
         self.history.follow()
         self.judged.subtract(judgement.tokens for judgement in displaced)
         self.judged.update(judgement.tokens for judgement in made)
         if change.leaving is not None and self._state:
             self._read(changed(self.project, notes=[]))
+
+    def _follow(self, answers: list[Answer]) -> None:
+        """Bring the overlap and the disputes up to date."""
+        named = {id_ for answer in answers for id_, _ in (*answer.withdrawn, *answer.retracted)}
+        named.update(own.id for answer in answers for own in (*answer.judgements, *answer.opinions))
+        for id_ in [id_ for id_ in named if id_ not in self.ledger.labelled]:
+            if self.contents.library.has(id_):  # an opinion may be of sentences joined
+                named.update(map(self.contents.register.id_of, self.lines.overlapping(id_)))
+        self.overlap.follow(named)
+        for id_ in named:
+            cases = map(self.contents.case, self.ledger.labels(id_))
+            if (case := next(cases, None)) and case.is_open:
+                self.disputes[id_] = case
+            else:
+                self.disputes.pop(id_, None)
 
     def _is_reshaping(self, answer: Answer) -> bool:
         """Whether the pool file must follow now. Later, only a document's own cut is known."""

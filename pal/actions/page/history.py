@@ -31,6 +31,7 @@ class History:
         # By annotator and sentence: answers that were taken back, and still have their marks
         self.returned: dict[str, dict[str, Answer]] = defaultdict(dict)
         self._latest: dict[str, Answer] = {}
+        self._counts: dict[str, Counter[str]] | None = None
         self._read = 0
         self.follow()
 
@@ -46,7 +47,7 @@ class History:
                 self._answer(event)
             if isinstance(event, OnPage) and event.step:
                 self._step(event)
-        self._read = len(self.ledger.events)
+        self._read, self._counts = len(self.ledger.events), None
 
     def _answer(self, answer: Answer) -> None:
         earlier, name = self._latest.get(answer.id), answer.annotator
@@ -86,18 +87,26 @@ class History:
     def credited(self) -> Iterator[tuple[Answer, str]]:
         """For each sentence that was judged on the page: its first answer, and its state now.
 
-        So a revision adds nothing, and neither does what has since been deleted or reviewed.
+        A second annotator's and an adjudicator's count too. A revision adds nothing, and neither
+        does what has since been deleted or reviewed.
         """
-        ledger, seen = self.ledger, set[str]()
+        ledger, seen = self.ledger, set[tuple[str, str, bool]]()
         for id_, first in self.begun.items():
             if first.mode == "revise" or not (latest := ledger.answers[id_]).stands:
                 continue
             if (batch := ledger.batches.get(first.batch or "")) and batch.purpose == "review":
                 continue
-            if (sentence := latest.subject) not in seen and ledger.is_judged(sentence):
-                seen.add(sentence)
-                yield first, ledger.state(sentence)
+            sentence, name = latest.subject, first.annotator
+            is_beside = not first.judgements or bool(ledger.opinions.get((sentence, name)))
+            key = sentence, name if is_beside else "", first.mode == "adjudicate"
+            if key not in seen and ledger.is_judged(sentence):
+                seen.add(key)
+                yield first, ledger.state(sentence) if first.judgements else latest.status
 
     def counts(self, annotator: str) -> Counter[str]:
         """How many sentences of this annotator's are labelled, and how many skipped."""
-        return Counter(state for first, state in self.credited() if first.annotator == annotator)
+        if self._counts is None:
+            self._counts = defaultdict(Counter)
+            for first, state in self.credited():
+                self._counts[first.annotator][state] += 1
+        return self._counts[annotator]

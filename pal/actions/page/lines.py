@@ -1,18 +1,19 @@
 """Sentences as the page shows them: in their documents, and as they stand just now."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pal.actions.page.people import Person
 from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.documents import Document
-from pal.project.events import Judgement, Ref, Slot
+from pal.project.events import Judgement, Ref
 from pal.project.ledger import Batch, State
+from pal.project.opinions import marks_on
+from pal.project.overlap import Overlap
 from pal.text import segmentation
 from pal.text.corpus import Array
 from pal.text.sentences import Span
@@ -23,7 +24,7 @@ _TEXTS_KEPT = 64  # a novel takes a fifth of a second to lay out, and five megab
 @dataclass(frozen=True)
 class Line:
     ref: Ref
-    state: State
+    state: State | Literal["taken"]  # by someone else, whose answer is not to be seen
     marks: tuple[Span, ...]  # its labels or, if it is unread, the phrases marked in it
     judgement: Judgement | None
     batch: Batch | None  # that it is out in
@@ -31,6 +32,7 @@ class Line:
     is_test: bool
     is_whole: bool  # the user supplied its tokens, so no mark may cut them
     row: int | None  # in the register, if it has neighbours
+    is_second: bool = False  # the files have another's answer, so one here goes beside it
 
     @property
     def id(self) -> str:
@@ -46,8 +48,9 @@ class Line:
 
     @property
     def is_locked(self) -> bool:
-        """It was deleted, or nobody knows whether its batch is a test set."""
-        return self.state == "dropped" or bool(self.batch and self.batch.purpose == "unknown")
+        """It is deleted or another's, or nobody knows whether its batch is a test set."""
+        is_lost = bool(self.batch and self.batch.purpose == "unknown")
+        return is_lost or self.state in ("dropped", "taken")
 
     @property
     def version(self) -> str:
@@ -62,6 +65,7 @@ class Line:
             and following.row == self.row + 1
             and ids.adjoins(self.id, following.id)
             and (self.is_test, self.is_held) == (following.is_test, following.is_held)
+            and self.is_second == following.is_second
             and not any(own.is_locked or own.ref.edges for own in (self, following))
         )
 
@@ -80,37 +84,33 @@ class _Text(NamedTuple):
 class Lines:
     """Reads what a project held when `contents` was read, and what its ledger has learnt since.
 
-    It is out of date once sentences are joined or parted.
+    It gives each sentence as `viewer` may see it, so no screen can show more than that. It is out
+    of date once sentences are joined or parted.
     """
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, overlap: Overlap, viewer: Person) -> None:
         self.contents = contents
+        self.overlap = overlap
+        self.viewer = viewer
         self.ledger = contents.ledger
         self.library = contents.library
         self.register = contents.register
-        self._slots: dict[str, dict[Slot, None]] = defaultdict(dict)
         self._text = lru_cache(_TEXTS_KEPT)(self._read_text)
         self._out: tuple[int, dict[str, Batch]] = (-1, {})
-        self.follow(self.ledger.standing)
 
-    def follow(self, slots: Iterable[Slot]) -> None:
-        """Take in judgements that have just been recorded."""
-        for slot in slots:
-            self._slots[slot[0]][slot] = None
-
-    def opinions(self, id_: str) -> list[Judgement]:
-        """Each judgement of a sentence, with a skip first and the latest label last."""
-        found = filter(None, map(self.ledger.standing.get, self._slots.get(id_, ())))
-        return sorted(found, key=lambda judgement: bool(judgement.file))
+    def judgements(self, id_: str) -> list[Judgement]:
+        """A sentence's skip, if it has one, and then its label."""
+        skip = self.ledger.standing.get((id_, ""))
+        return [*filter(None, [skip]), *self.ledger.labels(id_)]
 
     # Single sentences
 
-    def find(self, id_: str, slot: Slot | None = None) -> Line | None:
-        """None if the project no longer has it, as it was cut. A `slot` picks one opinion."""
+    def find(self, id_: str) -> Line | None:
+        """None if the project no longer has it, as it was cut."""
         if not ids.is_valid(id_):
             return None
-        if opinions := self.opinions(id_):
-            return self.line(opinions[-1].ref, slot)
+        if judgements := self.judgements(id_):
+            return self.line(judgements[-1].ref)
         if batch := self._batches().get(id_):
             return self.line(next(offer.ref for offer in batch.offers if offer.id == id_))
         if not ids.is_bare(id_):
@@ -132,16 +132,52 @@ class Lines:
     def at(self, row: int) -> Line:
         id_ = self.register.id_of(row)
         known = self.ledger.placed.get(id_)
-        return self._line(known.ref if known else self.as_first_cut(id_) or Ref(id_, ()), row, None)
+        return self._line(known.ref if known else self.as_first_cut(id_) or Ref(id_, ()), row)
 
-    def line(self, ref: Ref, slot: Slot | None = None) -> Line:
-        return self._line(ref, self._row(ref.id), slot)
+    def line(self, ref: Ref) -> Line:
+        return self._line(ref, self._row(ref.id))
 
-    def _line(self, ref: Ref, row: int | None, slot: Slot | None) -> Line:
-        contents, opinions = self.contents, self.opinions(ref.id)
-        judgement = next(
-            (j for j in opinions if j.slot == slot), opinions[-1] if opinions else None
+    def in_corpus(self, ref: Ref) -> Line:
+        """As the files have it, whoever is looking."""
+        return self._in_corpus(ref, self._row(ref.id))
+
+    def _line(self, ref: Ref, row: int | None) -> Line:
+        line, (name, is_confined) = self._in_corpus(ref, row), self.viewer
+        if not (label := line.judgement):
+            return replace(line, marks=()) if line.marks and self.is_blind(line) else line
+        if label.annotator == name and not label.settles:
+            return line
+        own = [opinion for opinion in self.ledger.opinions.on(line.id) if opinion.annotator == name]
+        if label.file and own and (is_confined or own[0].key not in label.settles):
+            return self._as_annotated(line, own)
+        is_awaited = line.id in self.overlap and not own
+        if not (is_awaited or is_confined):
+            return line
+        ref = (not line.is_whole and self.as_first_cut(line.id)) or line.ref
+        hidden = replace(line, ref=ref, marks=(), judgement=None)
+        return (
+            replace(hidden, state="pool", is_second=True)
+            if is_awaited
+            else replace(hidden, state="taken")
         )
+
+    def _as_annotated(self, line: Line, own: list[Judgement]) -> Line:
+        """With the viewer's opinions for its label. They may have cut the text differently."""
+        own, ref = (own[:1], own[0].ref) if own[0].id == line.id else (own, line.ref)
+        marks = (
+            Span(max(start, 0), min(end, line.width), self.contents.listed.spelt(type_))
+            for opinion in own
+            for start, end, type_ in marks_on(ref, opinion)
+        )
+        return replace(line, ref=ref, marks=tuple(sorted(marks)), judgement=own[0], is_second=True)
+
+    def is_blind(self, line: Line) -> bool:
+        """Whether it is in a document that two people are to annotate with no suggestions."""
+        settings = self.contents.project.settings
+        return not settings.overlap_preannotation and self.overlap.has_document(line.id)
+
+    def _in_corpus(self, ref: Ref, row: int | None) -> Line:
+        contents, judgement = self.contents, next(reversed(self.judgements(ref.id)), None)
         state, batch = self.ledger.state(ref.id), None
         is_test = is_held = row is not None and bool(self.register.held[row])
         if judgement:
@@ -163,7 +199,10 @@ class Lines:
         ledger = self.ledger
         if self._out[0] != len(ledger.events):
             sent = (batch for batch in ledger.batches.values() if batch.purpose != "review")
-            self._out = len(ledger.events), {o.id: b for b in sent for o in ledger.remaining(b)}
+            self._out = (
+                len(ledger.events),
+                {o.id: b for b in sent for o in ledger.remaining(b) if not o.is_second},
+            )
         return self._out[1]
 
     def is_in_pool(self, ref: Ref) -> bool:

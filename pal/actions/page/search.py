@@ -40,11 +40,15 @@ class Mention:
         """Those that it overlaps."""
         return [m for m in self.line.marks if m.start < self.end and self.start < m.end]
 
-    @property
-    def may_be_marked(self) -> bool:
-        """A suggestion would tilt the test set, and a batch comes back without it."""
-        return self.line.state == "labelled" or (
-            self.line.state == "pool" and not self.line.is_test
+    def may_be_marked(self, lines: Lines) -> bool:
+        """A suggestion would tilt a test set or an overlap, and a batch comes back without it.
+
+        Everyone sees a mark in an unread sentence, so whoever is confined makes none.
+        """
+        line = self.line
+        is_barred = line.is_test or line.is_second or lines.viewer.is_confined
+        return line.state == "labelled" or (
+            line.state == "pool" and not (is_barred or lines.is_blind(line))
         )
 
 
@@ -170,7 +174,10 @@ def mark_all(
         raise PalError(UNFIT)
     by_line, changed = defaultdict(list), 0
     for mention in mentions:
-        if not mention.may_be_marked or not 0 <= mention.start < mention.end <= mention.line.width:
+        if (
+            not mention.may_be_marked(book.lines)
+            or not 0 <= mention.start < mention.end <= mention.line.width
+        ):
             raise PalError(UNFIT)
         wanted = [Span(mention.start, mention.end, type_)] if type_ else []
         if mention.marks != wanted:

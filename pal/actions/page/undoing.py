@@ -51,14 +51,21 @@ def _still_stands(book: AnswerBook, answer: Answer) -> bool:
     ledger, earlier = book.ledger, book.history.priors[answer.key].answer
     if not answer.tokens or any(ledger.standing.get(j.slot) != j for j in answer.judgements):
         return False
+    voiced = {opinion.voice: opinion for opinion in answer.opinions}
+    if any(ledger.opinions.get(own) != voiced.get(own) for own in (*answer.retracted, *voiced)):
+        return False
+    if not answer.judgements and not answer.withdrawn and answer.sentence in ledger.labelled:
+        keys = {opinion.key for opinion in answer.opinions}  # it is a second version
+        return all(keys.isdisjoint(own.settles) for own in ledger.labels(answer.sentence))
+    is_first = not any(own.file for own in ledger.displaced[answer.key])
+    if is_first and any(len(ledger.authors(own.id)) > 1 for own in answer.judgements):
+        return False  # the second annotator's version would have no sentence to be of
     batch = ledger.batches.get(answer.batch or "")
     if batch and batch.is_closed and not (answer.stands and earlier and earlier.stands):
         return False  # its sentence would be in no batch to go back to
     if book.under_review(answer.batch, answer.sentence):
         return True
     judged = {judgement.id for judgement in answer.judgements}
-    if answer.recut and any(ledger.labelled[id_] > 1 for id_ in judged):
-        return False
     for id_ in {ref.id for ref in answer.after} - judged or (
         {answer.sentence} if not judged else ()
     ):
@@ -84,6 +91,7 @@ def _before(book: AnswerBook, answer: Answer) -> Answer:
     earlier, level = book.history.priors[answer.key]
     displaced = tuple(book.ledger.displaced[answer.key])
     kept = {judgement.slot for judgement in displaced}
+    opinions = tuple(book.ledger.displaced_opinions.get(answer.key, ()))
     back = {ref.id for ref in answer.before}
     return replace(
         earlier if earlier and earlier.stands else replace(answer, status="withdrawn"),
@@ -92,6 +100,8 @@ def _before(book: AnswerBook, answer: Answer) -> Answer:
         level=level,
         judgements=displaced,
         withdrawn=tuple(j.slot for j in answer.judgements if j.slot not in kept),
+        opinions=opinions,
+        retracted=tuple(opinion.voice for opinion in answer.opinions),
         recut=tuple(ref.id for ref in answer.after if ref.id not in back),
         before=answer.after,
         after=answer.before,

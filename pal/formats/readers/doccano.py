@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -17,6 +18,7 @@ from pal.formats.tables.lines import Stream
 
 # Fields that show who wrote a row: from version 1.8, up to 1.2, and in a round that PAL sent out
 _SIGNS = {"Comments", "annotation_approver", BATCH_FIELD}
+_SHARED = "all"  # the one file of a project in which annotations are shared
 _UNANNOTATED = "unknown"  # the file in which versions 1.3 to 1.6 put rows that have no spans
 
 
@@ -43,10 +45,10 @@ def read(file: InputFile) -> Iterator[Source]:
         return
     try:
         with zipfile.ZipFile(file.path) as archive:
-            for stream in _members(file, archive):
+            for annotator, stream in _members(file, archive):
                 member = InputFile(file.path, file.name, file.options, file.tally, stream)
                 member.is_json = True
-                yield from _read_rows(member)
+                yield from (replace(own, annotator=annotator) for own in _read_rows(member))
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise PalError(f"{file.path} cannot be unpacked: {error}.") from None
 
@@ -56,8 +58,8 @@ def _read_rows(file: InputFile) -> Iterator[Source]:
     return spans.read_rows(file, "doccano row", key, [offsets.UTF16])
 
 
-def _members(file: InputFile, archive: zipfile.ZipFile) -> list[Stream]:
-    """The file of the one annotator who has marked anything, and any rows that are nobody's."""
+def _members(file: InputFile, archive: zipfile.ZipFile) -> list[tuple[str, Stream]]:
+    """The file of each annotator who has marked anything, and any rows that are nobody's."""
     streams = {
         name: Stream(file.path, partial(archive.open, name))
         for name in archive.namelist()
@@ -70,11 +72,23 @@ def _members(file: InputFile, archive: zipfile.ZipFile) -> list[Stream]:
     own = [name for name in filled if name not in nobodys]
     if len(own) > 1:
         own = [name for name in own if _has_spans(streams[name])] or own
-    if len({archive.getinfo(name).CRC for name in own}) > 1:
-        raise PalError(
-            f"{file.path} holds {', '.join(own)}. Unpack it, and import one annotator's file."
+    if not file.options.each_annotator:
+        if len({archive.getinfo(name).CRC for name in own}) > 1:
+            raise PalError(
+                f"{file.path} holds {', '.join(own)}. pal import keeps each annotator's version. "
+                "Or unpack it, and name one annotator's file."
+            )
+        return [("", streams[name]) for name in own[:1] + nobodys]
+    if len(own) > 1:
+        file.note(
+            "each row in an annotator's file counts as read by them, with spans or without. If "
+            "they shared the rows out, run pal undo, and export only approved documents."
         )
-    return [streams[name] for name in own[:1] + nobodys]
+    users = {name: PurePosixPath(name).stem for name in own}
+    if list(users.values()) == [_SHARED]:
+        users = dict.fromkeys(own, "")
+    found = [(user, streams[name]) for name, user in users.items()]
+    return found + [(user, streams[name]) for user in [*users.values()] or [""] for name in nobodys]
 
 
 def _has_spans(stream: Stream) -> bool:

@@ -35,6 +35,7 @@ class Options:
     empty_is_checked: bool = False  # whether having no spans says that there are no chunks
     tag_names: Sequence[str] | None = None  # for numbers from 0; "7=PER" names any number
     offsets: str | None = None  # one of names.OFFSET_UNITS
+    each_annotator: bool = False  # give a text once for each who has annotated it
 
 
 class Tally:

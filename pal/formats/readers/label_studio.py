@@ -3,12 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from pal.errors import PalError, quote
 from pal.formats.readers import offsets, rows
 from pal.formats.readers.input_file import InputFile, Tally
-from pal.formats.readers.label_studio_tasks import FORM, Task, is_flat, is_nested, read_tasks
+from pal.formats.readers.label_studio_tasks import (
+    FORM,
+    Annotation,
+    Task,
+    is_flat,
+    is_nested,
+    read_tasks,
+)
 from pal.formats.readers.relations import between, connected
 from pal.formats.readers.span_lists import marks_of, unpacked, whole_number
 from pal.formats.sources import Source
@@ -87,10 +95,13 @@ def _sources(
     for key in shown:
         if key not in wanted and key in task.data.values and not file.options.ignore_labels:
             file.note(f"the spans on {key!r} are left out, as --column names another field.")
-    results = None if file.options.ignore_labels else _chosen(file, task)
+    versions: dict[str, _Results | None] = {"": None}
+    if task.submitted and not file.options.ignore_labels:
+        versions = dict(_versions(file, task))
     unread = _controls_left(file, task, controls)
-    for key in wanted:
+    for (annotator, results), key in product(versions.items(), wanted):
         source = rows.source_of(file, task.data, _KIND, key, [*wanted, *unread])
+        source = replace(source, annotator=annotator)
         if len(wanted) > 1:
             source = replace(source, name=f"{source.name}_{key}")
         if results is not None:
@@ -124,15 +135,18 @@ def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]
     return [name for name in controls if name in values]
 
 
-def _chosen(file: InputFile, task: Task) -> _Results | None:
-    """The results of the ground truth, or else of the latest annotation."""
-    versions = [own for own in task.submitted if own.is_ground_truth] or task.submitted
-    versions = sorted(versions, key=lambda annotation: annotation.time)
-    if len(versions) > 1 and len({_summary(own.results) for own in versions}) > 1:
-        file.options.findings.conflict(
-            f"{task.where} has {len(versions)} annotations that differ", "the latest taken"
-        )
-    return versions[-1].results if versions else None
+def _versions(file: InputFile, task: Task) -> Iterator[tuple[str, _Results]]:
+    """By annotator, if they are wanted so. A ground truth stands for all."""
+    by_name: dict[str, list[Annotation]] = {}
+    for own in [own for own in task.submitted if own.is_ground_truth] or task.submitted:
+        by_name.setdefault(own.annotator if file.options.each_annotator else "", []).append(own)
+    for name, annotations in by_name.items():
+        if len({_summary(own.results) for own in annotations}) > 1:
+            problem = f"{task.where} has {len(annotations)} annotations that differ"
+            if len({own.annotator for own in annotations}) > 1:
+                problem += ", which pal import would keep as each annotator's version"
+            file.options.findings.conflict(problem, "the latest taken")
+        yield name, sorted(annotations, key=lambda annotation: annotation.time)[-1].results
 
 
 def _summary(results: _Results) -> frozenset[tuple[Any, ...]]:

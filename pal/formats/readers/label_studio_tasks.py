@@ -20,6 +20,7 @@ class Annotation(NamedTuple):
     results: list[dict[str, Any]]
     time: str
     is_ground_truth: bool
+    annotator: str
 
 
 class Task(NamedTuple):
@@ -107,7 +108,16 @@ def _regions(value: Any) -> list[dict[str, Any]]:
 
 def _annotation(values: dict[str, Any], results: list[dict[str, Any]]) -> Annotation:
     time = as_name(values.get("updated_at") or values.get("created_at"))
-    return Annotation(results, time, _is_true(values.get("ground_truth")))
+    return Annotation(results, time, _is_true(values.get("ground_truth")), _annotator(values))
+
+
+def _annotator(values: dict[str, Any]) -> str:
+    """Most exports give only the user's number."""
+    user = values.get("completed_by", values.get("annotator"))
+    if isinstance(user, dict):
+        user = user.get("email") or user.get("username") or user.get("id")
+    name = as_name(user).removesuffix(".0")  # as a spreadsheet may have saved it
+    return f"user {name}" if name.isdecimal() else name
 
 
 def _is_true(value: Any) -> bool:

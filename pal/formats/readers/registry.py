@@ -67,14 +67,14 @@ class Reader(Options):
         files = [named for given in paths for named in named_files(given, self.findings.notes)]
         sizes = [path.stat().st_size for path, _ in files]
         self.bytes_read, self.bytes_total = 0, sum(sizes)
-        tally, names = Tally(), Counter[str]()
+        tally, names = Tally(), Counter[tuple[str, str]]()
         for (path, name), size in zip(files, sizes, strict=True):
             file, before = InputFile(path, name, self, tally), self.bytes_read
             has_text = False
             for source in self._format(file).read(file):
                 if source.sentences or (source.text and not source.text.isspace()):
                     has_text = True
-                    names[source.name] += 1
+                    names[source.name, source.annotator] += 1
                     if source.test or source.held_out:
                         heading = "Sentences are marked as test or held out in {}"
                         tally.add(heading, "document", source.name)
@@ -83,7 +83,7 @@ class Reader(Options):
             if not has_text:
                 tally.add("Left out: {} with no text", "file", str(path))
             self.bytes_read = before + size
-        for name, count in names.items():
+        for (name, _), count in names.items():
             if count > 1:
                 heading = "More than one document has the same id or name, for {}"
                 tally.add(heading, "name", f"{name} ({count:,} times)")

@@ -37,6 +37,15 @@ def write_ann(text: str, chunks: Iterable[tuple[str, Extent]], names: Mapping[st
     )
 
 
+def write_notes(notes: Iterable[str]) -> str:
+    """Further lines for what `write_ann` wrote: each chunk's note, unless it is empty."""
+    return "".join(
+        f"#{number}\tAnnotatorNotes T{number}\t{' '.join(note.split())}\n"
+        for number, note in enumerate(notes, 1)
+        if note
+    )
+
+
 def write_place(text: str, extents: Sequence[Extent]) -> str:
     """The offsets and the text field of a span's line.
 

@@ -54,11 +54,15 @@ def train_and_select(
     rng: np.random.Generator,
     underway: Iterable[Tokens] = (),
     workers: Workers = here,
+    among: Array | None = None,
 ) -> Selection:
-    """Copies of sentences that are labelled or `underway` are taken last."""
+    """Copies of sentences that are labelled or `underway` are taken last.
+
+    `among` are the positions that may be taken, in order: by default all.
+    """
     options = trainer.options
     known = Corpus.of(chain((sentence.tokens for sentence in labelled), underway))
-    searched = np.arange(len(pool))
+    searched = np.arange(len(pool)) if among is None else among
 
     def choose(model: Model, budget: Budget) -> Array:
         progress.report("Ranking the pool")
@@ -70,8 +74,8 @@ def train_and_select(
         offers = _offers(model, candidates, figures[0], 2 * is_copy + figures[1], options, rng)
         return searched[budget.fill(candidates, offers)]
 
-    if (limit := options.maximum_samples_to_search_among) != "all" and limit < len(pool):
-        searched = np.sort(rng.choice(len(pool), limit, replace=False))
+    if (limit := options.maximum_samples_to_search_among) != "all" and limit < len(searched):
+        searched = searched[np.sort(rng.choice(len(searched), limit, replace=False))]
     if trainer.resources.encoder:
         # Encoding is slow, so a model without the encoder picks the sentences to encode.
         in_batch = min(budget.sentences, budget.tokens * len(pool) / max(len(pool.ids), 1))
@@ -79,7 +83,7 @@ def train_and_select(
             scout = trainer.with_resources(encoder=None).train(labelled)
             searched = np.sort(choose(scout, Budget(sentences=size)))
     model = trainer.train(labelled)
-    positions = choose(model, budget).tolist() if budget.sentences else []
+    positions = choose(model, budget).tolist() if budget.sentences and len(searched) else []
     sentences = model.tag(pool[position] for position in positions)
     return Selection(model, positions, sentences, searched)
 

@@ -27,6 +27,12 @@ class Settings(Options):
     language: str = "en"
     pool_copies_to_keep: int | Literal["all"] = "all"
 
+    overlap: float = 0.0
+    overlap_unit: Literal["sentence", "document"] = "sentence"
+    overlap_test_set: bool = False
+    overlap_preannotation: bool = False
+    annotators_apart: tuple[str, ...] = ()
+
     current_word_vocabulary: str | Literal[False] | None = False
     context_word_vocabulary: str | Literal[False] | None = False
     model_path: str | Literal[False] | None = None
@@ -123,6 +129,18 @@ _RULES = {
     "pool_copies_to_keep": _or(_whole(0), "all"),
     "target_neither_share": _Rule(
         "a share between 0 and 1, such as 0.2", lambda v: type(v) is float and 0 < v < 1
+    ),
+    "overlap": _Rule(
+        "a share from 0 to 1, such as 0.2", lambda v: type(v) in (int, float) and 0 <= v <= 1
+    ),
+    "overlap_unit": _one_of(("sentence", "document")),
+    "annotators_apart": _Rule(
+        'a list of different names, such as ["first", "second"]',
+        lambda v: (
+            isinstance(v, tuple)
+            and all(isinstance(name, str) and name.strip() for name in v)
+            and len({name.strip().casefold() for name in v}) == len(v)
+        ),
     ),
     "language": _Rule(
         'a language code such as "en" or "sv"',

@@ -80,10 +80,15 @@ def publish_shown(project: Project, sentences: Iterable[Tokens]) -> None:
     new.replace(project.state_dir / "shown.json")
 
 
+def is_served(project: Project) -> bool:
+    with suppress(Timeout), _lock(project, "server.lock").acquire(timeout=0):
+        return False
+    return True
+
+
 def read_shown(project: Project) -> set[Tokens]:
     with suppress(OSError, ValueError):
         shown = (project.state_dir / "shown.json").read_bytes()
-        with suppress(Timeout), FileLock(project.state_dir / "server.lock", timeout=0):
-            return set()  # left by a server that was killed
-        return msgspec.json.decode(shown, type=set[Tokens])
+        if is_served(project):  # or else a server that was killed has left it
+            return msgspec.json.decode(shown, type=set[Tokens])
     return set()

@@ -4,12 +4,15 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from werkzeug.serving import make_server
 
 from pal.project.folders import locate
 from pal.web import supply
+from pal.web.address import LinkChanges
+from pal.web.gate import Gate
 from pal.web.server import create_app
 from pal.web.serving import Options, defaults, open_desk
 from tests.browsers import Chromium, Firefox, eventually, program
@@ -88,9 +91,9 @@ def serve(monkeypatch):
     def run(root, mode="choose", batch=None):
         desk = open_desk(locate(str(root)), batch)
         eventually(lambda: desk.retrainer.advance() or not desk.retrainer.busy)
-        options = Options(mode, "A", batch, "127.0.0.1", None, False)
-        app = create_app(desk, "secret", options.host, defaults(desk, options))
-        servers.append(server := make_server(options.host, 0, app, threaded=True))
+        options = Options(mode, "A", batch, Gate("127.0.0.1"), None, False, LinkChanges())
+        app = create_app(desk, "secret", options.gate, partial(defaults, desk, options))
+        servers.append(server := make_server(options.gate.host, 0, app, threaded=True))
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         return f"http://127.0.0.1:{server.port}/secret/"
 

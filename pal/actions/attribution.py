@@ -1,0 +1,62 @@
+"""Whose work a correction is, and what it is filed as."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pal.actions.corrections import Correction
+from pal.errors import PalError, listed
+from pal.project import annotators
+from pal.project.contents import Contents
+from pal.project.events import Part
+
+
+class Attribution:
+    """The first version of a batch or document has its name. Others add their annotator's."""
+
+    def __init__(self, contents: Contents, found: Sequence[Correction], given: str | None) -> None:
+        self.ledger = contents.ledger
+        self.is_apart = bool(contents.project.settings.annotators_apart)
+        self._known = [*self.ledger.annotators, *contents.project.settings.annotators_apart]
+        self._in_files = list(dict.fromkeys(own.annotator for own in found if own.annotator))
+        if given and len(self._in_files) > 1:
+            raise PalError(
+                f"That has the work of {listed(self._in_files)}, so --annotator cannot name it. "
+                "Leave it out, and each keeps their name."
+            )
+        self._given = given
+        self._parts: dict[str, dict[str, Part]] = defaultdict(dict)  # by name, and by annotator
+        for part in self.ledger.parts.values():
+            self._parts[part.version_of or part.name][part.annotator] = part
+        self._first: dict[str, str] = {}  # who has taken each name in this import
+
+    def others(self, correction: Correction) -> list[str]:
+        """Who else has had a version of it imported."""
+        parts = self._parts[correction.version_of or correction.name]
+        return [name or annotators.UNNAMED for name in parts if name != correction.annotator]
+
+    def attribute(self, correction: Correction, digest: str) -> Correction:
+        base, batch = correction.name, correction.batch
+        parts = self._parts[base]
+        named = self._given or correction.annotator
+        name = annotators.as_known(named, self._known) if named else ""
+        # One user's number in an export does not show that it is anyone but who was here before.
+        is_sure = bool(self._given) or len(self._in_files) > 1
+        is_sure |= bool(name and parts) and all(part.is_named for part in parts.values())
+        if parts and not is_sure:
+            same = (part for part in parts.values() if part.digest == digest)
+            name = next(same, parts.get(name) or next(iter(parts.values()))).annotator
+        elif not name:
+            name = (batch and batch.sent.annotator) or annotators.login_name()
+        self._known.append(name)
+        is_named = parts[name].is_named if name in parts else bool(named)
+        correction = replace(correction, annotator=name, is_named=is_named, is_own_version=is_sure)
+        if batch and batch.purpose == "review":
+            return replace(correction, is_own_version=False)
+        if name in parts:
+            return replace(correction, name=parts[name].name, version_of=parts[name].version_of)
+        is_taken = bool(parts) or (is_sure and bool(batch and batch.is_imported))
+        if is_taken or self.is_apart or self._first.setdefault(base, name) != name:
+            own = f"{base}_{annotators.in_file_name(name)}"
+            return replace(correction, name=own, version_of=base)
+        return correction

@@ -1,0 +1,46 @@
+"""Finding the labels that a second version of some sentences is a version of."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from pal.project import ids
+from pal.project.contents import Contents
+from pal.project.events import Judgement
+from pal.text.sentences import Tokens
+
+
+class Holders:
+    """The project's labels, and those that an import has made so far."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._by_id: dict[str, Judgement] = {}
+        self._by_text: dict[str, dict[str, Judgement]] = defaultdict(dict)
+        self._covered: dict[str, bytearray] = defaultdict(bytearray)  # each text's characters
+        self.add(own for own in contents.ledger.standing.values() if own.file)
+
+    def add(self, judgements: Iterable[Judgement]) -> None:
+        for own in judgements:
+            self._by_id[own.id] = own
+            if not ids.is_bare(own.id):
+                self._by_text[ids.stem(own.id)][own.id] = own
+                (start, end), covered = ids.stretch(own.id), self._covered[ids.stem(own.id)]
+                covered.extend(bytes(max(end - len(covered), 0)))
+                covered[start:end] = b"\1" * (end - start)
+
+    def of(self, id_: str) -> list[Judgement]:
+        """The sentence's label, or those of another cut of its text."""
+        if id_ in self._by_id:
+            return [self._by_id[id_]]
+        if ids.is_bare(id_) or self._covered[ids.stem(id_)].find(1, *ids.stretch(id_)) < 0:
+            return []
+        return [own for own in self._by_text[ids.stem(id_)].values() if ids.overlap(own.id, id_)]
+
+    def with_texts(self, sentences: Sequence[Tokens], but: str) -> list[Judgement]:
+        """Others' labels of sentences that have no id, if most of them have one.
+
+        A few that match are stock phrases, in what is otherwise a new text.
+        """
+        texts = set(map(ids.characters, sentences))
+        labels = self._by_id.values() if texts else ()
+        found = [j for j in labels if j.annotator != but and ids.characters(j.tokens) in texts]
+        return found if 2 * len({ids.characters(j.tokens) for j in found}) > len(texts) else []

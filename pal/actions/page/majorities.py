@@ -1,0 +1,30 @@
+"""Accepting every majority at once, as one step that can be undone."""
+
+from pal.actions.page.answers import Verdict, answer_for
+from pal.actions.page.book import AnswerBook
+from pal.errors import PalError
+from pal.project.cases import Case
+
+
+def with_majority(book: AnswerBook) -> list[Case]:
+    return [case for case in book.disputes.values() if case.majority is not None]
+
+
+def accept_all(book: AnswerBook, step: str) -> int:
+    if book.viewer.is_confined:
+        raise PalError("Only an adjudicator can settle disagreements.")
+    answers = []
+    for case in with_majority(book):
+        line = book.lines.in_corpus(case.judgement.ref)
+        verdict = Verdict(
+            [line],
+            case.majority,
+            "adjudicate",
+            choice="majority",
+            is_whole=False,
+            settles=case.keys,
+        )
+        answers.append(answer_for(book, verdict, book.viewer.name, step))
+    if answers:
+        book.save(answers)
+    return len(answers)

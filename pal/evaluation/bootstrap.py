@@ -1,0 +1,28 @@
+"""95% intervals from resampling whole units, such as documents, with a fixed seed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from pal.text.corpus import Array
+
+RESAMPLES = 1_000
+# An interval needs chunks in so many units. On samples of bc5cdr, the 95% interval held the true F1
+# 93% of the time with 5 documents, 89% with 4, 76% with 3 and 52% with 2.
+FEWEST_UNITS = 5
+
+
+def resample(counts: Array) -> Array:
+    """The sum of each resample of the rows."""
+    units, rng = len(counts), np.random.default_rng(0)
+    draws = (
+        np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)
+    )
+    return np.array([np.tensordot(times, counts, 1) for times in draws])
+
+
+def interval(values: Sequence[float] | Array, units: int) -> tuple[float, float]:
+    """Percentiles, widened as Student's t widens a normal interval: few units vary too little."""
+    tail = ndtr(stdtrit(units - 1, 0.025) * np.sqrt(units / (units - 1)))
+    return float(np.quantile(values, tail)), float(np.quantile(values, 1 - tail))

@@ -1,0 +1,139 @@
+"""The overlap plan: which sentences two people are to annotate."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from pal.project import ids
+from pal.project.apart import Share
+from pal.project.contents import Contents
+from pal.project.events import Judgement, Plan, Ref
+from pal.text.sentences import Span
+
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, and in step with no pattern
+
+
+class Overlap:
+    """It follows the ledger if it is told which sentences change.
+
+    A sentence is planned as it is handed out, so that it can go out unmarked. A count decides, and
+    not chance, so the share is met closely even in a small project.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.ledger = contents.ledger
+        self.settings = contents.project.settings
+        self.is_on = bool(self.settings.overlap or self.settings.overlap_test_set)
+        self._plans: dict[str, Plan] = {}  # of the labelled sentences that count towards the share
+        self._counts: Counter[Plan] = Counter()
+        self._drawn: set[str] = set()  # of those that were labelled before there was a plan
+        self._awaited: dict[str, None] = {}
+        if self.is_on:
+            self._drawn = self._draw()
+            self.follow(self.ledger.labelled)
+
+    def _draw(self) -> set[str]:
+        """At random. Those that have two versions already count first."""
+        labels = (self.ledger.labels(id_)[0] for id_ in self.ledger.labelled)
+        unplanned = [j.id for j in labels if not j.plan and not self._is_doubled_test(j)]
+        authors = {id_: own for id_ in unplanned if any(own := self.ledger.authors(id_))}
+        drawn = {id_ for id_ in authors if self.is_by_document(id_) and self.has_document(id_)}
+        loose = [id_ for id_ in authors if not self.is_by_document(id_)]
+        loose.sort(key=lambda id_: (len(authors[id_]) < 2, ids.key_of(id_)))
+        return drawn.union(loose[: round(self.settings.overlap * len(loose))])
+
+    def follow(self, sentence_ids: Iterable[str]) -> None:
+        for id_ in sentence_ids if self.is_on else ():
+            self._counts[self._plans.pop(id_, "")] -= 1
+            is_wanted = False
+            for label in self.ledger.labels(id_)[:1]:
+                is_planned = bool(self.settings.overlap) and label.plan == "twice"
+                is_wanted = is_planned or id_ in self._drawn or self._is_doubled_test(label)
+                if label.plan and not self._is_doubled_test(label):
+                    self._plans[id_] = label.plan
+                    self._counts[label.plan] += 1
+            if is_wanted and len(self.ledger.authors(id_)) < 2:
+                self._awaited[id_] = None
+            else:
+                self._awaited.pop(id_, None)
+
+    def is_test(self, label: Judgement) -> bool:
+        path = self.contents.filing.paths.get(label.slot)
+        return bool(path and path.parent == self.contents.project.evaluation_dir)
+
+    def _is_doubled_test(self, label: Judgement) -> bool:
+        return self.settings.overlap_test_set and self.is_test(label)
+
+    # Sentences that one person has annotated
+
+    def __contains__(self, id_: str) -> bool:
+        """Whether it awaits its second annotator."""
+        return id_ in self._awaited
+
+    def __len__(self) -> int:
+        return len(self._awaited)
+
+    def awaited_from(self, share: Share, annotator: str = "") -> Iterator[Judgement]:
+        """The label of each that falls to this clone, unless a batch has the sentence out.
+
+        `annotator`, by default the clone's, must not have been its first.
+        """
+        batches = (b for b in self.ledger.batches.values() if not b.is_closed)
+        out = {offer.id for batch in batches for offer in batch.offers if offer.is_second}
+        for id_ in self._awaited:
+            if id_ in out or (annotator or share.name) in (first := self.ledger.authors(id_)):
+                continue
+            if share.is_second(id_, first, self.is_by_document(id_)):
+                yield self.ledger.labels(id_)[0]
+
+    def uncut(self, label: Judgement) -> Ref:
+        """With its document's own tokens, since a cut would show where the first has a mark."""
+        library = self.contents.library
+        with suppress(KeyError):  # it has been joined to another
+            if not label.edges and library.is_raw(label.id):
+                return library.ref(label.id)
+        return label.ref
+
+    def preannotation(self, label: Judgement) -> tuple[Span, ...] | None:
+        """The marks that the second starts from: just what the first was shown, or none.
+
+        A model of today would have learnt the first's answer.
+        """
+        if not self.settings.overlap_preannotation:
+            return None
+        for answer in reversed(self.ledger.answers.values()):
+            if answer.sentence == label.id and answer.suggested is not None:
+                return self._listed(Ref("", answer.tokens).as_marks(answer.suggested))
+        batches = (b for b in reversed(self.ledger.batches.values()) if b.purpose == "training")
+        offer = next((o for batch in batches for o in batch.offers if o.id == label.id), None)
+        return self._listed(offer.as_marks(offer.spans)) if offer else None
+
+    def _listed(self, marks: Iterable[Span]) -> tuple[Span, ...]:
+        return tuple(mark for mark in marks if mark.type in self.settings.types)
+
+    # Sentences that nobody has
+
+    def is_by_document(self, id_: str) -> bool:
+        library = self.contents.library
+        if self.settings.overlap_unit != "document" or not library.has(id_):
+            return False
+        return not library.texts[library.numbers[ids.stem(id_)]][1].loose
+
+    def has_document(self, id_: str) -> bool:
+        """Whether the sentence's document is one to be annotated twice."""
+        number = self.contents.library.numbers.get(ids.stem(id_))
+        return number is not None and (number + 1) * _GOLDEN % 1 < self.settings.overlap
+
+    def plan_in_document(self, id_: str) -> Plan:
+        """For a sentence that is read with its whole document."""
+        return "twice" if self.has_document(id_) else "once" if self.settings.overlap else ""
+
+    def plan_for(self, id_: str, underway: Iterable[Plan]) -> Plan:
+        """`underway` are the plans of the sentences that are handed out, but not in a batch."""
+        if not self.settings.overlap or self.is_by_document(id_):
+            return self.plan_in_document(id_)
+        counts = Counter([*underway, *(o.plan for o in self.ledger.waiting("training"))])
+        twice = self._counts["twice"] + counts["twice"]
+        total = twice + self._counts["once"] + counts["once"] + 1
+        return "twice" if twice + 0.5 <= self.settings.overlap * total else "once"
