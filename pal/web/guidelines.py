@@ -1,6 +1,7 @@
 """The project's guidelines.md, as a tree of plain elements, and its line for each type."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,11 +9,13 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from pal.errors import PalError
+from pal.formats.files import read_text
 from pal.project.folders import Project
 from pal.web.views import View
 
 _LARGEST = 1_000_000  # bytes
 _NAMED = re.compile(r"(\S+?)(?:\s*[:=]\s|\s+-\s|\s*[：—–])\s*(.+)")
+_TITLE = re.compile(r"(?:\d[\d.]*\)?\s+)?(\S+?)\s*[:：]?")  # less its number and colon
 
 
 def read_guidelines(project: Project) -> View:
@@ -22,20 +25,16 @@ def read_guidelines(project: Project) -> View:
         return {"tree": None, "lines": {}}
     if path.stat().st_size > _LARGEST:
         raise PalError(f"{path} is too large to show: the limit is 1 MB.")
-    content = path.read_bytes()
-    try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        raise PalError(f"{path} is not UTF-8. Save it again with that encoding.") from None
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    root = SyntaxTreeNode(parser.parse(text))
+    root = SyntaxTreeNode(parser.parse(read_text(path)))
     return {"tree": list(_elements(root)), "lines": _lines(root, project.settings.types)}
 
 
 def _elements(parent: SyntaxTreeNode) -> Iterator[Any]:
-    """Each is a string, or a tag and its children. A link is followed by its address, as text."""
+    """Each is a string, or a tag and its children, which in a list follow its first number.
+
+    A link is followed by its address, as text.
+    """
     for node in parent.children:
         if node.type == "text":
             yield node.content
@@ -47,6 +46,8 @@ def _elements(parent: SyntaxTreeNode) -> Iterator[Any]:
             yield from _elements(node)
             if (address := node.attrs.get("href")) and address != _text(node):
                 yield f" ({address})"
+        elif node.type == "ordered_list":  # rules are cited by their numbers
+            yield [node.tag, node.attrs.get("start", 1), *_elements(node)]
         else:
             yield [node.tag, *_elements(node)]
 
@@ -59,18 +60,23 @@ def _text(node: SyntaxTreeNode, line_end: str = " ") -> str:
     return "".join(_text(child, line_end) for child in node.children)
 
 
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _lines(root: SyntaxTreeNode, types: Sequence[str]) -> dict[str, str]:
     """From "name: line", a table's row that begins with the name, or a heading and what follows."""
-    names, found = {type_.casefold(): type_ for type_ in types}, dict[str, str]()
+    names, found = {_key(type_): type_ for type_ in types}, dict[str, str]()
     for node in root.walk():
-        if node.type in ("heading", "td") and (type_ := names.get(_text(node).casefold())):
+        title = node.type in ("heading", "td") and _TITLE.fullmatch(_text(node))
+        if title and (type_ := names.get(_key(title[1]))):
             following = node.next_sibling
-            if following and following.type in ("paragraph", "td"):
+            if following and following.type in ("paragraph", "td") and _text(following):
                 found.setdefault(type_, _text(following))
-        elif node.type == "paragraph":
+        elif node.type in ("paragraph", "heading"):
             owner = None  # a line that names no type goes on with the one before
             for line in _text(node, "\n").split("\n"):
-                if (named := _NAMED.fullmatch(line)) and (type_ := names.get(named[1].casefold())):
+                if (named := _NAMED.fullmatch(line)) and (type_ := names.get(_key(named[1]))):
                     owner = None if type_ in found else type_
                     found.setdefault(type_, named[2])
                 elif owner:

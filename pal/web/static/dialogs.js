@@ -10,7 +10,9 @@ function drawTree(node) {
   const [tag, ...children] = node;
   // The dialog's own heading is of the second level.
   const name = TAGS.test(tag) ? tag.replace(/^h(\d)$/, (_, level) => `h${Math.min(Number(level) + 2, 6)}`) : "span";
-  const drawn = element(name, "", ...children.map(drawTree));
+  const drawn = element(name, "");
+  if (tag === "ol") drawn.start = children.shift();
+  drawn.append(...children.map(drawTree));
   if (/^(h\d|p|li|t[hd])$/.test(name)) drawn.dir = "auto";
   return drawn;
 }
