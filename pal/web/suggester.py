@@ -67,7 +67,7 @@ class Suggester:
             if supply.trained_on:
                 self._fetching.start(latest_model, project)
             elif supply.suggested:
-                self._unsent, self._can_tag = b"", True
+                self._unsent, self._can_tag, self._known = b"", True, {}
         if missing and self._can_tag and not self.tagging.busy:
             self.tagging.start(_suggest, project, self._unsent, missing)
             self._unsent = None

@@ -53,11 +53,14 @@ class Task:
 
     @property
     def disputed(self) -> list[tuple[int, int]]:
+        """Each run of tokens that the two tag differently."""
         offsets = self.ref.offsets()
         if self.case:
             return [(max(start, 0), min(end, offsets[-1])) for start, end in self.case.differences]
-        tokens = self.question.disputed if self.question else []
-        return [(offsets[token], offsets[token + 1]) for token in tokens]
+        tokens = set(self.question.disputed if self.question else ())
+        starts = sorted(offsets[token] for token in tokens if token - 1 not in tokens)
+        ends = sorted(offsets[token + 1] for token in tokens if token + 1 not in tokens)
+        return list(zip(starts, ends, strict=True))
 
     def view(self) -> dict[str, Any]:
         """Nothing here depends on which tagging the model prefers, or whose a version is."""

@@ -151,8 +151,13 @@ class App {
     return tab.wanted !== this.mode && tab.wanted !== "plain" && this.status.modes.includes(tab.wanted) ? tab.wanted : null;
   }
 
+  putOffChoosing(mode) {
+    if (tab.mode === "choose" && mode !== "choose") Object.assign(tab, { mode, wanted: "choose" });
+  }
+
   setMode(mode) {
     if (this.isSaving()) return this.render();
+    this.screens.annotate.awaitsModel = false;
     tab.mode = tab.wanted = mode;
     if (this.screenName === "document") this.screen.enter({ sentence: this.screen.line?.id });
     else this.switchTask(true);

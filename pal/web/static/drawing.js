@@ -51,8 +51,9 @@ export function drawLine(passage, number, { marks, types, selection = null, doub
       const [mark] = within(own, [start, end]);
       const isInside = (stretch) => stretch && overlap(stretch, [start, end]);
       if (start === token[0] && line.spaced[index] === "1") {
-        const isSelected = isInside(selection) && selection[0] < start;
-        (chunk?.mark === mark && mark ? chunk.parts : parts).push(isSelected ? element("span", "selected", " ") : " ");
+        const isAcross = (stretch) => isInside(stretch) && stretch[0] < start;
+        const look = isAcross(selection) ? "selected" : [...doubts, found].some(isAcross) && "lit";
+        (chunk?.mark === mark && mark ? chunk.parts : parts).push(look ? element("span", look, " ") : " ");
       }
       if (mark && chunk?.mark !== mark) parts.push((chunk = { mark, parts: [], words: [] }));
       const piece = element("span", "token", text);

@@ -5,6 +5,9 @@ import { TYPE_KEYS } from "./keys.js";
 
 const OFFERS = { choose: "Choose between its taggings", correct: "Correct its taggings" };
 
+// So that a long name wraps between its words.
+const breakable = (name) => name.split(/(?<=_)|(?<=\p{Ll})(?=\p{Lu})/u).flatMap((part) => [element("wbr"), part]).slice(1);
+
 export function buildFrame(app) {
   const { types, name } = app.project;
   setText($("project"), name);
@@ -12,7 +15,7 @@ export function buildFrame(app) {
   types.forEach((type, number) => {
     const key = TYPE_KEYS[number] && element("kbd", "", TYPE_KEYS[number].toUpperCase());
     const mark = () => app.perform({ name: "type", number });
-    $("types").append(paint(button("type", mark, key, element("bdi", "", type)), type, types));
+    $("types").append(paint(button("type", mark, key, element("bdi", "", ...breakable(type))), type, types));
   });
   $("types").classList.toggle("many", types.length > 8);
   $("pick-type").hidden = types.length <= TYPE_KEYS.length;
@@ -78,5 +81,5 @@ export function renderFrame(app, offers) {
   for (const option of $("mode").options) option.disabled = !status.modes.includes(option.value) && option.value !== app.mode;
   if (document.activeElement !== $("mode")) $("mode").value = app.effectiveMode;
   $("offer").hidden = !app.offer;
-  if (app.offer) setText($("accept").querySelector("span"), OFFERS[app.offer]);
+  if (app.offer) setText($("accept").querySelector("span"), OFFERS[app.screenName === "document" ? "correct" : app.offer]);
 }

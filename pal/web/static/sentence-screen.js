@@ -58,7 +58,9 @@ export class SentenceScreen extends Marking {
     if (task) this.open(isNew);
     if (task && isNew) {
       const isUnasked = task.mode === "choose" && old && !this.hasChosen && !this.app.isSwitching;
+      const { modes, batch_left } = this.app.status;
       this.hasChosen ||= task.mode === "choose";
+      this.awaitsModel = !task.opened && batch_left === null && !modes.includes("choose");
       this.app.shown(isUnasked ? UNASKED_MS : undefined);
       if (isUnasked) this.app.notify("The model is ready: now choose between its two best taggings.");
       this.stopwatch.reset();
@@ -214,11 +216,17 @@ export class SentenceScreen extends Marking {
   changed() {
     const { editor, passage } = this.sheet;
     const touched = editor.stretch ? passage.linesOf(editor.stretch) : [];
+    if (editor.selection) this.keepMode();
     if (touched.some((number) => number < this.drawnFrom[0] || number > this.drawnFrom[1]) && this.reach < REACHES.length - 1) {
       this.reach += 1;
       this.drawAll();
     }
     super.changed();
+  }
+
+  // Once 1 and 2 have been types for the annotator, they become choices only when that is agreed.
+  keepMode() {
+    if (this.awaitsModel) this.app.putOffChoosing(this.task.mode);
   }
 
   act(gesture) {
@@ -270,6 +278,7 @@ export class SentenceScreen extends Marking {
     const isSame = !this.sheet.groupOf(this.sheet.focus).numbers.some((number) => this.sheet.isEdited(number));
     if (this.line.state === "skipped" && isSame) return this.leave("resume");
     if (this.app.isSaving()) return void (this.savesAgain = true);
+    this.keepMode();
     this.answer(answer);
   }
 

@@ -88,9 +88,9 @@ def serve(monkeypatch):
         supply, "worker_process", lambda: workers.append(ThreadPoolExecutor(1)) or workers[-1]
     )
 
-    def run(root, mode="choose", batch=None):
+    def run(root, mode="choose", batch=None, waits=True):
         desk = open_desk(locate(str(root)), batch)
-        eventually(lambda: desk.retrainer.advance() or not desk.retrainer.busy)
+        eventually(lambda: not waits or desk.retrainer.advance() or not desk.retrainer.busy)
         options = Options(mode, "A", batch, Gate("127.0.0.1"), None, False, LinkChanges())
         app = create_app(desk, "secret", options.gate, partial(defaults, desk, options))
         servers.append(server := make_server(options.gate.host, 0, app, threaded=True))

@@ -1,8 +1,12 @@
 """Marking a sentence, and the gestures that must not lose a mark."""
 
+import threading
 import time
 
+import pytest
+
 from pal.text.sentences import Span
+from pal.web import supply
 from tests.browsers import eventually, middle
 from tests.helpers import clinic, make_project, page_log, read_folder, sentence
 
@@ -144,6 +148,24 @@ def test_a_new_model_is_offered_and_a_drag_is_never_a_choice(tmp_path, serve, pa
     page.drag(page.tokens[0], page.tokens[2], ".alternative")
     page.see("#notice", "Nothing is chosen")
     assert (page.text("#prompt"), len(page_log(tmp_path))) == ("Correct the chunks", 2)
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_model_that_comes_late_changes_the_keys_only_before_they_are_used(
+    project, serve, page, monkeypatch, has_begun
+):
+    may_train, prepare = threading.Event(), supply._prepare
+    monkeypatch.setattr(supply, "_prepare", lambda own: may_train.wait(30) and prepare(own))
+    page.open(serve(project, waits=False))
+    if has_begun:
+        page.press("Home", "1")
+    may_train.set()
+    if has_begun:
+        page.see("#offer", "Choose between its taggings")
+        page.press("Enter", then="1 answered")
+        assert page.text("#prompt") == "Mark the chunks"
+        page.press("m")
+    page.see("#prompt", "Which tagging is right?")
 
 
 def test_part_of_a_token_and_across_a_break_by_keyboard(study_of, serve, any_page):

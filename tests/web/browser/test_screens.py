@@ -3,7 +3,7 @@
 import json
 
 from tests.browsers import eventually
-from tests.helpers import annotate_notes, prose, read_folder
+from tests.helpers import annotate_notes, marks_of, prose, read_folder
 from tests.study import DATA, GOLD, Study, notes
 
 
@@ -76,6 +76,20 @@ def test_a_key_jumps_between_doubts_and_a_test_document_has_none(pal, tmp_path, 
     assert len(read_folder(study.root, "separate_evaluation_data")) == 4
 
 
+def test_suggestions_pre_annotate_from_the_first_sentence(pal, tmp_path, serve, page):
+    study = Study.of(pal, tmp_path, texts := notes(1, 6))
+    study("add", "--suggestions", annotate_notes(tmp_path / "tagger", texts))
+    page.open(serve(study.root))
+    first = GOLD[page.tokens]
+    assert page.text("#prompt") == "Correct the chunks"
+    assert page.chunks() == [(first.phrase(span), span.type) for span in first.spans] != []
+    page.press("Shift+D")
+    text = " ".join(map(prose, texts["note0"]))
+    wanted = [(text[start:end], type_) for start, end, type_ in marks_of(texts["note0"])]
+    eventually(lambda: page.chunks("#text"), wanted)
+    assert read_folder(study.root) == []
+
+
 def test_only_the_part_of_a_novel_that_is_in_view_is_drawn(study_of, serve, page):
     text = "\n\n".join(
         f"Part {n} begins. " + " ".join(map(prose, DATA[n % 99 :][:5])) for n in range(900)
@@ -132,9 +146,7 @@ def test_a_finding_of_check_is_corrected_on_the_page(pal, tmp_path, serve, page)
 
 def test_guidelines_are_a_key_away_and_a_flag_is_found_again(pal, tmp_path, serve, any_page):
     study, page = Study.of(pal, tmp_path, notes(2)), any_page
-    rules = (
-        "# Rules\n\nMark the *longest*. <img src=x onerror=alert(1)>\n\n- **drug**: a medicine\n"
-    )
+    rules = "# Rules\n\n3. Mark the *longest*. <img src=x>\n\n- **drug**: a medicine\n"
     (study.root / "guidelines.md").write_text(rules)
     page.open(serve(study.root))
     page.press("?")
@@ -143,6 +155,7 @@ def test_guidelines_are_a_key_away_and_a_flag_is_found_again(pal, tmp_path, serv
         ["longest"],
         ["a medicine"],
     )
+    assert page.run("() => document.querySelector('#guidelines ol').start") == 3
     page.press("Escape", "Shift+f")
     page.type("is 1 a dose?")
     page.press("Enter")

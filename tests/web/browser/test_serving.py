@@ -24,12 +24,13 @@ def rename(page, name):
 def test_a_tab_outlives_a_restart_with_its_draft_and_its_name(project, command, page):
     server = command(project, "--annotator=first")
     page.open(server.address)
-    page.press("Home")  # so the first sentence stays when the model comes
     rename(page, PERSIAN)
     page.see("#model", "Model trained")
-    page.press("s", then="0 answered, 1 skipped")
+    page.press("Shift+A")
+    page.page.select_option("#mode", "choose")
     page.see("#prompt", "Which tagging")
     page.settle()
+    page.press("s", then="0 answered, 1 skipped")
     tokens = page.tokens
     page.press("n", "Home", "Shift+End", "1")
     server.kill()
