@@ -26,7 +26,8 @@ def read_guidelines(project: Project) -> View:
     if path.stat().st_size > _LARGEST:
         raise PalError(f"{path} is too large to show: the limit is 1 MB.")
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    root = SyntaxTreeNode(parser.parse(read_text(path)))
+    text = read_text(path).replace("\u00a0", " ")  # as pasted from a word processor
+    root = SyntaxTreeNode(parser.parse(text))
     return {"tree": list(_elements(root)), "lines": _lines(root, project.settings.types)}
 
 

@@ -18,6 +18,7 @@ def read(project, content):
         "- **Drug** — a medicine\n- drugs: no",
         "## `drug`\n\na\nmedicine",
         "## 2.1 Drug:\n\na medicine",
+        "-\u00a0drug:\u00a0a medicine",
         "### drug: a medicine",
         "|Type|Covers|\n|-|-|\n|drug|a medicine|",
     ],
