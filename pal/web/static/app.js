@@ -14,6 +14,7 @@ import { SentenceScreen } from "./sentence-screen.js";
 
 const PAGES = { pageOn: 1, more: 1, pageBack: -1, less: -1 };
 const REPEATS = /^(move|start|end|page)/; // the gestures that a held key repeats
+const LATER = "The new mode begins with the next sentence.";
 const POLL_MS = 1_500;
 const FIRST_LOOK_MS = 10_000; // within which a model replaces an untouched first sentence
 
@@ -39,6 +40,7 @@ class App {
       find: new FindScreen(this),
     };
     document.addEventListener("keydown", (event) => this.press(event));
+    addEventListener("resize", () => this.screen.keepInView?.());
     addEventListener("pagehide", () => this.connection.leave());
     addEventListener("popstate", ({ state }) => state && this.go(state.name, state.details, false));
     const { name, details } = history.state ?? { name: project.screen, details: {} };
@@ -168,10 +170,11 @@ class App {
     const screen = this.screens.annotate;
     if (this.screen !== screen) return;
     // Unsaved marks stay on screen, and the mode begins with the next sentence.
-    if (screen.task && screen.sheet.drafted.size) return this.notify("The new mode begins with the next sentence.");
+    if (screen.task && screen.sheet.drafted.size) return this.notify(LATER);
     this.isSwitching = isAsked;
     await screen.request("switch");
     this.isSwitching = false;
+    if (isAsked && screen.line?.returned && screen.task.mode !== this.effectiveMode) this.notify(LATER);
   }
 
   // Returns the name that is in force.

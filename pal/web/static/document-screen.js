@@ -24,7 +24,7 @@ export class DocumentScreen extends Marking {
   enter({ key = this.key, sentence } = {}) {
     this.surface?.close();
     this.container.replaceChildren();
-    Object.assign(this, { key, sheet: null, surface: null, suggestions: new Map(), seen: new Set(), asked: new Set() });
+    Object.assign(this, { key, sheet: null, surface: null, isPending: false, suggestions: new Map(), seen: new Set(), asked: new Set() });
     this.stopwatch.reset();
     return this.app.read("document", { key }, (reply) => {
       if (this.key !== key || this.app.screen !== this) return;
@@ -100,7 +100,10 @@ export class DocumentScreen extends Marking {
     const near = new Set([this.current, top].flatMap((first) => Array.from({ length: AHEAD }, (_, n) => first - 10 + n)));
     const wanted = [...near].filter((number) => sheet.lines[number] && this.isWaiting(number));
     const isNeeded = wanted.some((number) => number < top + AHEAD / 2 || Math.abs(number - this.current) < AHEAD / 2);
-    if (!isNeeded) return;
+    if (!isNeeded) {
+      this.isPending = false;
+      return this.app.render();
+    }
     this.isAsking = true;
     const { asked } = this;
     const reply = await this.app.read("suggest", { sentences: wanted.map((number) => sheet.lines[number].id) });
@@ -114,13 +117,22 @@ export class DocumentScreen extends Marking {
       this.seen.delete(id); // as it is now
       if (id === this.line.id) this.app.shown();
     }
+    this.wasInView = this.surface.shows(this.current);
     this.surface.refresh();
     this.app.render();
+    this.keepInView();
     this.watch();
     if (reply.pending) setTimeout(() => this.suggest(), ASK_AGAIN_MS);
   }
 
+  // When the text has been wrapped anew, unless the annotator has scrolled away from the sentence.
+  keepInView() {
+    if (!this.sheet || !this.wasInView || this.surface.shows(this.current)) return;
+    this.surface.reveal(this.sheet.editor.cursor ?? this.sheet.passage.starts[this.current], "center");
+  }
+
   watch() {
+    this.wasInView = this.surface?.shows(this.current);
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
       if (!this.sheet || this.app.screen !== this) return;
@@ -179,6 +191,7 @@ export class DocumentScreen extends Marking {
     const { editor, passage } = this.sheet ?? {};
     if (editor?.selection) this.current = passage.lineAt(editor.cursor);
     super.changed();
+    this.wasInView = this.surface?.shows(this.current);
   }
 
   act(gesture) {

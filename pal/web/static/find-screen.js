@@ -171,7 +171,8 @@ export class FindScreen {
     $("search").hidden = this.part !== "search";
     $("check-again").hidden = this.part !== "check" || this.isChecking;
     const isFixing = this.part === "search" && this.mentions.length > 0;
-    return { types: isFixing, remove: isFixing, chosen: isFixing && `${this.chosen.size.toLocaleString("en")} chosen`, canUndo: false };
+    const chosen = isFixing && `${this.chosen.size.toLocaleString("en")} chosen`;
+    return { types: isFixing, remove: isFixing, chosen, isIdle: !this.chosen.size, canUndo: false };
   }
 
   commits({ name }) {

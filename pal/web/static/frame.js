@@ -14,7 +14,8 @@ export function buildFrame(app) {
   document.title = `PAL: ${name}`;
   types.forEach((type, number) => {
     const key = TYPE_KEYS[number] && element("kbd", "", TYPE_KEYS[number].toUpperCase());
-    const mark = () => app.perform({ name: "type", number });
+    // The second half of a double click may land on a button that the first has brought up.
+    const mark = (event) => event.detail < 2 && app.perform({ name: "type", number });
     $("types").append(paint(button("type", mark, key, element("bdi", "", ...breakable(type))), type, types));
   });
   $("types").classList.toggle("many", types.length > 8);
@@ -62,6 +63,7 @@ export function renderFrame(app, offers) {
     if (typeof offer === "string") setText(own.querySelector("span"), offer);
   }
   $("type-bar").hidden = !offers.types;
+  $("type-bar").classList.toggle("idle", Boolean(offers.isIdle));
   say("chosen", offers.chosen || "");
   $("letters").ariaPressed = app.byLetters;
   $("undo").disabled = !(offers.canUndo || status?.can_undo);

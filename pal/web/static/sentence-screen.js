@@ -146,6 +146,10 @@ export class SentenceScreen extends Marking {
     for (const card of $("alternatives").children) card.querySelector(".disputed")?.scrollIntoView({ block: "center" });
   }
 
+  keepInView() {
+    if (this.task) this.bringIntoView();
+  }
+
   firstPlace() {
     return this.sheet.passage.starts[this.sheet.focus] + (this.task.disputed[0]?.[0] ?? 0);
   }

@@ -142,12 +142,15 @@ def test_a_new_model_is_offered_and_a_drag_is_never_a_choice(tmp_path, serve, pa
     page.see("#offer", "There is a model now")
     page.press("Home", "2", "Enter", then="2 answered")
     assert page.text("#prompt") == "Mark the chunks"
-    page.press("m")
+    page.press("u", "m", then="1 answered")
+    page.see("#notice", "begins with the next sentence")
+    page.settle()
+    page.press("Enter", then="2 answered")
     page.see("#prompt", "Which tagging is right?")
     page.settle()
     page.drag(page.tokens[0], page.tokens[2], ".alternative")
     page.see("#notice", "Nothing is chosen")
-    assert (page.text("#prompt"), len(page_log(tmp_path))) == ("Correct the chunks", 2)
+    assert (page.text("#prompt"), len(read_folder(tmp_path))) == ("Correct the chunks", 2)
 
 
 @pytest.mark.parametrize("has_begun", [False, True])

@@ -78,6 +78,25 @@ def test_a_small_window_keeps_the_cursor_and_all_types_in_view(tmp_path, serve, 
     assert page.run("() => document.documentElement.scrollWidth") == 400
 
 
+def test_a_window_that_shrinks_keeps_the_place_and_has_room_for_mentions(
+    pal, tmp_path, serve, page
+):
+    study = Study.of(pal, tmp_path, notes(1, 40), types=",".join(TYPES))
+    page.open(serve(study.root, "plain"))
+    for keys, scope in [(["Space", "Space"], "#editor"), (["Shift+D"], "#text")]:
+        page.page.set_viewport_size({"width": 1280, "height": 760})
+        page.press(*keys)
+        page.box(f"{scope} .token")
+        page.press("End")
+        page.page.set_viewport_size({"width": 400, "height": 700})
+        eventually(lambda scope=scope: page.run(IN_VIEW, f"{scope} .token.selected"), [True])
+    page.press("/")
+    page.box(".result")
+    assert page.texts("#types button") == []
+    page.click(".result input")
+    assert page.run(IN_VIEW, "#types button") == [True] * 15
+
+
 def test_both_taggings_of_a_long_sentence_show_their_difference(tmp_path, serve, new_page):
     long = tuple(token for own in clinic(90)[75:] for token in own.tokens)
     page = new_page(size=(400, 700))

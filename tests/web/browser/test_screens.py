@@ -1,7 +1,9 @@
 """Context, whole documents, finding and fixing, guidelines and flags."""
 
 import json
+import threading
 
+from pal.web import suggester
 from tests.browsers import eventually
 from tests.helpers import annotate_notes, marks_of, prose, read_folder
 from tests.study import DATA, GOLD, Study, notes
@@ -88,6 +90,18 @@ def test_suggestions_pre_annotate_from_the_first_sentence(pal, tmp_path, serve, 
     wanted = [(text[start:end], type_) for start, end, type_ in marks_of(texts["note0"])]
     eventually(lambda: page.chunks("#text"), wanted)
     assert read_folder(study.root) == []
+
+
+def test_a_document_that_is_done_waits_for_no_suggestions(pal, tmp_path, serve, page, monkeypatch):
+    may_tag = threading.Event()
+    monkeypatch.setattr(suggester, "_suggest", lambda *_: may_tag.wait(30) and {})
+    page.open(serve(trained(pal, tmp_path, notes(1)).root, "document"))
+    page.click(".document-row", "note0")
+    page.see("#document-progress", "pre-annotating")
+    page.see("#save-seen", "Save 4 seen")
+    page.press("Shift+Enter", then="4 answered")
+    eventually(lambda: page.text("#document-progress"), "4 of 4 sentences done")
+    may_tag.set()
 
 
 def test_only_the_part_of_a_novel_that_is_in_view_is_drawn(study_of, serve, page):
