@@ -3,7 +3,7 @@
 import { directionOf } from "./direction.js";
 import { $, button, counted, drawFields, drawFlags, drawLine, element, setText } from "./drawing.js";
 import { Marking } from "./marking.js";
-import { drafts, Stopwatch } from "./memory.js";
+import { drafts, Stopwatch, tab } from "./memory.js";
 import { same, shifted } from "./passage.js";
 import { joinedId, Sheet } from "./sheet.js";
 
@@ -54,7 +54,12 @@ export class SentenceScreen extends Marking {
     if (!this.isAway && same(facts(task), facts(old))) return this.app.render();
     this.isAway = false;
     // After a restart the server knows the sentence again, but not what it had suggested.
-    this.task = task && !isNew ? { ...old, lines: task.lines } : task;
+    if (task && !task.opened && task.ticket !== tab.asked?.ticket) {
+      const { ticket, suggested, alternatives, disputed } = task;
+      tab.asked = { ticket, suggested, alternatives, disputed };
+    }
+    if (task && !isNew) this.task = { ...old, lines: task.lines };
+    else this.task = task && task.ticket === tab.asked?.ticket ? { ...task, ...tab.asked } : task;
     if (task) this.open(isNew);
     if (task && isNew) {
       const isUnasked = task.mode === "choose" && old && !this.hasChosen && !this.app.isSwitching;

@@ -47,6 +47,20 @@ def test_a_tab_outlives_a_restart_with_its_draft_and_its_name(project, command, 
     assert page.chunks() == [(" ".join(tokens), "drug")]
 
 
+def test_a_choice_outlives_a_restart_and_then_a_reload(project, command, page):
+    server = command(project)
+    page.open(server.address)
+    page.see("#model", "Model trained")
+    page.page.select_option("#mode", "choose")
+    cards = eventually(lambda: page.texts(".alternative"))
+    server.kill()
+    page.see("#error", "not answering")
+    command(project)
+    eventually(lambda: page.texts("#error"), [])
+    page.reload()
+    eventually(lambda: page.texts(".alternative"), cards)
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="a process cannot be paused here")
 def test_marks_made_while_the_server_hangs_are_kept(tmp_path, command, any_page):
     root, page = make_project(tmp_path, labelled=[], pool=POOL), any_page
