@@ -158,7 +158,7 @@ def test_a_model_that_comes_late_changes_the_keys_only_before_they_are_used(
     project, serve, page, monkeypatch, has_begun
 ):
     may_train, prepare = threading.Event(), supply._prepare
-    monkeypatch.setattr(supply, "_prepare", lambda own: may_train.wait(30) and prepare(own))
+    monkeypatch.setattr(supply, "_prepare", lambda *own: may_train.wait(30) and prepare(*own))
     page.open(serve(project, waits=False))
     if has_begun:
         page.press("Home", "1")

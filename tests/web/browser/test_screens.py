@@ -98,8 +98,9 @@ def test_a_document_that_is_done_waits_for_no_suggestions(pal, tmp_path, serve, 
     page.open(serve(trained(pal, tmp_path, notes(1)).root, "document"))
     page.click(".document-row", "note0")
     page.see("#document-progress", "pre-annotating")
-    page.see("#save-seen", "Save 4 seen")
-    page.press("Shift+Enter", then="4 answered")
+    page.settle()
+    for count in range(1, 5):
+        page.press("Enter", then=f"{count} answered")
     eventually(lambda: page.text("#document-progress"), "4 of 4 sentences done")
     may_tag.set()
 
