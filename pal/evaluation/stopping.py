@@ -6,7 +6,7 @@ chunks, and between models whose training sets differ by a share rather than by 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +36,7 @@ class Check:
     uncertain_words: list[str]
     chunks: dict[str, list[str]]  # for each sentence, by fingerprint
     aids: str = ""  # names the encoder and the suggestions that the model had
+    alone: dict[str, list[str]] = field(default_factory=dict)  # its chunks without suggestions
 
 
 def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Check:
@@ -55,15 +56,28 @@ def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Ch
     words = [probe.words[number] for number in order[:_WORDS_LISTED].tolist()]
     keys = (f"{value:016x}" for value in prints[:PROBE_SENTENCES].tolist())
     by_sentence = dict(zip(keys, (own for block in chunks for own in block), strict=True))
-    return Check(tokens, list(types), float(np.concatenate(wrong).mean()), words, by_sentence)
+    alone = check(model.alone(), probe, tokens, types).chunks if model.advice else {}
+    uncertainty = float(np.concatenate(wrong).mean())
+    return Check(tokens, list(types), uncertainty, words, by_sentence, alone=alone)
 
 
 def agreement(checks: Sequence[Check]) -> Score | None:
-    """Between the last model and the latest that is enough smaller, if there is one."""
+    """Between the last model and the latest that is enough smaller, if there is one.
+
+    Two models that repeat the same suggestions agree before they have learnt anything, so with
+    those it is the lower of the agreements with and without them.
+    """
     smaller = [old for old in checks[:-1] if old.tokens * GROWTH <= checks[-1].tokens]
     if not smaller:
         return None
-    old, new = smaller[-1].chunks, checks[-1].chunks
+    old, new = smaller[-1], checks[-1]
+    scores = [_between(old.chunks, new.chunks)]
+    if old.alone and new.alone:
+        scores.append(_between(old.alone, new.alone))
+    return min(scores, key=lambda own: own.f1)
+
+
+def _between(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> Score:
     pairs = [(set(old[key]), set(new[key])) for key in old.keys() & new.keys()]
     return Score(
         *(

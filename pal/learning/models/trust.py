@@ -32,6 +32,8 @@ _OF_TYPE_BELIEF = 0.2  # a further share for each of its types
 _OF_PAIR = 0.3  # what one of its types, or outside, adds to one of the model's, or to one role
 _OF_BIAS = 3.0
 _OF_SHARPNESS = 1.0  # the log of the factor on the model's scores
+_UNTESTED_SHARPNESS = 0.3  # the most that that factor is, until held-out chunks bear out more
+_CHUNKS_FOR_SHARPNESS = 5  # with which the fitted factor counts for half
 # A source is left out as noise if it adds less than this to any state, unless it lowers the loss
 # by the gain. One whose chunks are mostly wrong must lower it by a share besides.
 _LITTLE_TRUST = 2.4
@@ -106,6 +108,8 @@ class Fold:
         # (tokens, the rows of all tables and then of the bias)
         self.rows = sparse.hstack([*rows, np.ones((len(corpus.ids), 1))], format="csr")
         gold, unknown = states.encode(sentences), states.unknown(sentences)
+        learnt = set(model.states.types)
+        self.chunks = sum(span.type in learnt for own in sentences for span in own.spans)
         self.costs = crf.costs_of(np.full(len(states.types), _COST_OF_MISSING), states)
         self.blocks = list(
             crf.blocks(np.arange(len(corpus)), corpus.lengths, gold, unknown, states)
@@ -137,8 +141,12 @@ def fit_tables(
             needed = _LEAST_GAIN + doubt * _GAIN_IF_DOUBTED * best.loss
             if (without := _fit(others, len(states), folds)).loss < best.loss + needed:
                 best, priors = without, others
+    # A model of a few sentences is sure that all is outside. Only chunks can show it wrong.
+    chunks = sum(fold.chunks for fold in folds)
+    known = chunks / (chunks + _CHUNKS_FOR_SHARPNESS)
+    sharpness = best.sharpness**known * min(best.sharpness, _UNTESTED_SHARPNESS) ** (1 - known)
     # Dividing gives the same best paths as sharpening the model's scores would.
-    tables = (np.vstack([own / best.sharpness, np.zeros(len(states))]) for own in best.tables)
+    tables = (np.vstack([own / sharpness, np.zeros(len(states))]) for own in best.tables)
     return [table.astype(np.float32) for table in tables]
 
 

@@ -7,13 +7,14 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
+from pal.evaluation import stopping
 from pal.learning.features.feature_sets import Resources
 from pal.learning.features.suggestions import Suggestions, namesake
 from pal.learning.models.training import KINDS, Trainer
 from pal.learning.options import Options
 from pal.text import characters
 from pal.text.corpus import Corpus
-from pal.text.sentences import Sentence, Span
+from pal.text.sentences import Sentence, Span, count_chunks
 from tests.helpers import TYPES, clinic
 from tests.learning.models.test_models import f1, unchecked
 
@@ -54,6 +55,21 @@ def test_a_good_source_is_followed_from_the_first_sentence(kind, size):
     data = opaque(100, 0)
     assert f1(train(data[:size], source(data), kind=kind), data[40:]) > 0.75 + 0.2 * (size > 1)
     assert f1(train(data[:size], kind=kind), data[40:]) < 0.3
+
+
+def test_a_source_is_not_drowned_by_a_model_that_was_right_only_where_nothing_is():
+    data = opaque(100, 0)
+    empty = [Sentence(sum((own.tokens for own in opaque(10, seed)), ())) for seed in (1, 2, 3)]
+    assert f1(train([data[0], *empty], source([*data, *empty])), data[40:]) > 0.95
+
+
+def test_models_that_only_repeat_a_source_have_not_settled():
+    data = opaque(400, 0)
+    pool = Corpus.of(own.tokens for own in data[100:])
+    models = {size: train(data[:size], source(data)) for size in (60, 100)}
+    checks = [stopping.check(model, pool, size, TYPES) for size, model in models.items()]
+    assert checks[0].chunks == checks[1].chunks
+    assert not stopping.advise(checks, count_chunks(data[:100])).stop
 
 
 def test_noise_changes_nothing_and_does_not_spoil_a_good_source():
