@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from pal.actions import layers
 from pal.actions.extras import describe
 from pal.actions.intake import Intake, read_intake
@@ -13,6 +15,7 @@ from pal.formats import inputs
 from pal.formats.readers.registry import Reader
 from pal.project import events, ids, index
 from pal.project.access import changing
+from pal.project.annotators import as_known
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.documents import laid_end_to_end
@@ -35,7 +38,12 @@ class Addition:
 
 
 def add_text(
-    project: Project, reader: Reader, paths: Sequence[Path], language: str, test: bool
+    project: Project,
+    reader: Reader,
+    paths: Sequence[Path],
+    language: str,
+    test: bool,
+    annotator: str | None = None,
 ) -> Addition:
     """With `test`, the annotations become the test set, and their documents are held out."""
     refuse_own_data(project, paths)
@@ -48,7 +56,7 @@ def add_text(
         )
     project.notes.extend(reader.findings.notes)
     with changing(project) as change:
-        return add_documents(change, intake, test)
+        return add_documents(change, intake, test, annotator)
 
 
 def refuse_own_data(project: Project, paths: Sequence[Path]) -> None:
@@ -60,10 +68,14 @@ def refuse_own_data(project: Project, paths: Sequence[Path]) -> None:
             raise PalError(f"{path} holds the project's own data. Name the new text alone.")
 
 
-def add_documents(change: Change, intake: Intake, test: bool) -> Addition:
+def add_documents(
+    change: Change, intake: Intake, test: bool, annotator: str | None = None
+) -> Addition:
     """Record those that are new, and the labels that came with any. It uses `intake` up."""
     project, stamp, added = change.project, change.project.new_stamp(), Addition()
-    names, labels = _Names(change.contents), _Labels(change.contents, f"added_{stamp}", intake)
+    whose = as_known(annotator, change.contents.ledger.annotators) if annotator else ""
+    names = _Names(change.contents)
+    labels = _Labels(change.contents, f"added_{stamp}", intake, whose)
     heads, kept = index.joined(intake.indexes).heads, []
     for head, (kind, _, given) in zip(heads, intake.arrivals, strict=True):
         if test and given:
@@ -142,7 +154,8 @@ class _Names:
 class _Labels:
     """Turns the annotations that come with documents into an event."""
 
-    def __init__(self, contents: Contents, stem: str, intake: Intake) -> None:
+    def __init__(self, contents: Contents, stem: str, intake: Intake, annotator: str) -> None:
+        self.annotator = annotator
         self.project = project = contents.project
         self.training_file = project.relative(project.column_file(project.labelled_dir, stem))
         self.test_file = project.relative(project.column_file(project.evaluation_dir, stem))
@@ -177,7 +190,8 @@ class _Labels:
             ref, file = refs[number], self.test_file if number in given.test else self.training_file
             unknown = given.unknown.get(number)
             own = tuple(type_ for type_ in types if type_ not in unknown) if unknown else types
-            judgement = Judgement(ref.id, ref.tokens, (), file, given.spans.get(number, ()), own)
+            spans = given.spans.get(number, ())
+            judgement = Judgement(ref.id, ref.tokens, (), file, spans, own, "file", self.annotator)
             if labelled.find(1, *ids.stretch(ref.id)) < 0:
                 new.append(judgement)
             else:
@@ -220,6 +234,8 @@ class _Labels:
                 self._clashing.append(head.name)
             if not (labelled or layers.says_more(result, before)):
                 return False
+        if not before:
+            result = structs.replace(result, annotator=self.annotator)
         self.layers[head.key] = parts[head.key] = result
         return True
 
@@ -237,7 +253,8 @@ class _Labels:
         if self._clashing:
             self.project.notes.append(
                 f"Some labels of {listed(self._clashing)} are left out: the project has that text "
-                "labelled differently, and keeps its own."
+                "labelled differently, and keeps its own. For a second annotator's version, use: "
+                "pal import --annotator NAME"
             )
 
 

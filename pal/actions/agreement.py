@@ -25,6 +25,7 @@ _CHUNKS_IN_PERIOD = 100  # of both sides together; with fewer, a trend is mostly
 class _Compared(NamedTuple):
     item: Item
     prompted: frozenset[str]  # those who began from a pre-annotation
+    has_document: bool
     is_test: bool
     is_selected: bool  # by a model, and so not typical
     event: Event  # that gave it its second version
@@ -119,6 +120,7 @@ def _compared(contents: Contents) -> Iterator[_Compared]:
                 yield _Compared(
                     item,
                     frozenset(prompted),
+                    bool(sentence.group),
                     is_test,
                     label.id in chosen and not is_test,
                     events[1],
@@ -184,5 +186,10 @@ def _caveats(compared: list[_Compared], prompts: set[int], pairs: int) -> Iterat
         )
     if pairs > 1:
         yield "F1 is pooled over all pairs. Kappa is their mean, weighted by shared sentences."
+    if any(not own.has_document for own in compared):
+        yield (
+            "Sentences whose documents are not known are resampled singly, which makes the "
+            "intervals too narrow if they share documents."
+        )
     if compared and len({own.item.unit for own in compared}) < FEWEST_UNITS:
         yield f"An interval needs chunks in {FEWEST_UNITS} documents, or sentences that have none."

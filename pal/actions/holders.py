@@ -1,11 +1,11 @@
 """Finding the labels that a second version of some sentences is a version of."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
 
 from pal.project import ids
 from pal.project.contents import Contents
-from pal.project.events import Judgement
+from pal.project.events import Judgement, Voice
 from pal.text.sentences import Tokens
 
 
@@ -35,12 +35,24 @@ class Holders:
             return []
         return [own for own in self._by_text[ids.stem(id_)].values() if ids.overlap(own.id, id_)]
 
-    def with_texts(self, sentences: Sequence[Tokens], but: str) -> list[Judgement]:
-        """Others' labels of sentences that have no id, if most of them have one.
+    def with_texts(
+        self, sentences: Sequence[Tokens], annotator: str, voiced: Container[Voice]
+    ) -> list[Judgement]:
+        """Labels that the annotator has no version of, for sentences with no id, if most have one.
 
-        A few that match are stock phrases, in what is otherwise a new text.
+        A few that match are stock phrases, in what is otherwise a new text. Of a repeated
+        sentence, the copies come first that stand among most of the others.
         """
         texts = set(map(ids.characters, sentences))
         labels = self._by_id.values() if texts else ()
-        found = [j for j in labels if j.annotator != but and ids.characters(j.tokens) in texts]
-        return found if 2 * len({ids.characters(j.tokens) for j in found}) > len(texts) else []
+        free = (j for j in labels if j.annotator != annotator and (j.id, annotator) not in voiced)
+        found = [(text, j) for j in free if (text := ids.characters(j.tokens)) in texts]
+        if 2 * len({text for text, _ in found}) <= len(texts):
+            return []
+        shared = Counter(place for _, place in {(text, _place(j)) for text, j in found})
+        return sorted((j for _, j in found), key=lambda j: -shared[_place(j)])
+
+
+def _place(label: Judgement) -> str:
+    """Its document, or else its file."""
+    return label.file if ids.is_bare(label.id) else ids.stem(label.id)

@@ -64,6 +64,7 @@ class Judge:
         for judgement in self.ledger.standing.values():
             self._by_file[judgement.file].append(judgement)
         self._holders = Holders(contents)
+        self._voiced = {opinion.voice for opinion in self.ledger.opinions}
 
     def judge_all(
         self, corrections: Sequence[Correction]
@@ -245,6 +246,7 @@ class Judge:
     def _opine(self, new: Judgement) -> None:
         """One that says the same as before keeps its key, so that what is settled stays so."""
         old = self.ledger.opinions.get(new.voice)
+        self._voiced.add(new.voice)
         is_same = old and marks_on(new, old) == marks_on(new, new)
         self.opinions.append(replace(new, key=old.key) if old and is_same else as_opinion(new))
 
@@ -257,7 +259,7 @@ class Judge:
         others = []
         if correction.is_own_version:
             texts = [item.sentence.tokens for item in correction.items if not item.ref]
-            others = self._holders.with_texts(texts, correction.annotator)
+            others = self._holders.with_texts(texts, correction.annotator, self._voiced)
         for judgement in {own.id: own for own in (*earlier, *others)}.values():
             if judgement.id not in named:
                 known[ids.characters(judgement.tokens)].append(judgement)

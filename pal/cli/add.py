@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--test", action="store_true", help="take it as a ready test set")
     add = parser.add_argument
+    add("--annotator", metavar="NAME", help="whose work its labels are")
     add(
         "--suggestions",
         nargs="+",
@@ -82,6 +83,8 @@ def run(options: Namespace) -> None:
         raise PalError(
             "--source and --map describe suggestions. Name their file: --suggestions FILE"
         )
+    if options.suggestions and options.annotator:
+        raise PalError("Suggestions are nobody's labels. Name their source with --source.")
     if not paths and not options.suggestions:
         raise PalError("Name the text to add, as in: pal add --text letters/")
     project = open_project(options)
@@ -89,7 +92,9 @@ def run(options: Namespace) -> None:
     reader = reader_for(options, settings.style, settings.types)
     language = language_for(options, settings.language)
     if paths:
-        say_added(project, add_text(project, reader, paths, language, options.test))
+        say_added(
+            project, add_text(project, reader, paths, language, options.test, options.annotator)
+        )
         return
     taken, added = add_suggestions(
         project, reader, options.suggestions, language, options.source, options.map

@@ -46,7 +46,7 @@ def _measure(options: Namespace) -> None:
         return
     if facts["sentences"]:
         people = counted(len(facts["annotators"]), "annotator")
-        say(f"Two or more of {people} have annotated {counted(facts['sentences'], 'sentence')}.")
+        say(f"Compared: {counted(facts['sentences'], 'sentence')}, by {people}.")
         for table in (summary(facts), *details(facts)):
             say()
             say_table(table)

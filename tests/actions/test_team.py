@@ -12,7 +12,7 @@ from seqeval.metrics import f1_score
 from pal.project.access import snapshot as contents_of
 from pal.project.folders import locate
 from tests.helpers import STYLE, add_settings, annotate_notes, latest, read, read_folder, snapshot
-from tests.study import GOLD, Study, notes
+from tests.study import DATA, GOLD, Study, notes
 from tests.team import careful, forgetful, hand_in, muddled
 from tests.tools import correct, latest_batch
 
@@ -166,16 +166,32 @@ def test_a_doccano_export_keeps_each_users_version(study, tmp_path):
     assert exported(study, "--annotator", "two") == set(map(forgetful, study.texts))
 
 
-def test_whole_documents_that_no_round_sent_out_get_a_second_version(pal, tmp_path):
+@pytest.mark.parametrize("first", ["add", "import --annotated"])
+def test_whole_documents_that_no_round_sent_out_get_a_second_version(pal, tmp_path, first):
     study = Study.of(pal, tmp_path, texts := notes(6))
-    for name, label in (("one", careful), ("two", muddled)):
+    for name, label, command in (("one", careful, first), ("two", muddled, "import --annotated")):
         own = {key: [label(s.tokens) for s in note] for key, note in texts.items()}
-        study("import", "--annotated", annotate_notes(tmp_path / name, own), "--annotator", name)
+        study(*command.split(), annotate_notes(tmp_path / name, own), "--annotator", name)
+    assert study.json("agreement")["pairs"][0]["annotators"] == ["one", "two"]
     expected = f1_between([s.tokens for note in texts.values() for s in note], careful, muddled)
     assert study.json("agreement")["f1"] == pytest.approx(expected)
     between = json.loads(pal("agreement", None, tmp_path / "one", tmp_path / "two", "--json").out)
     assert between["f1"] == pytest.approx(expected)
     assert study.sizes() == {"labelled": 24}
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_sentence_that_texts_repeat_is_paired_with_its_own_copy(pal, tmp_path, at_once):
+    study = Study.of(pal, tmp_path, {"other": DATA[100:102]})
+    stock = next(own for own in DATA[50:] if own.spans)
+    copies = [stock, stock.with_spans(()), muddled(stock.tokens)]
+    texts = {key: [*note, own] for (key, note), own in zip(notes(3).items(), copies, strict=True)}
+    study("import", "--annotated", annotate_notes(tmp_path / "one", texts), "--annotator", "one")
+    folder = annotate_notes(tmp_path / "two", texts)
+    for path in [folder] if at_once else sorted(folder.glob("*.ann"), reverse=True):
+        study("import", "--annotated", path, "--annotator", "two")
+    facts = study.json("agreement")
+    assert (facts["doubled"], facts["f1"], study.sizes()["labelled"]) == (15, 1, 15)
 
 
 def test_undoing_an_import_takes_back_only_that_version(pair):

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from pal.actions.page.history import History
 from pal.errors import PalError
 from pal.project.access import snapshot
 from pal.project.folders import locate
@@ -243,4 +244,6 @@ def test_no_sequence_of_steps_changes_another_persons_version(study, desk_with, 
         changed = {key for key in before | after if before.get(key) != after.get(key)}
         assert {name for _, name in changed} <= {tab.link.name}, action
         assert desk.book.disputes == snapshot(locate(str(study.root))).disputes
+        afresh = History(desk.book.ledger).counts
+        assert all(+desk.book.history.counts(name) == afresh(name) for name in "abcj")
         before = after

@@ -31,12 +31,14 @@ class History:
         # By annotator and sentence: answers that were taken back, and still have their marks
         self.returned: dict[str, dict[str, Answer]] = defaultdict(dict)
         self._latest: dict[str, Answer] = {}
-        self._counts: dict[str, Counter[str]] | None = None
+        self._credits: dict[str, list[tuple[Answer, str]]] = {}  # by sentence
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._read = 0
         self.follow()
 
     def follow(self) -> None:
         """Take in the events that the ledger has gained."""
+        touched = set[str]()
         for event in self.ledger.events[self._read :]:
             if event.key in self.ledger.undone:
                 continue
@@ -44,10 +46,19 @@ class History:
                 for table in (self.done, self.undone, self.returned):  # they hold what is no more
                     table.clear()
             if isinstance(event, Answer):
+                for own in filter(None, (event, self._latest.get(event.id))):
+                    touched.update([own.sentence, own.subject], (id_ for id_, _ in own.withdrawn))
+                    touched.update(judgement.id for judgement in own.judgements)
                 self._answer(event)
             if isinstance(event, OnPage) and event.step:
                 self._step(event)
-        self._read, self._counts = len(self.ledger.events), None
+        self._read = len(self.ledger.events)
+        for id_ in touched:
+            for first, state in self._credits.get(id_, ()):
+                self._counts[first.annotator][state] -= 1
+            self._credits[id_] = list(self._credited(id_))
+            for first, state in self._credits[id_]:
+                self._counts[first.annotator][state] += 1
 
     def _answer(self, answer: Answer) -> None:
         earlier, name = self._latest.get(answer.id), answer.annotator
@@ -90,23 +101,22 @@ class History:
         A second annotator's and an adjudicator's count too. A revision adds nothing, and neither
         does what has since been deleted or reviewed.
         """
-        ledger, seen = self.ledger, set[tuple[str, str, bool]]()
-        for id_, first in self.begun.items():
-            if first.mode == "revise" or not (latest := ledger.answers[id_]).stands:
+        return (credit for own in self._credits.values() for credit in own)
+
+    def _credited(self, sentence: str) -> Iterator[tuple[Answer, str]]:
+        ledger, seen = self.ledger, set[tuple[str, bool]]()
+        for id_ in self.by_sentence.get(sentence, ()) if ledger.is_judged(sentence) else ():
+            first, latest = self.begun.get(id_), ledger.answers[id_]
+            if not first or first.mode == "revise" or not latest.stands:
                 continue
-            if (batch := ledger.batches.get(first.batch or "")) and batch.purpose == "review":
+            batch, name = ledger.batches.get(first.batch or ""), first.annotator
+            if latest.subject != sentence or (batch and batch.purpose == "review"):
                 continue
-            sentence, name = latest.subject, first.annotator
             is_beside = not first.judgements or bool(ledger.opinions.get((sentence, name)))
-            key = sentence, name if is_beside else "", first.mode == "adjudicate"
-            if key not in seen and ledger.is_judged(sentence):
+            if (key := (name if is_beside else "", first.mode == "adjudicate")) not in seen:
                 seen.add(key)
                 yield first, ledger.state(sentence) if first.judgements else latest.status
 
     def counts(self, annotator: str) -> Counter[str]:
         """How many sentences of this annotator's are labelled, and how many skipped."""
-        if self._counts is None:
-            self._counts = defaultdict(Counter)
-            for first, state in self.credited():
-                self._counts[first.annotator][state] += 1
         return self._counts[annotator]

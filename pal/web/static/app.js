@@ -24,7 +24,7 @@ class App {
     Object.assign(this, { status: null, saving: false, fault: "", refusal: "", isTouched: false });
     // A name that was typed in stays, unless the server has since been given another.
     const named = lasting.get("annotator");
-    tab.annotator ??= named?.instead === project.annotator ? named.name : project.annotator;
+    tab.annotator ??= named?.instead === project.annotator && !project.is_link ? named.name : project.annotator;
     if (!tab.mode) Object.assign(tab, { mode: project.mode, wanted: project.wanted });
     this.connection = new Connection({
       identity: () => ({ tab: tab.id, annotator: this.annotator, mode: this.mode, held: this.screens.annotate.held }),
@@ -84,7 +84,7 @@ class App {
     if (reply.notice) this.notify(reply.notice);
     if (status && status.run !== reply.run) this.followRestart();
     const task = this.screens.annotate.task;
-    const hasArrived = status && !status.modes.includes(this.mode) && reply.modes.includes(this.mode);
+    const hasArrived = status && this.mode !== "adjudicate" && !status.modes.includes(this.mode) && reply.modes.includes(this.mode);
     if (hasArrived && task && !this.isTouched && performance.now() - this.startedAt < FIRST_LOOK_MS) this.switchTask(false);
   }
 
@@ -145,7 +145,7 @@ class App {
 
   get effectiveMode() {
     const { modes } = this.status;
-    return modes.includes(this.mode) || this.screenName === "document" ? this.mode : modes[0];
+    return [...modes, "adjudicate"].includes(this.mode) || this.screenName === "document" ? this.mode : modes[0];
   }
 
   // The mode that the annotator came for, once there is a model for it.

@@ -52,7 +52,7 @@ export class DocumentScreen extends Marking {
     if (old?.editor.selection?.end <= sheet.passage.end) sheet.editor.selection = old.editor.selection;
     const describe = (number) => {
       const { state, locked } = sheet.lines[number];
-      return `${locked ? "locked" : state}${sheet.isEdited(number) ? " edited" : ""}${number === this.current ? " current" : ""}`;
+      return `${locked && state !== "taken" ? "locked" : state}${sheet.isEdited(number) ? " edited" : ""}${number === this.current ? " current" : ""}`;
     };
     this.draw({ describe, doubts: (number) => sheet.doubts(number) });
     if (old) this.scroller.scrollTop += this.surface.pieceAt(top).getBoundingClientRect().top - height;
@@ -153,6 +153,7 @@ export class DocumentScreen extends Marking {
     const { sheet, line } = this;
     setText($("document-name"), sheet ? this.document.name : "Loading…");
     $("document-test").hidden = !sheet?.lines.some((own) => own.test);
+    $("document-overlap").hidden = !sheet?.lines.some((own) => own.overlap);
     $("document-fields").hidden = !sheet;
     if (!sheet) return setText($("document-progress"), ""), {};
     const open = sheet.lines.filter((own) => own.state !== "dropped");
@@ -169,7 +170,7 @@ export class DocumentScreen extends Marking {
       saveSeen: seen > 0 && `Save ${seen.toLocaleString("en")} seen`,
       remove: true,
       letters: !line.whole,
-      skip: line.state === "unread" && !line.locked,
+      skip: line.state === "unread" && !line.locked && "Skip",
       neither: this.suggestions.size > 0 && "Next doubt",
       flag: true,
       canUndo: sheet.editor.past.length > 0,

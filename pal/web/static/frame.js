@@ -9,7 +9,7 @@ const OFFERS = { choose: "Choose between its taggings", correct: "Correct its ta
 const breakable = (name) => name.split(/(?<=_)|(?<=\p{Ll})(?=\p{Lu})/u).flatMap((part) => [element("wbr"), part]).slice(1);
 
 export function buildFrame(app) {
-  const { types, name } = app.project;
+  const { types, name, is_link, is_confined } = app.project;
   setText($("project"), name);
   document.title = `PAL: ${name}`;
   types.forEach((type, number) => {
@@ -30,7 +30,8 @@ export function buildFrame(app) {
     target.blur();
     app.setMode(target.value);
   });
-  $("annotator").value = app.annotator;
+  Object.assign($("annotator"), { value: app.annotator, readOnly: is_link });
+  document.querySelector("[data-part=check]").hidden = is_confined;
   $("annotator").addEventListener("change", ({ target }) => (target.value = app.setAnnotator(target.value)));
   $("annotator").addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.isComposing) return;
@@ -41,7 +42,8 @@ export function buildFrame(app) {
   document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 }
 
-function modelText({ batch_left, trained_on, training, modes }) {
+function modelText({ batch_left, trained_on, training, modes, disputes }, mode) {
+  if (mode === "adjudicate") return `${counted(disputes, "disagreement")} open`;
   if (batch_left !== null) return `${batch_left.toLocaleString("en")} left in this batch`;
   if (trained_on) return `Model trained on ${counted(trained_on, "sentence")}${training ? ", retraining…" : ""}`;
   if (training) return "The model is training…";
@@ -78,9 +80,11 @@ export function renderFrame(app, offers) {
   if (!status) return;
   const skipped = status.skipped ? `, ${status.skipped.toLocaleString("en")} skipped` : "";
   setText($("progress"), `${status.answered.toLocaleString("en")} answered${skipped}`);
-  setText($("model"), modelText(status));
+  setText($("model"), modelText(status, app.mode));
   say("failure", status.failure && `Retraining failed, so the suggestions are older. Your answers are saved. Cause: ${status.failure}`);
   for (const option of $("mode").options) option.disabled = !status.modes.includes(option.value) && option.value !== app.mode;
+  const adjudicate = $("mode").querySelector("[value=adjudicate]");
+  adjudicate.hidden = adjudicate.disabled;
   if (document.activeElement !== $("mode")) $("mode").value = app.effectiveMode;
   $("offer").hidden = !app.offer;
   if (app.offer) setText($("accept").querySelector("span"), OFFERS[app.screenName === "document" ? "correct" : app.offer]);

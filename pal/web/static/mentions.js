@@ -12,7 +12,8 @@ function describe({ line, start, end, free }) {
   if (line.state === "labelled") return [2, "Not marked, in checked sentences"];
   if (free) return [3, "In unread sentences"];
   if (line.state === "skipped") return [4, "In skipped sentences"];
-  return [5, line.test ? "In unread test sentences" : "In sentences that are out in a batch"];
+  if (line.state === "taken") return [6, "In sentences that others have answered"];
+  return [5, line.test ? "In unread test sentences" : "In unread sentences that are to be answered whole"];
 }
 
 // Each group is { title, mentions }, and those that are marked come first.

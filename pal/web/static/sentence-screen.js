@@ -1,7 +1,8 @@
-// One sentence at a time, among its neighbours: a choice between two taggings, or the editor.
+// One sentence at a time, among its neighbours: a choice between taggings, or the editor.
 
 import { directionOf } from "./direction.js";
 import { $, button, counted, drawFields, drawFlags, drawLine, element, setText } from "./drawing.js";
+import { TYPE_KEYS } from "./keys.js";
 import { Marking } from "./marking.js";
 import { drafts, Stopwatch, tab } from "./memory.js";
 import { same, shifted } from "./passage.js";
@@ -9,7 +10,7 @@ import { joinedId, Sheet } from "./sheet.js";
 
 const REACHES = [1, 4, 15]; // sentences on each side
 const UNASKED_MS = 1_000; // for which a choice that came unasked cannot be made
-const STATES = { labelled: "Labelled", skipped: "Skipped", unread: "Unread" };
+const STATES = { labelled: "Labelled", skipped: "Skipped", unread: "Unread", taken: "Answered by someone else" };
 
 export class SentenceScreen extends Marking {
   constructor(app) {
@@ -46,11 +47,11 @@ export class SentenceScreen extends Marking {
     return this.app.poll("look", (reply) => this.show(reply));
   }
 
-  show({ task, ending }) {
+  show({ task, ending, majorities }) {
     const old = this.task;
     const facts = (own) => own && [own.ticket, own.lines.map((line) => [line.version, line.flags])];
     const isNew = task?.ticket !== old?.ticket;
-    this.ending = ending;
+    Object.assign(this, { ending, majorities });
     if (!this.isAway && same(facts(task), facts(old))) return this.app.render();
     this.isAway = false;
     // After a restart the server knows the sentence again, but not what it had suggested.
@@ -65,7 +66,7 @@ export class SentenceScreen extends Marking {
       const isUnasked = task.mode === "choose" && old && !this.hasChosen && !this.app.isSwitching;
       const { modes, batch_left } = this.app.status;
       this.hasChosen ||= task.mode === "choose";
-      this.awaitsModel = !task.opened && batch_left === null && !modes.includes("choose");
+      this.awaitsModel = !task.opened && task.mode !== "adjudicate" && batch_left === null && !modes.includes("choose");
       this.app.shown(isUnasked ? UNASKED_MS : undefined);
       if (isUnasked) this.app.notify("The model is ready: now choose between its two best taggings.");
       this.stopwatch.reset();
@@ -135,7 +136,7 @@ export class SentenceScreen extends Marking {
       this.setEditing(true);
       this.app.notify("Nothing is chosen. Mark the chunks here, or press Esc to go back to the choice.");
     };
-    const card = button("card alternative", choose, element("kbd", "", String(pick + 1)), sentence, earlier);
+    const card = button("card alternative", choose, element("kbd", "", TYPE_KEYS[pick]?.toUpperCase()), sentence, earlier);
     card.addEventListener("pointerdown", (event) => (press = { x: event.clientX, y: event.clientY }));
     return card;
   }
@@ -163,8 +164,9 @@ export class SentenceScreen extends Marking {
     const { task, line } = this;
     if (!task) return this.ending?.title ?? "Loading…";
     if (task.place) return `Your earlier answer ${task.place[0]} of ${task.place[1]}`;
-    if (!this.editing) return "Which tagging is right?";
-    return task.mode === "plain" || (line.test && !task.suggested?.length && !task.opened) ? "Mark the chunks" : "Correct the chunks";
+    if (!this.editing) return `Which ${task.mode === "adjudicate" ? "version" : "tagging"} is right?`;
+    if (line.locked) return "This sentence cannot be changed here";
+    return task.mode === "plain" || (task.mode === "overlap" && !task.suggested) || (line.test && !task.suggested?.length && !task.opened) ? "Mark the chunks" : "Correct the chunks";
   }
 
   // Returns what the dock is to offer.
@@ -172,6 +174,7 @@ export class SentenceScreen extends Marking {
     const { task, ending, editing, line } = this;
     setText($("prompt"), this.prompt());
     $("test-badge").hidden = !line?.test;
+    $("overlap-badge").hidden = task?.mode !== "overlap" && !line?.overlap;
     $("state-badge").hidden = !task?.opened;
     if (task?.opened) setText($("state-badge"), STATES[line.state] ?? "Deleted");
     $("source").hidden = !task || !$("source").children.length;
@@ -185,14 +188,15 @@ export class SentenceScreen extends Marking {
       $("take").hidden = !ending.can_take;
     }
     const chunks = task && this.sheet.groupOf(this.sheet.focus).marks.length;
-    const isEditing = Boolean(task) && editing;
+    const isEditing = Boolean(task) && editing && !line.locked;
     return {
       types: isEditing,
       save: isEditing && this.saveLabel(chunks),
       remove: isEditing,
       letters: isEditing && !line.whole,
       cancel: Boolean(task) && (task.opened || (editing && task.alternatives.length > 0)),
-      skip: Boolean(task) && this.maySkip(),
+      skip: Boolean(task) && this.maySkip() && (task.mode === "adjudicate" ? "Later" : "Skip"),
+      majority: this.majorities > 0 && `Accept ${this.majorities.toLocaleString("en")} ${this.majorities > 1 ? "majorities" : "majority"}`,
       more: Boolean(task) && task.lines.length > 1 && (this.reach === REACHES.length - 1 ? "Less" : "Context"),
       flag: Boolean(task),
       back: true,
@@ -219,7 +223,7 @@ export class SentenceScreen extends Marking {
   }
 
   commits({ name, number }) {
-    return name === "save" || name === "skip" || (name === "type" && !this.editing && number < 2);
+    return name === "save" || name === "skip" || (name === "type" && !this.editing && number < this.task?.alternatives.length);
   }
 
   changed() {
@@ -235,7 +239,7 @@ export class SentenceScreen extends Marking {
 
   // Once 1 and 2 have been types for the annotator, they become choices only when that is agreed.
   keepMode() {
-    if (this.awaitsModel) this.app.putOffChoosing(this.task.mode);
+    if (this.awaitsModel) this.app.putOffChoosing(this.task.mode === "overlap" ? this.app.effectiveMode : this.task.mode);
   }
 
   act(gesture) {
@@ -245,8 +249,9 @@ export class SentenceScreen extends Marking {
     if (name === "undo" || name === "redo") this.reverse(name === "redo");
     else if (name === "back" || (name === "forward" && task?.place)) this.leave(name);
     else if (name === "take") this.request("take");
+    else if (name === "majority") this.app.change("majority", { held: this.held }, (reply) => this.show(reply));
     else if (!task) return false;
-    else if (name === "type" && !this.editing && gesture.number < 2) {
+    else if (name === "type" && !this.editing && gesture.number < task.alternatives.length) {
       this.answer(sheet.answerWith(sheet.focus, task.alternatives[gesture.number]), gesture.number);
     } else if (name === "neither" && !this.editing) this.setEditing(true);
     else if (name === "save" && this.editing) this.save();

@@ -112,7 +112,7 @@ def command():
     def run(root, *flags):
         words = [sys.executable, "-m", "pal", "annotate", f"--project={root}", *flags]
         servers.append(server := subprocess.Popen(words, stdout=subprocess.PIPE, text=True))
-        server.address = next(line.strip() for line in server.stdout if "http://" in line)
+        server.address = next(line.strip() for line in server.stdout if "://" in line)
         return server
 
     yield run
