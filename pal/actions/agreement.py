@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pal.actions.status import team_counts
@@ -34,29 +35,28 @@ class _Compared(NamedTuple):
 def agreement(contents: Contents) -> Facts:
     compared = list(_compared(contents))
     items = [own.item for own in compared]
-    pairs = pairs_of(items)
-    by_pair, by_name, by_prompt = defaultdict(list), defaultdict(list), defaultdict(list)
-    for own in compared:
-        for pair in own.item.pairs:
-            by_pair[pair.names].append(pair)
-            by_prompt[len(own.prompted.intersection(pair.names))].append(pair)
-            for name in pair.names:
-                by_name[name].append(pair)
+    pairs, by_name = pairs_of(items), defaultdict(list)
+    for pair in pairs:
+        for name in pair.names:
+            by_name[name].append(pair)
     rows = [
         {"annotators": names, **_scores(own), **_named("kappa", reliability.cohens_kappa(own))}
-        for names, own in sorted(by_pair.items())
+        for names, own in _by_pair(pairs).items()
     ]
     parts = {
-        name: pairs_of(own.item for own in compared if own.is_test == is_test)
+        name: [own.item for own in compared if own.is_test == is_test]
         for name, is_test in (("training", False), ("test set", True))
     }
+    prompts = _by_prompt(compared)
     types = sorted({*contents.project.settings.types, *(t for own in pairs for t in own.matches)})
-    found = reliability.disagreements(pairs)
+    found, overall = reliability.disagreements(pairs), _figures(items)
+
+    def of_subsets(subsets: dict[str, list[Item]]) -> Facts:
+        return {n: overall if own == items else _figures(own) for n, own in subsets.items() if own}
+
     return {
-        **_scores(pairs),
+        **overall,
         "sentences": len(items),
-        **_named("kappa", _overall_kappa(rows)),
-        **_named("alpha", reliability.krippendorffs_alpha(items)),
         "pairs": rows,
         "annotators": {name: _scores(own) for name, own in sorted(by_name.items())},
         "types": {
@@ -64,12 +64,12 @@ def agreement(contents: Contents) -> Facts:
             | {"missed": found.missed[type_], "other_edges": found.edges[type_]}
             for type_ in types
         },
-        "parts": {name: _scores(own) for name, own in parts.items() if own},
-        "preannotation": {PROMPTS[count]: _scores(own) for count, own in sorted(by_prompt.items())},
+        "parts": of_subsets(parts),
+        "preannotation": of_subsets(prompts),
         "confusions": [{"types": two, "count": n} for two, n in found.confused.most_common()],
         "trend": _trend(compared),
         **team_counts(contents),
-        "caveats": list(_caveats(compared, set(by_prompt), len(rows))),
+        "caveats": list(_caveats(compared, prompts, len(rows))),
     }
 
 
@@ -84,13 +84,41 @@ def _scores(pairs: Sequence[Item], type_: str | None = None) -> Facts:
     return figures | {"comparisons": len(pairs), "chunks": chunks}
 
 
-def _overall_kappa(pairs: list[Facts]) -> Figure:
-    """Kappa is of two annotators, so that of more is a mean."""
-    if len(pairs) == 1:
-        return Figure(pairs[0]["kappa"], pairs[0]["kappa_interval"])
-    known = [(own["kappa"], own["comparisons"]) for own in pairs if own["kappa"] is not None]
+def _figures(items: Sequence[Item]) -> Facts:
+    pairs = pairs_of(items)
+    alpha = reliability.krippendorffs_alpha(items)
+    return _scores(pairs) | _named("kappa", _kappa(pairs)) | _named("alpha", alpha)
+
+
+def _by_pair(pairs: Sequence[Item]) -> dict[tuple[str, ...], list[Item]]:
+    found = defaultdict(list)
+    for pair in pairs:
+        found[pair.names].append(pair)
+    return dict(sorted(found.items()))
+
+
+def _kappa(pairs: Sequence[Item]) -> Figure:
+    """It is of two annotators, so that of more is a mean."""
+    groups = list(_by_pair(pairs).values())
+    if len(groups) == 1:
+        return reliability.cohens_kappa(pairs)
+    kappas = ((reliability.cohens_kappa(own).value, len(own)) for own in groups)
+    known = [(value, weight) for value, weight in kappas if value is not None]
     total = sum(weight for _, weight in known)
     return Figure(sum(value * weight for value, weight in known) / total if total else None)
+
+
+def _by_prompt(compared: Sequence[_Compared]) -> dict[str, list[Item]]:
+    found: list[list[Item]] = [[] for _ in PROMPTS]
+    for item, prompted, *_ in compared:
+        for subset, is_prompted in ((found[0], False), (found[2], True)):
+            alike = tuple(
+                own for own in item.readings if (own.annotator in prompted) == is_prompted
+            )
+            if len(alike) > 1:
+                subset.append(item if alike == item.readings else replace(item, readings=alike))
+        found[1] += (pair for pair in item.pairs if len(prompted.intersection(pair.names)) == 1)
+    return dict(zip(PROMPTS, found, strict=True))
 
 
 def _compared(contents: Contents) -> Iterator[_Compared]:
@@ -172,9 +200,12 @@ def _trend(compared: list[_Compared]) -> list[Facts]:
     ]
 
 
-def _caveats(compared: list[_Compared], prompts: set[int], pairs: int) -> Iterator[str]:
-    if prompts - {0}:
-        advice = "Report the unmarked figure" if 0 in prompts else "Say so where you report it"
+def _caveats(
+    compared: list[_Compared], prompts: dict[str, list[Item]], pairs: int
+) -> Iterator[str]:
+    unmarked, *prompted = prompts.values()
+    if any(prompted):
+        advice = "Report the unmarked figure" if unmarked else "Say so where you report it"
         yield (
             "Some annotators began from a pre-annotation, which raises agreement, above all where "
             f"both did. {advice}."

@@ -7,6 +7,7 @@ from pal.errors import counted
 
 Table = list[list[str]]
 _CONFUSIONS = 10
+_ON_TOKENS = {"kappa": "Kappa", "alpha": "Alpha"}
 
 
 def written(facts: Facts, name: str) -> str:
@@ -33,11 +34,11 @@ def summary(facts: Facts) -> Table:
 
 def _table(title: str, rows: Mapping[str, Facts], more: Mapping[str, str] = {}) -> Table:
     def cells(own: Facts) -> list[str]:
-        figures = (written(own, n) if n == "kappa" else f"{own[n]:,}" for n in more)
+        figures = (written(own, n) if f"{n}_interval" in own else f"{own[n]:,}" for n in more)
         scores = written(own, "f1"), written(own, "overlapping_f1")
         return [f"{own['comparisons']:,}", f"{own['chunks']:,}", *scores, *figures]
 
-    heading = [title, "Compared", "Chunks", "Exact F1", "Overlapping F1", *more.values()]
+    heading = [title, "Compared", "Chunks of both", "Exact F1", "Overlapping F1", *more.values()]
     return [heading, *([name, *cells(own)] for name, own in rows.items())]
 
 
@@ -49,9 +50,9 @@ def details(facts: Facts) -> list[Table]:
         _table("Type", facts["types"], {"missed": "Missed", "other_edges": "Other edges"}),
     ]
     if list(facts["preannotation"]) != [PROMPTS[0]]:
-        tables.append(_table("Began from", facts["preannotation"]))
+        tables.append(_table("Began from", facts["preannotation"], _ON_TOKENS))
     if len(facts["parts"]) > 1:
-        tables.append(_table("Part", facts["parts"]))
+        tables.append(_table("Part", facts["parts"], _ON_TOKENS))
     if confusions := facts["confusions"][:_CONFUSIONS]:
         rows = ([" or ".join(own["types"]), f"{own['count']:,}"] for own in confusions)
         tables.append([["Types most confused", "Times"], *rows])

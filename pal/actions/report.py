@@ -102,10 +102,7 @@ def _add_team(report: Report, contents: Contents) -> None:
         "details": agreement_tables.details(facts),
         "caveats": facts["caveats"],
     }
-    overall = {
-        key: facts[key] for key in facts if "f1" in key or key.startswith(("kappa", "alpha"))
-    }
-    overall |= {key: facts[key] for key in ("comparisons", "chunks")}
+    overall = {key: facts[key] for key in next(iter(facts["parts"].values()))}
     subsets = {"all": overall} | facts["preannotation"] | facts["parts"]
     tables["agreement"] = _named("subset", subsets)
     tables["agreement_by_pair"] = [

@@ -251,7 +251,7 @@ def test_figures_are_given_apart_where_both_had_the_same_preannotation(pair):
     for name, label in (("one", careful), ("two", muddled)):
         hand_in(pair, name, label)
     apart = pair.json("agreement")["preannotation"]
-    assert apart["unmarked"]["f1"] == 1
+    assert [apart["unmarked"][key] for key in ("f1", "kappa", "alpha")] == [1, 1, 1]
     expected = f1_between(latest_batch(pair.root).texts, careful, muddled)
     assert apart["both pre-annotated"]["f1"] == pytest.approx(expected)
     assert "Report the unmarked figure" in pair("agreement")

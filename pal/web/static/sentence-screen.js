@@ -174,7 +174,8 @@ export class SentenceScreen extends Marking {
     const { task, ending, editing, line } = this;
     setText($("prompt"), this.prompt());
     $("test-badge").hidden = !line?.test;
-    $("overlap-badge").hidden = task?.mode !== "overlap" && !line?.overlap;
+    $("overlap-badge").hidden = task?.mode !== "overlap" && !(task?.opened && line.overlap);
+    setText($("neither").querySelector("span"), `${task?.alternatives.length > 2 ? "None of these" : "Neither"}, let me edit`);
     $("state-badge").hidden = !task?.opened;
     if (task?.opened) setText($("state-badge"), STATES[line.state] ?? "Deleted");
     $("source").hidden = !task || !$("source").children.length;
