@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
 
@@ -22,7 +23,8 @@ UNREADABLE = (
 )
 
 
-def read_arrays(path: Path) -> dict[str, Array]:
+def read_arrays(source: Path | bytes) -> dict[str, Array]:
     """A damaged file fails its checksums, and raises one of UNREADABLE."""
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+    file = source.open("rb") if isinstance(source, Path) else BytesIO(source)
+    with file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)

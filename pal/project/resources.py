@@ -56,9 +56,10 @@ def project_trainer(contents: Contents) -> Trainer:
     return trainer.with_resources(suggestions=load_suggestions(contents))
 
 
-def train_model(contents: Contents) -> Model:
+def train_model(contents: Contents, calibrated: bool = False) -> Model:
     require_chunks(contents.project, contents.labelled)
-    return project_trainer(contents).train(contents.for_training())
+    trainer = project_trainer(contents)
+    return (trainer.train_calibrated if calibrated else trainer.train)(contents.for_training())
 
 
 def first_pass(contents: Contents) -> FirstPass | None:

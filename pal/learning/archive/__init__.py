@@ -24,10 +24,11 @@ def to_bytes(model: Model, language: str) -> bytes:
     return buffer.getvalue()
 
 
-def from_file(path: Path) -> tuple[Model, str]:
-    """The model, and the language that its text was cut by."""
+def from_file(source: Path | bytes) -> tuple[Model, str]:
+    """The model in a file or its content, and the language that its text was cut by."""
+    path = source if isinstance(source, Path) else "The model"
     try:
-        arrays = read_arrays(path)
+        arrays = read_arrays(source)
         description = arrays["description"].tobytes()
         version = msgspec.json.decode(description, type=_Versioned).format
         if version > schema.FORMAT:

@@ -1,5 +1,7 @@
 """From a saved description and its arrays to a model."""
 
+from dataclasses import replace
+
 import msgspec
 
 from pal.learning.archive import schema
@@ -11,6 +13,7 @@ from pal.learning.features.pool_vectors import PoolVectors
 from pal.learning.features.spelling import OneHot
 from pal.learning.features.vocabulary import Sealed
 from pal.learning.features.word_vectors import Clusters, WordVectors
+from pal.learning.models.calibration import Calibration
 from pal.learning.models.model import Model
 from pal.learning.states import States
 from pal.text.corpus import Array
@@ -61,4 +64,6 @@ def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
     states = States(saved.types, saved.roles)
     weights, transitions = arrays[saved.weights], arrays[saved.transitions]
     model = Model(features, states, weights, transitions, saved.chunks, [], saved.per_token)
+    if own := saved.calibration:
+        model = replace(model, calibration=Calibration(own.slope, own.offset, own.by_type))
     return model, saved.language

@@ -82,6 +82,14 @@ class Windowed(Struct):
     offsets: tuple[int, ...]
 
 
+class Calibration(Struct):
+    """logit(confidence) = slope * logit(probability) + offset + by_type.get(type, 0)"""
+
+    slope: float
+    offset: float
+    by_type: dict[str, float]
+
+
 class Model(Struct):
     format: int
     language: str
@@ -93,3 +101,4 @@ class Model(Struct):
     token_features: list[TokenFeature]
     weights: ArrayName
     transitions: ArrayName  # (from, to)
+    calibration: Calibration | None = None

@@ -41,6 +41,8 @@ def describe(model: Model, language: str) -> tuple[schema.Model, dict[str, Array
         weights=writer.array(np.concatenate(parts)),
         transitions=writer.array(model.transitions),
     )
+    if own := model.calibration:
+        description.calibration = schema.Calibration(own.slope, own.offset, dict(own.by_type))
     return description, writer.arrays
 
 

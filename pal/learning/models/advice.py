@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pal.learning.features.suggestions import Suggestions, translated
+from pal.learning.models.calibration import Calibration
 from pal.learning.states import States
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence
@@ -55,6 +56,7 @@ class Advice:
     tables: Sequence[Array]  # (the source's states and a row of zeros, the model's states)
     own: States  # the model's
     states: States  # those, and then those of the types that only the sources know
+    calibration: Calibration | None = None  # of the model with this advice
 
     def apply(self, corpus: Corpus, scores: Array) -> Array:
         """From scores for the model's own states to scores for all."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import prod
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from pal import progress
 from pal.learning.chain import Lattice, Packing
 from pal.learning.features.design import Features
 from pal.learning.models.advice import Advice
+from pal.learning.models.calibration import Calibration, Tagged
 from pal.learning.models.logistic import log_probabilities
 from pal.learning.states import States
 from pal.text.corpus import Array, Corpus, runs_of, starts_of
@@ -36,6 +37,7 @@ class Model:
     common_words: list[str] = field(repr=False)  # of its training data; a saved model has none
     per_token: bool = False  # the weights give each token's log odds, not a path's score
     advice: Advice | None = None  # with it, `states` may end in some that have no weights
+    calibration: Calibration | None = None  # of the model alone; `advice` has its own
 
     def advised(self, advice: Advice) -> "Model":
         transitions = advice.widened_transitions(self.transitions)
@@ -102,27 +104,30 @@ class Model:
 
         return [pair for block in self.scan(corpus, read) for pair in block]
 
-    def tag_with_confidence(self, corpus: Corpus) -> list[tuple[Sentence, list[float]]]:
-        """Each best tagging, with the probability of just each chunk's start, end and type."""
+    def tag_with_confidence(self, corpus: Corpus) -> list[Tagged]:
+        """Each best tagging, with the chance that each chunk has the right start, end and type."""
+        return [result for block in self.scan(corpus, self.read_confidences) for result in block]
 
-        def read(block: Corpus, lattice: Lattice) -> list[tuple[Sentence, list[float]]]:
-            path, states = lattice.best_path, self.states
-            chances = lattice.marginals[np.arange(len(path)), path]
-            chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
-            # Without end states, a chunk ends only if the next token does not go on with it.
-            if "E" not in states.roles:
-                before = np.roll(path, 1)
-                stops = 1 - lattice.chances_after(
-                    path, np.where(before, 2 * states.type_of[before] + 2, 0)
-                )
-                chances *= np.roll(np.where((before > 0) & ~states.continues[path], stops, 1), -1)
-            values, tagged = chances.tolist(), self.read_path(block, path)
-            return [
-                (
-                    sentence,
-                    [min(prod(values[first + a : first + b]), 1.0) for a, b, _ in sentence.spans],
-                )
-                for sentence, first in zip(tagged, block.starts.tolist(), strict=False)
-            ]
-
-        return [result for block in self.scan(corpus, read) for result in block]
+    def read_confidences(self, block: Corpus, lattice: Lattice) -> list[Tagged]:
+        """Without a calibration, they are the model's own probabilities."""
+        path, states = lattice.best_path, self.states
+        chances = lattice.marginals[np.arange(len(path)), path]
+        chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
+        # Without end states, a chunk ends only if the next token does not go on with it.
+        if "E" not in states.roles:
+            before = np.roll(path, 1)
+            stops = 1 - lattice.chances_after(
+                path, np.where(before, 2 * states.type_of[before] + 2, 0)
+            )
+            chances *= np.roll(np.where((before > 0) & ~states.continues[path], stops, 1), -1)
+        values, tagged = chances.tolist(), self.read_path(block, path)
+        found = [
+            min(prod(values[first + a : first + b]), 1.0)
+            for sentence, first in zip(tagged, block.starts.tolist(), strict=False)
+            for a, b, _ in sentence.spans
+        ]
+        if calibration := (self.advice or self).calibration:
+            types = (span.type for sentence in tagged for span in sentence.spans)
+            found = calibration(found, types).tolist()
+        rest = iter(found)
+        return [(sentence, list(islice(rest, len(sentence.spans)))) for sentence in tagged]

@@ -12,6 +12,7 @@ from pal.learning.features.design import Design, Features
 from pal.learning.features.feature_sets import Resources, crf_features, paper_features
 from pal.learning.models import crf, logistic, ssvm
 from pal.learning.models.advice import Advice, Adviser
+from pal.learning.models.calibration import Prior, Tagged, calibrate
 from pal.learning.models.model import WORKERS, Model
 from pal.learning.models.trust import Fold, fit_tables
 from pal.learning.options import ModelName, Options
@@ -24,6 +25,8 @@ from pal.text.sentences import Sentence, count_chunks, count_tokens
 C_VALUES = (1, 5, 10)
 _FOLDS_FOR_TRUST = 3
 _SENTENCES_FOR_TRUST = 1_000
+_FOLDS_FOR_CALIBRATION = 5
+_CHUNKS_FOR_CALIBRATION = 800  # no more folds are trained than it takes to hold out so many
 # Of a training set, in tokens times states. With fewer, threads would only wait for each other.
 _CELLS_WORTH_THREADS = 100_000
 _CELLS_SIDE_BY_SIDE = 20_000_000  # in all threads together, which bounds the memory
@@ -36,10 +39,12 @@ class Kind(NamedTuple):
     fit: Callable[[Design, Array, States, Options, Array], tuple[Array, Array]]
     roles: str = "BI"
     per_token: bool = False
+    usual: Prior = Prior()  # of its calibration
 
 
 KINDS: dict[ModelName, Kind] = {
-    "ChainCRF": Kind(crf_features, crf.fit, roles="BIES"),
+    # Its prior is the typical calibration on held-out training text of five corpora.
+    "ChainCRF": Kind(crf_features, crf.fit, roles="BIES", usual=Prior(0.68, -0.4, 1)),
     "NonStructuredLogisticRegression": Kind(paper_features, logistic.fit, per_token=True),
     "StructuredModelFrankWolfeSSVM": Kind(paper_features, ssvm.fit),
 }
@@ -63,6 +68,37 @@ class Trainer:
         trainer = self.tuned(labelled)
         model = trainer._fit(labelled)
         return trainer.advise(model, labelled) if self.resources.suggestions else model
+
+    def train_calibrated(self, labelled: Sequence[Sentence]) -> Model:
+        """The same model as `train` gives, with confidences that held-out predictions bear out."""
+        trainer = self.tuned(labelled)
+        model = trainer.train(labelled)
+        alone: list[tuple[Sentence, Tagged]] = []
+        advised: list[tuple[Sentence, Tagged]] = []
+        for fold, held in trainer._folds_for_calibration(labelled):
+            corpus = Corpus.of(sentence.tokens for sentence in held)
+            alone += zip(held, fold.tag_with_confidence(corpus), strict=True)
+            if model.advice:
+                both = fold.advised(replace(model.advice, own=fold.states))
+                advised += zip(held, both.tag_with_confidence(corpus), strict=True)
+        usual = KINDS[self.options.model_type].usual
+        advice = model.advice and replace(model.advice, calibration=calibrate(advised, usual))
+        return replace(model, calibration=calibrate(alone, usual), advice=advice)
+
+    def _folds_for_calibration(
+        self, labelled: Sequence[Sentence]
+    ) -> Iterator[tuple[Model, list[Sentence]]]:
+        """Models that know nothing of suggestions, each with sentences that it has not seen."""
+        trainer = self.with_options(nr_of_cross_validation_splits=_FOLDS_FOR_CALIBRATION)
+        splits, chunks = [], 0
+        for rest, positions in trainer._splits(labelled):
+            if chunks < _CHUNKS_FOR_CALIBRATION and count_chunks(rest):
+                splits.append((rest, held := [labelled[n] for n in positions]))
+                chunks += count_chunks(held).total()
+        if splits:
+            sets, helds = zip(*splits, strict=True)
+            models = trainer.with_resources(suggestions=()).train_each(sets, "Calibrating, fold")
+            yield from zip(models, helds, strict=True)
 
     def _fit(self, labelled: Sequence[Sentence]) -> Model:
         """A model that knows nothing of suggestions."""

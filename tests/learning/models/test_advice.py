@@ -146,3 +146,12 @@ def test_folds_in_threads_are_those_without(monkeypatch):
         assert these == those
         assert np.array_equal(one.weights, other.weights)
         assert np.array_equal(one.advice.tables[0], other.advice.tables[0])
+
+
+def test_confidences_are_calibrated_with_the_suggestions_and_without():
+    data = opaque(260, 3)
+    trainer = Trainer(TYPES, Options(), Resources(suggestions=[source(data)]))
+    model, rest = trainer.train_calibrated(data[:160]), data[160:]
+    assert model.calibration != model.advice.calibration
+    tagged = model.tag_with_confidence(Corpus.of(s.tokens for s in rest))
+    assert f1(model, rest) > 0.95 and np.mean([c for _, own in tagged for c in own]) > 0.9
