@@ -1,6 +1,6 @@
 """Using a saved model from Python."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,8 +9,11 @@ from typing import NamedTuple
 from pal.learning import archive
 from pal.learning.models.model import Model
 from pal.text.corpus import Corpus
-from pal.text.placed import Placed
 from pal.text.segmentation import segment
+
+# A word is scored once for each batch, so large ones are far quicker.
+_CHARACTERS_IN_BATCH = 1_000_000
+_TEXTS_IN_BATCH = 10_000
 
 
 class Chunk(NamedTuple):
@@ -38,13 +41,33 @@ class Tagger:
 
     def tag(self, text: str) -> list[Chunk]:
         """The chunks of a raw text. Start and end count its characters."""
-        placed: Sequence[Placed] = segment(text, self.language)
-        chunks = []
-        for own, found in zip(placed, self.tag_tokens(p.tokens for p in placed), strict=True):
-            for chunk in found:
-                start, end = own.extents[chunk.start][0], own.extents[chunk.end - 1][1]
-                chunks.append(chunk._replace(start=start, end=end, text=text[start:end]))
-        return chunks
+        if not isinstance(text, str):
+            raise TypeError(
+                f"tag takes one text, as a str, and not {type(text).__name__}. For several texts "
+                "use model.pipe(texts), and for lists of tokens model.tag_tokens(sentences)."
+            )
+        return next(self._tag_batch([text]))
+
+    def pipe(self, texts: Iterable[str], batch_size: int | None = None) -> Iterator[list[Chunk]]:
+        """What `tag` gives for each text, in order. It reads only a batch of texts ahead."""
+        if isinstance(texts, str):
+            raise TypeError("pipe takes several texts. For one, use model.tag(text).")
+        if batch_size is not None and batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, and not {batch_size}.")
+        batches = _batches(texts, batch_size or _TEXTS_IN_BATCH)
+        return (chunks for batch in batches for chunks in self._tag_batch(batch))
+
+    def _tag_batch(self, texts: Sequence[str]) -> Iterator[list[Chunk]]:
+        placed = [segment(text, self.language) for text in texts]
+        corpus = Corpus.of(own.tokens for sentences in placed for own in sentences)
+        tagged = iter(self.model.tag_with_confidence(corpus))
+        for text, sentences in zip(texts, placed, strict=True):
+            chunks = []
+            for own, (found, chances) in zip(sentences, tagged, strict=False):
+                for span, chance in zip(found.spans, chances, strict=True):
+                    start, end = own.extent(span)
+                    chunks.append(Chunk(start, end, span.type, text[start:end], chance))
+            yield chunks
 
     def tag_tokens(self, sentences: Iterable[Sequence[str]]) -> list[list[Chunk]]:
         """The chunks of each sentence. Start and end count its tokens."""
@@ -60,3 +83,20 @@ class Tagger:
             spans = zip(sentence.spans if sentence else (), chances, strict=True)
             results.append([Chunk(*s, " ".join(tokens[s.start : s.end]), p) for s, p in spans])
         return results
+
+
+def _batches(texts: Iterable[str], most: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(
+                f"Each text must be a str, and not {type(text).__name__}. For lists of tokens, use "
+                "model.tag_tokens(sentences)."
+            )
+        batch.append(text)
+        if (size := size + len(text)) >= _CHARACTERS_IN_BATCH or len(batch) >= most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

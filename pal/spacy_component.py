@@ -1,0 +1,121 @@
+"""A saved model in a spaCy pipeline: nlp.add_pipe("pal", config={"model": "model.npz"}).
+
+spaCy imports this module, by its entry point, for every pipeline that it makes.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from pal.errors import PalError
+
+if TYPE_CHECKING:
+    from pal.tagger import Chunk, Tagger
+
+_FILE = "model.npz"
+
+
+class Component:
+    """Sets `doc.ents`, each with `._.confidence`. Entities that a Doc already has come first."""
+
+    def __init__(self, model: str | None) -> None:
+        self._path = model
+        self._tagger: Tagger | None = None
+        if not Span.has_extension("confidence"):
+            Span.set_extension("confidence", default=None)
+
+    @property
+    def tagger(self) -> "Tagger":
+        """Read when first needed, since a saved pipeline has a copy and the file may be gone."""
+        if self._tagger is None:
+            if self._path is None:
+                raise PalError('Name a saved model: nlp.add_pipe("pal", config={"model": FILE})')
+            self._tagger = _read(Path(self._path))
+        return self._tagger
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """spaCy asks while it loads a pipeline, when there may be no model yet."""
+        is_there = self._tagger or (self._path and Path(self._path).is_file())
+        return self.tagger.model.states.types if is_there else ()
+
+    def __call__(self, doc: Doc) -> Doc:
+        return _annotated(doc, self.tagger.tag(doc.text))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int | None = None) -> Iterator[Doc]:
+        ahead, behind = tee(docs)
+        return map(_annotated, behind, self.tagger.pipe((doc.text for doc in ahead), batch_size))
+
+    def to_bytes(self, **_: Any) -> bytes:
+        return self.tagger.to_bytes()
+
+    def from_bytes(self, content: bytes, **_: Any) -> "Component":
+        self._tagger = _read(content)
+        return self
+
+    def to_disk(self, path: str | Path, **_: Any) -> None:
+        content = self.to_bytes()
+        Path(path).mkdir(parents=True, exist_ok=True)
+        Path(path, _FILE).write_bytes(content)
+
+    def from_disk(self, path: str | Path, **_: Any) -> "Component":
+        self._tagger = _read(Path(path, _FILE))
+        return self
+
+
+def make_component(nlp: Language, name: str, model: str | None) -> Component:
+    return Component(model)
+
+
+Language.factory(
+    "pal",
+    default_config={"model": None},
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    retokenizes=True,
+    func=make_component,
+)
+
+
+def _read(source: Path | bytes) -> "Tagger":
+    from pal.learning import archive
+    from pal.tagger import Tagger
+
+    return Tagger(*archive.from_file(source))
+
+
+def _annotated(doc: Doc, chunks: Sequence["Chunk"]) -> Doc:
+    def around(chunk: "Chunk") -> Span:
+        return doc.char_span(chunk.start, chunk.end, chunk.type, alignment_mode="expand")
+
+    free = [chunk for chunk in chunks if not any(token.ent_type for token in around(chunk))]
+    # To cut a token would spoil what a tagger or parser has said of it, so there a chunk grows.
+    if not any(map(doc.has_annotation, ("TAG", "POS", "DEP"))):
+        _cut_tokens(doc, [edge for chunk in free for edge in chunk[:2]])
+    spans: list[Span] = []
+    for chunk in free:
+        span = around(chunk)
+        if not spans or spans[-1].end <= span.start:
+            span._.confidence = chunk.confidence
+            spans.append(span)
+    doc.set_ents([*doc.ents, *spans], default="outside")
+    return doc
+
+
+def _cut_tokens(doc: Doc, edges: Iterable[int]) -> None:
+    """So that no token reaches across any of these offsets."""
+    inside: dict[int, set[int]] = {}
+    for edge in edges:
+        for token in doc.char_span(edge, edge + 1, alignment_mode="expand") or ():
+            if 0 < edge - token.idx < len(token):
+                inside.setdefault(token.i, set()).add(edge - token.idx)
+    if not inside:
+        return
+    with doc.retokenize() as retokenizer:
+        for number, cuts in inside.items():
+            token = doc[number]
+            pieces = [token.text[a:b] for a, b in pairwise([0, *sorted(cuts), len(token)])]
+            retokenizer.split(token, pieces, heads=[(token, n) for n in range(len(pieces))])
