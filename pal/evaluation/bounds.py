@@ -1,0 +1,141 @@
+"""What a random sample of the predicted sentences says about all of them.
+
+Sentences are drawn one by one with chances in proportion to their weights: each gets a random
+waiting time, and the first to come are taken. Given the time at which drawing stops, their chances
+are independent, and a sum over the sample, each divided by its chance, estimates the sum over all
+(Horvitz-Thompson). The bound on such a sum is the gamma bound of Fay and Feuer (1997), which adds
+one more sentence of the largest weight, and so also holds when the sample has few errors or none.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import gammaincinv
+
+from pal.text.corpus import Array
+
+# A model is often sure and wrong, so no sentence counts as having less than this share of the mean
+# doubt. Chosen on the first halves of the corpora's training files.
+_LEAST_DOUBT = 0.7
+
+
+def risk_of(look: int) -> float:
+    """The chance that the bounds of the first, second or a later sample may be wrong.
+
+    All add up to 5%, so a bound holds at 95% even if it is the best of many.
+    """
+    return 0.04 if look == 1 else 0.01 / (look * (look - 1))
+
+
+def weights_of(doubts: Array, copies: Array) -> Array:
+    """For distinct sentences: more for one that is doubtful or repeated."""
+    weights: Array = copies * np.sqrt(np.maximum(doubts / (doubts.mean() or 1), _LEAST_DOUBT))
+    return weights
+
+
+def draw(weights: Array, luck: Array, size: int) -> tuple[Array, float | None]:
+    """The positions of so many, and the time that it took. None if no others could be drawn.
+
+    `luck` is uniform from 0 to 1. A second draw, from the rest, adds its time to the first's.
+    """
+    able = np.flatnonzero(weights > 0)
+    if size >= len(able):
+        return able, None
+    times = -np.log1p(-luck[able]) / weights[able]
+    order = np.argpartition(times, size)
+    return able[order[:size]], float(times[order[size]])
+
+
+def chances_of(weights: Array, time: float | None) -> Array:
+    chances: Array = (weights > 0).astype(float) if time is None else -np.expm1(-weights * time)
+    return chances
+
+
+class Errors(NamedTuple):
+    """A chunk with a wrong edge or type is one of each."""
+
+    missed: float = 0.0
+    spurious: float = 0.0
+
+
+NO_ERRORS = Errors()
+
+
+class Figure(NamedTuple):
+    estimate: float
+    low: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """About a corpus, for one type or for all. Arrays have an item for each sampled sentence."""
+
+    chunks: int  # in the corpus, read and predicted
+    predicted: int  # those of them that may be wrong
+    chances: Array
+    copies: Array
+    missed: Array  # in one copy
+    spurious: Array  # below 0 where more is right than the chunks account for
+    heaviest: float  # the most copies divided by chance, of the sentences that were not drawn
+    known: Errors = NO_ERRORS  # that are still in the corpus, and no part of what is estimated
+    corrected: Errors = NO_ERRORS  # since, in sentences that were not drawn
+
+    def _estimate(self, errors: Array) -> float:
+        """Their sum over the sentences that were not drawn."""
+        return float(errors @ (self.copies * (1 / self.chances - 1)))
+
+    def errors(self) -> Errors:
+        """The estimate of what is wrong in the corpus."""
+        missed = max(self._estimate(self.missed) - self.corrected.missed, 0)
+        spurious = max(self._estimate(self.spurious) - self.corrected.spurious, 0)
+        spurious = min(spurious + self.known.spurious, self.predicted)
+        return Errors(missed + self.known.missed, spurious)
+
+    def most(self, of_missed: float, of_spurious: float, risk: float) -> float:
+        """An upper bound on the corpus's errors, each kind times its factor."""
+        errors = np.maximum(of_missed * self.missed + of_spurious * self.spurious, 0)
+        unseen = of_missed * self.heaviest + of_spurious * min(self.heaviest, self.predicted)
+        variance = float((errors * self.copies / self.chances) ** 2 @ (1 - self.chances))
+        most = gamma_bound(self._estimate(errors), variance, unseen, risk)
+        corrected, known = (
+            of_missed * own.missed + of_spurious * own.spurious
+            for own in (self.corrected, self.known)
+        )
+        # More may be corrected than the bound allowed for, and that is no sign that none are left.
+        return max(most - corrected, gamma_bound(0, 0, unseen, risk)) + known
+
+    def precision(self, risk: float) -> Figure | None:
+        """None if the corpus has no chunk."""
+        if not self.chunks:
+            return None
+        wrong = self.errors().spurious
+        most = min(max(self.most(0, 1, risk), wrong), self.predicted)
+        return Figure(1 - wrong / self.chunks, 1 - most / self.chunks)
+
+    def recall(self, risk: float) -> Figure | None:
+        """None if no right chunk is known, found or missed.
+
+        Recall is at least r if r * missed + (1 - r) * spurious <= (1 - r) * chunks. That is one sum
+        to bound, which allows for how the two kinds of error go together.
+        """
+        missed, spurious = self.errors()
+        if not (right := self.chunks - spurious) + missed:
+            return None
+
+        def spare(recall: float) -> float:
+            return (1 - recall) * self.chunks - self.most(recall, 1 - recall, risk)
+
+        estimate = right / (right + missed)
+        if spare(estimate) >= 0:
+            return Figure(estimate, estimate)
+        return Figure(estimate, brentq(spare, 0, estimate, xtol=1e-7) if spare(0) > 0 else 0.0)
+
+
+def gamma_bound(estimate: float, variance: float, unseen: float, risk: float) -> float:
+    """For a sum of what is never negative. `unseen` is what one more observation might add."""
+    if not unseen:
+        return estimate
+    mean, variance = estimate + unseen, variance + unseen**2
+    return float(gammaincinv(mean**2 / variance, 1 - risk)) * variance / mean
