@@ -30,7 +30,7 @@ def annotate(project, options, announce):
         tab.send("answer", spans=KNOWN.tag(Corpus.of([tab.tokens]))[0].spans)
 
 
-def test_the_tutorial_leads_from_raw_text_to_a_corpus(tmp_path, monkeypatch, capsys):
+def test_the_tutorial_leads_from_raw_text_to_an_audited_corpus(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(serving, "serve", annotate)
@@ -55,4 +55,10 @@ def test_the_tutorial_leads_from_raw_text_to_a_corpus(tmp_path, monkeypatch, cap
         assert next(Path("corpus").rglob(text.name)).read_bytes() == text.read_bytes()
     files = ("export/corpus.jsonl", "export/corpus.test.jsonl", "rest.jsonl")
     rows = [[json.loads(line) for line in Path(name).read_text().splitlines()] for name in files]
-    assert [len(own) for own in rows] == [14, 6, 3]
+    assert [len(own) for own in rows] == [16, 6, 1]
+    assert main(["audit", "--json"]) == 0
+    audit = json.loads(capsys.readouterr().out)
+    assert 0 < audit["recall"]["low"] < audit["recall"]["estimate"] <= 1
+    assert sum(path.read_text().count("Unchecked") for path in Path("corpus").rglob("*.ann")) == 1
+    masked = [path.read_text() for path in Path("masked").glob("*.txt")]
+    assert len(masked) == 3 and "[drug]" in "".join(masked) and "ibuprofen" not in "".join(masked)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import repeat
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -12,22 +12,18 @@ from pal import progress
 from pal.actions.extras import Extras
 from pal.formats import inputs
 from pal.formats.corpora import Entry, Standing, Text
-from pal.learning.cluster import Workers, here
-from pal.learning.models.model import Model
 from pal.project import ids
 from pal.project.cases import rival_labels
 from pal.project.contents import Contents
 from pal.project.documents import Document
-from pal.project.events import Judgement, Ref
+from pal.project.events import FROM_POOL, Judgement, Ref
 from pal.project.labelled import Labelled
 from pal.project.library import text_numbers
 from pal.text import segmentation
-from pal.text.corpus import Corpus
 from pal.text.placed import Extent, Placed
 from pal.text.sentences import Sentence
 
 _SENTENCES_IN_TEXT = 200  # where PAL has to make documents up; BRAT is slow with long ones
-_TOKENS_AT_ONCE = 500_000
 
 
 class _Checked(NamedTuple):
@@ -96,7 +92,7 @@ def _checked(contents: Contents, annotator: str | None) -> dict[str, _Checked]:
             for own in versions_of(contents, label, annotator):
                 unknown = contents.listed.unknown(own.types)
                 whole = replace(contents.listed.respell(own.sentence), unknown=unknown)
-                entry = Entry(whole, "held_out" if is_copy else standing)
+                entry = Entry(whole, "held_out" if is_copy else standing, id=own.id)
                 found[own.id] = _Checked(own, entry, (shelf.name, name))
     return found
 
@@ -121,7 +117,7 @@ def _entries(
     positions = segmentation.positions(document.text or "")
     free = 0
     for ref in refs:
-        ref, entry, _ = checked.get(ref.id) or (ref, Entry(Sentence(ref.tokens), "unchecked"), "")
+        ref, entry, _ = checked.get(ref.id) or (ref, _unchecked(ref), "")
         start, end = ids.stretch(ref.id)
         stretches = ref.stretches()
         is_empty = (stretches[a][0] >= stretches[b - 1][1] for a, b, _ in entry.sentence.spans)
@@ -143,13 +139,24 @@ def _extent(positions: list[int], start: int, end: int) -> Extent:
     return at, at
 
 
+def _unchecked(ref: Ref) -> Entry:
+    return Entry(Sentence(ref.tokens), "unchecked", id=ref.id)
+
+
+def set_aside(contents: Contents) -> list[Ref]:
+    """The sentences of no document that are out in a batch, or skipped."""
+    aside = (*contents.ledger.waiting(*FROM_POOL), *contents.ledger.skipped)
+    return list({ref.id: ref for ref in aside if not contents.library.has(ref.id)}.values())
+
+
 def _unplaced(contents: Contents, checked: Container[str]) -> Iterator[Entry]:
     ledger, pool = contents.ledger, contents.pool
-    aside = (*ledger.waiting("training", "evaluation", "unknown"), *ledger.skipped)
-    aside += tuple(ledger.labels(id_)[0] for id_ in ledger.labelled if id_ not in checked)
-    unique = {ref.id: ref.tokens for ref in aside if not contents.library.has(ref.id)}
-    for tokens in chain(map(pool.corpus.__getitem__, pool.bare), unique.values()):
+    for tokens in map(pool.corpus.__getitem__, pool.bare):
         yield Entry(Sentence(tokens), "unchecked")
+    yield from map(_unchecked, set_aside(contents))
+    for id_ in ledger.labelled:
+        if id_ not in checked and not contents.library.has(id_):
+            yield _unchecked(ledger.labels(id_)[0])
 
 
 def _made_up(
@@ -180,36 +187,11 @@ def _handy(
         yield some
 
 
-def with_predictions(
-    texts: Iterable[Text], model: Model, workers: Workers = here
-) -> Iterator[Text]:
-    """The same texts, with the model's tagging for each unchecked sentence."""
-    rest = iter(texts)
-    while some := list(_up_to(rest, _TOKENS_AT_ONCE)):
-        wanted = (
-            e.sentence.tokens for text in some for e in text.entries if e.standing == "unchecked"
-        )
-        tagged = chain.from_iterable(workers(model.tag_with_confidence, Corpus.of(wanted)))
-        for text in some:
-            entries = list(text.entries)
-            for number, entry in enumerate(entries):
-                if entry.standing == "unchecked":
-                    sentence, confidences = next(tagged)
-                    entries[number] = Entry(sentence, "predicted", entry.placed, confidences)
-            yield replace(text, entries=entries)
-
-
-def _up_to(texts: Iterator[Text], tokens: int) -> Iterator[Text]:
-    for text in texts:
-        yield text
-        if (tokens := tokens - sum(len(entry.sentence) for entry in text.entries)) <= 0:
-            return
-
-
 def tally(texts: Iterable[Text], counts: Counter[str]) -> Iterator[Text]:
     """Counts sentences by standing, and predicted chunks, as the texts go by."""
     for text in texts:
         counts.update(entry.standing for entry in text.entries)
+        counts["repeated"] += sum(entry.is_repeat for entry in text.entries)
         counts["extras"] += len(text.relations) + sum(
             len(m.fragments) > 1
             or bool(m.details)

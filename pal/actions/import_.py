@@ -35,6 +35,7 @@ class Imported:
     edits: Counter[str] | None  # None if no round sent these sentences out
     annotator: str
     beside: int  # of the sentences, those that are kept as a version beside someone else's
+    is_audit: bool
 
 
 def content_digest(sentences: Sequence[Sentence], spans: bool = True) -> str:
@@ -98,10 +99,13 @@ def _record(
         findings.absorb(correction.findings)
         batch = correction.batch
         sentences = [item.sentence for item in items]
-        is_suggested = batch and not batch.sent.cover
+        is_audit = bool(batch and batch.purpose == "audit")
+        is_suggested = batch and not (batch.sent.cover or is_audit)
         edits = compare([item.suggested for item in items], sentences) if is_suggested else None
         beside = judge.beside[correction.name]
-        results.append(Imported(target, sentences, edits, correction.annotator, len(beside)))
+        results.append(
+            Imported(target, sentences, edits, correction.annotator, len(beside), is_audit)
+        )
         digests = _digest(correction), content_digest(correction.sentences, False)
         stamp = batch.stamp if batch else None
         parts.append(

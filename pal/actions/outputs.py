@@ -46,10 +46,12 @@ def write_output(
     output: Path,
     overwrite: bool,
     project: HasOwnPaths | None = None,
+    names_files: bool = True,
 ) -> list[Path]:
     """Write the files, which lie in `output` or beside it. Pieces for the same path are joined.
 
     With `overwrite`, what is left of an earlier output goes. With no pieces, nothing changes.
+    Without `names_files`, a refusal does not say which files are in the way.
     """
     _refuse_own(project, [output])
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -66,7 +68,8 @@ def write_output(
         # A run that is cut short leaves some files of each export, and the next must know both.
         either = {path: [*earlier.get(path, ()), *new.get(path, ())] for path in {*earlier, *new}}
         _refuse_own(project, [*staged, *stale, manifest])
-        _refuse_taken([*staged, *stale], output, overwrite, either)
+        most = _NAMED_IN_ERROR * names_files
+        _refuse_taken([*staged, *stale], output, overwrite, either, most)
         require_closed([*staged, *stale])
 
         several = list(staged) != [output]
@@ -148,7 +151,9 @@ def _refuse_own(project: HasOwnPaths | None, paths: Iterable[Path]) -> None:
             )
 
 
-def _refuse_taken(paths: list[Path], output: Path, overwrite: bool, ours: _Digests) -> None:
+def _refuse_taken(
+    paths: list[Path], output: Path, overwrite: bool, ours: _Digests, most: int
+) -> None:
     """Refuse unless each of these paths is free, or may be replaced or deleted."""
     for folder in {path.parent for path in paths}:
         if file := next((path for path in (folder, *folder.parents) if path.is_file()), None):
@@ -158,12 +163,12 @@ def _refuse_taken(paths: list[Path], output: Path, overwrite: bool, ours: _Diges
         raise _exists(taken[0])
     foreign = sorted(str(p) for p in taken if p != output and digest_of(p) not in ours.get(p, ()))
     if foreign:
-        rest = len(foreign) - _NAMED_IN_ERROR
+        rest = len(foreign) - most
         raise error_list(
             f"Nothing was written: {counted(len(foreign), 'file')} in the way of {output} did "
             "not come from an export to it, or changed since.",
-            foreign[:_NAMED_IN_ERROR] + ([f"and {rest:,} more"] if rest > 0 else []),
-            "Move or delete what is listed, or choose another --output.",
+            foreign[:most] + ([f"and {rest:,} more"] if most and rest > 0 else []),
+            "Move or delete what is in the way, or choose another --output.",
         )
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 from pal import progress
 from pal.actions import agreement_tables
 from pal.actions.agreement import agreement
+from pal.actions.audit import summary
 from pal.actions.evaluate import evaluate
 from pal.actions.status import status
 from pal.actions.volumes import Row, annotator_rows, answer_rows, corpus_rows
@@ -78,6 +79,11 @@ def build_report(contents: Contents) -> Report:
     facts = status(contents)
     report = Report({"name": contents.project.root.resolve().name, "time": datetime.now(), **facts})
     report.tables["corpus"] = corpus_rows(contents)
+    if (audit := facts["audit"]) and audit["types"]:
+        report.tables["audit"], report.page["audited"] = (
+            summary.as_rows(audit),
+            summary.as_table(audit),
+        )
     _add_team(report, contents)
     _add_scores(report, contents)
     _add_uncertainty(report, contents, facts["trend"])

@@ -83,17 +83,35 @@ def team_counts(contents: Contents) -> dict[str, int]:
     }
 
 
+def _advice(contents: Contents, checks: Sequence[Check]) -> Advice:
+    ledger, pool = contents.ledger, contents.pool.corpus
+    if any(batch.purpose == "audit" for batch in ledger.open_batches):
+        return Advice(False, "the audit's sample is still to be finished")
+    if ledger.open_batches or len(contents.left):
+        return advise(checks, contents.labelled.chunks)
+    state = "has only repeats of answered or skipped sentences" if len(pool) else "is empty"
+    # Labels that came in ready-made say nothing of whether the work is done.
+    is_worked = ledger.answers or any(not batch.is_undone for batch in ledger.batches.values())
+    if contents.labelled.sentences and not is_worked:
+        state += ", no text has been annotated here"
+    is_done = bool(contents.labelled.sentences and is_worked)
+    return Advice(is_done, f"the pool {state}, and pal add brings in more text")
+
+
+def _audit(contents: Contents) -> dict[str, Any] | None:
+    if not any(batch.purpose == "audit" for batch in contents.ledger.batches.values()):
+        return None  # and need not wait for scipy
+    from pal.actions.audit.state import latest_audit
+    from pal.actions.audit.summary import summarise
+
+    return summarise(audit) if (audit := latest_audit(contents)) else None
+
+
 def status(contents: Contents) -> dict[str, Any]:
     project, ledger, register = contents.project, contents.ledger, contents.register
     copies = project.pool_copies()
     pool, library = contents.pool.corpus, contents.library
     checks = read_checks(contents)
-    advice = advise(checks, contents.labelled.chunks)
-    if not ledger.open_batches and not len(contents.left):
-        state = "has only repeats of answered or skipped sentences" if len(pool) else "is empty"
-        advice = Advice(
-            bool(contents.labelled.sentences), f"the pool {state}, and pal add brings in more text"
-        )
     return {
         "labelled": _size(contents.labelled, project.settings.types),
         "evaluation": _size(contents.evaluation, project.settings.types),
@@ -117,6 +135,7 @@ def status(contents: Contents) -> dict[str, Any]:
         ],
         "preannotations": preannotation_edits(contents),
         "trend": _trend(checks),
-        "advice": vars(advice),
+        "advice": vars(_advice(contents, checks)),
+        "audit": _audit(contents),
         "notes": project.notes,
     }

@@ -20,7 +20,7 @@ from pal.formats.filesystem import explain
 
 COMMANDS = (
     *("init", "add", "annotate", "select", "import", "undo", "types", "remove"),
-    *("status", "evaluate", "report", "check", "agreement", "simulate", "tag", "export"),
+    *("status", "evaluate", "report", "check", "agreement", "simulate", "audit", "tag", "export"),
 )
 
 

@@ -63,7 +63,7 @@ def names_from(allowed: Sequence[str]) -> Callable[[str], list[str]]:
 
 def _format_name(text: str) -> str:
     name = text.lower().replace("_", "-")
-    return {"labelstudio": "label-studio", "jsonl": "sentences"}.get(name, name)
+    return {"labelstudio": "label-studio", "jsonl": "sentences", "docbin": "spacy"}.get(name, name)
 
 
 def add_tool_argument(parser: ArgumentParser) -> None:
@@ -82,9 +82,11 @@ def add_scheduler_argument(parser: ArgumentParser) -> None:
     )
 
 
-def add_output_arguments(parser: ArgumentParser, default_format: str, default_name: str) -> None:
+def add_output_arguments(
+    parser: ArgumentParser, default_format: str, default_name: str, more: Sequence[str] = ()
+) -> None:
     add = parser.add_argument
-    formats = ["conll", "huggingface", "sentences", "documents", "brat"]
+    formats = ["conll", "huggingface", "sentences", "documents", "brat", "spacy", *more]
     add(
         "--format",
         type=_format_name,
@@ -96,7 +98,7 @@ def add_output_arguments(parser: ArgumentParser, default_format: str, default_na
         "--output",
         type=Path,
         metavar="PATH",
-        help=f"a file, or a folder for BRAT (default: {default_name})",
+        help=f"a file or, where each document gets one, a folder (default: {default_name})",
     )
     add("--boundaries", action="store_true", help="in CoNLL, put -DOCSTART- before each document")
     add("--overwrite", action="store_true", help="replace files that exist")

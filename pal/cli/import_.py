@@ -67,5 +67,6 @@ def run(options: Namespace) -> None:
                 + "."
             )
     say_notes(project.notes)
-    following = "agreement" if any(own.beside for own in results) else "select"
+    following = "audit" if any(own.is_audit for own in results) else "select"
+    following = "agreement" if any(own.beside for own in results) else following
     say(f"Next, run:\n  {command_line(project, following)}")

@@ -77,6 +77,11 @@ def say_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
         say("  " + "  ".join(cells).rstrip())
 
 
+def say_repeated(count: int) -> None:
+    if count:
+        say(f"Repeated, and given the labels of a checked copy: {counted(count, 'sentence')}.")
+
+
 def say_json(value: object) -> None:
     say(json.dumps(value, indent=2))
 

@@ -57,7 +57,12 @@ def run(options: Namespace) -> None:
             f"Pool copies: {copies['files']}, taking {copies['bytes'] / 1e6:,.1f} MB (see "
             "pool_copies_to_keep)"
         )
-    say_notes(facts["notes"])
+    audit = facts["audit"]
+    if audit:
+        say(audit["summary"])
+    elif facts["advice"]["stop"] and facts["pool"]["sentences"]:
+        say("To measure what predictions for the rest would miss, run: pal audit --draw 300")
+    say_notes([*(audit["cautions"] if audit else ()), *facts["notes"]])
     say(f"{'You can stop' if facts['advice']['stop'] else 'Go on'}: {facts['advice']['reason']}.")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pal.cli import common
-from pal.cli.output import say, say_files, say_notes
+from pal.cli.output import say, say_files, say_notes, say_repeated
 from pal.errors import PalError, counted
 from pal.text.tags import TagStyle
 
@@ -73,7 +73,7 @@ def run(options: Namespace) -> None:
 
     contents = snapshot(project) if project and not alone else None
     if contents and not options.model:
-        tagger = Tagger(train_model(contents), contents.project.settings.language)
+        tagger = Tagger(train_model(contents, calibrated=True), contents.project.settings.language)
     else:
         tagger = Tagger.load(options.model)
     files = _tag(options, tagger, project, contents, output, notes) if output else []
@@ -98,6 +98,8 @@ def _tag(
     from pal.actions import export
     from pal.actions.intake import read_documents
     from pal.actions.outputs import write_output
+    from pal.actions.predicting import tagging_by, undisputed, with_predictions
+    from pal.actions.repeats import Repeats
     from pal.formats.corpora import FORMATS, Target
     from pal.learning.cluster import workers_at
 
@@ -111,7 +113,9 @@ def _tag(
         texts = export.from_inputs(read_documents(reader, options.text, language))
     counts: Counter[str] = Counter()
     with workers_at(options.scheduler) as workers:
-        texts = export.tally(export.with_predictions(texts, tagger.model, workers), counts)
+        known = (Repeats(contents), undisputed(contents)) if contents and not options.model else ()
+        texts = with_predictions(texts, tagging_by(tagger.model, workers), *known)
+        texts = export.tally(texts, counts)
         files = write_output(
             form.write(texts, Target(output, "predicted", types, options.boundaries)),
             output,
@@ -123,4 +127,5 @@ def _tag(
     if not sentences:
         raise PalError("There is no unchecked sentence left to tag.")
     say(f"Tagged {counted(sentences, 'sentence')} with {counted(chunks, 'chunk')}.")
+    say_repeated(counts["repeated"])
     return files if form.suffix else [output]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from pal.formats.exports.brat_folder import write_brat
+from pal.formats.exports.docbin import write_docbin
 from pal.formats.exports.documents import write_documents
 from pal.formats.exports.sentences import write_conll, write_huggingface, write_sentences
 from pal.formats.exports.texts import Entry, Files, Standing, Target, Text
@@ -22,5 +23,6 @@ FORMATS = {
     "huggingface": Format(".jsonl", write_huggingface),
     "sentences": Format(".jsonl", write_sentences),
     "documents": Format(".jsonl", write_documents, keeps_extras=True),
+    "spacy": Format(".spacy", write_docbin),
     "brat": Format("", write_brat, keeps_extras=True),
 }

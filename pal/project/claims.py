@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pal.project import ids
-from pal.project.events import Ref
+from pal.project.events import FROM_POOL, Ref
 from pal.project.pool import Pool, among
 from pal.project.register import LABELLED, OUT
 from pal.text.corpus import Corpus
@@ -31,7 +31,7 @@ class Claims:
         for row in sorted(self._free):
             self._rows[int(register.fingerprints[row])].append(row)
         self._out: dict[Tokens, deque[Ref]] = defaultdict(deque)
-        for offer in register.ledger.waiting("training", "evaluation", "unknown"):
+        for offer in register.ledger.waiting(*FROM_POOL):
             self._out[offer.tokens].append(offer.ref)
         self._previous = -2
 

@@ -224,12 +224,15 @@ class Contents:
 
     @cached_property
     def _set_aside(self) -> list[Tokens]:
-        return [ref.tokens for ref in (*self.ledger.waiting("training"), *self.ledger.skipped)]
+        sampled = self.ledger.waiting("audit")  # which may be from held-out documents
+        sampled = [o for o in sampled if ids.is_bare(o.id) or self.register.may_be_offered(o.id)]
+        aside = (*self.ledger.waiting("training"), *sampled, *self.ledger.skipped)
+        return [ref.tokens for ref in aside]
 
     @cached_property
     def underway(self) -> list[Tokens]:
         """Sentences that are not to be asked for, although they are not in the training data."""
-        others = (*self.held.judgements, *self.ledger.waiting("unknown"))
+        others = (*self.held.judgements, *self.ledger.waiting("unknown", "audit"))
         return [*self.tested, *self._set_aside, *self.on_page, *(ref.tokens for ref in others)]
 
     @cached_property

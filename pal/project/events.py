@@ -27,7 +27,8 @@ Voice = tuple[str, str]
 Plan = Literal["", "once", "twice"]
 
 # A review holds labelled sentences. A batch whose record was lost may be of unknown purpose.
-Purpose = Literal["training", "evaluation", "review", "unknown"]
+Purpose = Literal["training", "evaluation", "audit", "review", "unknown"]
+FROM_POOL: tuple[Purpose, ...] = ("training", "evaluation", "audit", "unknown")
 
 
 class Ref(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -101,6 +102,7 @@ class Offer(Ref, frozen=True, gc=False):
     settles: tuple[str, ...] = ()  # if it is out for adjudication: the opinions that are shown
     plan: Plan = ""
     is_second: bool = False  # someone has annotated it, and this is for another to do so
+    chance: float = 0.0  # in an audit, that it had of being drawn by then
 
     @property
     def sentence(self) -> Sentence:
@@ -179,6 +181,16 @@ class ModelFigures(Struct, frozen=True):
     uncertain_words: list[str]
 
 
+class Draw(Struct, frozen=True):
+    """How an audit's sample was drawn. The predictions are in a file with its first batch's stamp.
+
+    A sentence's chance was 1 - exp(-weight * time). With no time, all were drawn.
+    """
+
+    time: float | None
+    adds_to: str = ""  # the stamp of the batch before it, if it is not the first
+
+
 class Sent(Event, frozen=True, kw_only=True):
     """A batch went out."""
 
@@ -190,6 +202,7 @@ class Sent(Event, frozen=True, kw_only=True):
     done: bool = False  # and labelled by then
     annotator: str = ""  # that it is meant for, if anyone
     cover: str = ""  # in a review of disagreements, the type of the spans that show them
+    draw: Draw | None = None
 
 
 class Part(Struct, frozen=True):

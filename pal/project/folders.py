@@ -130,6 +130,10 @@ class Project:
     def column_file(self, folder: Path, stem: str) -> Path:
         return folder / (stem + self.settings.data_file_extension)
 
+    def audit_path(self, stamp: str) -> Path:
+        """Of the predictions that were audited with this batch."""
+        return self.ledger_dir / "audits" / f"{stamp}.npz"
+
     def pool_copy(self, stamp: str) -> Path:
         return self.pool_path.with_name(f"{self.pool_path.stem}_{stamp}{self.pool_path.suffix}")
 

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 from msgspec.structs import force_setattr, replace
 
 from pal.project import events, ids
-from pal.project.events import Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
+from pal.project.events import FROM_POOL, Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
 from pal.project.folders import Project
 from pal.project.opinions import Opinions
 from pal.project.overruling import keeping_versions
@@ -305,7 +305,7 @@ class Ledger:
     @property
     def out(self) -> set[str]:
         if self._out is None:
-            self._out = {offer.id for offer in self.waiting("training", "evaluation", "unknown")}
+            self._out = {offer.id for offer in self.waiting(*FROM_POOL)}
         return self._out
 
     @property

@@ -236,4 +236,6 @@ class _Eraser:
 
 def models_and_reports(project: Project) -> Iterator[Path]:
     yield from project.model_dir.glob("*.npz")
+    yield from project.audit_path("*").parent.glob("*.npz")
+    yield from project.undone_dir.glob("*/audits/*.npz")
     yield from project.output_dir.glob("report.html")

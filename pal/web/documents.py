@@ -113,9 +113,10 @@ class Documents:
         return list(filter(None, map(self.book.lines.nearest, own)))
 
     def suggest(self, request: requests.Suggest) -> View:
-        """Pre-annotations for those of the sentences that are unread, and in no test set."""
+        """Pre-annotations for the sentences that are unread, and in no test set or audit."""
         found = filter(None, map(self.book.lines.find, request.sentences))
         lines = [line for line in found if line.is_unread and not (line.is_test or line.is_locked)]
+        lines = [line for line in lines if not (line.batch and line.batch.purpose == "audit")]
         questions, suggestions = self.dealer.seats.questions(), dict[str, View]()
         for label in (own for line in lines for own in self.book.ledger.labels(line.id)):
             if (shown := self.book.overlap.preannotation(label)) is not None:

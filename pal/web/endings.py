@@ -4,6 +4,7 @@ import numpy as np
 
 from pal.actions.page.book import AnswerBook
 from pal.errors import counted
+from pal.project.events import FROM_POOL
 from pal.project.pool import among
 from pal.project.register import HELD
 from pal.text.corpus import Corpus
@@ -18,7 +19,7 @@ def sentences_left(book: AnswerBook) -> int:
         return len(book.open_ids())
     ledger = book.ledger
     known = [tokens for tokens, count in book.judged.items() if count > 0]
-    known += (offer.tokens for offer in ledger.waiting("training", "evaluation", "unknown"))
+    known += (offer.tokens for offer in ledger.waiting(*FROM_POOL))
     back = []  # the pool's file has yet to follow the latest answers
     for line in filter(None, map(book.lines.find, ledger.unsettled())):
         if ledger.is_judged(line.id) and (uncut := book.lines.as_first_cut(line.id)):
@@ -49,7 +50,9 @@ def ending(book: AnswerBook, left: int, held: int, is_training: bool) -> View:
             "This batch is finished",
             "Its answers are saved, and there is nothing to import.",
             _REVISE,
-            "To go on with the pool, stop the server and run pal annotate without --batch.",
+            "For its figures, run pal audit."
+            if book.batch and book.batch.purpose == "audit"
+            else "To go on with the pool, stop the server and run pal annotate without --batch.",
         )
     return _ending("No sentence is left to annotate", *_why_empty(book), _REVISE)
 

@@ -49,7 +49,11 @@ class BatchSource:
             for offer, sentence in zip(batch.offers, sentences, strict=True)
         ]
         # Hiding the chunks of a sentence under review would invite saving it without them.
-        self._modes = ("correct",) if batch.purpose == "review" else ("correct", "plain")
+        self._modes: Sequence[str] = (
+            ("correct",) if batch.purpose == "review" else ("correct", "plain")
+        )
+        if batch.purpose == "audit" and not any(marks for _, marks in self.offers):
+            self._modes = ("plain",)
 
     def modes(self) -> Sequence[str]:
         return self._modes

@@ -34,11 +34,18 @@ def document(name, *standings, **options):
     return Text(name, "Took Amox .\n" * len(standings), entries, **options)
 
 
+def as_json(docbin):
+    from spacy.tokens import DocBin
+    from spacy.vocab import Vocab
+
+    return json.dumps([doc.to_json() for doc in DocBin().from_bytes(docbin).get_docs(Vocab())])
+
+
 def written(form, texts, **options):
     files = defaultdict(list)
     target = Target(Path("x" + FORMATS[form].suffix), "checked", TYPES, **options)
     for path, piece in FORMATS[form].write(iter(texts), target):
-        files[path.as_posix()].append(piece)
+        files[path.as_posix()].append(piece if isinstance(piece, str) else as_json(piece))
     return {name: "".join(pieces) for name, pieces in files.items()}
 
 
@@ -84,7 +91,8 @@ def test_every_format_takes_linear_time(form):
         written(form, texts)
         return time.process_time() - start
 
-    assert seconds(8_000) < 30 * seconds(1_000) + 0.5
+    size = 100 if form == "spacy" else 1_000
+    assert seconds(8 * size) < 30 * seconds(size) + 0.5
 
 
 def test_conll_marks_each_document_once_in_each_file():
@@ -141,6 +149,7 @@ def test_a_document_row_in_full():
             "relations": [],
             "split": "mixed",
             "checked": [[0, 23], [36, 47]],
+            "repeated": [],
             "predicted": [[24, 35]],
             "test": [[12, 23]],
             "held_out": [[36, 47]],

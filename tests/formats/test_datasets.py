@@ -46,6 +46,7 @@ def test_the_files_load_together_in_any_order_however_plain_their_start(tmp_path
         "tokens": ["Took", "Amox", "."],
         "ner_tags": ["O", "B-drug", "O"],
         "checked": False,
+        "repeated": False,
         "unchecked_types": "",
         "document": "a",
         "offsets": [[36, 40], [41, 45], [46, 47]],

@@ -15,7 +15,7 @@ from pal.actions.page.book import AnswerBook
 from pal.actions.page.lines import Line, Lines
 from pal.errors import PalError
 from pal.project import ids
-from pal.project.events import Marked, OnPage, Phrases, Ref
+from pal.project.events import FROM_POOL, Marked, OnPage, Phrases, Ref
 from pal.text.sentences import Span
 
 _FIRST_UNSPACED = "\u0e00"  # from Thai on, many scripts have no spaces between their words
@@ -82,7 +82,7 @@ def _candidates(
 ) -> Iterator[Line]:
     ledger, seen = lines.ledger, set[str]()
     known: list[Ref] = [*ledger.standing.values(), *ledger.unread_phrases]
-    known += ledger.waiting("training", "evaluation", "unknown")
+    known += ledger.waiting(*FROM_POOL)
     for ref in known:
         if ref.id in seen or (keys is not None and ids.stem(ref.id) not in keys):
             continue

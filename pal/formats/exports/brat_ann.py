@@ -23,8 +23,10 @@ class Ann:
         self._counts: Counter[str] = Counter()
         self._ids: dict[str, str] = {}  # BRAT's for the document's own
 
-    def add_cover(self, name: str, extent: Extent) -> None:
-        self._add_place(name, [extent])
+    def add_cover(self, name: str, extent: Extent, note: str = "") -> None:
+        id_ = self._add_place(name, [extent])
+        if note:
+            self._add_note(id_, note)
 
     def add_chunk(self, chunk: Chunk) -> None:
         id_ = self._add_span(chunk.type, [(chunk.start, chunk.end)])

@@ -44,6 +44,7 @@ def _row(text: Text) -> dict[str, Any]:
         "split": text.split,
         "checked": where(lambda entry: entry.by_person),
         "predicted": predicted,
+        "repeated": where(lambda entry: entry.is_repeat),
         "test": where(lambda entry: entry.standing == "test"),
         "held_out": where(lambda entry: entry.standing == "held_out"),
         "unchecked_types": _stretches(

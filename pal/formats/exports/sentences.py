@@ -21,7 +21,7 @@ def sibling(output: Path, standing: Standing) -> Path:
     return output.with_suffix(f".{standing}{output.suffix}")
 
 
-def _path(target: Target, standing: Standing) -> Path:
+def path_for(target: Target, standing: Standing) -> Path:
     return target.output if standing == target.main else sibling(target.output, standing)
 
 
@@ -32,7 +32,7 @@ def write_conll(texts: Iterable[Text], target: Target) -> Files:
             begun.clear()
         for entry in text.entries:
             if entry.standing != "unchecked":
-                path = _path(target, entry.standing)
+                path = path_for(target, entry.standing)
                 if target.boundaries and entry.standing not in begun:
                     begun.add(entry.standing)
                     yield path, f"{DOCUMENT_MARK}\tO\n\n"
@@ -61,7 +61,10 @@ def _json_lines(
     for text in texts:
         for entry in text.entries:
             if entry.standing != "unchecked":
-                yield _path(target, entry.standing), tasks.write_json_lines([row_of(text, entry)])
+                yield (
+                    path_for(target, entry.standing),
+                    tasks.write_json_lines([row_of(text, entry)]),
+                )
 
 
 def _row(text: Text, entry: Entry) -> dict[str, Any]:
@@ -70,6 +73,7 @@ def _row(text: Text, entry: Entry) -> dict[str, Any]:
         "tokens": sentence.tokens,
         "ner_tags": TagStyle().tags(sentence),
         "checked": entry.by_person,
+        "repeated": entry.is_repeat,
         "unchecked_types": sorted(sentence.unknown),
         "document": text.name if entry.placed else None,
         "offsets": entry.placed.extents if entry.placed else None,

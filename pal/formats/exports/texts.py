@@ -10,13 +10,13 @@ from pal.formats.standoff import brat
 from pal.formats.standoff.marks import Mark
 from pal.text.details import Relation
 from pal.text.placed import Extent, Placed
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, Span
 
 # A person has checked the first three, but only "checked" is training data. "held_out" is not in
 # the test set either: it is a copy of a test sentence, or comes from a test document.
 Standing = Literal["checked", "test", "held_out", "predicted", "unchecked"]
 Split = Literal["train", "test", "mixed", "unlabelled"]
-Files = Iterator[tuple[Path, str]]  # pieces of content; those for one path follow each other up
+Files = Iterator[tuple[Path, str | bytes]]  # pieces; those for one path follow each other up
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Entry:
     standing: Standing
     placed: Placed | None = None  # in its document's text
     confidences: Sequence[float] = ()  # of a prediction's chunks
+    suspects: Sequence[Span] = ()  # of a prediction for redaction: what may be in a chunk
+    id: str = field(default="", compare=False)  # in its project, if it has one
+    is_repeat: bool = False  # its prediction is the labels of a checked copy
 
     @property
     def by_person(self) -> bool:

@@ -54,7 +54,7 @@ class _Document(msgspec.Struct):
     unchecked_types: list[tuple[int, int, tuple[str, ...]]] = []
 
 
-_OWN = (*_Document.__struct_fields__, "confidences")
+_OWN = (*_Document.__struct_fields__, "confidences", "repeated")
 _SUFFIXED = re.compile(f"(id|text|group|{'|'.join(_OWN)})(?:_field)+")
 
 

@@ -1,0 +1,117 @@
+"""Giving unchecked sentences their tagging: a checked copy's, an audited one, or a model's."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain
+
+from pal.actions.repeats import Repeats
+from pal.formats.corpora import Entry, Text
+from pal.learning.cluster import Workers, here
+from pal.learning.models.model import Model
+from pal.learning.suspects import Prediction, predict
+from pal.project.contents import Contents
+from pal.project.predictions import Predictions
+from pal.project.resources import project_trainer, train_model
+from pal.text.corpus import Corpus
+from pal.text.sentences import Sentence
+
+Predict = Callable[[Corpus], Iterable[Prediction]]
+
+TOKENS_AT_ONCE = 500_000
+
+
+def tagging_by(model: Model, workers: Workers = here) -> Predict:
+    return lambda corpus: (
+        Prediction(*own) for own in chain.from_iterable(workers(model.tag_with_confidence, corpus))
+    )
+
+
+class Predictor:
+    """The audited predictions, where there are any. It trains a model only if one is needed."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        audited: Predictions | None = None,
+        suspects: bool = False,
+        calibrated: bool = True,
+    ) -> None:
+        self.contents = contents
+        self.audited = audited
+        self.suspects = suspects
+        self.calibrated = calibrated
+
+    def __call__(self, corpus: Corpus) -> Iterable[Prediction]:
+        found = list(self.audited.of(corpus)) if self.audited else [None] * len(corpus)
+        lacking = [number for number, own in enumerate(found) if own is None]
+        fresh = iter(self._trained(corpus.take(lacking)) if lacking else ())
+        return [own or next(fresh) for own in found]
+
+    @cached_property
+    def _trained(self) -> Predict:
+        contents = self.contents
+        model = train_model(contents, self.calibrated)
+        if not self.suspects:
+            return tagging_by(model)
+        if contents.project.settings.model_type == "ChainCRF":
+            return partial(predict, model)
+        # Small chances, and doubt, mean little in the paper's models.
+        trainer = project_trainer(contents).with_options(model_type="ChainCRF")
+        crf = trainer.train(contents.for_training())
+        return lambda corpus: (
+            own._replace(sentence=sentence, confidences=confidences)
+            for own, (sentence, confidences) in zip(
+                predict(crf, corpus), model.tag_with_confidence(corpus), strict=True
+            )
+        )
+
+
+def undisputed(contents: Contents) -> dict[str, Sentence]:
+    """Each sentence in dispute, by id, with the chunks that all its versions have."""
+    parts = (contents.labelled, contents.held, contents.evaluation)
+    return {
+        label.id: sentence
+        for part in (parts if contents.disputes else ())
+        for label, sentence in zip(part.judgements, part.sentences, strict=True)
+        if label.id in contents.disputes
+    }
+
+
+def with_predictions(
+    texts: Iterable[Text],
+    predict: Predict,
+    repeats: Repeats | None = None,
+    given: Mapping[str, Sentence] | None = None,
+) -> Iterator[Text]:
+    """The same texts with a tagging for each unchecked sentence. `given` has some, by id."""
+
+    def known(entry: Entry, fingerprint: int) -> Entry | None:
+        if given and (own := given.get(entry.id)) and own.tokens == entry.sentence.tokens:
+            sure = [1.0] * len(own.spans)
+            return replace(entry, sentence=own, standing="predicted", confidences=sure)
+        return repeats.onto(entry, fingerprint) if repeats else None
+
+    rest = iter(texts)
+    while some := list(_up_to(rest, TOKENS_AT_ONCE)):
+        wanted = [e for text in some for e in text.entries if e.standing == "unchecked"]
+        corpus = Corpus.of(entry.sentence.tokens for entry in wanted)
+        found = list(map(known, wanted, corpus.fingerprints.tolist()))
+        guesses = iter(predict(corpus.take([n for n, own in enumerate(found) if not own])))
+        tagged = iter(
+            [a or _predicted(b, next(guesses)) for a, b in zip(found, wanted, strict=True)]
+        )
+        for text in some:
+            entries = [next(tagged) if e.standing == "unchecked" else e for e in text.entries]
+            yield replace(text, entries=entries)
+
+
+def _predicted(entry: Entry, own: Prediction) -> Entry:
+    return Entry(own.sentence, "predicted", entry.placed, own.confidences, own.suspects, entry.id)
+
+
+def _up_to(texts: Iterator[Text], tokens: int) -> Iterator[Text]:
+    for text in texts:
+        yield text
+        if (tokens := tokens - sum(len(entry.sentence) for entry in text.entries)) <= 0:
+            return

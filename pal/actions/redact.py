@@ -1,0 +1,176 @@
+"""Writing documents with their identifiers masked. Nothing else about them is written."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pal import progress
+from pal.actions.export import gather
+from pal.actions.predicting import Predictor, with_predictions
+from pal.actions.repeats import Repeats
+from pal.actions.sightings import Sightings
+from pal.errors import PalError, listed
+from pal.formats.corpora import Entry, Files, Text
+from pal.formats.exports.names import free_name
+from pal.project import ids
+from pal.project.contents import Contents
+from pal.project.events import Ref
+from pal.project.predictions import Predictions
+from pal.text.corpus import Corpus
+from pal.text.masking import Ground, Mask, Mentions, StandIns, ordinary_words, redacted, settle
+from pal.text.placed import Placed, counted_positions
+from pal.text.sentences import Sentence
+
+UNREAD = "UNREAD"  # stands for text that is not as anyone, or any model, has seen it
+_CHARACTERS_IN_CLUE = 3  # an id that shares fewer with an identifier does so by chance
+
+
+@dataclass
+class Tally:
+    checked: int = 0  # documents
+    predicted: int = 0
+    left_out: int = 0
+    renamed: int = 0  # since an identifier is in their ids
+    masks: Counter[str] = field(default_factory=Counter)
+
+
+class Masked(NamedTuple):
+    number: int  # among all the project's documents, from 1
+    name: str
+    text: str
+    masks: list[Mask]
+    is_checked: bool
+    is_named_safely: bool = True
+
+
+def chosen_types(contents: Contents, names: Sequence[str], predictions: bool) -> list[str]:
+    """As the project spells them."""
+    marked = (span.type for own in contents.ledger.standing.values() for span in own.spans)
+    nested = (own.type for layer in contents.ledger.layers.values() for own in layer.extras)
+    spelling = {type_.casefold(): type_ for type_ in (*marked, *nested)}
+    found = [contents.listed.listed(name) or spelling.get(name.casefold(), "") for name in names]
+    if unknown := [name for name, type_ in zip(names, found, strict=True) if not type_]:
+        known = listed(contents.project.settings.types, 100)
+        raise PalError(f"The project has no type {listed(unknown)}. Its types are {known}.")
+    if predictions and (unlisted := [t for t in found if t not in contents.listed.types]):
+        raise PalError(f"No model can find {listed(unlisted)}, since minority_classes lacks it.")
+    return found
+
+
+class Redactor:
+    """With no `types`, all that is marked is masked, whether the settings list its type or not."""
+
+    def __init__(self, contents: Contents, types: Collection[str] = ()) -> None:
+        self.contents = contents
+        self.tally = Tally()
+        self._chosen = {type_.casefold() for type_ in types}
+        self._required = self._chosen or {type_.casefold() for type_ in contents.listed.types}
+        self._sightings, self._repeats = Sightings(contents), Repeats(contents)
+
+    def __contains__(self, type_: object) -> bool:
+        """Whether chunks of this type are masked."""
+        return not self._chosen or str(type_).casefold() in self._chosen
+
+    def groups(
+        self, predictions: bool, audited: Predictions | None = None
+    ) -> Iterator[list[Masked]]:
+        """The documents to write, with all their masks, group by group."""
+        contents = self.contents
+        texts: Iterable[Text] = map(self._less_unfinished, gather(contents))
+        if predictions:
+            predictor = Predictor(contents, audited, suspects=True, calibrated=False)
+            texts = with_predictions(texts, predictor, self._repeats)
+        groups: dict[str | int, list[Masked]] = defaultdict(list)
+        for number, text in enumerate(texts, 1):
+            progress.report(f"Masking document {number:,}")
+            is_checked = all(entry.by_person for entry in text.entries)
+            own = Masked(number, text.name, *self._masks(text), is_checked)
+            groups[text.group or number].append(own)
+        parts = (contents.labelled, contents.held, contents.evaluation)
+        ordinary = ordinary_words((j.sentence for part in parts for j in part.judgements), self)
+        for group in groups.values():
+            wanted = [own for own in group if own.is_checked or predictions]
+            self.tally.left_out += len(group) - len(wanted)
+            if wanted:
+                yield list(_with_mentions(wanted, group, ordinary))
+
+    def files(
+        self, groups: Iterable[list[Masked]], folder: Path, stand_ins: bool, numbered: bool
+    ) -> Files:
+        used, tally = Counter[str](), self.tally
+        for group in groups:
+            settled = [settle(own.text, own.masks) for own in group]
+            names = StandIns(pair for own in settled for pair in own) if stand_ins else None
+            for own, masks in zip(group, settled, strict=True):
+                tally.checked += own.is_checked
+                tally.predicted += not own.is_checked
+                tally.renamed += not (numbered or own.is_named_safely)
+                tally.masks.update(mask.type for mask, _ in masks)
+                name = own.name if own.is_named_safely and not numbered else f"{own.number:06}"
+                path = folder / f"{free_name(name, used, '. ')}.txt"
+                yield path, redacted(own.text, masks, names)
+
+    def _less_unfinished(self, text: Text) -> Text:
+        """A sentence is checked only if it was read for each type that is to be masked."""
+
+        def checked(entry: Entry) -> Entry:
+            labels = self.contents.ledger.labels(entry.id) if entry.by_person else ()
+            if all(self._required <= set(map(str.casefold, own.types)) for own in labels):
+                return entry
+            return replace(entry, sentence=Sentence(entry.sentence.tokens), standing="unchecked")
+
+        return replace(text, entries=list(map(checked, text.entries)))
+
+    def _masks(self, text: Text) -> tuple[str, list[Mask]]:
+        content, pairs = text.laid_out()
+        masks = [mask for pair in pairs for mask in self._in_sentence(*pair)]
+        for extra in text.extras:
+            masks += (Mask(*own, extra.type, Ground.MARKED) for own in extra.fragments)
+        masks = [
+            mask._replace(end=min(mask.end, len(content))) for mask in masks if mask.type in self
+        ]
+        if text.text is not None:
+            masks += _unread(content, [placed for _, placed in pairs])
+        return content, masks
+
+    def _in_sentence(self, entry: Entry, placed: Placed) -> Iterator[Mask]:
+        ground = Ground.MARKED if entry.by_person or entry.is_repeat else Ground.LIKELY
+        for spans, why in ((entry.sentence.spans, ground), (entry.suspects, Ground.POSSIBLE)):
+            yield from (Mask(*placed.extent(span), span.type, why) for span in spans)
+        refs = [Ref(entry.id, placed.tokens)]
+        if entry.is_repeat:  # its copies may differ, or have more than chunks
+            refs += self._repeats.copies(int(Corpus.of([placed.tokens]).fingerprints[0]))
+        if marks := sorted(set().union(*map(self._sightings.within, refs))):
+            at = counted_positions([placed])
+            yield from (Mask(at[a], at[b - 1] + 1, type_, Ground.MARKED) for a, b, type_ in marks)
+
+
+def _unread(text: str, placed: Iterable[Placed]) -> Iterator[Mask]:
+    """What no token stands for as it is written, as when a hand has edited a column file."""
+    free = 0
+    tokens = (pair for own in placed for pair in zip(own.tokens, own.extents, strict=True))
+    for token, (start, end) in (*tokens, ("", (len(text), len(text)))):
+        if text[start:end] == token or _bare(text[start:end]) == ids.characters([token]):
+            if start > free and _bare(text[free:start]):
+                yield Mask(free, start, UNREAD, Ground.POSSIBLE)
+            free = max(free, end)
+
+
+def _bare(text: str) -> str:
+    return "".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+
+
+def _with_mentions(
+    wanted: Iterable[Masked], group: Sequence[Masked], ordinary: Collection[str]
+) -> Iterator[Masked]:
+    """A fully checked document stays as it was marked."""
+    sure, every = Mentions(ordinary), Mentions(ordinary)
+    for own in group:
+        sure.learn(own.text, (mask for mask in own.masks if mask.ground != Ground.POSSIBLE))
+        every.learn(own.text, (mask for mask in own.masks if mask.type != UNREAD))
+    for own in wanted:
+        clues = (mask.end - mask.start >= _CHARACTERS_IN_CLUE for mask in sure.find(own.name))
+        more = () if own.is_checked else every.find(own.text)
+        yield own._replace(masks=[*own.masks, *more], is_named_safely=not any(clues))

@@ -1,0 +1,124 @@
+"""Measure how complete the corpus is, with predictions for all that is unread.
+
+First --draw a random sample, and annotate it like any other batch. With no option, this then gives
+the recall and precision of what pal export --predictions writes, with 95% bounds.
+"""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING, Any
+
+from pal.cli import common
+from pal.cli.output import say, say_json, say_notes, say_table
+from pal.cli.select import say_sent
+from pal.errors import PalError, counted
+
+if TYPE_CHECKING:
+    from pal.project.folders import Project
+
+EXAMPLE = "pal audit --draw 300"
+
+
+def _recall(text: str) -> float:
+    """As a share, or in per cent."""
+    value = float(text.removesuffix("%"))
+    value /= 100 if text.endswith("%") or value > 1 else 1
+    if not 0 < value <= 1:
+        raise ArgumentTypeError(f"must be a recall such as 0.95 or 95%, not {text!r}")
+    return value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--draw", type=common.positive, metavar="N", help="send out N random unread sentences")
+    add("--retrain", action="store_true", help="with --draw: audit a new model in any case")
+    common.add_tool_argument(parser)
+    add("--target", type=_recall, metavar="RECALL", help="say what it takes to show this recall")
+    add(
+        "--types",
+        type=common.names,
+        default=[],
+        metavar="A,B",
+        help="those that a redaction would mask (default: all)",
+    )
+    add("--json", action="store_true", help="print it all as JSON")
+
+
+def run(options: Namespace) -> None:
+    from pal.actions.audit.state import latest_audit
+    from pal.actions.audit.summary import summarise
+    from pal.actions.redact import chosen_types
+    from pal.project.access import snapshot
+
+    project = common.open_project(options)
+    if options.draw:
+        if options.target or options.types:
+            raise PalError("--target and --types are for the result. Leave them out with --draw.")
+        _draw(project, options)
+        return
+    if options.retrain:
+        raise PalError("--retrain goes with --draw.")
+    contents = snapshot(project)
+    if not (audit := latest_audit(contents)):
+        command = common.command_line(project, "audit", "--draw", "300")
+        raise PalError(
+            f"There is no audit yet. Draw a sample, annotate it, and ask again: {command}"
+        )
+    facts = summarise(audit, chosen_types(contents, options.types, True), options.target)
+    if options.json:
+        say_json(facts | {"notes": project.notes})
+    else:
+        _say(facts)
+        say_notes([*facts["cautions"], *project.notes])
+
+
+def _draw(project: "Project", options: Namespace) -> None:
+    from pal.actions.audit.drawing import draw_sample
+
+    drawn = draw_sample(project, options.draw, options.format, options.retrain)
+    size = len(drawn.sent.sentences)
+    if options.json:
+        files = list(map(str, drawn.sent.files))
+        facts = {"sentences": size, "unread": drawn.unread, "adds_to": drawn.earlier}
+        say_json(facts | {"look": drawn.look, "files": files, "notes": project.notes})
+        return
+    more = f", to add to the sample of {drawn.earlier:,}" if drawn.earlier else ""
+    say(f"Drew {size:,} of {counted(drawn.unread, 'unread sentence')} at random{more}.")
+    say("They are unmarked. Mark every chunk in each, and skip none. Then run pal audit.")
+    if drawn.look > 1:
+        project.notes.append(
+            f"This is the project's sample number {drawn.look}. Its bounds are wider for that, so "
+            "that they hold however often you draw."
+        )
+    say_sent(project, drawn.sent)
+
+
+def _say(facts: dict[str, Any]) -> None:
+    from pal.actions.audit.summary import as_table, masking_in_words
+
+    if facts["state"] != "done":
+        say(facts["summary"])
+        return
+    corpus = facts["corpus"]
+    sizes = ", ".join(f"{count:,} {kind}" for kind, count in corpus.items() if count)
+    say(f"Sentences that export --predictions writes: {sizes}.")
+    say(f"From a random sample of {facts['sample']['sentences']:,}, with one-sided 95% bounds:")
+    say_table(as_table(facts))
+    say(f"This assumes: {facts['assumes'][0].lower()}{facts['assumes'][1:]}")
+    if facts["masking"]:
+        say(f"As a redaction, it would leave {masking_in_words(facts['masking'])}.")
+    if target := facts["target"]:
+        _say_target(target)
+
+
+def _say_target(target: dict[str, Any]) -> None:
+    goal = f"a recall of at least {100 * target['recall']:g}%"
+    if target["reached"]:
+        say(f"The audit shows {goal}.")
+    elif target["sentences"]:
+        say(
+            f"To show {goal}, read about {counted(target['sentences'], 'more sentence')} "
+            f"({counted(target['tokens'], 'token')}) as PAL selects them, and then draw a new "
+            f"sample of {target['sample']:,}."
+        )
+    else:
+        say(f"To show {goal}, draw a further sample of about {target['sample']:,}.")

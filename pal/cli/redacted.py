@@ -1,0 +1,100 @@
+"""`pal export --format redacted`. What it prints may be logged or shared, and so quotes no text."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pal.cli import common
+from pal.cli.output import say, say_files, say_notes
+from pal.errors import PalError, counted, listed
+
+if TYPE_CHECKING:
+    from pal.actions.audit.state import Audit
+    from pal.actions.redact import Tally
+    from pal.project.contents import Contents
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("with --format redacted").add_argument
+    add("--types", type=common.names, default=[], metavar="A,B", help="to mask (default: all)")
+    add("--stand-ins", action="store_true", help="write [NAME-1], the same throughout a group")
+    add("--numbered", action="store_true", help="name the files by number, and not by id")
+
+
+@contextmanager
+def _unquoted(what: str, command: str) -> Iterator[None]:
+    try:
+        yield
+    except PalError:
+        raise PalError(
+            f"Nothing was written, as {what}. The cause may quote the text, so it is left out "
+            f"here. To see it, run: {command}"
+        ) from None
+
+
+def run(options: Namespace) -> None:
+    from pal.actions.audit.state import latest_audit
+    from pal.actions.outputs import check_output, write_output
+    from pal.actions.redact import Redactor, chosen_types
+    from pal.project.access import snapshot
+
+    if options.annotator:
+        raise PalError("A redaction masks what any annotator has marked. Leave --annotator out.")
+    project = common.open_project(options)
+    output = options.output or project.root / "export" / "redacted"
+    check_output(project, output, options.overwrite)
+    with _unquoted("the project cannot be read", common.command_line(project, "status")):
+        contents = snapshot(project)
+    types = chosen_types(contents, options.types, options.predictions)
+    if options.predictions and not contents.labelled.chunks:
+        raise PalError("Nothing was written: there is no labelled chunk for a model to learn from.")
+    with _unquoted("the text cannot be tagged", common.command_line(project, "tag")):
+        audit = latest_audit(contents) if options.predictions and not options.retrain else None
+        redactor = Redactor(contents, types)
+        groups = list(redactor.groups(options.predictions, audit.predictions if audit else None))
+    if not groups:
+        raise PalError(
+            "Nothing was written: no document is fully checked. --predictions writes the others, "
+            "with a model's masks."
+        )
+    pieces = redactor.files(groups, output, options.stand_ins, options.numbered)
+    write_output(pieces, output, options.overwrite, project, names_files=False)
+    _say_tally(redactor.tally)
+    if redactor.tally.predicted:
+        _say_measured(contents, audit, types)
+    else:
+        say("What the annotators have overlooked is still readable. No figure for it was measured.")
+    say("Unmarked details can identify a person too. Read the files before you share them.")
+    say_files([output])
+    if project.notes:
+        say_notes(
+            [f"Other notes may quote the text. See: {common.command_line(project, 'status')}"]
+        )
+
+
+def _say_tally(tally: "Tally") -> None:
+    kinds = (("fully checked", tally.checked), ("with predictions", tally.predicted))
+    sizes = ", ".join(f"{count:,} {kind}" for kind, count in kinds if count)
+    masks = ", ".join(f"{type_} {count:,}" for type_, count in sorted(tally.masks.items()))
+    say(f"Redacted documents: {sizes}. Masks: {masks or 'none'}.")
+    if tally.left_out:
+        say(f"Left out, as not fully checked: {counted(tally.left_out, 'document')}.")
+    if tally.renamed:
+        say(f"Named by number, as the id holds an identifier: {counted(tally.renamed, 'file')}.")
+
+
+def _say_measured(contents: "Contents", audit: "Audit | None", types: list[str]) -> None:
+    from pal.actions.audit.summary import masking_in_words, summarise
+
+    facts = summarise(audit, types) if audit else None
+    if facts and facts["masking"]:
+        say(f"By the audit, this leaves {masking_in_words(facts['masking'])}.")
+    else:
+        remedy = "pal audit --draw 300 measures it."
+        why = facts["summary"] if facts and facts["state"] != "done" else "" if facts else remedy
+        say(f"Some identifiers may be left, and no figure for that was measured. {why}".rstrip())
+    say_notes(facts["cautions"] if facts else ())
+    wanted = types or contents.project.settings.types
+    if unseen := [type_ for type_ in wanted if not contents.labelled.chunks[type_]]:
+        say(f"No chunk of {listed(unseen, 100)} is labelled for training, so the model finds none.")

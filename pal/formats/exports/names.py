@@ -1,0 +1,23 @@
+"""File names for documents, whose ids may hold anything."""
+
+import re
+from collections import Counter
+
+_BYTES_IN_NAME = 200  # file systems allow 255, and a number and a suffix may follow
+# BRAT does not list the first, and Windows takes the others for devices.
+_UNUSABLE = re.compile(r"hidden_.*|(?i:con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
+
+
+def free_name(wanted: str, used: Counter[str], signs: str = "") -> str:
+    """A name that no earlier document has, in any case. `used` counts the tries of each.
+
+    It has letters, digits, _ and -, and after its first character any of the `signs`.
+    """
+    safe = re.sub(rf"^[^\w-]|[^\w{re.escape(signs)}-]", "_", wanted)
+    safe = safe[:100].encode()[:_BYTES_IN_NAME].decode(errors="ignore")
+    stem = name = f"_{safe}" if _UNUSABLE.fullmatch(safe) else safe or "document"
+    while name.casefold() in used:
+        used[stem.casefold()] += 1
+        name = f"{stem}_{used[stem.casefold()]}"
+    used[name.casefold()] = 1
+    return name
