@@ -97,6 +97,11 @@ def _flat(rows: list[Row], where: str) -> Task:
         if (results or has_author) and not _is_true(row.values.get("was_cancelled")):
             submitted.append(_annotation(row.values, results))
     data = {key: value for key, value in rows[0].values.items() if key not in _ADDED | controls}
+    for row in rows:  # so that damage in any annotator's row shows
+        for name, value in row.values.items():
+            is_text = isinstance(value, str) and value.strip() and unpacked(value) is value
+            if is_text and (name in controls or value.lstrip().startswith('[{"')):
+                data[name] = value
     return Task(rows[0]._replace(values=data), where, submitted, is_flat=True)
 
 

@@ -130,3 +130,12 @@ def test_offsets_are_checked_against_the_quoted_text(tmp_path):
 def test_other_results_are_refused(tmp_path, result, message):
     with pytest.raises(PalError, match=message):
         read(tmp_path, "a.json", export({"result": result}))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_damaged_cell_is_refused_in_any_annotators_row(tmp_path, order):
+    cell = json.dumps(regions(TEXT, [ZINC]))
+    rows = [[1, 1, 4, cell, TEXT], [2, 2, 4, cell.replace(" ", "\xa0"), TEXT]][::order]
+    content = as_csv([["annotation_id", "annotator", "id", "ner", "text"], *rows])
+    with pytest.raises(PalError, match="task 4: 'ner' is not a list of spans"):
+        read(tmp_path, "a.csv", content, each_annotator=True)
