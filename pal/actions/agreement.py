@@ -27,6 +27,7 @@ class _Compared(NamedTuple):
     item: Item
     prompted: frozenset[str]  # those who began from a pre-annotation
     has_document: bool
+    is_from_elsewhere: bool  # no batch or page has had it
     is_test: bool
     is_selected: bool  # by a model, and so not typical
     event: Event  # that gave it its second version
@@ -133,6 +134,15 @@ def _compared(contents: Contents) -> Iterator[_Compared]:
         a.sentence for a in ledger.answers.values() if a.mode != "document" and not a.batch
     )
 
+    # Labels that were migrated or typed in do not say what they began from.
+    batches = (b for b in ledger.batches.values() if b.purpose == "training")
+    offers = [o for b in batches if any(o.spans for o in b.offers) for o in b.offers]
+    shown = {(offer.id, "") for offer in offers if offer.plan != "twice"}
+    answers = ledger.answers.values()
+    shown.update((a.sentence, a.annotator) for a in answers if a.mode in ("choose", "correct"))
+    seen = {o.id for b in ledger.batches.values() for o in b.offers if not o.revises}
+    seen.update(answer.subject for answer in answers if answer.mode not in ("revise", "adjudicate"))
+
     def recorded(case: Case, version: Version) -> Event:
         keys: list[Voice | str] = [(case.judgement.id, version.annotator), *version.keys]
         return next(filter(None, map(first.get, keys)), ledger.events[-1])
@@ -141,7 +151,11 @@ def _compared(contents: Contents) -> Iterator[_Compared]:
         for sentence, label in zip(part.sentences, part.judgements, strict=True):
             if (case := contents.cases.get(label.id)) and len(case.versions) > 1:
                 readings = tuple(_reading(own, contents.listed.types) for own in case.versions)
-                prompted = (own.annotator or UNNAMED for own in case.versions if own.prompted)
+                prompted = (
+                    own.annotator or UNNAMED
+                    for own in case.versions
+                    if own.prompted or (label.id, own.annotator) in shown
+                )
                 events = sorted((recorded(case, own) for own in case.versions), key=_order)
                 item = Item(sentence.group or label.id, _first_edges(contents, case), readings)
                 is_test = part is contents.evaluation
@@ -149,6 +163,7 @@ def _compared(contents: Contents) -> Iterator[_Compared]:
                     item,
                     frozenset(prompted),
                     bool(sentence.group),
+                    label.id not in seen,
                     is_test,
                     label.id in chosen and not is_test,
                     events[1],
@@ -209,6 +224,11 @@ def _caveats(
         yield (
             "Some annotators began from a pre-annotation, which raises agreement, above all where "
             f"both did. {advice}."
+        )
+    if count := sum(own.is_from_elsewhere for own in compared):
+        yield (
+            f"PAL did not hand out {counted(count, 'sentence')}, and counts them as unmarked. If "
+            "they were pre-annotated, say so where you report agreement."
         )
     if count := sum(own.is_selected for own in compared):
         yield (

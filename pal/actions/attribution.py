@@ -16,7 +16,14 @@ class Attribution:
 
     def __init__(self, contents: Contents, found: Sequence[Correction], given: str | None) -> None:
         self.ledger = contents.ledger
-        self.is_apart = bool(contents.project.settings.annotators_apart)
+        self._project = contents.project
+        self._is_apart, self._is_clone = (
+            bool(self._project.settings.annotators_apart),
+            self._project.is_clone,
+        )
+        self._authors: dict[str, set[str]] = defaultdict(set)  # by file
+        for judgement in self.ledger.standing.values():
+            self._authors[judgement.file].add(judgement.annotator)
         self._known = [*self.ledger.annotators, *contents.project.settings.annotators_apart]
         self._in_files = list(dict.fromkeys(own.annotator for own in found if own.annotator))
         if given and len(self._in_files) > 1:
@@ -30,10 +37,19 @@ class Attribution:
             self._parts[part.version_of or part.name][part.annotator] = part
         self._first: dict[str, str] = {}  # who has taken each name in this import
 
-    def others(self, correction: Correction) -> list[str]:
-        """Who else has had a version of it imported."""
+    def candidates(self, correction: Correction) -> list[str]:
+        """Those whose work it would replace, if it is not clear that it is theirs."""
+        if correction.is_own_version or (correction.batch and correction.batch.purpose == "review"):
+            return []
         parts = self._parts[correction.version_of or correction.name]
-        return [name or annotators.UNNAMED for name in parts if name != correction.annotator]
+        own, batch = parts.get(correction.annotator), correction.batch
+        expected = (batch and batch.sent.annotator) or annotators.login_name()
+        is_unclear = (
+            own and own.is_own_version and not correction.is_named and own.annotator != expected
+        )
+        return (
+            [name or annotators.UNNAMED for name in parts] if len(parts) > 1 or is_unclear else []
+        )
 
     def attribute(self, correction: Correction, digest: str) -> Correction:
         base, batch = correction.name, correction.batch
@@ -49,14 +65,16 @@ class Attribution:
         elif not name:
             name = (batch and batch.sent.annotator) or annotators.login_name()
         self._known.append(name)
-        is_named = parts[name].is_named if name in parts else bool(named)
+        is_named = bool(named) and name.casefold() == annotators.clean(named).casefold()
         correction = replace(correction, annotator=name, is_named=is_named, is_own_version=is_sure)
         if batch and batch.purpose == "review":
             return replace(correction, is_own_version=False)
         if name in parts:
             return replace(correction, name=parts[name].name, version_of=parts[name].version_of)
-        is_taken = bool(parts) or (is_sure and bool(batch and batch.is_imported))
-        if is_taken or self.is_apart or self._first.setdefault(base, name) != name:
-            own = f"{base}_{annotators.in_file_name(name)}"
+        file = self._project.relative(self._project.column_file(self._project.labelled_dir, base))
+        is_others = bool(batch.is_imported if batch else self._authors[file] - {name})
+        is_taken = bool(parts) or (is_sure and (is_others or self._is_clone))
+        if is_taken or self._is_apart or self._first.setdefault(base, name) != name:
+            own = f"{base}_by_{annotators.in_file_name(name)}"
             return replace(correction, name=own, version_of=base)
         return correction

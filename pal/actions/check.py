@@ -15,6 +15,7 @@ from pal.project.contents import Contents
 from pal.project.events import Judgement, Offer, Slot
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
+from pal.project.overlap import Overlap
 from pal.project.resources import load_trainer, train_model
 from pal.text.sentences import Sentence, Span, Tokens
 
@@ -33,9 +34,11 @@ class Finding:
 
 
 def _under_review(contents: Contents) -> set[Slot]:
-    """Or in dispute, which is for an adjudicator."""
-    disputed = {case.judgement.slot for case in contents.disputes.values()}
-    return disputed.union(*(offer.revises for offer in contents.ledger.waiting("review")))
+    """Or in dispute, which is for an adjudicator, or not to be shown to its second annotator."""
+    ledger, awaited = contents.ledger, Overlap(contents)
+    ids = (id_ for id_ in ledger.labelled if id_ in contents.disputes or id_ in awaited)
+    kept = {label.slot for id_ in ids for label in ledger.labels(id_)}
+    return kept.union(*(offer.revises for offer in ledger.waiting("review")))
 
 
 def likely_mistakes(contents: Contents) -> list[Finding]:
@@ -93,8 +96,9 @@ def send_for_review(project: Project, findings: Sequence[Finding], tool: str) ->
         standing = change.contents.ledger.standing
         is_test = {s: shelf.is_test for shelf in change.contents.shelves for s in shelf.slots}
         copies: dict[Tokens, list[Judgement]] = defaultdict(list)
+        awaited = Overlap(change.contents)
         for judgement in map(standing.__getitem__, is_test):
-            if judgement.id not in change.contents.disputes:
+            if judgement.id not in change.contents.disputes and judgement.id not in awaited:
                 copies[judgement.tokens].append(judgement)
         offers: dict[Tokens, Offer] = {}
         for finding in findings:

@@ -17,7 +17,6 @@ from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.project import events
 from pal.project.access import changing
-from pal.project.annotators import UNNAMED
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Part, Purpose
@@ -25,7 +24,8 @@ from pal.project.folders import Project
 from pal.project.store import records
 from pal.text.sentences import Sentence, count_chunks
 
-_AGAIN = "--replace takes a newer correction, and --annotator NAME another person's version."
+_NEWER = "--replace takes a newer correction"
+_AGAIN = f"{_NEWER}, and --annotator NAME another person's version."
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,10 @@ def import_annotated(
             correction = _less_page_answers(correction)
             if obstacle := sorter.obstacle(correction, new.get(correction.name)):
                 findings.problems.append(obstacle)
-            elif (others := attribution.others(correction)) and not correction.is_own_version:
-                names = listed([correction.annotator or UNNAMED, *others])
+            elif names := attribution.candidates(correction):
                 findings.problems.append(
-                    f"{correction.source} has been imported for {names}. Say whose this is, with "
-                    "--annotator NAME."
+                    f"{correction.source} has been imported for {listed(names)}. Say whose this "
+                    "is, with --annotator NAME."
                 )
             new[correction.name] = correction
         if findings.problems:
@@ -117,6 +116,7 @@ def _record(
                 edits,
                 annotator=correction.annotator,
                 is_named=correction.is_named,
+                is_own_version=correction.is_own_version,
                 version_of=correction.version_of,
             )
         )
@@ -248,15 +248,16 @@ class _Sorter:
         if batch and len(_page_answers(correction)) >= len(batch.offers):
             return not rest.findings.problems
         if not self.earlier(correction):
-            is_untouched = (
-                batch
-                and not rest.extras
-                and all(i.offers and i.sentence == i.suggested for i in rest.items)
-            )
+            if batch:
+                is_untouched = all(i.offers and i.sentence == i.suggested for i in rest.items)
+            else:  # BRAT makes an empty file for every text that an annotator is given
+                is_untouched = correction.is_own_version and not count_chunks(rest.sentences)
+            is_untouched &= not rest.extras
             if is_untouched and correction.needs_naming and not rest.findings.problems:
                 state = "just as it was sent" if count_chunks(rest.sentences) else "still empty"
+                name = correction.version_of or correction.name
                 notes.append(
-                    f"{source}: {correction.name} is {state}, and was passed over. "
+                    f"{source}: {name} is {state}, and was passed over. "
                     "If it has been read and is right, import it by name."
                 )
                 return True
@@ -279,5 +280,6 @@ class _Sorter:
         if not batch and not correction.sentences:
             return f"{source} has no annotated sentence."
         if earlier and not self.replacing:
-            return f"{source} is already imported, into {earlier}. {_AGAIN}"
+            advice = _NEWER + "." if batch and batch.purpose == "review" else _AGAIN
+            return f"{source} is already imported, into {earlier}. {advice}"
         return ""

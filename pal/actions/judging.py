@@ -42,6 +42,12 @@ def revised(
     ]
 
 
+def _is_from_file_of(judgement: Judgement, correction: Correction) -> bool:
+    """Whether it is the same person's own version, and so one that a newer file may replace."""
+    is_theirs = judgement.annotator == correction.annotator and not judgement.settles
+    return is_theirs and judgement.source in ("file", "import")
+
+
 class Judge:
     """What stands in the way of a judgement goes into its correction's findings."""
 
@@ -127,7 +133,7 @@ class Judge:
                 present = self.ledger.standing[judgement.slot].sentence
                 if present in (before, sentence) or self.replacing:
                     self.judgements.append(judgement)
-                elif sentence != before:
+                elif sentence != before or correction.batch.sent.cover:
                     problems.append(
                         f"{self.contents.filing.paths[judgement.slot]}: {text} has changed since "
                         "the review went out. --replace takes the review's version."
@@ -155,10 +161,13 @@ class Judge:
             slots = (slot for slot in offer.revises if slot[1] != file)
             earlier += filter(None, map(self.ledger.standing.get, slots))
         own_opinions = [opinion for opinion in self.ledger.opinions if opinion.file == file]
+        refs = list(self._refs(correction, [*earlier, *own_opinions], claims))
+        if self.replacing and correction.is_own_version:
+            elsewhere = (j for ref in refs for j in self._holders.of(ref.id) if j.file != file)
+            earlier += dict.fromkeys(j for j in elsewhere if _is_from_file_of(j, correction))
         files = dict(judgement.slot for judgement in earlier)
         made: dict[Slot, Judgement] = {}
         taken, places, shared = {}, _Places(files), set[str]()
-        refs = self._refs(correction, [*earlier, *own_opinions], claims)
         for item, new in self._judgements(correction, refs, file):
             replaced = [] if new.id in files else places.overlapping(new.id)
             if holders := self._others_work(correction, item, new):
@@ -235,7 +244,8 @@ class Judge:
         """Whether its annotator has no different one from elsewhere, such as the page."""
         versions = (*self.ledger.opinions.on(new.id), *(j for j in holders if not j.settles))
         for old in versions:
-            if old.annotator == new.annotator and old.file != new.file:
+            is_replaced = self.replacing and _is_from_file_of(old, correction)
+            if old.annotator == new.annotator and old.file != new.file and not is_replaced:
                 if marks_on(new, old) != marks_on(new, new):
                     text = quote(" ".join(new.tokens))
                     problem = f"{correction.source}: {new.annotator} has labelled {text} already"
@@ -289,10 +299,14 @@ class Judge:
             problem = "went back to the pool, and has been handed out again"
             is_taken = any(self.ledger.state(id_) in ("out", "labelled") for id_ in own)
         else:
-            problem, is_taken = (
-                "is labelled already (--annotator NAME keeps both)",
-                self.contents.register.is_labelled(ref.id),
+            is_own = any(_is_from_file_of(j, correction) for j in self._holders.of(ref.id))
+            remedy = (
+                "--replace takes this"
+                if is_own and correction.is_own_version
+                else "--annotator NAME keeps both"
             )
+            problem = f"is labelled already ({remedy})"
+            is_taken = self.contents.register.is_labelled(ref.id)
         if is_taken:
             text = quote(" ".join(ref.tokens))
             correction.findings.conflict(f"{correction.source}: {text} {problem}", "left out here")

@@ -42,6 +42,8 @@ def find_annotated(path: Path, notes: list[str]) -> list[Path]:
         ]
         remedy = f"Not read in {path}: {listed(unread)}. Import any of these by name."
         if not found:
+            if any(own.is_dir() for own in others):
+                remedy += " Add --annotator NAME for a folder that is one person's."
             raise error_list(f"There is no annotated file in {path}.", [remedy] if unread else [])
         notes += [remedy] if unread else []
         return found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pal.actions.corrections import compare
+from pal.errors import counted
 from pal.evaluation.stopping import Advice, Check, advise, agreement
 from pal.project import ids
 from pal.project.contents import Contents
@@ -84,9 +85,17 @@ def team_counts(contents: Contents) -> dict[str, int]:
 
 
 def _advice(contents: Contents, checks: Sequence[Check]) -> Advice:
-    ledger, pool = contents.ledger, contents.pool.corpus
-    if any(batch.purpose == "audit" for batch in ledger.open_batches):
+    if any(batch.purpose == "audit" for batch in contents.ledger.open_batches):
         return Advice(False, "the audit's sample is still to be finished")
+    advice = _on_new_text(contents, checks)
+    if advice.stop and (count := len(Overlap(contents)) + len(contents.disputes)):
+        left = counted(count, "sentence awaits", "sentences await")
+        return Advice(False, f"{left} a second annotator or an adjudicator", advice.agreement)
+    return advice
+
+
+def _on_new_text(contents: Contents, checks: Sequence[Check]) -> Advice:
+    ledger, pool = contents.ledger, contents.pool.corpus
     if ledger.open_batches or len(contents.left):
         return advise(checks, contents.labelled.chunks)
     state = "has only repeats of answered or skipped sentences" if len(pool) else "is empty"

@@ -6,7 +6,13 @@ A and B may have any format that pal add reads, or be folders of such files. The
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pal.cli.common import add_reading_arguments, open_project, optional_project, reader_for
+from pal.cli.common import (
+    add_reading_arguments,
+    command_line,
+    open_project,
+    optional_project,
+    reader_for,
+)
 from pal.cli.output import say, say_files, say_json, say_notes, say_table
 from pal.errors import PalError, counted
 from pal.text.tags import TagStyle
@@ -71,8 +77,10 @@ def _settle(options: Namespace) -> None:
         say_files(sent.files)
         say(
             "Each disagreement is a DISPUTED span, with the versions in its note. Replace it with "
-            "what is right, and run: pal import --annotator NAME"
+            "what is right, and run:"
         )
+        (ann,) = (path for path in sent.files if path.suffix == ".ann")
+        say(f"  {command_line(project, 'import', f'--annotated={ann}')}")
     else:
         settled, left = accept_majorities(project, clean(options.annotator or login_name()))
         say(f"Settled by majority: {counted(settled, 'sentence')}. Still in dispute: {left:,}.")

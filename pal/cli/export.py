@@ -71,6 +71,7 @@ def _export(options: Namespace) -> None:
             if disputed
             else "no sentence has been labelled yet"
         )
+        why = f"{options.annotator} has no version of their own" if whose else why
         raise PalError(f"There is nothing to export: {why}.")
     texts = export.gather(contents, options.predictions or options.format == "documents", name)
     audit = None

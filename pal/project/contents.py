@@ -158,7 +158,11 @@ class Contents:
         renamed = {old: e.new for e in self.ledger.in_force(Retyped) for old in e.old if e.new}
         for old, new in renamed.items():
             label = self.project.settings.style.beginning + old
-            if new in self.listed.types and (parts.training.ignored | parts.test.ignored)[label]:
+            is_left = (parts.training.ignored | parts.test.ignored)[label] or (
+                not self.listed.listed(old)
+                and any(span.type == old for own in self.ledger.opinions for span in own.spans)
+            )
+            if new in self.listed.types and is_left:
                 notes.append(
                     f"The type {old} became {new}, but some chunks have the old name, as after a "
                     f"merge. Give them the new one with: pal types --merge {old} {new}"

@@ -144,7 +144,7 @@ class Written(Struct, frozen=True, omit_defaults=True):
 class Event(
     Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=str.lower
 ):
-    """What any event can say. The ledger fills in the first six fields as it records one."""
+    """What any event can say. The ledger fills in the first seven fields as it records one."""
 
     format: int = 0
     key: str = ""  # unique
@@ -152,6 +152,7 @@ class Event(
     saw: int = -1  # how many events that was, by which a merge shows
     time: str = ""
     types: tuple[str, ...] = ()  # that the settings listed
+    follows: tuple[str, ...] = ()  # the keys of the events whose judgements it revises
 
     judgements: tuple[Judgement, ...] = ()
     withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
@@ -216,6 +217,7 @@ class Part(Struct, frozen=True):
     edits: dict[str, int] | None  # what became of the pre-annotations
     annotator: str = ""
     is_named: bool = False  # by the user or the file, and not just by who was logged in
+    is_own_version: bool = False  # it was brought in as that person's, to stand beside others'
     version_of: str = ""  # the batch's or document's name, if its own has the annotator's in it
 
 
@@ -293,6 +295,7 @@ class Retyped(Event, frozen=True, kw_only=True):
     old: tuple[str, ...]  # each spelling of it
     new: str | None
     needs: tuple[str, ...]  # the new type has been looked for where all of these have
+    repeats: bool = False  # an earlier change, for a clone's labels; those that had it stay so
 
     def spans(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
         renamed = (s._replace(type=self.new or "") if s.type in self.old else s for s in spans)
@@ -305,6 +308,7 @@ class Retyped(Event, frozen=True, kw_only=True):
     def coverage(self, types: tuple[str, ...]) -> tuple[str, ...]:
         others = tuple(type_ for type_ in types if type_ not in (*self.old, self.new))
         looked = {type_.casefold() for type_ in self.needs} <= {type_.casefold() for type_ in types}
+        looked |= self.repeats and self.new in types and set(types).isdisjoint(self.old)
         return (*others, self.new) if self.new and looked else others
 
 

@@ -123,9 +123,12 @@ class Project:
             with suppress(ValueError, OverflowError):  # a user's file may only look stamped
                 moment = max(moment, datetime.strptime(stamp[:15], _TIME) + timedelta(seconds=1))
         # Another clone may be naming its files in the same second.
+        return moment.strftime(_TIME) + (f"-{token_hex(3)}" if self.is_clone else "")
+
+    @property
+    def is_clone(self) -> bool:
         root = self.root.resolve()
-        is_clone = any((folder / ".git").exists() for folder in (root, *root.parents))
-        return moment.strftime(_TIME) + (f"-{token_hex(3)}" if is_clone else "")
+        return any((folder / ".git").exists() for folder in (root, *root.parents))
 
     def column_file(self, folder: Path, stem: str) -> Path:
         return folder / (stem + self.settings.data_file_extension)

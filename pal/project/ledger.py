@@ -15,7 +15,7 @@ from pal.project import events, ids
 from pal.project.events import FROM_POOL, Answer, Event, Judgement, Offer, Part, Purpose, Ref, Slot
 from pal.project.folders import Project
 from pal.project.opinions import Opinions
-from pal.project.overruling import keeping_versions
+from pal.project.overruling import after_clash, keeping_versions
 from pal.project.store import records
 from pal.text.sentences import Sentence
 
@@ -95,9 +95,11 @@ class Ledger:
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
         self._out: set[str] | None = None
-        for event in self.events:
+        self._writers: dict[Slot, str] = {}  # the key of each judgement's event
+        self._clashes: set[Slot] = set()  # that two clones have revised, each not knowing of it
+        for position, event in enumerate(self.events):
             if event.key not in self.undone:
-                self._apply(event)
+                self._apply(event, has_missed=0 <= event.saw < position)
             elif isinstance(event, events.Sent):  # a copy of it may yet come back
                 self._send(event).is_undone = True
 
@@ -105,8 +107,11 @@ class Ledger:
 
     def append(self, event: E, types: tuple[str, ...]) -> E:
         """Date and number an event, and take in what it says. `Change` writes it."""
+        clashes = self._clashes if self.is_merged else ()
+        revised = (own.slot for own in event.judgements if own.slot in self.standing)
         event = replace(
-            keeping_versions(event, self.standing, self.opinions),
+            keeping_versions(event, self.standing, self.opinions, clashes),
+            follows=tuple(sorted({self._writers[slot] for slot in revised})),
             format=records.FORMAT,
             key=token_hex(8),
             number=self.events[-1].number + 1 if self.events else 1,
@@ -121,7 +126,8 @@ class Ledger:
             self._apply(event)
         return event
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, event: Event, has_missed: bool = False) -> None:
+        """It `has_missed` some earlier events if those come from another clone."""
         self._out = None
         self.types.update(event.types)
         self.holds += event.holds
@@ -171,7 +177,13 @@ class Ledger:
                 self.labelled[judgement.id] = self.labelled.get(judgement.id, 0) + 1
                 self._files[judgement.id] = (*self._files.get(judgement.id, ()), judgement.file)
             self.annotators[judgement.annotator] = None
+            old = self.standing.get(slot) if has_missed and judgement.file else None
             self.standing[slot] = judgement
+            if old and self._writers[slot] not in (*event.follows, event.key):
+                self.standing[slot], kept = after_clash(old, judgement)
+                self.opinions.apply(Event(opinions=kept))
+                self._clashes.add(slot)
+            self._writers[slot] = event.key
 
     def _know(self, refs: Iterable[Ref]) -> None:
         for ref in refs:

@@ -127,6 +127,16 @@ class Library:
             self._latest = number, {ref.id: ref for ref in self.text(ids.stem(id_)).refs()}
         return self._latest[1][id_]
 
+    def uncut(self, id_: str) -> Ref:
+        """A stretch with its document's own tokens, even if it is not one of its sentences."""
+        start, end = ids.stretch(id_)
+        with suppress(KeyError):
+            return self.ref(id_)
+        near = (ref for ref in self._latest[1].values() if ids.overlap(ref.id, id_))
+        placed = (pair for ref in near for pair in zip(ref.tokens, ref.stretches(), strict=True))
+        parts = (token[max(start - a, 0) : max(end - a, 0)] for token, (a, _) in placed)
+        return Ref(id_, tuple(filter(None, parts)))
+
     @cached_property
     def _members(self) -> dict[str, list[str]]:
         """The texts of each group."""

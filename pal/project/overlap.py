@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from pal.project import ids
 from pal.project.apart import Share
@@ -90,10 +89,8 @@ class Overlap:
     def uncut(self, label: Judgement) -> Ref:
         """With its document's own tokens, since a cut would show where the first has a mark."""
         library = self.contents.library
-        with suppress(KeyError):  # it has been joined to another
-            if not label.edges and library.is_raw(label.id):
-                return library.ref(label.id)
-        return label.ref
+        is_raw = not label.edges and library.is_raw(label.id)
+        return library.uncut(label.id) if is_raw else label.ref
 
     def preannotation(self, label: Judgement) -> tuple[Span, ...] | None:
         """The marks that the second starts from: just what the first was shown, or none.

@@ -4,7 +4,7 @@ Every event passes through here as it is recorded, so no way of correcting a lab
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -16,8 +16,25 @@ from pal.project.opinions import Opinions, as_opinion, marks_on
 E = TypeVar("E", bound=Event)
 
 
-def keeping_versions(event: E, standing: Mapping[Slot, Judgement], opinions: Opinions) -> E:
-    """The event, with an opinion for each own version that another person's judgement replaces."""
+# What a correction settles if another clone has decided otherwise: it is no opinion's key.
+_NOTHING = ("contested",)
+
+
+def after_clash(old: Judgement, new: Judgement) -> tuple[Judgement, tuple[Judgement, ...]]:
+    """For a judgement that was made without knowing of the old: it, and the opinion to keep."""
+    is_version = not old.settles and (old.annotator != new.annotator or bool(new.settles))
+    if new.settles and old.sentence != new.sentence:
+        new = replace(new, settles=_NOTHING)
+    return new, (as_opinion(old),) * is_version
+
+
+def keeping_versions(
+    event: E, standing: Mapping[Slot, Judgement], opinions: Opinions, clashes: Container[Slot]
+) -> E:
+    """The event, with an opinion for each own version that another person's judgement replaces.
+
+    At the `clashes` it is a merge that has changed the files, and that settles nothing.
+    """
     if not event.judgements or (isinstance(event, OnPage) and (event.undoes or event.redoes)):
         return event  # a reversal puts back just what was there
     judgements, kept = [], dict[Voice, Judgement]()
@@ -33,7 +50,8 @@ def keeping_versions(event: E, standing: Mapping[Slot, Judgement], opinions: Opi
                 settles += old.settles or [kept[old.voice].key]
                 marks = marks_on(old, old)
                 settles += (own.key for own in opinions.on(old.id) if marks_on(old, own) == marks)
-            new = replace(new, settles=tuple(dict.fromkeys(settles)))
+            is_merge = new.source == "hand" and new.slot in clashes
+            new = replace(new, settles=_NOTHING if is_merge else tuple(dict.fromkeys(settles)))
         elif new.file and not new.settles:
             if any(old.prompted for old in replaced):
                 new = replace(new, prompted=True)

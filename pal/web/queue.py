@@ -272,6 +272,9 @@ class Queue:
         run = viewer.run(lines.around(line, _REACH))
         if self.book.under_review(task.batch, task.ref.id):
             run = [own | {"joins": False} for own in run]
+        for near in run if task.case else ():  # a neighbour would show whose habit a version is
+            if near["id"] != line.id and (case := self.book.disputes.get(near["id"])):
+                near["marks"] = case.shared
         view = task.view() | {"lines": run, "opened": task is seat.opened, "document": None}
         if line.row is not None:
             rows = lines.rows(key := ids.stem(line.id))

@@ -11,7 +11,17 @@ from seqeval.metrics import f1_score
 
 from pal.project.access import snapshot as contents_of
 from pal.project.folders import locate
-from tests.helpers import STYLE, add_settings, annotate_notes, latest, read, read_folder, snapshot
+from tests.helpers import (
+    ROOT,
+    STYLE,
+    add_settings,
+    annotate_notes,
+    as_columns,
+    latest,
+    read,
+    read_folder,
+    snapshot,
+)
 from tests.study import DATA, GOLD, Study, notes
 from tests.team import careful, forgetful, hand_in, muddled
 from tests.tools import correct, latest_batch
@@ -192,6 +202,80 @@ def test_a_sentence_that_texts_repeat_is_paired_with_its_own_copy(pal, tmp_path,
         study("import", "--annotated", path, "--annotator", "two")
     facts = study.json("agreement")
     assert (facts["doubled"], facts["f1"], study.sizes()["labelled"]) == (15, 1, 15)
+
+
+def test_replace_with_no_name_does_not_take_a_named_annotators_place(study):
+    hand_in(study, "one", careful)
+    path = correct(study.root, "brat", muddled)
+    assert "Say whose" in study("import", "--annotated", path, "--replace", fails=True)
+    assert exported(study, "--annotator", "one") == set(map(careful, study.texts))
+
+
+@pytest.fixture
+def original(pal, project, tmp_path):
+    """A project with no documents, and a second version of its labelled file."""
+    study, first = Study(pal, project), read_folder(project)
+    (path := tmp_path / "seed.csv").write_text(as_columns(muddled(own.tokens) for own in first))
+    study("import", "--annotated", path, "--annotator", "two")
+    return study
+
+
+def test_a_second_version_may_have_the_name_of_a_labelled_file(original):
+    assert read_folder(original.root) == DATA[:25]
+    assert exported(original, "--annotator", "two") == {muddled(own.tokens) for own in DATA[:25]}
+
+
+@pytest.mark.parametrize(("old", "new"), [("patient", "Patient"), ("for\tO\n", "for\tO\n\n")])
+def test_versions_follow_a_sentence_that_a_hand_respells_or_splits(original, old, new):
+    before = original.json("agreement")
+    original.edit("labelled/*.csv", old, new)
+    after = original.json("agreement")
+    assert all(after[key] == before[key] for key in ("f1", "kappa", "chunks", "disputed"))
+
+
+def test_an_annotator_can_replace_what_they_added(pal, tmp_path):
+    study, texts = Study.of(pal, tmp_path, {"other": DATA[100:102]}), notes(3)
+    study("add", annotate_notes(tmp_path / "one", texts), "--annotator", "one")
+    newer = {key: [muddled(own.tokens) for own in note] for key, note in texts.items()}
+    command = "import", "--annotated", annotate_notes(tmp_path / "one", newer), "--annotator", "one"
+    assert "--replace" in study(*command, fails=True)
+    study(*command, "--replace")
+    assert read_folder(study.root) == [own for note in newer.values() for own in note]
+
+
+def test_a_document_that_an_annotator_has_not_begun_is_no_version(pal, tmp_path):
+    study = Study.of(pal, tmp_path, texts := notes(3))
+    study("import", "--annotated", annotate_notes(tmp_path / "one", texts), "--annotator", "one")
+    (folder := annotate_notes(tmp_path / "two", texts)).joinpath("note1.ann").write_text("")
+    assert "still empty" in study("import", "--annotated", folder, "--annotator", "two")
+    facts = study.json("agreement")
+    assert (facts["doubled"], facts["f1"]) == (8, 1)
+
+
+def test_a_decision_in_brat_is_not_dropped_for_one_made_meanwhile(study):
+    for name, label in (("one", forgetful), ("two", careful), ("three", careful)):
+        hand_in(study, name, label)
+    study("agreement", "--batch")
+    study("agreement", "--accept-majority")
+    assert "has changed since" in hand_in(study, "lead", forgetful, fails=True)
+
+
+def test_what_awaits_a_second_annotator_is_not_reviewed_and_is_no_reason_to_stop(pal, tmp_path):
+    study = Study.of(pal, tmp_path, notes(10))
+    add_settings(study.root, "overlap = 1\nnr_of_samples = 40")
+    study("select", "--annotator", "one")
+    hand_in(
+        study, "one", lambda tokens: (careful if sum(map(len, tokens)) % 4 else muddled)(tokens)
+    )
+    assert "nothing to review" in study("check", "--batch", fails=True)
+    assert "Go on: 40 sentences await" in study("status")
+
+
+def test_a_batch_of_the_first_release_counts_as_preannotated_for_both(pal, tmp_path):
+    study = Study(pal, shutil.copytree(ROOT / "tests/stored/format-1/project", tmp_path / "old"))
+    batch = study.root / "tolabel/brat_tolabel_20261231_114218.ann"
+    study("import", "--annotated", batch, "--annotator", "two")
+    assert list(study.json("agreement")["preannotation"]) == ["both pre-annotated"]
 
 
 def test_undoing_an_import_takes_back_only_that_version(pair):

@@ -9,9 +9,20 @@ import pytest
 
 from pal.actions import select
 from pal.project.store import lock
-from tests.helpers import ROOT, add_settings, latest, pool_of, read_folder, snapshot, write_notes
+from tests.helpers import (
+    ROOT,
+    add_settings,
+    annotate_notes,
+    latest,
+    pool_of,
+    read,
+    read_folder,
+    snapshot,
+    write_notes,
+)
+from tests.page import trained_desk
 from tests.study import DATA, GOLD, Study, notes
-from tests.team import careful, forgetful, hand_in
+from tests.team import careful, forgetful, hand_in, linked, muddled
 from tests.tools import correct, latest_batch
 
 
@@ -82,6 +93,66 @@ def test_clones_that_label_a_sentence_differently_keep_both_versions_and_export_
     assert all("8 checked" in clones[0]("export", "--annotator", own) for own in ("one", "two"))
     merge(*clones[::-1])
     assert clones[1].json("agreement")["f1"] == facts["f1"]
+
+
+@pytest.fixture
+def disputing(pal, tmp_path):
+    """Two clones with the same disagreements."""
+    first = Study.of(pal, tmp_path, {"note": [own for own in DATA if len(own.spans) == 2][:1]})
+    first("select")
+    hand_in(first, "one", careful)
+    hand_in(first, "two", muddled)
+    git(first.root, "init")
+    commit(first)
+    git(tmp_path, "clone", first.root, tmp_path / "second")
+    return first, Study(pal, tmp_path / "second")
+
+
+@pytest.mark.parametrize("delay", [0, 1], ids=["the ruling is last", "the other is last"])
+@pytest.mark.parametrize("other", ["revises", "adjudicates"])
+def test_a_ruling_is_open_again_if_another_clone_changed_the_sentence(
+    disputing, worker, other, delay
+):
+    ruling, second = (trained_desk(study.root, worker) for study in disputing)
+    tabs = [
+        linked(ruling, "lead", False, "adjudicate"),
+        linked(second, "other", False, "adjudicate"),
+    ]
+    (tokens,) = {tab.tokens for tab in tabs}
+    if other == "revises":
+        (sentence,), tabs[1] = second.book.disputes, linked(second, "one")
+        tabs[1].send("open", sentence=sentence)
+    tabs[delay].send("flag", sentence=tabs[delay].task["sentence"])
+    tabs[0].send("answer", spans=careful(tokens).spans)
+    tabs[1].send("answer", spans=())
+    merge(*disputing)
+    study = disputing[0]
+    assert study.json("status")["disputed"] == 1
+    study("export", "--annotator", "one", "--output", output := study.root.parent / "one.conll")
+    assert [own.spans for own in read(output)] == [
+        () if other == "revises" else careful(tokens).spans
+    ]
+
+
+def test_clones_that_import_the_same_document_merge_and_keep_both_versions(clones, tmp_path):
+    for study, name, label in zip(clones, ("one", "two"), (careful, muddled), strict=True):
+        folder = annotate_notes(
+            tmp_path / name, {"new": [label(own.tokens) for own in DATA[300:304]]}
+        )
+        study("import", "--annotated", folder, "--annotator", name)
+    merge(*clones)
+    assert clones[0].json("agreement")["doubled"] == 4
+
+
+def test_a_type_that_one_clone_renames_can_be_renamed_in_the_others_versions(clones):
+    first, second = clones
+    hand_in(second, "two", careful)
+    first("types", "--rename", "drug", "medicine")
+    merge(first, second)
+    assert "pal types --merge drug medicine" in first("agreement")
+    first("types", "--merge", "drug", "medicine")
+    assert "old name" not in first("agreement")
+    assert first.json("agreement")["types"]["medicine"]["f1"] == 1
 
 
 @pytest.mark.parametrize("unit", ["sentence", "document"])

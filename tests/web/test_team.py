@@ -154,6 +154,25 @@ def test_adjudication_is_blind_and_keeps_each_version(study, disputed):
     assert versions(study) == before
 
 
+def test_a_disputed_neighbour_shows_only_what_its_versions_share(disputed):
+    judge, seen = linked(disputed, "judge", False, "adjudicate"), 0
+    while judge.task:
+        for line in judge.task["lines"]:
+            assert all(type_ == "drug" for *_, type_ in line["marks"])
+            seen += line["id"] in disputed.book.disputes and line is not judge.line
+        judge.send("skip")
+    assert seen
+
+
+def test_the_second_annotator_does_not_see_where_a_mark_across_sentences_cut(desk_with):
+    desk = desk_with("overlap = 1")
+    first = linked(desk, "one")
+    lines = first.send("document", key=first.task["document"]["key"])["lines"][:2]
+    width = len("".join(lines[0]["tokens"]))
+    first.send("save", passages=[passage(lines, [[width - 2, width + 1, "drug"]])])
+    assert list(linked(desk, "two").tokens) == lines[0]["tokens"] + lines[1]["tokens"]
+
+
 def test_the_versions_come_in_either_order(disputed):
     orders = set()
     for number in range(40):

@@ -153,7 +153,9 @@ class Lines:
         is_awaited = line.id in self.overlap and not own
         if not (is_awaited or is_confined):
             return line
-        ref = (not line.is_whole and self.as_first_cut(line.id)) or line.ref
+        ref = (
+            line.ref if line.is_whole else self.as_first_cut(line.id) or self.library.uncut(line.id)
+        )
         hidden = replace(line, ref=ref, marks=(), judgement=None)
         return (
             replace(hidden, state="pool", is_second=True)

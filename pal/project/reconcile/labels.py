@@ -20,11 +20,12 @@ from msgspec.structs import replace
 
 from pal.project import ids
 from pal.project.claims import Claims
-from pal.project.events import Edited, Judgement, Ref, Slot
+from pal.project.events import Edited, Judgement, Ref, Slot, Voice
 from pal.project.ledger import Ledger
 from pal.project.library import Library
 from pal.project.pool import Pool
 from pal.project.reconcile.realign import realign
+from pal.project.reconcile.versions import carried
 from pal.project.register import Register
 from pal.project.shelves import Shelf
 from pal.text.corpus import Corpus
@@ -69,12 +70,22 @@ def reconcile_labels(
     rest = _match(lines, list(_left_over([j for j in lost if j.id in recut], lines)))
     if new := [line for line in lines if not line.judgement]:
         _claim(new, Pool(pool, Register(library, ledger)), types)
-    judgements = _revise(lines, ledger, types)
+    judgements = {judgement.slot: judgement for judgement in _revise(lines, ledger, types)}
+    opinions, retracted = list[Judgement](), dict[Voice, None]()
+    for line in lines if ledger.opinions else ():
+        sources = [j for j in line.sources if ids.is_bare(j.id) and _is_made_from(line, j)]
+        if line.judgement and (old := [own for j in sources for own in ledger.opinions.on(j.id)]):
+            slot = line.judgement.slot
+            judgements[slot], versions = carried(judgements[slot], sources, ledger.opinions)
+            opinions += versions
+            retracted |= dict.fromkeys(own.voice for own in old)
     kept = {line.judgement.slot for line in lines if line.judgement}
     withdrawn = [judgement for judgement in lost if judgement.slot not in kept]
     present = {id_ for id_, _ in kept}
     return Edited(
-        judgements=tuple(judgements),
+        judgements=tuple(judgements.values()),
+        opinions=tuple(opinions),
+        retracted=tuple(retracted),
         withdrawn=tuple(judgement.slot for judgement in withdrawn),
         recut=tuple(sorted(recut - present)),
         pooled=tuple(judgement.ref for judgement in rest),
