@@ -15,6 +15,7 @@ from pal.text.corpus import Array, ranges, starts_of
 
 # A legal state is never less likely than exp(floor), so that no sum underflows to 0.
 _FLOORS = {np.dtype(np.float64): -300.0, np.dtype(np.float32): -20.0}
+_MANY_SOURCES = 24  # states that may come before one; from so many, it pays to rule some out first
 
 
 class Packing:
@@ -220,7 +221,15 @@ class _MaxPlus:
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)  # states with the same sources
         for state, into in enumerate(step.T):
             alike[tuple(np.flatnonzero(into > -np.inf).tolist())].append(state)
-        self.groups = [(list(i), j, self.step[np.ix_(i, j)]) for i, j in alike.items()]
+        self.wide = [_Wide(step, list(i), j) for i, j in alike.items() if len(i) >= _MANY_SOURCES]
+        by_shape = defaultdict(list)  # each type has the same groups, and they are done as one
+        for i, j in alike.items():
+            if len(i) < _MANY_SOURCES:
+                by_shape[len(i), len(j)].append((i, j))
+        self.groups = []
+        for pairs in by_shape.values():
+            sources, targets = (np.array(own, np.intp) for own in zip(*pairs, strict=True))
+            self.groups.append((sources.T, targets, self.step[sources.T[:, :, None], targets]))
 
     def __call__(self, values: Array) -> Array:
         best: Array = np.empty_like(values)
@@ -228,7 +237,30 @@ class _MaxPlus:
             np.maximum.reduce(self.step + values[:, None], out=best)
             return best
         for sources, targets, step in self.groups:
-            best[targets] = np.maximum.reduce(step + values[sources][:, None])
+            best[targets] = np.maximum.reduce(step + values[sources][:, :, None])
+        for wide in self.wide:
+            best[wide.targets] = wide(values[wide.sources])
+        return best
+
+
+class _Wide:
+    """As `_MaxPlus`, for many sources. Mostly one is too far ahead for any step to matter."""
+
+    def __init__(self, step: Array, sources: list[int], targets: list[int]) -> None:
+        self.sources, self.targets = sources, targets
+        self.step = step[np.ix_(sources, targets)]
+
+    @cached_property
+    def _gains(self) -> Array:
+        """[i, k]: the most that source i can gain on source k."""
+        return np.array([(row - self.step).max(axis=1) for row in self.step])
+
+    def __call__(self, values: Array) -> Array:
+        first, highest = values.argmax(axis=0), values.max(axis=0)
+        best: Array = self.step.T.take(first, axis=1) + highest
+        close = np.flatnonzero((values + self._gains.take(first, axis=1) > highest).any(axis=0))
+        rest = values.take(close, axis=1)
+        best[:, close] = np.maximum.reduce(self.step[:, :, None] + rest[:, None])
         return best
 
 

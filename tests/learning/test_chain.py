@@ -83,3 +83,22 @@ def test_a_very_long_and_very_sure_sentence_does_not_overflow():
     lattice = Lattice(scores, np.zeros((5, 5)), states.moves, Packing(np.array([3000])))
     assert np.isfinite(lattice.log_partition).all()
     assert lattice.marginals.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("roles", ["BI", "BIES"])
+@pytest.mark.parametrize("types", [2, 20])
+@pytest.mark.parametrize("lead", [0, 8, 30])
+def test_a_large_lattice_has_the_best_scores_of_the_plain_recurrence(roles, types, lead):
+    rng, states = np.random.default_rng(0), States(tuple(map(str, range(types))), roles)
+    scores = 2 * rng.normal(size=(500, 4, len(states)))
+    scores[:, :, 0] += lead * rng.random((500, 4))
+    transitions, moves = rng.normal(size=(len(states), len(states))), states.moves
+    best = scores[:, 0] + moves.first
+    for place in range(1, 4):
+        best = (best[:, :, None] + transitions + moves.step).max(axis=1) + scores[:, place]
+    lattice = Lattice(scores.reshape(2_000, -1), transitions, moves, Packing(np.full(500, 4)))
+    assert lattice.best_score == pytest.approx((best + moves.last).max(axis=1))
+    paths = lattice.second_path().reshape(500, 4)
+    totals = np.take_along_axis(scores, paths[:, :, None], 2).sum(axis=(1, 2))
+    totals += transitions[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+    assert lattice.second_score == pytest.approx(totals)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from pal.learning.features.design import EDGE, Matrix
-from pal.learning.features.vocabulary import Vocabulary, numbered
+from pal.learning.features.vocabulary import Sealed, Vocabulary, numbered
 from pal.text.corpus import Corpus, starts_of
 
 
@@ -92,7 +92,11 @@ class OneHot:
         forms = _Forms(words)
         columns = np.empty((len(words), len(self.values)), np.int32)
         for n, (key, known) in enumerate(self.values.items()):
-            found = map(known.get, KEYS[key](forms), repeat(-1))
+            own = KEYS[key](forms)
+            if isinstance(known, Sealed):  # many words share a value, and hashing it is slow
+                own = list(own)
+                known = {value: known.get(value, -1) for value in set(own)}
+            found = map(known.get, own, repeat(-1))
             columns[:, n] = np.fromiter(found, np.int32, len(words))
         hits = columns >= 0
         columns += starts_of([len(own) for own in self.values.values()])[:-1].astype(np.int32)

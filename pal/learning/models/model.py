@@ -110,7 +110,22 @@ class Model:
 
     def read_confidences(self, block: Corpus, lattice: Lattice) -> list[Tagged]:
         """Without a calibration, they are the model's own probabilities."""
-        path, states = lattice.best_path, self.states
+        tagged = self.read_path(block, lattice.best_path)
+        has_chunks = np.array([bool(sentence.spans) for sentence in tagged])
+        marked = [sentence for sentence in tagged if sentence.spans]
+        found = self._probabilities(marked, lattice, has_chunks) if marked else []
+        if calibration := (self.advice or self).calibration:
+            types = (span.type for sentence in marked for span in sentence.spans)
+            found = calibration(found, types).tolist()
+        rest = iter(found)
+        return [(sentence, list(islice(rest, len(sentence.spans)))) for sentence in tagged]
+
+    def _probabilities(self, marked: list[Sentence], whole: Lattice, chosen: Array) -> list[float]:
+        """Of each chunk. Only the `chosen` sentences have any, and need their sums."""
+        tokens = chosen.repeat(whole.packing.lengths)
+        packing = Packing(whole.packing.lengths[chosen])
+        lattice = Lattice(whole.scores[tokens], whole.transitions, whole.moves, packing)
+        path, states = whole.best_path[tokens], self.states
         chances = lattice.marginals[np.arange(len(path)), path]
         chances = np.where(states.continues[path], lattice.chances_after(path, path), chances)
         # Without end states, a chunk ends only if the next token does not go on with it.
@@ -120,14 +135,9 @@ class Model:
                 path, np.where(before, 2 * states.type_of[before] + 2, 0)
             )
             chances *= np.roll(np.where((before > 0) & ~states.continues[path], stops, 1), -1)
-        values, tagged = chances.tolist(), self.read_path(block, path)
-        found = [
+        values = chances.tolist()
+        return [
             min(prod(values[first + a : first + b]), 1.0)
-            for sentence, first in zip(tagged, block.starts.tolist(), strict=False)
+            for sentence, first in zip(marked, packing.starts.tolist(), strict=False)
             for a, b, _ in sentence.spans
         ]
-        if calibration := (self.advice or self).calibration:
-            types = (span.type for sentence in tagged for span in sentence.spans)
-            found = calibration(found, types).tolist()
-        rest = iter(found)
-        return [(sentence, list(islice(rest, len(sentence.spans)))) for sentence in tagged]
