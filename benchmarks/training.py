@@ -15,6 +15,16 @@ from speed import typical
 
 DOCUMENTS = 100
 SENTENCES = 5_000
+TRAIN = (
+    "import sys; from pal.project import access, folders, resources;"
+    "resources.train_model(access.snapshot(folders.locate(sys.argv[1])))"
+)
+COMMANDS = {
+    "Loading and training": ["-c", TRAIN],
+    "`tag --save-model`": ["-m", "pal", "tag", "--save-model", "--overwrite", "--project"],
+    "`check`": ["-m", "pal", "check", "--project"],
+    "`report`": ["-m", "pal", "report", "--project"],
+}
 
 
 def pal(*arguments: object) -> str:
@@ -50,8 +60,8 @@ def main() -> None:
     others = ["Seconds beside", "Times as fast", "MB beside", "F1 beside"] * bool(options.beside)
     print_heading("Command", "With", "Seconds", "MB", "F1", *others)
     for title, make, source, commands in [
-        (f"{DOCUMENTS} meddocan documents", many_types, options.documents, ["tag --save-model"]),
-        (f"{SENTENCES:,} ncbi-disease sentences", many_folds, options.corpora, ["check", "report"]),
+        (f"{DOCUMENTS} meddocan documents", many_types, options.documents, list(COMMANDS)[:2]),
+        (f"{SENTENCES:,} ncbi-disease sentences", many_folds, options.corpora, list(COMMANDS)[2:]),
     ]:
         with tempfile.TemporaryDirectory() as scratch:
             roots = {own: Path(scratch, f"project{n}") for n, own in enumerate(checkouts)}
@@ -60,19 +70,15 @@ def main() -> None:
                 with inside(checkout):
                     scores.append(make(root, path))
             for command in commands:
-                flags = ["--overwrite"] * command.startswith("tag")
                 runs: dict[Path, list[tuple[float, float]]] = {own: [] for own in checkouts}
                 for checkout in checkouts * options.runs:
                     with inside(checkout):
-                        project = f"--project={roots[checkout]}"
-                        runs[checkout].append(
-                            measure("-m", "pal", *command.split(), project, *flags)
-                        )
+                        runs[checkout].append(measure(*COMMANDS[command], roots[checkout]))
                 (seconds, memory), *beside = map(typical, runs.values())
                 cells = [seconds, round(memory), scores[0]]
                 for (their_seconds, their_memory), f1 in zip(beside, scores[1:], strict=True):
                     cells += [their_seconds, their_seconds / seconds, round(their_memory), f1]
-                print_row(f"`{command}`", title, *cells)
+                print_row(command, title, *cells)
 
 
 if __name__ == "__main__":
