@@ -32,7 +32,7 @@ class PoolSource:
         supply, refs = self.retrainer.supply, self.retrainer.supply.refs
         if mode == "choose":
             question = supply.questions.pick(level, lambda own: is_free(refs[own.best.tokens]))
-            return question and Task.asking(refs[question.best.tokens], question)
+            return Task.asking(refs[question.best.tokens], question) if question else None
         for sentence in supply.sentences:
             if is_free(ref := refs[sentence.tokens]):
                 return Task(mode, ref, ref.as_marks(sentence.spans) if mode == "correct" else None)

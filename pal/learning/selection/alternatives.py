@@ -6,7 +6,8 @@ asked. Among those that are sure enough, the most informative comes first.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -22,7 +23,8 @@ _QUESTIONS_IN_BAND = 40
 _GAIN = 0.15  # how far one answer moves the level
 
 
-class Question(NamedTuple):
+@dataclass(frozen=True)
+class Question:
     position: int  # in the pool
     best: Sentence
     second: Sentence
@@ -38,7 +40,7 @@ class Question(NamedTuple):
         spans = set(self.best.spans) ^ set(self.second.spans)
         return sorted({token for span in spans for token in range(span.start, span.end)})
 
-    @property
+    @cached_property
     def words(self) -> set[str]:
         return {self.best.tokens[token].lower() for token in self.disputed}
 
@@ -57,10 +59,10 @@ class Questions:
 
     def pick(self, level: float, is_free: Callable[[Question], bool]) -> Question | None:
         """A word is asked about once until the model has learnt from the answer."""
-        free = list(filter(is_free, self.ranked))
-        easy = [question for question in free if question.level >= level]
+        easy = [question for question in self.ranked if question.level >= level]
         fresh = (question for question in easy if self.asked_words.isdisjoint(question.words))
-        question = next(fresh, easy[0] if easy else max(free, key=lambda q: q.level, default=None))
+        easiest_first = sorted(self.ranked, key=lambda question: -question.level)
+        question = next(filter(is_free, chain(fresh, easy, easiest_first)), None)
         if question:
             self.asked_words |= question.words
         return question
