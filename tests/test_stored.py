@@ -6,10 +6,20 @@ import shutil
 import pytest
 
 import pal as library
-from tests.helpers import ROOT, everywhere, latest, page_log, pool_of, read_folder, snapshot
+from tests.helpers import (
+    ROOT,
+    everywhere,
+    json_lines,
+    latest,
+    page_log,
+    pool_of,
+    read_folder,
+    snapshot,
+)
 from tests.study import Study
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
+FORMAT_2 = ROOT / "tests/stored/format-2"
 
 
 def test_a_model_of_format_1_tags_as_it_did():
@@ -117,3 +127,50 @@ def test_two_clones_migrate_alike(study, tmp_path, pal):
     )
     assert len(ours.keys() - theirs.keys()) == 1  # each brought its own pool file up to date
     assert all(ours[name] == theirs[name] for name in ours.keys() & theirs.keys())
+
+
+def test_a_model_of_format_2_tags_as_it_did():
+    model = library.load(FORMAT_2 / "model.npz")
+    chunks = model.tag("She took amozole and zzcillin for ketoitis and back pain.")
+    assert [chunk.text for chunk in chunks] == ["amozole", "zzcillin", "ketoitis", "back pain"]
+    expected = [0.9255, 0.9028, 0.8684, 0.9840]
+    assert [chunk.confidence for chunk in chunks] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.fixture
+def team(tmp_path, pal):
+    """It has every kind of event, three annotators, suggestions, an audit and an open batch."""
+    return Study(pal, shutil.copytree(FORMAT_2 / "study", tmp_path / "study"))
+
+
+def test_a_project_of_format_2_has_the_figures_that_it_had(team):
+    assert team.sizes() == {"labelled": 28, "evaluation": 4, "pool": 25, "skipped": 1, "out": 6}
+    counts = {"flagged": 1, "marked_phrases": 1, "doubled": 12, "awaiting_second": 1}
+    counts |= {"disputed": 3, "settled": 6, "documents": 16}
+    facts = team.json("status")
+    assert {name: facts[name] for name in counts} == counts
+    assert facts["audit"]["recall"] == pytest.approx({"estimate": 0.9362, "low": 0.8207}, abs=1e-4)
+    assert team.json("agreement")["f1"] == pytest.approx(7 / 13)
+    assert list(team.json("evaluate")["sources"]) == ["rules"]
+
+
+@pytest.mark.parametrize("name", ["corpus", "model-1", "model-2", "model-3"])
+def test_it_exports_the_corpus_and_each_version_as_it_did(team, tmp_path, name):
+    flag = "--predictions" if name == "corpus" else f"--annotator={name}"
+    team("export", "--format", "documents", flag, "--output", output := tmp_path / "out.jsonl")
+    then = json_lines(FORMAT_2 / f"exports/{name}.jsonl")
+    assert [{key: row[key] for key in then[0]} for row in json_lines(output)] == [
+        {key: row[key] for key in then[0]} for row in then
+    ]
+
+
+def test_a_project_of_format_2_carries_on(team, open_tab):
+    team.take_back()
+    team("undo")
+    team("undo")
+    tab = open_tab(team.root, annotator="model-3", mode="adjudicate")
+    assert tab.send("undo")["disputes"] == 4
+    while tab.task:
+        tab.send("answer", pick=0)
+    assert team.json("status")["disputed"] == 0
+    assert team.sizes() == {"labelled": 28, "evaluation": 4, "pool": 31, "skipped": 1}
