@@ -1,6 +1,5 @@
 """The annotation page's method with a simulated annotator, and its delay with a real server."""
 
-import json
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from common import (
     arguments,
     in_parallel,
     load,
-    measure,
     print_heading,
     print_row,
     write_project,
@@ -26,7 +24,7 @@ from pal.evaluation.curves import Curve, simulate
 from pal.evaluation.simulation import Schedule
 from pal.formats.columns.pool import write_pool
 from pal.learning.options import TWO_ALTERNATIVES
-from speed import invented
+from speed import add_invented, invented
 
 STRATEGIES = (TWO_ALTERNATIVES, "cost_aware", "random")
 
@@ -87,10 +85,7 @@ def delay(corpora: Path) -> None:
     delays: dict[bool, list[float]] = {True: [], False: []}
     with tempfile.TemporaryDirectory() as folder:
         write_project(Path(folder), data, data.sample(500, seed=1))
-        texts = [" ".join(own.tokens) for own in invented(data, 100_000)]
-        rows = ({"id": n, "text": " ".join(texts[n : n + 25])} for n in range(0, len(texts), 25))
-        (source := Path(folder, "texts.jsonl")).write_text("\n".join(map(json.dumps, rows)))
-        measure("-m", "pal", "add", f"--project={folder}", source)
+        add_invented(Path(folder), data, 100_000)
         with page(folder) as tab:
             for number in range(400):
                 time.sleep(0.2 if number < 300 else 0.02)

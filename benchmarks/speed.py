@@ -1,5 +1,6 @@
 """Whole commands, timed beside python-crfsuite doing the same work in the same run."""
 
+import json
 import shutil
 import string
 import tempfile
@@ -41,6 +42,14 @@ def invented(data: Data, count: int) -> Iterator[Sentence]:
         if (key := hash(tuple(tokens))) not in seen:
             seen.add(key)
             yield Sentence(tuple(tokens), source.spans)
+
+
+def add_invented(root: Path, data: Data, count: int) -> None:
+    """Add that many sentences to a project, in documents of 25."""
+    texts = [" ".join(own.tokens) for own in invented(data, count)]
+    rows = ({"id": n, "text": " ".join(texts[n : n + 25])} for n in range(0, len(texts), 25))
+    (source := root / "texts.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    measure("-m", "pal", "add", f"--project={root}", source)
 
 
 def select(root: Path) -> tuple[float, float]:

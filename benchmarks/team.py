@@ -21,7 +21,6 @@ from common import (
     arguments,
     in_parallel,
     load,
-    measure,
     print_heading,
     print_row,
     write_project,
@@ -42,7 +41,7 @@ from pal.text.tags import TagStyle
 from pal.web.desk import Desk
 from pal.web.requests import read_request
 from pal.web.serving import open_desk
-from speed import invented
+from speed import add_invented
 
 PEOPLE, OVERLAP = 20, 0.2
 RUNS, RUN_SECONDS = 3, 40  # of the server, which is killed after each but the last
@@ -73,10 +72,7 @@ def load_test(corpora: Path) -> None:
     data, names, stop = load(corpora, "bc5cdr"), [f"annotator {n}" for n in range(PEOPLE)], Event()
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(PEOPLE) as threads:
         write_project(root := Path(folder), data, data.sample(500, seed=1), f"overlap = {OVERLAP}")
-        texts = [" ".join(own.tokens) for own in invented(data, 20_000)]
-        rows = ({"id": n, "text": " ".join(texts[n : n + 25])} for n in range(0, len(texts), 25))
-        (source := root / "texts.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        measure("-m", "pal", "add", f"--project={folder}", source)
+        add_invented(root, data, 20_000)
         running, models = [], set()
         for run in range(RUNS):
             with serving(folder, "--link", *names) as (server, (own, *links)):

@@ -124,7 +124,7 @@ def _by_prompt(compared: Sequence[_Compared]) -> dict[str, list[Item]]:
 
 def _compared(contents: Contents) -> Iterator[_Compared]:
     ledger, first = contents.ledger, dict[Voice | str, Event]()
-    for event in (own for own in ledger.events if own.key not in ledger.undone):
+    for event in ledger.in_force(Event):
         for own in (*event.judgements, *event.opinions):
             first.setdefault(own.voice, event)
             if own.key:
@@ -147,7 +147,7 @@ def _compared(contents: Contents) -> Iterator[_Compared]:
         keys: list[Voice | str] = [(case.judgement.id, version.annotator), *version.keys]
         return next(filter(None, map(first.get, keys)), ledger.events[-1])
 
-    for part in (contents.labelled, contents.held, contents.evaluation):
+    for part in contents.all_labelled:
         for sentence, label in zip(part.sentences, part.judgements, strict=True):
             if (case := contents.cases.get(label.id)) and len(case.versions) > 1:
                 readings = tuple(_reading(own, contents.listed.types) for own in case.versions)

@@ -69,10 +69,9 @@ class Predictor:
 
 def undisputed(contents: Contents) -> dict[str, Sentence]:
     """Each sentence in dispute, by id, with the chunks that all its versions have."""
-    parts = (contents.labelled, contents.held, contents.evaluation)
     return {
         label.id: sentence
-        for part in (parts if contents.disputes else ())
+        for part in (contents.all_labelled if contents.disputes else ())
         for label, sentence in zip(part.judgements, part.sentences, strict=True)
         if label.id in contents.disputes
     }

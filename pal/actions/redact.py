@@ -88,7 +88,7 @@ class Redactor:
             is_checked = all(entry.by_person for entry in text.entries)
             own = Masked(number, text.name, *self._masks(text), is_checked)
             groups[text.group or number].append(own)
-        parts = (contents.labelled, contents.held, contents.evaluation)
+        parts = contents.all_labelled
         ordinary = ordinary_words((j.sentence for part in parts for j in part.judgements), self)
         for group in groups.values():
             wanted = [own for own in group if own.is_checked or predictions]

@@ -18,10 +18,9 @@ class Repeats:
 
     def __init__(self, contents: Contents) -> None:
         self._listed = listed = contents.listed
-        parts = (contents.labelled, contents.held, contents.evaluation)
         labels = [
             label
-            for part in parts
+            for part in contents.all_labelled
             for label in part.judgements
             if label.id not in contents.disputes and not listed.unknown(label.types)
         ]

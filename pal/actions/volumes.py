@@ -49,7 +49,7 @@ def annotator_rows(contents: Contents) -> list[Row]:
     """Each one's own versions, also those that have been overruled. Only the page keeps time."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     types = contents.listed.types
-    for part in (contents.labelled, contents.held, contents.evaluation):
+    for part in contents.all_labelled:
         for label, sentence in zip(part.judgements, part.sentences, strict=True):
             if not (case := contents.cases.get(label.id)):
                 own = {label.annotator: len(sentence.spans)}

@@ -59,9 +59,8 @@ def _export(options: Namespace) -> None:
     output = options.output or project.root / "export" / f"corpus{whose}{form.suffix}"
     check_output(project, output, options.overwrite)
     contents = snapshot(project)
-    parts = (contents.labelled, contents.held, contents.evaluation)
     name = annotators.among(options.annotator, contents.ledger.annotators) if whose else None
-    labels = (label for part in parts for label in part.judgements)
+    labels = (label for part in contents.all_labelled for label in part.judgements)
     versions = (own for label in labels for own in export.versions_of(contents, label, name))
     checked = [contents.listed.respell(own.sentence) for own in versions]
     disputed = 0 if whose else len(contents.disputes)

@@ -75,6 +75,10 @@ class Contents:
         """Labelled for training, but in a document that has since been held out."""
         return self._parts.held
 
+    @property
+    def all_labelled(self) -> tuple[Labelled, Labelled, Labelled]:
+        return self.labelled, self.held, self.evaluation
+
     @cached_property
     def _parts(self) -> _Parts:
         project, standing, held = self.project, self.ledger.standing, self.register.held_ids

@@ -60,6 +60,12 @@ class Register:
         prints[doubtful] = Corpus.of(placed[named[n]].tokens for n in doubtful).fingerprints
         return prints
 
+    def overlapping(self, id_: str) -> range:
+        """The rows that share a character with a stretch of a document."""
+        (start,), (end,) = self.library.places([id_])
+        first = int(np.searchsorted(self.ends, start, "right"))
+        return range(first, int(np.searchsorted(self.starts, end)))
+
     def id_of(self, row: int) -> str:
         return self.library.id_at(int(self.starts[row]), int(self.ends[row]))
 

@@ -30,8 +30,8 @@ class Documents:
         wanted = request.name.strip().casefold()
         names = {h.key: h.name for _, h in reversed(library.heads) if wanted in h.name.casefold()}
         heads = [head for _, head in library.texts if head.key in names and not head.loose]
-        (sizes, done), tested = self._progress(), self._tested()
         awaited = self._awaited()
+        (sizes, done), tested = self._progress(awaited), self._tested()
         heads = [head for head in heads if wanted or self._is_own(head.key, awaited)]
         unfinished = [head for head in heads if done[head.key] < sizes[library.numbers[head.key]]]
         shown = unfinished if request.unfinished else heads
@@ -49,13 +49,13 @@ class Documents:
         counts = {"total": len(heads), "finished": len(heads) - len(unfinished)}
         return {"documents": rows, "more": len(shown) > len(rows), **counts}
 
-    def _progress(self) -> tuple[list[int], Counter[str]]:
+    def _progress(self, awaited: Counter[str]) -> tuple[list[int], Counter[str]]:
         """The sentences of each text, by its number, and how many are answered, by its key."""
         register = self.book.lines.register
         texts = text_numbers(register.starts[register.states != DROPPED])
         sizes = np.bincount(texts, minlength=len(register.library.texts)).tolist()
         done = Counter(map(ids.stem, {id_ for id_, _ in self.book.ledger.standing}))
-        return sizes, done - self._awaited()
+        return sizes, done - awaited
 
     def _awaited(self) -> Counter[str]:
         """By key, the sentences that await the viewer as their second."""
@@ -73,12 +73,11 @@ class Documents:
         return labelled | {register.library.texts[number][1].key for number in held}
 
     def _next_unfinished(self, key: str) -> str | None:
-        library = self.book.lines.library
-        sizes, done = self._progress()
+        library, awaited = self.book.lines.library, self._awaited()
+        sizes, done = self._progress(awaited)
         at, count = library.numbers[key], len(library.texts)
         heads = ((n, library.texts[n][1]) for n in (*range(at + 1, count), *range(at)))
         unfinished = (h.key for n, h in heads if not h.loose and done[h.key] < sizes[n])
-        awaited = self._awaited()
         return next((own for own in unfinished if self._is_own(own, awaited)), None)
 
     def view(self, request: requests.Document) -> View:

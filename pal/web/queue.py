@@ -203,7 +203,7 @@ class Queue:
         lines, (start, _) = self.book.lines, ids.stretch(line.id)
         first = start + min(0, *(mark.start for mark in picked))
         last = start + max(line.width, *(mark.end for mark in picked))
-        rows = lines.overlapping(ids.in_text(ids.stem(line.id), first, last))
+        rows = lines.register.overlapping(ids.in_text(ids.stem(line.id), first, last))
         run = [line if row == line.row else lines.at(row) for row in rows]
         shifts = [ids.stretch(own.id)[0] - ids.stretch(run[0].id)[0] for own in run]
         rest = [m for own, by in zip(run, shifts, strict=True) for m in shifted(own.marks, by)]

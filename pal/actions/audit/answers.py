@@ -5,8 +5,6 @@ from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
 from pal.actions.audit.state import Audit
 from pal.actions.sightings import Sightings
 from pal.learning.suspects import Prediction
@@ -57,11 +55,7 @@ class Answers:
             return self._reading([(labels[0], 0)], width)
         if not register.library.has(ref.id):
             return None
-        (start,), (end,) = register.library.places([ref.id])
-        rows = range(
-            np.searchsorted(register.ends, start, "right"), np.searchsorted(register.starts, end)
-        )
-        found = [ledger.labels(register.id_of(row)) for row in rows]
+        found = [ledger.labels(register.id_of(row)) for row in register.overlapping(ref.id)]
         if not found or not all(found):
             return None
         base = ids.stretch(ref.id)[0]

@@ -65,7 +65,7 @@ class Census:
     def marked(self) -> Counter[str]:
         """By type, the chunks that people have marked and agree on, with their repeats."""
         contents, counts = self.contents, Counter[str]()
-        for part in (contents.labelled, contents.held, contents.evaluation):
+        for part in contents.all_labelled:
             for label, sentence in zip(part.judgements, part.sentences, strict=True):
                 for span in sentence.spans:
                     counts[span.type] += self.times(label.id)

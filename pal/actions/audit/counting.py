@@ -101,8 +101,7 @@ class Findings:
 
     @cached_property
     def _densest(self) -> list[Counter[str]]:
-        contents = self.audit.contents
-        parts = (contents.labelled, contents.held, contents.evaluation)
+        parts = self.audit.contents.all_labelled
         kinds = {tuple(sorted(s.type for s in own.spans)) for p in parts for own in p.sentences}
         return list(map(Counter, kinds))
 

@@ -61,8 +61,9 @@ def _measure(
 ) -> None:
     contents, types, look = audit.contents, audit.contents.project.settings.types, facts["look"]
     findings, risk = Findings(audit), risk_of(look)
-    parts = (contents.labelled, contents.held, contents.evaluation)
-    unknown = frozenset().union(*{own.unknown for part in parts for own in part.sentences})
+    unknown = frozenset().union(
+        *{own.unknown for part in contents.all_labelled for own in part.sentences}
+    )
     facts["cautions"] += _cautions(audit, findings, unknown)
     facts["types"] = {t: _figures(findings.evidence([t]), risk) for t in types if t not in unknown}
     if unknown.isdisjoint(masked := [type_ for type_ in types if type_ in (masked or types)]):

@@ -140,9 +140,10 @@ class AnswerBook:
         """Bring the overlap and the disputes up to date."""
         named = {id_ for answer in answers for id_, _ in (*answer.withdrawn, *answer.retracted)}
         named.update(own.id for answer in answers for own in (*answer.judgements, *answer.opinions))
+        register = self.contents.register
         for id_ in [id_ for id_ in named if id_ not in self.ledger.labelled]:
             if self.contents.library.has(id_):  # an opinion may be of sentences joined
-                named.update(map(self.contents.register.id_of, self.lines.overlapping(id_)))
+                named.update(map(register.id_of, register.overlapping(id_)))
         self.overlap.follow(named)
         for id_ in named:
             cases = map(self.contents.case, self.ledger.labels(id_))

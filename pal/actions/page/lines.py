@@ -126,7 +126,7 @@ class Lines:
         """The sentence, or the one that it has become part of."""
         if (line := self.find(id_)) or not ids.is_valid(id_) or not self.library.has(id_):
             return line
-        rows = self.overlapping(id_)
+        rows = self.register.overlapping(id_)
         return self.at(rows[0]) if rows else None
 
     def at(self, row: int) -> Line:
@@ -222,14 +222,8 @@ class Lines:
     def document(self, key: str) -> Document:
         return self._text(key).document
 
-    def overlapping(self, id_: str) -> range:
-        """The rows that share a character with a stretch of a document."""
-        (start,), (end,) = self.library.places([id_])
-        first = int(np.searchsorted(self.register.ends, start, "right"))
-        return range(first, int(np.searchsorted(self.register.starts, end)))
-
     def rows(self, key: str) -> range:
-        return self.overlapping(ids.in_text(key, 0, (1 << 31) - 1))
+        return self.register.overlapping(ids.in_text(key, 0, (1 << 31) - 1))
 
     def around(self, line: Line, reach: int) -> list[Line]:
         """The line among its neighbours."""
@@ -240,7 +234,7 @@ class Lines:
         return [line if row == line.row else self.at(row) for row in near]
 
     def _row(self, id_: str) -> int | None:
-        rows = self.overlapping(id_) if self.library.has(id_) else ()
+        rows = self.register.overlapping(id_) if self.library.has(id_) else ()
         return next((row for row in rows if self.register.id_of(row) == id_), None)
 
     def as_first_cut(self, id_: str) -> Ref | None:

@@ -106,7 +106,8 @@ def _unread(lines: Lines, keys: set[str] | None, pattern: re.Pattern[str]) -> It
         for match in pattern.finditer(text):
             offset += _width(text[position : match.start()])
             position = match.start()
-            yield from map(lines.at, lines.overlapping(ids.in_text(head.key, offset, offset + 1)))
+            place = ids.in_text(head.key, offset, offset + 1)
+            yield from map(lines.at, lines.register.overlapping(place))
     if keys is None:
         yield from _bare(lines, pattern)
 
