@@ -144,8 +144,24 @@ def test_clones_that_import_the_same_document_merge_and_keep_both_versions(clone
     assert clones[0].json("agreement")["doubled"] == 4
 
 
-def test_a_type_that_one_clone_renames_can_be_renamed_in_the_others_versions(clones):
+def get_ahead(study, tmp_path):
+    """Put its next event after the other clone's. In a tie, their random keys would decide."""
+    study("add", write_notes(tmp_path / "more", {0: DATA[200::100]}))
+
+
+def test_a_type_that_one_clone_renames_is_renamed_in_the_others_earlier_versions(clones, tmp_path):
     first, second = clones
+    hand_in(second, "two", careful)
+    get_ahead(first, tmp_path)
+    first("types", "--rename", "drug", "medicine")
+    merge(first, second)
+    assert "old name" not in first("agreement")
+    assert first.json("agreement")["types"]["medicine"]["f1"] == 1
+
+
+def test_a_type_that_one_clone_renames_can_be_renamed_in_the_others_versions(clones, tmp_path):
+    first, second = clones
+    get_ahead(second, tmp_path)
     hand_in(second, "two", careful)
     first("types", "--rename", "drug", "medicine")
     merge(first, second)
