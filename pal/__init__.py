@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pal.tagger import Tagger
 
-__version__ = "1.0.0"
+__version__ = "3.0.0.dev0"  # the first number is that of the records' format
 
 
 def load(path: str | PathLike[str]) -> "Tagger":

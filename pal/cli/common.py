@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 
 def open_project(options: Namespace) -> "Project":
-    from pal.project.folders import locate
+    from pal.project.store import lock
 
-    return locate(options.project, options.data_directory)
+    return lock.open_project(options.project, options.data_directory)
 
 
 def optional_project(options: Namespace) -> "Project | None":

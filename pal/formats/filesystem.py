@@ -1,10 +1,25 @@
-"""Where Windows differs: it has drives, and a program that opens a file may keep others out."""
+"""Where systems differ: Windows has drives and locks open files, and network drives lack calls."""
 
+import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 WINDOWS = os.name == "nt"
+# How file systems say that they do not offer a call. A full disk or a failed write says otherwise.
+_UNSUPPORTED = {errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EBADF}
+_UNSUPPORTED |= {errno.EACCES, errno.EPERM, errno.EISDIR, errno.EROFS}
+
+
+@contextmanager
+def if_supported() -> Iterator[None]:
+    """For a call that PAL can do without, such as fsync, on a file system that refuses it."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
 
 
 def relative_path(path: Path, start: Path) -> str:

@@ -1,6 +1,5 @@
 """Opening a project: migrated, with hand edits and merges reconciled."""
 
-import errno
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,11 +23,9 @@ from pal.project.reconcile.batches import read_unrecorded
 from pal.project.reconcile.folders import Folders, reconcile
 from pal.project.shelves import read_shelves
 from pal.project.store import pool_cache
-from pal.project.store.lock import locked, read_shown
+from pal.project.store.lock import READ_ONLY, locked, read_shown
 from pal.project.store.transaction import Transaction, refuse_unfinished
 from pal.text.corpus import Corpus
-
-_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def read_contents(project: Project) -> Contents:
@@ -51,7 +48,7 @@ def snapshot(project: Project) -> Contents:
         with locked(project):
             return read_contents(project)
     except OSError as error:
-        if error.errno not in _READ_ONLY:
+        if error.errno not in READ_ONLY:
             raise
     return preview(project)
 
@@ -63,7 +60,7 @@ def preview(project: Project) -> Contents:
         try:
             stack.enter_context(locked(project))
         except OSError as error:
-            if error.errno not in _READ_ONLY:
+            if error.errno not in READ_ONLY:
                 raise
             refuse_unfinished(project.state_dir)
         if version != _version(project.pool_path):

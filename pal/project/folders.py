@@ -24,6 +24,8 @@ class Project:
     settings: Settings
     notes: list[str] = field(default_factory=list)  # what the user should hear about afterwards
     has_cache: bool = True
+    # settings.py as it was read, until the first lock has found it unchanged
+    unconfirmed_settings: list[bytes] = field(default_factory=list)
 
     @property
     def labelled_dir(self) -> Path:
@@ -154,13 +156,18 @@ class Project:
         raise PalError(f"{setting} in settings.py names {path}, but there is no such file.")
 
 
-def locate(name: str, data_directory: Path = Path()) -> Project:
-    """`name` is an ordinary path, or a dotted one such as data.example_project."""
+def possible_roots(name: str, data_directory: Path) -> list[Path]:
+    """The folders that `name` may mean, as an ordinary path or a dotted one such as data.study."""
     path = data_directory / Path(name).expanduser()
-    dotted = data_directory.joinpath(*name.split("."))
     if path.name == "settings.py" and path.is_file():
         path = path.parent
-    for root in (path, dotted) if all(name.split(".")) else (path,):
+    return [path, data_directory.joinpath(*name.split("."))] if all(name.split(".")) else [path]
+
+
+def locate(name: str, data_directory: Path = Path()) -> Project:
+    """The project with its settings as they stand. Commands use `store.lock.open_project`."""
+    roots = possible_roots(name, data_directory)
+    for root in roots:
         if (root / "settings.py").is_file():
             settings, unused = load_settings(root / "settings.py")
             notes = [
@@ -168,5 +175,5 @@ def locate(name: str, data_directory: Path = Path()) -> Project:
             ]
             return Project(root, settings, notes)
     raise PalError(
-        f"There is no settings.py in {path.absolute()}. Name a project's folder with --project."
+        f"There is no settings.py in {roots[0].absolute()}. Name a project's folder with --project."
     )

@@ -1,14 +1,18 @@
 """Crashes, full disks and commands that run at the same time."""
 
+import errno
+import os
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from itertools import count, groupby
+from pathlib import Path
 
 import pytest
 
 from pal.cli import main
+from pal.errors import PalError
 from pal.learning.models.training import Trainer
 from pal.project.folders import locate
 from pal.project.store import lock
@@ -200,3 +204,49 @@ def test_a_record_that_cannot_be_read_is_not_passed_over(project, pal, content, 
     pal("select", project)
     max(project.glob("ledger/*.json")).write_text(content)
     assert message in pal("select", project, fails=True).err
+
+
+def kill_after_commit(clone, *command):
+    for number in count():
+        with failing_at(number, kill=True), suppress(Killed):
+            clone.run(*command)
+        if (clone.root / ".pal/commit.json").exists():
+            return
+
+
+@pytest.mark.parametrize("steps", [[], ["undo"]])
+def test_the_command_after_a_killed_change_of_types_has_the_new_settings(tmp_path, steps):
+    scene, rename = Scene(tmp_path), ["types", "--rename", "drug", "medicine"]
+    if steps:
+        scene.pal(*rename)
+    kill_after_commit(scene, *(steps or rename))
+    status, said = scene.run("tag", "--format=conll", "--output", output := tmp_path / "out.conll")
+    assert (status, "Finished the work" in said, "ignored" in said) == (0, True, False)
+    tagged = {span.type for sentence in read(output) for span in sentence.spans}
+    assert tagged == {"drug" if steps else "medicine", "disorder"}
+
+
+def test_any_command_finishes_an_init_that_was_killed(tmp_path):
+    clone, texts = Clone(tmp_path / "new"), write_notes(tmp_path / "texts", notes(2))
+    kill_after_commit(clone, "init", "--types=drug", "--text", texts)
+    clone.pal("status")
+    assert len(clone.pool()) == 8
+
+
+def test_settings_that_change_before_a_command_gets_its_turn_are_not_used(project, pal):
+    waiting = lock.open_project(str(project), Path())
+    pal("types", project, "--rename", "drug", "medicine")
+    with pytest.raises(PalError, match="Run it again"), locked(waiting):
+        pass
+
+
+@pytest.mark.parametrize("code", [errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF])
+def test_a_drive_that_refuses_fsync_and_chmod_works(tmp_path, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    monkeypatch.setattr(shutil, "copymode", refuse)
+    scene = Scene(tmp_path)
+    scene.pal("add", tmp_path / "more")
+    assert len(scene.pool()) == 15

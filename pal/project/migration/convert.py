@@ -21,6 +21,8 @@ from pal.project.store.git import git_files
 from pal.text.corpus import Corpus
 from pal.text.sentences import Tokens
 
+_FORMAT = 2  # later ones only add to it, and a clone that 2.0.0 migrates must get the same files
+
 
 def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> records.Overlay:
     """The files to write and delete, which are none if the project is up to date."""
@@ -31,7 +33,7 @@ def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> record
     if (shown := project.state_dir / "page/shown.json").exists():
         overlay[shown] = None
     for check in old.checks:
-        kept = monitoring.Kept(records.FORMAT, Check(*list(asdict(check).values())[1:]))
+        kept = monitoring.Kept(_FORMAT, Check(*list(asdict(check).values())[1:]))
         content = records.encode(kept)
         overlay[monitoring.check_path(project, check.tokens, _key(content)[:8])] = content
     shelves = read_shelves(project, ())
@@ -41,11 +43,11 @@ def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> record
     for number, (log, event) in enumerate(converted, 1):
         if isinstance(event, events.Undone):  # it follows the round that it undoes
             event = replace(event, target=key)
-        event = replace(event, format=records.FORMAT, number=number, saw=number - 1)
+        event = replace(event, format=_FORMAT, number=number, saw=number - 1)
         event = replace(event, key=(key := _key(records.encode(event))))
         path = log or event_path(project, event)
         overlay[path] = (overlay.get(path) or b"") + records.encode(event)
-    project.notes.append("The project's records are brought up to format 2.")
+    project.notes.append("The project's records are brought up to date.")
     return overlay
 
 
@@ -71,6 +73,6 @@ def _documents(
             overlay[folder / path.name] = path.read_bytes()
     for path, documents in sources.values():
         new = list(convert_documents(documents, added.get(path.stem[:5], []), files, latest))
-        overlay[path] = b"".join(records.encode(document) for document, _ in new)
+        overlay[path] = b"".join(records.encode(replace(d, format=_FORMAT)) for d, _ in new)
         texts |= {file: document.key for document, file in new if file}
     return texts

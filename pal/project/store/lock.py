@@ -1,18 +1,44 @@
 """Taking turns in a project. The system releases a lock if its process dies, so none is stale."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from pal import progress
 from pal.errors import PalError
-from pal.project.folders import Project
-from pal.project.store.transaction import recover
+from pal.project.folders import Project, locate, possible_roots
+from pal.project.settings.values import Settings
+from pal.project.store.transaction import is_unfinished, recover
 from pal.text.sentences import Tokens
 
 WAIT_SECONDS = 120.0  # far longer than it takes to rewrite a pool of millions of sentences
+READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+def open_project(name: str, data_directory: Path) -> Project:
+    """The project, once any interrupted change is finished, since that may rewrite settings.py."""
+    notes: list[str] = []
+    settings_before = {}
+    for root in possible_roots(name, data_directory):
+        unread = Project(root, Settings(minority_classes=()), notes)
+        if is_unfinished(unread.state_dir):
+            try:
+                with locked(unread):
+                    pass
+            except OSError as error:
+                if error.errno not in READ_ONLY:  # which the first reading refuses
+                    raise
+        if unread.settings_path.is_file():
+            settings_before[root] = unread.settings_path.read_bytes()
+            break
+    project = locate(name, data_directory)
+    project.notes.extend(notes)
+    project.unconfirmed_settings.append(settings_before.get(project.root, b""))
+    return project
 
 
 def make_state_dir(project: Project) -> None:
@@ -51,6 +77,9 @@ def locked(project: Project) -> Iterator[None]:
     with _holding(_lock(project, "lock"), WAIT_SECONDS, busy):
         for folder in (project.state_dir, project.state_dir / "page"):  # format 1 had both
             project.notes.extend(recover(folder))
+        unconfirmed = project.unconfirmed_settings
+        if unconfirmed and unconfirmed.pop() != project.settings_path.read_bytes():
+            raise PalError("settings.py was changed as this command began. Run it again.")
         yield
 
 

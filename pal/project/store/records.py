@@ -12,7 +12,7 @@ import msgspec
 from pal.errors import PalError, error_at
 from pal.formats.files import refuse_conflict_marker
 
-FORMAT = 2
+FORMAT = 3
 
 # Files as a change that is not on disk yet will leave them. None stands for a deleted file.
 Overlay = dict[Path, bytes | None]

@@ -124,9 +124,13 @@ def _unfinished(change: str, error: OSError) -> PalError:
     )
 
 
+def is_unfinished(state: Path) -> bool:
+    return any((folder / "commit.json").exists() for folder in (state, state / "page"))
+
+
 def refuse_unfinished(state: Path) -> None:
     """For a reader that cannot finish a change, since it may not write."""
-    if any(state.glob("**/commit.json")):
+    if is_unfinished(state):
         raise PalError(
             f"A command in {state.parent} was interrupted, or is running. Run pal status there "
             "with leave to write, or on a copy."
@@ -171,11 +175,13 @@ def _write(path: Path, content: Content, like: Path | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         if like and like.exists():
-            shutil.copymode(like, path)
+            with filesystem.if_supported():
+                shutil.copymode(like, path)
         content = content.encode() if isinstance(content, str) else content
         file.writelines([content] if isinstance(content, bytes) else content)
         file.flush()
-        os.fsync(file.fileno())
+        with filesystem.if_supported():
+            os.fsync(file.fileno())
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
@@ -189,8 +195,9 @@ def _sync_folders(paths: Iterable[Path]) -> None:
     for folder in (
         {path.parent for path in paths if path.parent.exists()} if os.name == "posix" else ()
     ):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with filesystem.if_supported():
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
