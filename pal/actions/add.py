@@ -1,31 +1,30 @@
 """Bringing text into a project."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from msgspec import structs
 
-from pal.actions import layers
-from pal.actions.extras import describe
-from pal.actions.intake import Intake, read_intake
-from pal.errors import PalError, counted, listed
-from pal.formats import inputs
+from pal.actions.given_labels import GivenLabels
+from pal.actions.intake import Arrival, Intake, read_intake
+from pal.actions.recognition import Recogniser
+from pal.actions.revisions import Revisions
+from pal.actions.withdrawn import Withdrawn
+from pal.errors import PalError, counted, error_list, listed
 from pal.formats.readers.registry import Reader
-from pal.project import events, ids, index
-from pal.project.access import changing
+from pal.project import index
+from pal.project.access import Reading
 from pal.project.annotators import as_known
 from pal.project.change import Change
-from pal.project.contents import Contents
-from pal.project.documents import laid_end_to_end
-from pal.project.events import Hold, Judgement, Layer, Ref
+from pal.project.events import Hold
 from pal.project.folders import Project
-from pal.project.index import Head
-from pal.project.library import group_key
+from pal.project.index import Head, Index
+from pal.project.library import Identity, Library, group_key
 from pal.project.store import records
-from pal.text.placed import Extent
-from pal.text.sentences import Sentence, count_chunks, from_text
+from pal.text.sentences import Sentence, count_chunks
 
 
 @dataclass
@@ -35,6 +34,8 @@ class Addition:
     tested: list[Sentence] = field(default_factory=list)
     pool_sentences: int = 0
     pool_tokens: int = 0
+    revised: int = 0  # documents that the project had
+    revised_columns: Counter[str] = field(default_factory=Counter)  # and how many in each
 
 
 def add_text(
@@ -44,19 +45,29 @@ def add_text(
     language: str,
     test: bool,
     annotator: str | None = None,
+    again: Collection[str] = (),
 ) -> Addition:
-    """With `test`, the annotations become the test set, and their documents are held out."""
+    """With `test`, the annotations become the test set, and their documents are held out.
+
+    Removed documents stay out, unless `again` names them or theirs is the only file.
+    """
     refuse_own_data(project, paths)
     reader.empty_is_checked |= test  # leaving such documents out would flatter precision
-    intake = read_intake(reader, paths, language)
-    if test and not any(own.spans for own in intake.annotated):
-        raise PalError(
+    reader.each_annotator = not (annotator or reader.findings.resolve)
+    reader.field_rows = []
+    reading = Reading(project)
+    by_file = [path.stem for path in paths if len(paths) == 1 and path.is_file()]
+    withdrawn = Withdrawn(reading.contents, again, by_file)
+    intake = read_intake(reader, paths, language, reading.contents, withdrawn)
+    if test and not any(document.spans for document in intake.annotated):
+        raise error_list(
             "--test takes annotated text. To annotate a test set, add the text without it and "
-            "run: pal select --evaluation N"
+            "run: pal select --evaluation N",
+            reader.findings.notes,
         )
     project.notes.extend(reader.findings.notes)
-    with changing(project) as change:
-        return add_documents(change, intake, test, annotator)
+    with reading.changing() as change:
+        return add_documents(change, intake, test, annotator, withdrawn)
 
 
 def refuse_own_data(project: Project, paths: Sequence[Path]) -> None:
@@ -69,205 +80,135 @@ def refuse_own_data(project: Project, paths: Sequence[Path]) -> None:
 
 
 def add_documents(
-    change: Change, intake: Intake, test: bool, annotator: str | None = None
+    change: Change,
+    intake: Intake,
+    test: bool,
+    annotator: str | None = None,
+    withdrawn: Withdrawn | None = None,
 ) -> Addition:
-    """Record those that are new, and the labels that came with any. It uses `intake` up."""
-    project, stamp, added = change.project, change.project.new_stamp(), Addition()
-    whose = as_known(annotator, change.contents.ledger.annotators) if annotator else ""
-    names = _Names(change.contents)
-    labels = _Labels(change.contents, f"added_{stamp}", intake, whose)
-    heads, kept = index.joined(intake.indexes).heads, []
-    for head, (kind, _, given) in zip(heads, intake.arrivals, strict=True):
+    """Record those that are new, and the labels and fields that came. It uses `intake` up."""
+    project, contents, added = change.project, change.contents, Addition()
+    stamp, withdrawn = project.new_stamp(), withdrawn or Withdrawn(contents)
+    whose = as_known(annotator, contents.ledger.annotators) if annotator else ""
+    labels = GivenLabels(contents, f"added_{stamp}", intake, whose)
+    heads = index.joined(intake.indexes).heads
+    matches = Recogniser(contents.library, intake.arrivals, heads).matches()
+    sorter = _Sorter(contents.library, project.notes, heads)
+    for number, (head, arrival) in enumerate(zip(heads, intake.arrivals, strict=True)):
+        known, given = matches.get(number), arrival.annotated
+        is_doubtful = withdrawn.may_apply and not known
+        if is_doubtful and withdrawn.leaves_out(arrival.document, arrival.is_numbered):
+            continue
         if test and given:
             given = replace(given, test=given.checked - given.held_out)
         has_labels = bool(given and labels.take(given, head))
         if test or (given and len(given.test | given.held_out) == head.sentences):
             labels.holds[Hold(group_key(head.group) if head.group else head.key)] = None
-        kept.append(names.admit(head, has_labels))
-        if kept[-1] or has_labels:
-            added.kinds[kind] += 1
-    names.report()
-    labels.report()
-    if not added.kinds and project.settings_path.exists():
+        if sorter.take(number, arrival, head, known, has_labels):
+            added.kinds[arrival.kind] += 1
+    sorter.revisions.take_rows(intake.field_rows)
+    withdrawn.require_met()
+    for reporter in (sorter, labels, withdrawn):
+        reporter.report()
+    added.revised, added.revised_columns = len(sorter.revisions.documents), sorter.revisions.columns
+    ids, groups = contents.ledger.table_columns()
+    event = structs.replace(
+        labels.event(),
+        readmitted=tuple(withdrawn.readmitted),
+        id_columns=tuple(column for column in intake.id_columns if column not in ids[:1]),
+        group_columns=tuple(column for column in intake.group_columns if column not in groups[:1]),
+    )
+    is_news = added.kinds or added.revised or event.id_columns or event.group_columns
+    if not is_news and project.settings_path.exists():
         return added
-    path, new = project.documents_dir / f"{stamp}.jsonl", index.joined(intake.indexes, kept)
-    if new.heads:
-        change.write(
-            path, b"".join(a.record for a, own in zip(intake.arrivals, kept, strict=True) if own)
-        )
+    path = project.documents_dir / f"{stamp}.jsonl"
+    content, new = sorter.file(intake)
+    if content:
+        change.write(path, content)
         change.indexes[path] = new
     intake.arrivals.clear()
-    change.record(labels.event())
-    if new.heads:
+    change.record(event)
+    if content:
         index.keep_index(project, path, new)
-    for own in labels.judgements:
-        (added.tested if own.file == labels.test_file else added.labelled).append(own.sentence)
+    for judgement in labels.judgements:
+        part = added.tested if judgement.file == labels.test_file else added.labelled
+        part.append(judgement.sentence)
     added.pool_sentences, added.pool_tokens = change.inserted
-    if unlisted := [
-        t
-        for t in sorted(count_chunks(added.labelled + added.tested))
-        if not change.contents.listed.listed(t)
-    ]:
+    types = sorted(count_chunks(added.labelled + added.tested))
+    if unlisted := [type_ for type_ in types if not contents.listed.listed(type_)]:
         project.notes.append(
             f"Kept, but not learnt until minority_classes lists them: {listed(unlisted)}."
         )
     return added
 
 
-class _Names:
-    """Tells new documents from those that the project has, by name and text."""
+class _Sorter:
+    """Sorts arrivals into new documents, revisions of known ones, and mere repeats."""
 
-    def __init__(self, contents: Contents) -> None:
-        self.notes = contents.project.notes
-        heads = [head for _, head in contents.library.heads]
-        self.known = {(head.name, head.key): head.group for head in heads}
-        self.earlier_names = {head.name for head in heads}
-        self.keys = {head.key for head in heads}
-        self.repeats: list[str] = []
-        self.twins: list[str] = []
-        self.namesakes: list[str] = []
+    def __init__(self, library: Library, notes: list[str], arriving: Iterable[Head]) -> None:
+        self.revisions = Revisions(library, notes)
+        self._notes = notes
+        self._earlier_names = {head.name for _, head in library.heads}
+        self._keys = set(library.numbers)
+        self._arriving = arriving
+        self._met: set[Identity] = set()  # as they came
+        self._new: dict[int, str] = {}  # the name that each gets, by its number among the arrivals
+        self._free_names: dict[str, Iterator[str]] = {}  # by table
+        self._named: dict[str, list[str]] = defaultdict(list)  # by what is to be said of them
 
-    def admit(self, head: Head, has_labels: bool) -> bool:
-        if (group := self.known.get((head.name, head.key))) is not None:
-            if head.group and head.group != group:
-                return True  # it is the same one, now known to be in this group
-            self.repeats += [] if has_labels else [head.name]
-            return False
-        if head.key in self.keys:
-            self.twins.append(head.name)
-        if head.name in self.earlier_names:
-            self.namesakes.append(head.name)
-        self.known[head.name, head.key] = head.group
-        self.keys.add(head.key)
-        return True
-
-    def report(self) -> None:
-        for names, what in (
-            (self.repeats, "Left out as already added"),
-            (self.twins, "Kept with the same text as another, which is annotated once for both"),
-            (self.namesakes, "Kept with the name of an earlier one that has another text"),
-        ):
-            if names:
-                self.notes.append(f"{what}: {counted(len(names), 'document')} ({listed(names)}).")
-
-
-class _Labels:
-    """Turns the annotations that come with documents into an event."""
-
-    def __init__(self, contents: Contents, stem: str, intake: Intake, annotator: str) -> None:
-        self.annotator = annotator
-        self.project = project = contents.project
-        self.training_file = project.relative(project.column_file(project.labelled_dir, stem))
-        self.test_file = project.relative(project.column_file(project.evaluation_dir, stem))
-        self.judgements: list[Judgement] = []
-        self.layers: dict[str, Layer] = {}
-        self.holds: dict[Hold, None] = {}
-        self._sources: dict[Path, None] = {}
-        self._clashing: list[str] = []
-        self._layers: dict[str, dict[str, Layer]] = defaultdict(dict)  # by text, and by name
-        for layer in contents.ledger.layers.values() if intake.annotated else ():
-            for key, part in layers.by_text(layer).items():
-                self._layers[key][layer.name] = part
-        self._by_text: dict[str, list[Judgement]] = defaultdict(list)
-        for judgement in contents.ledger.standing.values():
-            if judgement.file and not ids.is_bare(judgement.id):
-                self._by_text[ids.stem(judgement.id)].append(judgement)
-        self._types: dict[Path, set[str]] = defaultdict(set)
-        for given in intake.annotated:  # a folder, like a file, was annotated for the types it has
-            self._types[given.source.path.parent].update(given.types)
-
-    def take(self, given: inputs.Document, head: Head) -> bool:
-        """Takes the checked sentences that overlap nothing labelled. Says if it took anything."""
-        refs, earlier = laid_end_to_end(head.key, from_text(given.tokens)), self._by_text[head.key]
-        labelled = _coverage(earlier, ids.stretch(refs[-1].id)[1])
-        types = tuple(
-            dict.fromkeys(
-                [*self.project.settings.types, *sorted(self._types[given.source.path.parent])]
-            )
-        )
-        new, again = list[Judgement](), dict[int, Judgement]()
-        for number in sorted(given.checked):
-            ref, file = refs[number], self.test_file if number in given.test else self.training_file
-            unknown = given.unknown.get(number)
-            own = tuple(type_ for type_ in types if type_ not in unknown) if unknown else types
-            spans = given.spans.get(number, ())
-            judgement = Judgement(ref.id, ref.tokens, (), file, spans, own, "file", self.annotator)
-            if labelled.find(1, *ids.stretch(ref.id)) < 0:
-                new.append(judgement)
-            else:
-                again[number] = judgement
-        covered = _coverage(list(again.values()), len(labelled))
-        if is_clash := set(_marks(list(again.values()))) != {
-            m for m in _marks(earlier) if covered[m[0][0]]
-        }:
-            self._clashing.append(head.name)
-        has_extras = self._take_extras(given, head, refs, again if is_clash else {}, new)
-        if len(apart := given.test | given.held_out) < len(refs):
-            self.holds |= {Hold(head.key, ids.stretch(refs[n].id)): None for n in sorted(apart)}
-        if new or has_extras:
-            self._sources[given.source.path] = None
-        earlier += new
-        self.judgements += new
-        return bool(new) or has_extras
-
-    def _take_extras(
-        self,
-        given: inputs.Document,
-        head: Head,
-        refs: list[Ref],
-        left_out: dict[int, Judgement],
-        labelled: list[Judgement],
+    def take(
+        self, number: int, arrival: Arrival, head: Head, known: Identity | None, has_labels: bool
     ) -> bool:
-        """They are added to those that the text has, and replace those in newly `labelled` text."""
-        extras = tuple(own for own in given.extras if own.pieces[0].sentence not in left_out)
-        parts = self._layers[head.key]
-        if not (extras or (head.key in parts and labelled)):
-            return False
-        new = Layer(head.key, tuple(ref.id for ref in refs), extras, tuple(given.source.relations))
-        result, before = new, list(parts.values())
-        if before:
-            old = parts.get(head.key, Layer(head.key, (), ()))
-            fresh = {offset for own in labelled for offset in range(*ids.stretch(own.id))}
-            others = [own for own in before if own is not old]
-            result = layers.merged(old, new, fresh, others)
-            if not left_out and layers.says_more(new, [result, *others]):
-                self._clashing.append(head.name)
-            if not (labelled or layers.says_more(result, before)):
-                return False
-        if not before:
-            result = structs.replace(result, annotator=self.annotator)
-        self.layers[head.key] = parts[head.key] = result
-        return True
+        """Says whether it has brought a document, or the first labels of one."""
+        is_first = (head.name, head.key) not in self._met
+        self._met.add((head.name, head.key))
+        if is_first and not known:
+            self._new[number] = self._admit(arrival, head)
+            return True
+        is_revised = False
+        if is_first and known:
+            name = "" if arrival.is_numbered else head.name
+            is_revised = self.revisions.revise(known, arrival.document.fields, head.group, name)
+        if not (has_labels or is_revised or (arrival.is_version and not is_first)):
+            self._named["Left out as already added"].append(known[0] if known else head.name)
+        return has_labels and is_first
 
-    def event(self) -> events.Added:
-        relative = self.project.relative
-        return events.Added(
-            judgements=tuple(self.judgements),
-            layers=tuple(self.layers.values()),
-            holds=tuple(self.holds),
-            sources={relative(path): records.digest_of(path) or "" for path in self._sources},
-        )
+    def _admit(self, arrival: Arrival, head: Head) -> str:
+        name = head.name
+        if name in self._earlier_names and arrival.is_numbered:
+            name = self._free_name(arrival.table)
+        elif name in self._earlier_names:
+            self._named["Kept with the name of an earlier one that has another text"].append(name)
+        if head.key in self._keys:
+            heading = "Kept with the same text as another, which is annotated once for both"
+            self._named[heading].append(name)
+        self._keys.add(head.key)
+        return name
+
+    def _free_name(self, table: str) -> str:
+        """For a new row on a line that an earlier version of its table had another row on."""
+        if table not in self._free_names:
+            taken = self._earlier_names.union(head.name for head in self._arriving)
+            numbers = (name.removeprefix(f"{table}_") for name in taken)
+            last = max((int(n) for n in numbers if n.isdecimal() and len(n) < 10), default=0)
+            self._free_names[table] = (f"{table}_{n}" for n in count(last + 1))
+        return next(self._free_names[table])
+
+    def file(self, intake: Intake) -> tuple[bytes, Index]:
+        """The records of the new documents and of the revisions, and their index."""
+        new = index.joined(intake.indexes, [n in self._new for n in range(len(intake.arrivals))])
+        lines = [intake.arrivals[number].record for number in self._new]
+        for place, (number, name) in enumerate(self._new.items()):
+            if name != new.heads[place].name:
+                lines[place] = records.encode(
+                    structs.replace(intake.arrivals[number].document, name=name)
+                )
+                new.heads[place] = new.heads[place]._replace(name=name, size=len(lines[place]))
+        if revised := list(self.revisions.documents.values()):
+            lines += (revisions := list(map(records.encode, revised)))
+            new = index.joined([new, index.index_of(revised, map(len, revisions))])
+        return b"".join(lines), new
 
     def report(self) -> None:
-        self.project.notes.extend(describe(self.layers.values()))
-        if self._clashing:
-            self.project.notes.append(
-                f"Some labels of {listed(self._clashing)} are left out: the project has that text "
-                "labelled differently, and keeps its own. For a second annotator's version, use: "
-                "pal import --annotator NAME"
-            )
-
-
-def _coverage(judgements: Sequence[Judgement], length: int) -> bytearray:
-    """For each character of a text, whether one of these sentences has it."""
-    covered = bytearray(length)
-    for start, end in (ids.stretch(judgement.id) for judgement in judgements):
-        covered[start:end] = b"\1" * (end - start)
-    return covered
-
-
-def _marks(judgements: Sequence[Judgement]) -> Iterator[tuple[Extent, str]]:
-    for judgement in judgements:
-        stretches = judgement.stretches() if judgement.spans else ()
-        for start, end, type_ in judgement.spans:
-            yield (stretches[start][0], stretches[end - 1][1]), type_
+        for what, names in self._named.items():
+            self._notes.append(f"{what}: {counted(len(names), 'document')} ({listed(names)}).")

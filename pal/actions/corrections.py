@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
@@ -12,9 +12,11 @@ from msgspec import structs
 
 from pal import limits
 from pal.actions.covers import without_versions
+from pal.actions.fitting import Fitter
+from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, counted
 from pal.formats.columns.labelled import DOCUMENT_MARK
-from pal.formats.inputs import grid_of_tokens
+from pal.formats.inputs import grid_of_tokens, prepare
 from pal.formats.sources import Source
 from pal.formats.standoff.alignment import Aligned, Grid, align
 from pal.formats.standoff.marks import Findings, Mark
@@ -24,6 +26,7 @@ from pal.project.contents import Contents
 from pal.project.events import Offer, Ref
 from pal.project.ledger import Batch
 from pal.text.details import Extra, Piece, Relation
+from pal.text.forms import composed
 from pal.text.placed import Placed, as_line, counted_positions
 from pal.text.segmentation import cut, positions
 from pal.text.sentences import Sentence, Span, Tokens, from_text
@@ -87,6 +90,24 @@ class Interpreter:
         self.contents = contents
         self.library = contents.library
         self.settings = contents.project.settings
+        self.withdrawn = Withdrawn(contents)
+        self._fitter = Fitter(contents, self.withdrawn)
+
+    def fitted(self, sources: Sequence[Source], batch: Batch | None) -> list[Source]:
+        """The sources as the project spells them, less the documents that have been removed."""
+        if batch:
+            lines = (as_line(offer.tokens).strip(" ") for offer in batch.offers)
+            spellings = {composed(line): line for line in lines if not line.isascii()}
+            return [_with_lines(source, spellings) if spellings else source for source in sources]
+        return [s for s in map(self._fitter.fit, sources) if not self._is_withdrawn(s)]
+
+    def _is_withdrawn(self, source: Source) -> bool:
+        if not self.withdrawn.may_apply:
+            return False
+        tokens = prepare(source.unannotated(), self.settings.language, ()).tokens
+        record = documents.document(source.name, source.text, tokens, group=source.group)
+        is_known = record.key in self.library.numbers
+        return not is_known and self.withdrawn.leaves_out(record, is_numbered=bool(source.table))
 
     def read(
         self,
@@ -117,6 +138,12 @@ class Interpreter:
                 marks = list(map(without_versions, marks))
             aligned = align(grid, marks, findings, self.settings.types, source.relations)
             self._add(result, source, grid, aligned, offers, f"{number}." * (len(sources) > 1))
+        # A copy of a batch that another tool has kept still has the lines of removed documents.
+        result.items[:] = [
+            item
+            for item in result.items
+            if item.ref or not batch or not self.withdrawn.leaves_out_sentence(item.sentence.tokens)
+        ]
         if batch and (new := sum(not item.offers for item in result.items)):
             if new == len(result.items):
                 raise PalError(f"{path} is named as {batch.name}, but has none of its text.")
@@ -131,7 +158,9 @@ class Interpreter:
                     replace(m, type=event.new or "") if m.type in event.old else m for m in marks
                 )
                 marks = [mark for mark in own if mark.type]
-        return marks
+        renamings, types = self.contents.ledger.renamings, self.settings.types
+        names = renamings.successors((mark.type for mark in marks), types)
+        return [replace(m, type=names[m.type]) if m.type in names else m for m in marks]
 
     def _grid(
         self, source: Source, offers: list[Offer | None], batch: Batch | None
@@ -211,6 +240,14 @@ class Interpreter:
             for own in aligned.extras
         )
         result.relations.extend(relation.with_prefix(prefix) for relation in source.relations)
+
+
+def _with_lines(source: Source, spellings: Mapping[str, str]) -> Source:
+    """With each line spelt as the batch has it, since a tool may change the Unicode form."""
+    if source.text is None:
+        return source
+    text = _LINE.sub(lambda line: spellings.get(composed(line[0]), line[0]), source.text)
+    return source if text == source.text else source.respelt(text)
 
 
 def _may_join(one: Offer, other: Offer, batch: Batch) -> bool:

@@ -60,12 +60,13 @@ def gather(
             refs = sorted([*refs, *own_cuts], key=lambda ref: ids.stretch(ref.id))
         entries = dict(_entries(document, refs, checked, strays))
         if document.loose:
-            yield from _made_up(document.name, entries.items(), extras)
+            parts = _made_up(document.name, entries.items(), extras)
+            yield from (replace(part, original=document.original) for part in parts)
         else:
             held = bool(register.held[rows.start : rows.stop].any())
             facts = document.fields, document.group, held
             text = Text(document.name, document.text, list(entries.values()), *facts)
-            yield extras.onto(text, list(entries))
+            yield extras.onto(replace(text, original=document.original), list(entries))
     files: dict[tuple[str, str], list[tuple[str, Entry]]] = defaultdict(list)
     for id_, (_, entry, file) in checked.items():
         if id_ in strays or not library.has(id_):

@@ -57,6 +57,7 @@ def create_project(
 ) -> tuple[Project, Addition]:
     """Without types, it takes those that the text's own annotations have."""
     _refuse_existing(root)
+    reader.each_annotator = not reader.findings.resolve
     intake = read_intake(reader, paths, language)
     types = reader.types or sorted({type_ for own in intake.annotated for type_ in own.types})
     if not types:

@@ -6,12 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from pal import progress
+from pal.actions.fitting import Fitter, without_preannotation
+from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, error_list
 from pal.formats import inputs
 from pal.formats.readers.registry import Reader
-from pal.formats.sources import Source
-from pal.project.documents import document
+from pal.formats.sources import FieldRow, Source
+from pal.project.contents import Contents
+from pal.project.documents import Document, document
 from pal.project.index import Index, index_of
 from pal.project.store import records
 from pal.text.segmentation import has_rules
@@ -21,12 +26,35 @@ class Arrival(NamedTuple):
     kind: str
     record: bytes
     annotated: inputs.Document | None  # if there is more to it than its record
+    table: str  # these two as its source has them
+    id_column: str
+
+    @property
+    def is_numbered(self) -> bool:
+        return bool(self.table) and not self.id_column
+
+    @property
+    def is_version(self) -> bool:
+        """Whether it is one annotator's, so that its file may have the document again."""
+        return bool(self.annotated and self.annotated.source.annotator)
+
+    @property
+    def document(self) -> Document:
+        return msgspec.json.decode(self.record, type=Document)
 
 
 @dataclass
 class Intake:
     arrivals: list[Arrival] = field(default_factory=list)
     indexes: list[Index] = field(default_factory=list)  # of the same documents, in runs
+    field_rows: list[FieldRow] = field(default_factory=list)
+    group_columns: list[str] = field(default_factory=list)
+
+    @property
+    def id_columns(self) -> list[str]:
+        """Those that have named its documents, less `id`, which needs no remembering."""
+        columns = dict.fromkeys(arrival.id_column for arrival in self.arrivals)
+        return [column for column in columns if column.casefold() not in ("", "id")]
 
     @property
     def annotated(self) -> list[inputs.Document]:
@@ -41,7 +69,7 @@ def read_sources(reader: Reader, paths: Sequence[Path], language: str) -> Iterat
         is_empty, has_raw_text = False, has_raw_text or source.text is not None
         yield source
     reader.findings.raise_problems("The text was not read")
-    if paths and is_empty:
+    if paths and is_empty and not reader.field_rows:
         names = ", ".join(map(str, paths))
         raise error_list(f"There is no text in {names}.", reader.findings.notes)
     if has_raw_text and not has_rules(language):
@@ -61,8 +89,20 @@ def read_documents(
             yield own
 
 
-def read_intake(reader: Reader, paths: Sequence[Path], language: str) -> Intake:
-    intake = intake_of(read_sources(reader, paths, language), language, reader.types)
+def read_intake(
+    reader: Reader,
+    paths: Sequence[Path],
+    language: str,
+    contents: Contents | None = None,
+    withdrawn: Withdrawn | None = None,
+) -> Intake:
+    """`contents` are those of the project that it is for, unless that is yet to be made."""
+    if contents:
+        reader.known_ids, reader.known_groups = contents.ledger.table_columns()
+    sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
+    intake = intake_of(map(Fitter(contents, withdrawn).fit, sources), language, reader.types)
+    intake.field_rows = reader.field_rows or []
+    intake.group_columns = [reader.group] if reader.group else []
     reader.findings.notes.extend(note for own in intake.annotated for note in own.notes)
     return intake
 
@@ -88,6 +128,7 @@ def _records(
     for own in _prepare_all(sources, language, types):
         source = own.source
         facts = {"group": source.group, "fields": source.fields, "loose": source.loose}
+        facts["original"] = source.original
         documents.append(document(source.name, source.text, own.tokens, **facts))
         try:
             record = records.encode(documents[-1])
@@ -95,6 +136,8 @@ def _records(
             raise PalError(f"{source.path}: {source.name} cannot be stored ({error}).") from None
         annotated = None
         if own.checked or own.held_out or own.extras:
-            annotated = replace(own, source=replace(source, text=None, sentences=[], marks=[]))
-        arrivals.append(Arrival(source.kind, record, annotated))
+            annotated = replace(
+                own, source=replace(source, text=None, sentences=[], marks=[], original="")
+            )
+        arrivals.append(Arrival(source.kind, record, annotated, source.table, source.id_column))
     return arrivals, index_of(documents, [len(arrival.record) for arrival in arrivals])

@@ -2,25 +2,19 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from pal.errors import PalError, quote
-from pal.project import events, ids, withdrawal
+from pal.project import ids
 from pal.project.access import changing
-from pal.project.change import Change
-from pal.project.documents import Document
 from pal.project.folders import Project
 from pal.project.index import Head
-from pal.project.library import Library, text_numbers
-from pal.project.pool import among
-from pal.project.store import records
+from pal.project.library import Library
 from pal.project.store.lock import serving
-from pal.text.corpus import Corpus
+from pal.project.withdrawal import Withdrawal
+from pal.text.forms import composed
 from pal.text.sentences import Tokens
 
 _SOUGHT = 100  # sentences, the longest, that other files are searched for
@@ -44,67 +38,34 @@ def remove(project: Project, names: Sequence[str], confirmed: bool) -> Removal:
     with serving(project, stop), changing(project) as change:
         contents = change.contents
         undone = sorted(project.undone_dir.glob(f"*/{project.documents_dir.name}/*.jsonl"))
-        library = Library(project, {}, undone)
-        going = _named(library, names)
-        staying = [head for path, head in contents.library.heads if (path, head) not in going]
-        texts = {head.key for _, head in going} - {head.key for head in staying}
-        keys = {head.key for _, head in going}
-        sentences = [tokens for key in sorted(texts) for tokens in library.text(key).sentences()]
+        library, wanted = Library(project, {}, undone), set(map(composed, names))
+        heads = _named(library, wanted)
+        withdrawal = Withdrawal(contents, library, heads)
+        going = {(head.name, head.key) for _, head in withdrawal.going}
         removal = Removal(
-            list(dict.fromkeys(head.name for path, head in library.heads if (path, head) in going)),
-            len(sentences),
-            sum(ids.stem(id_) in texts for id_ in contents.ledger.labelled),
-            [head.name for head in staying if head.key in keys],
+            list(dict.fromkeys(name for name, key in library.records if (name, key) in going)),
+            len(withdrawal.sentences),
+            sum(ids.stem(id_) in withdrawal.texts for id_ in contents.ledger.labelled),
+            [name for name, key in withdrawal.staying if key in withdrawal.keys],
             [],
         )
         if confirmed:
-            own = _erase(change, going, texts, sentences)
-            removal.traces.extend(_traces(project, own))
+            groups = wanted & {composed(head.group) for head in heads}
+            removal.traces.extend(_traces(project, withdrawal.carry_out(change, groups)))
     return removal
 
 
-def _named(library: Library, names: Sequence[str]) -> set[tuple[Path, Head]]:
-    known = {name for _, head in library.heads for name in (head.name, head.group) if name}
-    if unknown := [quote(name) for name in names if name not in known]:
+def _named(library: Library, names: set[str]) -> list[Head]:
+    named = [
+        (head, {composed(head.name), composed(head.group)} - {""}) for _, head in library.heads
+    ]
+    if unknown := sorted(names.difference(*(known for _, known in named))):
         raise PalError(
-            f"Nothing was removed: there is no document or group named {', '.join(unknown)}. "
-            "A document is named by its file, less the suffix, or by its row's id."
+            f"Nothing was removed: there is no document or group named "
+            f"{', '.join(map(quote, unknown))}. A document is named by its file, less the suffix, "
+            "or by its row's id."
         )
-    wanted = set(names)
-    found = {(h.name, h.key) for _, h in library.heads if h.name in wanted or h.group in wanted}
-    # A document that was given its group later has a record from each time.
-    return {(path, head) for path, head in library.heads if (head.name, head.key) in found}
-
-
-def _erase(
-    change: Change, going: set[tuple[Path, Head]], texts: set[str], sentences: list[Tokens]
-) -> list[Tokens]:
-    """Returns the sentences that no other document has."""
-    contents, register = change.contents, change.contents.register
-    names = defaultdict(set)
-    for path, head in going:
-        names[path].add((head.name, head.key))
-    for path, own in names.items():
-        kept = (d for d in records.read_lines(path, Document) if (d.name, d.key) not in own)
-        change.put(path, b"".join(map(records.encode, kept)) or None)
-    for earlier in contents.ledger.events:  # a hand may have cut or spelt them differently
-        refs = (
-            *earlier.judgements,
-            *(earlier.pooled if isinstance(earlier, events.Edited) else ()),
-        )
-        sentences += (ref.tokens for ref in refs if ids.stem(ref.id) in texts)
-    numbers = [contents.library.numbers[key] for key in texts if key in contents.library.numbers]
-    theirs = np.isin(text_numbers(register.starts), numbers)
-    shared = among(Corpus.of(sentences).fingerprints, register.fingerprints[~theirs])
-    only = [tokens for tokens, is_shared in zip(sentences, shared, strict=True) if not is_shared]
-    keys = tuple(sorted(set(map(withdrawal.sentence_key, only))))
-    positions = np.flatnonzero(np.append(theirs, False)[contents.pool.rows])
-    # Another clone's pool may hold any of them. This one's loses just those that it has.
-    gone = tuple(register.fingerprints[theirs].tolist())
-    event = events.Removed(texts=tuple(sorted(texts)), sentences=keys, gone=gone)
-    change.leaving = contents.pool.corpus.fingerprints[positions].tolist()
-    withdrawal.erase(change, event, texts, keys)
-    return only
+    return [head for head, known in named if not known.isdisjoint(names)]
 
 
 def _traces(project: Project, sentences: list[Tokens]) -> Iterator[Path]:

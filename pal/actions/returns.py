@@ -15,6 +15,7 @@ from pal.formats.standoff.marks import Findings
 from pal.project.contents import Contents
 from pal.project.folders import STAMP
 from pal.project.ledger import Batch
+from pal.text.forms import composed
 from pal.text.placed import as_line
 from pal.text.sentences import Sentence, count_chunks
 
@@ -84,10 +85,12 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
         try:
             for own in _returns(reader, file, overall, annotator):
                 batch = _batch_of(own, batches)
-                found.append(interpreter.read(own.path, own.name, own.sources, batch, own.findings))
+                if sources := interpreter.fitted(own.sources, batch):
+                    found.append(interpreter.read(own.path, own.name, sources, batch, own.findings))
         except PalError as error:
             overall.problems.append(str(error))
     reader.findings = overall
+    interpreter.withdrawn.report()
     return found
 
 
@@ -98,7 +101,7 @@ def _returns(reader: Reader, file: Path, overall: Findings, annotator: str) -> I
         if source.unchecked or source.unknown or source.test or source.held_out:
             raise PalError(
                 f"{source.path} has text that is marked Unchecked, or as not for training. Bring "
-                "it in with pal add."
+                "it in with pal add. If someone has corrected a model's tagging, add --checked."
             )
         new = _Return(source.path, source.batch or file.stem, [], Findings(overall.resolve))
         source = replace(source, annotator=annotator or source.annotator)
@@ -108,7 +111,7 @@ def _returns(reader: Reader, file: Path, overall: Findings, annotator: str) -> I
         own.sources.extend([source] if source.checked else [])
     overall.problems += findings.problems
     if not (begun := [own for own in groups.values() if own.sources]):
-        raise PalError(f"{file} has no submitted task, or other annotated text.")
+        raise error_list(f"{file} has no submitted task, or other annotated text.", findings.notes)
     yield from begun
 
 
@@ -125,9 +128,9 @@ def _batch_of(returned: _Return, batches: Sequence[Batch]) -> Batch | None:
     for batch in batches:
         if batch.stamp in stamps:
             return batch
-    lines = Counter(line for source in returned.sources for line in lines_of(source))
+    lines = Counter(composed(line) for source in returned.sources for line in lines_of(source))
     for batch in sorted(batches, key=lambda own: (not own.is_closed, own.stamp), reverse=True):
-        own = Counter(as_line(offer.tokens).strip(" ") for offer in batch.offers)
+        own = Counter(composed(as_line(offer.tokens).strip(" ")) for offer in batch.offers)
         if lines == own or (not batch.is_closed and lines and lines <= own):
             return batch
     return None

@@ -35,6 +35,9 @@ def retype(project: Project, old: str, new: str | None, merging: bool) -> Retypi
         spans = [span for own in contents.ledger.standing.values() for span in own.spans]
         found = {span.type for span in spans}
         found.update(span.type for own in contents.ledger.opinions for span in own.spans)
+        if old != new == contents.ledger.renamings.successor(old, listed):
+            project.notes.append(f"{old} has become {new} everywhere already.")
+            return Retyping(0, [])
         if old not in {*listed, *found}:
             names = ", ".join(dict.fromkeys([*listed, *sorted(found)]))
             raise PalError(f"There is no type {quote(old)}. The types are: {names}.")
@@ -48,9 +51,6 @@ def retype(project: Project, old: str, new: str | None, merging: bool) -> Retypi
         # Nobody was asked to look for a type that the settings lack, so it has no say in coverage.
         needs = [type_ for type_ in (old, new) if type_ in listed] or [old]
         event = Retyped(old=tuple(sorted(spellings - {new})), new=new, needs=tuple(needs))
-        earlier = (e for e in contents.ledger.in_force(Retyped) if old in e.old and e.new == new)
-        if old not in listed and (same := next(earlier, None)):
-            event = replace(event, needs=same.needs, repeats=True)
         types = list(listed)
         if old in listed:
             text = with_type_changed(project.settings_path, project.settings, old, new)

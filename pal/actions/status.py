@@ -132,7 +132,7 @@ def status(contents: Contents) -> dict[str, Any]:
         "marked_phrases": sum(len(own.marks) for own in ledger.unread_phrases),
         **team_counts(contents),
         "deleted": register.count(DROPPED),
-        "documents": len({(head.name, head.key) for _, head in contents.library.heads}),
+        "documents": len(contents.library.records),
         "pool_copies": {"files": len(copies), "bytes": sum(path.stat().st_size for path in copies)},
         "open_batches": [
             {

@@ -1,16 +1,18 @@
 """Bringing in another tagger's output. None of it becomes a label."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from pal.actions.add import Addition, add_documents, refuse_own_data
 from pal.actions.intake import intake_of, read_sources
+from pal.actions.spellings import Spellings
+from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, listed, quote
 from pal.formats import inputs
 from pal.formats.readers.registry import Reader
@@ -18,15 +20,18 @@ from pal.formats.sources import Source
 from pal.formats.standoff.tiling import Tagging, tile
 from pal.learning.features.suggestions import namesake
 from pal.project import events, suggestions
-from pal.project.access import changing
+from pal.project.access import Reading
 from pal.project.contents import Contents
+from pal.project.documents import Document, document
 from pal.project.folders import Project
 from pal.project.register import HELD
+from pal.project.removals import sentence_key
 from pal.project.store import records
 from pal.project.suggestions import Seen, Suggested
-from pal.project.withdrawal import sentence_key
 from pal.text import characters
 from pal.text.corpus import Array, Corpus
+from pal.text.forms import Respelling
+from pal.text.sentences import as_text
 
 _SHARE_OF_KNOWN_TEXT = 0.5  # of a document's characters, from which it counts as the project's
 
@@ -57,13 +62,27 @@ def add_suggestions(
     """Each path is a source, unless `name` makes them one. New text goes to the pool."""
     refuse_own_data(project, paths)
     reader.suggestions = reader.empty_is_checked = True
-    read = {own: _read(reader, some, language) for own, some in _by_name(paths, name).items()}
+    reading = Reading(project)
+    reader.known_ids, reader.known_groups = reading.contents.ledger.table_columns()
+    spellings, withdrawn = Spellings(reading.contents.library), Withdrawn(reading.contents)
+
+    def fitted(files: list[Path]) -> Iterator[Source]:
+        sources = map(withdrawn.without_sentences, read_sources(reader, files, language))
+        return map(spellings.as_stored, sources)
+
+    read = {
+        source: _read(fitted(files), files, language)
+        for source, files in _by_name(paths, name).items()
+    }
     project.notes.extend(reader.findings.notes)
-    with changing(project) as change:
+    with reading.changing() as change:
         known, new, taken = _known_hashes(change.contents), list[Source](), []
-        for own_name, documents in read.items():
-            taken.append(_take(own_name, documents, known, new))
+        for source, documents in read.items():
+            taken.append(_take(source, documents, known, new, withdrawn))
             known = np.union1d(known, np.array(list(taken[-1].sentences), np.uint64))
+        withdrawn.report()
+        if not (taken := [source for source in taken if source.sentences or source.strays]):
+            return [], Addition()
         mapped = _checked(mapped, taken, project)
         earlier = suggestions.read_sources(project)
         stamp = project.new_stamp(path.name for path in suggestions.paths(project))
@@ -77,8 +96,7 @@ def add_suggestions(
                 for type_ in sorted(own.chunks)
             }
             record = Suggested(records.FORMAT, own.name, tuple(own.sentences.values()), given)
-            safe = re.sub(r"[^A-Za-z0-9_-]+", "_", own.name)[:40]
-            path = project.suggestions_dir / f"{stamp}_{number}_{safe}.json"
+            path = project.suggestions_dir / suggestions.file_name(stamp, number, own.name)
             change.write(path, records.encode(record))
         added = add_documents(change, intake_of(new, language, ()), test=False) if new else None
         if not added or not added.kinds:
@@ -98,10 +116,12 @@ def _by_name(paths: Sequence[Path], name: str | None) -> dict[str, list[Path]]:
     return named
 
 
-def _read(reader: Reader, paths: list[Path], language: str) -> list[tuple[Source, Tagging]]:
+def _read(
+    sources: Iterator[Source], paths: list[Path], language: str
+) -> list[tuple[Source, Tagging]]:
     """Each document without its annotations, and those as a tagging."""
     work = partial(_cut, language=language)
-    runs = inputs.on_all_cores(work, read_sources(reader, paths, language))
+    runs = inputs.on_all_cores(work, sources)
     documents = [pair for run in runs for pair in run]
     if not any(tagging.chunks for _, tagging in documents):
         raise PalError(
@@ -124,6 +144,9 @@ def _cut(sources: list[Source], language: str) -> list[tuple[Source, Tagging]]:
             group=source.group,
             fields=source.fields,
             loose=source.loose,
+            table=source.table,
+            id_column=source.id_column,
+            original=source.original,
         )
         found.append((bare, inputs.tagging_of(source, inputs.prepare(bare, language, ()).tokens)))
     return found
@@ -141,23 +164,49 @@ def _known_hashes(contents: Contents) -> Array:
 
 
 def _take(
-    name: str, documents: list[tuple[Source, Tagging]], known: Array, new: list[Source]
+    name: str,
+    documents: list[tuple[Source, Tagging]],
+    known: Array,
+    new: list[Source],
+    withdrawn: Withdrawn,
 ) -> Taken:
     """The first copy of a sentence counts. Documents that the project lacks are put in `new`."""
     taken = Taken(name)
     for source, tagging in documents:
-        pieces = tile(tagging, known) if len(known) else []
-        size = sum(end - start for start, end, _ in pieces)
+        tilings = [(form, tile(form, known)) for form in tagging.forms() if len(known)]
+        size = _covered(tagging, tilings)
         if size < _SHARE_OF_KNOWN_TEXT * len(tagging.text):
+            if withdrawn.may_apply and withdrawn.leaves_out(
+                _record(source, tagging), source.is_numbered
+            ):
+                continue
             new.append(source)
-            pieces = tile(tagging, None)
+            tilings = [(tagging, tile(tagging, None))]
         elif size < len(tagging.text):
             taken.strays.append(source.name)
-        for start, end, hash_ in pieces:
-            if (chunks := tagging.within(start, end)) is not None:
-                seen = Seen(hash_, sentence_key((tagging.text[start:end],)), chunks)
-                taken.sentences.setdefault(hash_, seen)
+        for form, pieces in tilings:
+            for start, end, hash_ in pieces:
+                if (chunks := form.within(start, end)) is not None:
+                    seen = Seen(hash_, sentence_key((form.text[start:end],)), chunks)
+                    taken.sentences.setdefault(hash_, seen)
     return taken
+
+
+def _covered(tagging: Tagging, tilings: list[tuple[Tagging, list[tuple[int, int, int]]]]) -> int:
+    """How many of a text's characters lie in a piece, in any of its forms."""
+    covered = np.zeros(len(tagging.text), bool)
+    for form, pieces in tilings:
+        back = Respelling(form.text, tagging.text) if pieces and form is not tagging else None
+        for start, end, _ in pieces:
+            covered[slice(*(back.extent((start, end)) if back else (start, end)))] = True
+    return int(covered.sum())
+
+
+def _record(source: Source, tagging: Tagging) -> Document:
+    """The source as `Withdrawn` is asked about it. A sentence of a raw text is one token here."""
+    sentences = [sentence.tokens for sentence in source.sentences]
+    sentences = sentences or [(tagging.text[a:b],) for a, b in pairwise(tagging.edges)]
+    return document(source.name, source.text, as_text(sentences), group=source.group)
 
 
 def _checked(mapped: Mapping[str, str], taken: list[Taken], project: Project) -> dict[str, str]:

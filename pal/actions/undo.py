@@ -120,7 +120,7 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
         if count := sum(ids.stem(ref.id) in texts for ref in (*others, *ledger.unread_phrases)):
             yield f"Of the sentences of its documents, {count:,} have been answered since."
     elif isinstance(event, events.Retyped) and any(
-        own.judgements or own.opinions or isinstance(own, events.Marked) for own in later
+        e.judgements or e.opinions or e.files or isinstance(e, events.Marked) for e in later
     ):
         yield "Sentences have been labelled since, with the types as they are now."
 

@@ -1,6 +1,7 @@
 """Bring more text into a project.
 
-Annotated text becomes labelled data, and the rest goes to the pool. No document is added twice.
+Annotated text becomes labelled data, and the rest goes to the pool. No document is added twice,
+but a table that comes again, or one with ids and no text, updates its documents' fields.
 With --suggestions it takes another tagger's output, which pre-annotates but is never a label.
 """
 
@@ -37,6 +38,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--test", action="store_true", help="take it as a ready test set")
     add = parser.add_argument
     add("--annotator", metavar="NAME", help="whose work its labels are")
+    add(
+        "--again",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="take in this document or group, although it has been removed",
+    )
     add(
         "--suggestions",
         nargs="+",
@@ -75,9 +83,10 @@ def run(options: Namespace) -> None:
     from pal.actions.suggest import add_suggestions
 
     paths = options.paths + options.text
-    if options.suggestions and (paths or options.test or options.ignore_labels):
+    if options.suggestions and (paths or options.test or options.ignore_labels or options.again):
         raise PalError(
-            "--suggestions goes with no other text, --test or --ignore-labels. Add the text first."
+            "--suggestions goes with no other text, --test, --again or --ignore-labels. Add the "
+            "text first."
         )
     if not options.suggestions and (options.source or options.map):
         raise PalError(
@@ -92,9 +101,8 @@ def run(options: Namespace) -> None:
     reader = reader_for(options, settings.style, settings.types)
     language = language_for(options, settings.language)
     if paths:
-        say_added(
-            project, add_text(project, reader, paths, language, options.test, options.annotator)
-        )
+        how = options.test, options.annotator, options.again
+        say_added(project, add_text(project, reader, paths, language, *how))
         return
     taken, added = add_suggestions(
         project, reader, options.suggestions, language, options.source, options.map
@@ -137,6 +145,9 @@ def _plural(kind: str) -> str:
 def say_added(project: "Project", added: "Addition") -> None:
     kinds = ", ".join(counted(count, kind, _plural(kind)) for kind, count in added.kinds.items())
     say(f"Added {kinds or 'no text'}.")
+    if added.revised:
+        columns = [f"{column} ({count:,})" for column, count in added.revised_columns.items()]
+        say(f"  Updated in {counted(added.revised, 'document')}: {listed(columns)}")
     if added.pool_sentences:
         tokens = counted(added.pool_tokens, "token")
         say(f"  To the pool: {counted(added.pool_sentences, 'sentence')} ({tokens})")

@@ -124,18 +124,21 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
         help="what numbers stand for as labels, from 0, or as in 7=PER",
     )
     add("--resolve", action="store_true", help="settle what is in conflict, and say how")
-    parser.set_defaults(ignore_labels=False, group=None, checked=False, language=None)
+    parser.set_defaults(ignore_labels=False, group=None, id=None, checked=False, language=None)
 
 
 def add_input_arguments(parser: ArgumentParser, labels: bool) -> None:
     add_reading_arguments(parser)
     add = parser.add_argument
     add("--language", metavar="CODE", help="to split sentences by, such as en or sv")
+    add("--id", metavar="COLUMN", help="names the documents of a table (default: an obvious one)")
     if labels:
         add("--group", metavar="COLUMN", help="keeps rows together in a split, as by patient")
         add("--ignore-labels", action="store_true", help="put annotated text in the pool too")
         add(
-            "--checked", action="store_true", help="a text with no spans has been read: it has none"
+            "--checked",
+            action="store_true",
+            help="someone has read it all: a text with no spans has none, and a model's are right",
         )
     else:
         parser.set_defaults(ignore_labels=True)
@@ -161,6 +164,8 @@ def reader_for(options: Namespace, style: "TagStyle", types: Sequence[str]) -> "
         form=options.read_as,
         ignore_labels=options.ignore_labels,
         group=options.group,
+        id_column=options.id,
+        guesses_are_checked=options.checked,
         empty_is_checked=options.checked,
         tag_names=options.tag_names,
         offsets=options.offsets,

@@ -24,6 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_reading_arguments(parser)
     parser.add_argument(
+        "--checked", action="store_true", help="someone has corrected all that pal tag predicted"
+    )
+    parser.add_argument(
         "--annotator",
         metavar="NAME",
         help="whose work it is, to be kept beside others' (default: as the file or batch says)",

@@ -29,4 +29,5 @@ def run(options: Namespace) -> None:
     say(f"{done if new else f'Dropped {old}'}: {counted(result.chunks, 'chunk')}.")
     say_files(result.files)
     say_notes(project.notes)
-    say(f"To take it back, run:\n  {command_line(project, 'undo')}")
+    if result.files:
+        say(f"To take it back, run:\n  {command_line(project, 'undo')}")

@@ -14,8 +14,11 @@ __all__ = ["FORMATS", "Entry", "Files", "Format", "Standing", "Target", "Text"]
 
 class Format(NamedTuple):
     suffix: str  # none for a folder
-    write: Callable[[Iterable[Text], Target], Files]
+    writer: Callable[[Iterable[Text], Target], Files]
     keeps_extras: bool = False  # whether it writes a Text's extras and relations
+
+    def write(self, texts: Iterable[Text], target: Target) -> Files:
+        return self.writer(map(Text.as_it_came, texts), target)
 
 
 FORMATS = {

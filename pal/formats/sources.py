@@ -1,13 +1,17 @@
 """A document as a file has it, before PAL has cut it into sentences."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from pal.formats.standoff.brat import lay_out
 from pal.formats.standoff.marks import Mark
 from pal.text.details import Relation
+from pal.text.forms import Respelling
 from pal.text.placed import Extent
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, from_text
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,76 @@ class Source:
     loose: bool = False  # tokens with no document marks, so perhaps no one document
     batch: str = ""  # the stamp that PAL gave a task, if it is a sentence of a batch
     annotator: str = ""  # whose version it is, if the file says
+    table: str = ""  # the name of its file, if it is a row or a numbered part of that
+    id_column: str = ""  # that gave it its name
+    original: str = ""  # its text or tokens as they came, if it has been respelt
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its name says only where it stands in its file."""
+        return bool(self.table) and not self.id_column
+
+    @property
+    def types(self) -> set[str]:
+        """All that it names."""
+        chunks = {span.type for sentence in self.sentences for span in sentence.spans}
+        return chunks.union((mark.type for mark in self.marks), *(t for _, t in self.unknown))
+
+    def unannotated(self) -> "Source":
+        sentences = [sentence.with_spans(()) for sentence in self.sentences]
+        return replace(self, sentences=sentences, marks=[], relations=[], checked=False)
+
+    def retyped(self, names: Mapping[str, str]) -> "Source":
+        """With new names for some types."""
+        sentences = [
+            sentence.with_spans(s._replace(type=names.get(s.type, s.type)) for s in sentence.spans)
+            for sentence in self.sentences
+        ]
+        return replace(
+            self,
+            sentences=sentences,
+            marks=[replace(mark, type=names.get(mark.type, mark.type)) for mark in self.marks],
+            unknown=[(at, tuple(names.get(t, t) for t in types)) for at, types in self.unknown],
+        )
+
+    def respelt(self, content: str) -> "Source":
+        """In another Unicode form, given as a text or with a line of tokens for each sentence."""
+        if self.text is not None:
+            return replace(self._moved(Respelling(self.text, content).extent), text=content)
+        pairs = zip(self.sentences, from_text(content), strict=True)
+        sentences = [replace(sentence, tokens=tokens) for sentence, tokens in pairs]
+        respelling = Respelling(lay_out(self.sentences)[0], lay_out(sentences)[0])
+        return replace(self._moved(respelling.extent), sentences=sentences)
+
+    def without(self, numbers: Container[int]) -> "Source":
+        """One that came as tokens, less some of its sentences and the marks on them."""
+        text, placed = lay_out(self.sentences)
+        starts = [*(sentence.extents[0][0] for sentence in placed), len(text)]
+        stays = (n not in numbers for n, (a, b) in enumerate(pairwise(starts)) for _ in range(a, b))
+        offsets = list(accumulate(stays, initial=0))
+        moved = self._moved(lambda extent: (offsets[extent[0]], offsets[extent[1]]))
+        return replace(
+            moved,
+            sentences=[sentence for n, sentence in enumerate(self.sentences) if n not in numbers],
+            marks=[mark for mark in moved.marks if all(a < b for a, b in mark.fragments)],
+        )
+
+    def _moved(self, move: Callable[[Extent], Extent]) -> "Source":
+        return replace(
+            self,
+            marks=[mark.moved(move) for mark in self.marks],
+            unchecked=list(map(move, self.unchecked)),
+            test=list(map(move, self.test)),
+            held_out=list(map(move, self.held_out)),
+            unknown=[(move(extent), types) for extent, types in self.unknown],
+        )
+
+
+class FieldRow(NamedTuple):
+    """A row that has no text, but fields for the documents with its id."""
+
+    where: str
+    column: str  # of the id
+    id: str
+    fields: dict[str, Any]
+    group: str

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pal import progress
+from pal.errors import PalError
 from pal.formats.columns.pool import PoolFile, read_pool
 from pal.project import withdrawal
 from pal.project.change import Change
 from pal.project.contents import Contents
+from pal.project.events import Removed, Retyped, Undone
 from pal.project.folders import Project
 from pal.project.ledger import read_ledger
 from pal.project.library import Library
@@ -78,6 +80,27 @@ def preview(project: Project) -> Contents:
 def changing(project: Project) -> Iterator[Change]:
     with locked(project):
         yield Change(read_contents(project))
+
+
+class Reading:
+    """A project as it was when a command began to read its input, for which it holds no lock."""
+
+    def __init__(self, project: Project) -> None:
+        with locked(project):
+            self.contents, self._state = read_contents(project), state_of(project)
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """Refuses if another command has changed what the input was fitted to."""
+        project, contents = self.contents.project, self.contents
+        with locked(project):
+            if state_of(project) != self._state:
+                seen = {event.key for event in contents.ledger.events}
+                contents = read_contents(project)
+                since = (event for event in contents.ledger.events if event.key not in seen)
+                if any(isinstance(event, Retyped | Removed | Undone) for event in since):
+                    raise PalError("Another command changed the project meanwhile. Run this again.")
+            yield Change(contents)
 
 
 class State(NamedTuple):

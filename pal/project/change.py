@@ -49,6 +49,7 @@ class Change:
         self.overlay: records.Overlay = {}  # of the documents
         self.indexes: dict[Path, Index] = {}  # of those, where they are known
         self.files: dict[str, Written] = {}
+        self.moves: dict[Path, Path] = {}  # files to rename, whatever else happens to them
         self.leaving: list[int] | None = None  # if fewer than its event calls gone are in the pool
         self.removed: list[int] = []  # positions in the pool
         self.inserted = Amount(0, 0)
@@ -58,8 +59,7 @@ class Change:
         """Write or delete a file so that undo can restore it. What was there goes to replaced/."""
         older = ""
         if path.exists():
-            digest = str(records.digest_of(path))[:8]
-            kept = free_name(self.project.replaced_dir / f"{path.stem}_{digest}{path.suffix}")
+            kept = free_name(self.project.replaced_path(path, records.digest_of(path)))
             self.transaction.copy(path, kept)
             older = self.project.relative(kept)
         data = content.encode() if isinstance(content, str) else content
@@ -116,6 +116,8 @@ class Change:
         if isinstance(event, events.Added):
             event = replace(event, pooled=self._pooled)
         self.transaction.write(event_path(self.project, event), records.encode(event))
+        for source, path in self.moves.items():
+            self.transaction.move(source, free_name(path))
         self.transaction.commit()
         return event
 

@@ -13,7 +13,7 @@ from pal.errors import PalError, counted
 from pal.formats.columns.pool import PoolFile
 from pal.project import ids
 from pal.project.cases import Case, case_of
-from pal.project.events import Judgement, Ref, Retyped, Slot
+from pal.project.events import Judgement, Ref, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
 from pal.project.ledger import Ledger
@@ -22,6 +22,7 @@ from pal.project.pool import Pool, among
 from pal.project.register import Register
 from pal.project.shelves import Filing, Shelf
 from pal.text.corpus import Array, Corpus
+from pal.text.forms import in_all_forms
 from pal.text.sentences import Sentence, Tokens
 
 # Sentences with only a phrase marked show nothing of what is outside a chunk, so they are few.
@@ -159,18 +160,6 @@ class Contents:
                     f"Annotators disagree in {counted(disputed, noun)}. Until that is settled, "
                     "those places are neither learnt from nor scored. See: pal agreement"
                 )
-        renamed = {old: e.new for e in self.ledger.in_force(Retyped) for old in e.old if e.new}
-        for old, new in renamed.items():
-            label = self.project.settings.style.beginning + old
-            is_left = (parts.training.ignored | parts.test.ignored)[label] or (
-                not self.listed.listed(old)
-                and any(span.type == old for own in self.ledger.opinions for span in own.spans)
-            )
-            if new in self.listed.types and is_left:
-                notes.append(
-                    f"The type {old} became {new}, but some chunks have the old name, as after a "
-                    f"merge. Give them the new one with: pal types --merge {old} {new}"
-                )
         if parts.held.sentences:
             notes.append(
                 f"Not trained on: {counted(len(parts.held.sentences), 'labelled sentence')} from "
@@ -184,9 +173,9 @@ class Contents:
 
     @cached_property
     def tested(self) -> list[Tokens]:
-        """The test set's sentences, with those that are yet to be annotated."""
+        """The test set's sentences, annotated or not yet, in every Unicode form."""
         waiting = self.ledger.waiting("evaluation")
-        return [ref.tokens for ref in (*self.evaluation.judgements, *waiting)]
+        return in_all_forms(ref.tokens for ref in (*self.evaluation.judgements, *waiting))
 
     def for_training(self) -> list[Sentence]:
         """The labelled sentences and some with marked phrases, less copies of test sentences."""
@@ -264,7 +253,7 @@ class Contents:
 def without_copies(
     project: Project, training: Sequence[Sentence], test: Sequence[Tokens]
 ) -> list[Sentence]:
-    held_out = set(test)
+    held_out = set(in_all_forms(test))
     kept = [sentence for sentence in training if sentence.tokens not in held_out]
     if not kept:
         raise PalError(

@@ -8,11 +8,15 @@ from msgspec import Struct
 from pal.project import ids
 from pal.project.events import Ref
 from pal.project.store.records import FORMAT
+from pal.text.forms import composed
 from pal.text.sentences import Tokens, from_text
 
 
 class Document(Struct, frozen=True, omit_defaults=True):
-    """The tokens of a text are its characters in order, less the blank ones."""
+    """The tokens of a text are its characters in order, less the blank ones.
+
+    A later record with the same name and key revises a document's group and some of its fields.
+    """
 
     format: int
     name: str
@@ -22,6 +26,19 @@ class Document(Struct, frozen=True, omit_defaults=True):
     group: str = ""
     fields: dict[str, Any] = {}
     loose: bool = False  # a column file that marks no documents, so each sentence stands alone
+    original: str = ""  # its content as it came, if that was another Unicode form of a known text
+    former_name: str = ""  # if this record renames it
+
+    @property
+    def content(self) -> str:
+        return self.tokens if self.text is None else self.text
+
+    @property
+    def composed_key(self) -> str:
+        """The key of its text in NFC, if it is in another form."""
+        if self.content.isascii() or (normal := composed(self.content)) == self.content:
+            return ""
+        return content_key(normal, self.text is not None)
 
     def sentences(self) -> Iterator[Tokens]:
         return from_text(self.tokens)
@@ -31,8 +48,13 @@ class Document(Struct, frozen=True, omit_defaults=True):
 
 
 def document(name: str, text: str | None, tokens: str, **facts: Any) -> Document:
-    key = ids.key_of("\t" + tokens) if text is None else text_key(text)
+    key = content_key(tokens if text is None else text, text is not None)
     return Document(FORMAT, name, key, text, tokens, **facts)
+
+
+def content_key(content: str, is_raw: bool) -> str:
+    """The key of a raw text, or else of tokens as `Document.tokens` has them."""
+    return text_key(content) if is_raw else ids.key_of("\t" + content)
 
 
 def text_key(text: str) -> str:

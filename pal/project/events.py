@@ -144,7 +144,7 @@ class Written(Struct, frozen=True, omit_defaults=True):
 class Event(
     Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="event", tag=str.lower
 ):
-    """What any event can say. The ledger fills in the first seven fields as it records one."""
+    """What any event can say. The ledger fills in the first eight fields as it records one."""
 
     format: int = 0
     key: str = ""  # unique
@@ -153,6 +153,7 @@ class Event(
     time: str = ""
     types: tuple[str, ...] = ()  # that the settings listed
     follows: tuple[str, ...] = ()  # the keys of the events whose judgements it revises
+    retypings: tuple[str, ...] = ()  # the keys of the changes of types that its writer knew of
 
     judgements: tuple[Judgement, ...] = ()
     withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
@@ -174,6 +175,9 @@ class Added(Event, frozen=True, kw_only=True):
     """Documents came in."""
 
     pooled: bytes = b""  # the fingerprints of the sentences that it put in the pool, packed
+    readmitted: tuple[str, ...] = ()  # keys of a removal, of what the user has asked for again
+    id_columns: tuple[str, ...] = ()  # that named its tables' rows, for later tables to follow
+    group_columns: tuple[str, ...] = ()  # likewise
 
 
 class ModelFigures(Struct, frozen=True):
@@ -295,11 +299,20 @@ class Retyped(Event, frozen=True, kw_only=True):
     old: tuple[str, ...]  # each spelling of it
     new: str | None
     needs: tuple[str, ...]  # the new type has been looked for where all of these have
-    repeats: bool = False  # an earlier change, for a clone's labels; those that had it stay so
+    repeats: bool = False  # an earlier change, for labels that lack it; those that had it stay so
 
     def spans(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
         renamed = (s._replace(type=self.new or "") if s.type in self.old else s for s in spans)
         return tuple(span for span in renamed if span.type)
+
+    def judgement(self, old: Judgement) -> Judgement:
+        return replace(old, spans=self.spans(old.spans), types=self.coverage(old.types))
+
+    def offer(self, old: Offer) -> Offer:
+        return replace(old, spans=self.spans(old.spans), before=self.spans(old.before))
+
+    def phrases_of(self, old: Phrases) -> Phrases:
+        return replace(old, marks=self.spans(old.marks), unmarked=self.spans(old.unmarked))
 
     def layer(self, layer: Layer) -> Layer:
         own = (replace(e, type=self.new or "") if e.type in self.old else e for e in layer.extras)
@@ -327,6 +340,10 @@ class Removed(Event, frozen=True, kw_only=True):
 
     texts: tuple[str, ...]  # their keys
     sentences: tuple[str, ...]  # the keys of the characters of those that no other document has
+    other_forms: tuple[str, ...] = ()  # the keys of the texts in NFC, with spaces and without
+    names: tuple[str, ...] = ()  # the keys of the documents' names, and of the groups that went
+    documents: tuple[str, ...] = ()  # a key for each name with its text, which a twin may have too
+    shared_texts: tuple[str, ...] = ()  # the keys of those that stay for a twin
 
 
 AnyEvent = (

@@ -135,6 +135,10 @@ class Project:
     def column_file(self, folder: Path, stem: str) -> Path:
         return folder / (stem + self.settings.data_file_extension)
 
+    def replaced_path(self, path: Path, digest: str | None) -> Path:
+        """Where a file with this digest is kept when a command changes it."""
+        return self.replaced_dir / f"{path.stem}_{str(digest)[:8]}{path.suffix}"
+
     def audit_path(self, stamp: str) -> Path:
         """Of the predictions that were audited with this batch."""
         return self.ledger_dir / "audits" / f"{stamp}.npz"

@@ -35,6 +35,8 @@ class Head(NamedTuple):
     is_raw: bool  # PAL has cut it into tokens
     sentences: int
     size: int  # of its record, in bytes
+    composed_key: str
+    former_name: str
 
 
 class Index(NamedTuple):
@@ -67,8 +69,17 @@ _words = cache(_Words)
 def index_of(documents: Sequence[Document], sizes: Iterable[int]) -> Index:
     counts = [document.tokens.count("\n") + 1 for document in documents]
     heads = [
-        Head(own.name, own.key, own.group, own.loose, own.text is not None, sentences, size)
-        for own, sentences, size in zip(documents, counts, sizes, strict=True)
+        Head(
+            d.name,
+            d.key,
+            d.group,
+            d.loose,
+            d.text is not None,
+            *size,
+            d.composed_key,
+            d.former_name,
+        )
+        for d, size in zip(documents, zip(counts, sizes, strict=True), strict=True)
     ]
     if len(_words().numbers) > _WORDS_REMEMBERED:
         _words.cache_clear()

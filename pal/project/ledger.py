@@ -16,6 +16,8 @@ from pal.project.events import FROM_POOL, Answer, Event, Judgement, Offer, Part,
 from pal.project.folders import Project
 from pal.project.opinions import Opinions
 from pal.project.overruling import after_clash, keeping_versions
+from pal.project.removals import Removals
+from pal.project.renaming import Renamings
 from pal.project.store import records
 from pal.text.sentences import Sentence
 
@@ -68,11 +70,14 @@ class Batch:
 class Ledger:
     def __init__(self, found: Iterable[Event]) -> None:
         unique = {event.key: event for event in found}
-        self.events = sorted(unique.values(), key=lambda event: (event.number, event.key))
+        self._recorded = sorted(unique.values(), key=lambda event: (event.number, event.key))
         self._replay()
 
     def _replay(self) -> None:
-        self.undone = {e.target for e in self.events if isinstance(e, events.Undone)}
+        self.events: list[Event] = []  # with the types' names as they were at that place in it
+        self.undone = {e.target for e in self._recorded if isinstance(e, events.Undone)}
+        self.renamings = Renamings()
+        self.removals = Removals()
         self.standing: dict[Slot, Judgement] = {}
         self.withdrawn: dict[Slot, Judgement] = {}
         self.batches: dict[str, Batch] = {}  # by stamp, oldest first
@@ -97,11 +102,24 @@ class Ledger:
         self._out: set[str] | None = None
         self._writers: dict[Slot, str] = {}  # the key of each judgement's event
         self._clashes: set[Slot] = set()  # that two clones have revised, each not knowing of it
-        for position, event in enumerate(self.events):
-            if event.key not in self.undone:
-                self._apply(event, has_missed=0 <= event.saw < position)
-            elif isinstance(event, events.Sent):  # a copy of it may yet come back
+        for event in self._recorded:
+            self._take(event)
+
+    def _take(self, event: Event) -> None:
+        has_missed = 0 <= event.saw < len(self.events)  # some earlier events, from another clone
+        if event.key in self.undone:
+            self.events.append(event)
+            if isinstance(event, events.Sent):  # a copy of it may yet come back
                 self._send(event).is_undone = True
+            return
+        missed = self.renamings.missed_by(event, has_missed)
+        if isinstance(event, events.Retyped) and self.renamings.is_twin(event, missed):
+            self.events.append(event)
+            return
+        self.events.append(event := self.renamings.up_to_date(event, missed))
+        self._apply(event, has_missed)
+        if isinstance(event, events.Sent):
+            self.batches[event.stamp].retypings += missed
 
     # Recording
 
@@ -112,6 +130,7 @@ class Ledger:
         event = replace(
             keeping_versions(event, self.standing, self.opinions, clashes),
             follows=tuple(sorted({self._writers[slot] for slot in revised})),
+            retypings=self.renamings.keys,
             format=records.FORMAT,
             key=token_hex(8),
             number=self.events[-1].number + 1 if self.events else 1,
@@ -119,16 +138,16 @@ class Ledger:
             time=datetime.now().isoformat(timespec="seconds"),
             types=event.types or types,
         )
-        self.events.append(event)
+        self._recorded.append(event)
         if isinstance(event, events.Undone):
             self._replay()
         else:
-            self._apply(event)
+            self._take(event)
         return event
 
-    def _apply(self, event: Event, has_missed: bool = False) -> None:
-        """It `has_missed` some earlier events if those come from another clone."""
+    def _apply(self, event: Event, has_missed: bool) -> None:
         self._out = None
+        self.removals.apply(event)
         self.types.update(event.types)
         self.holds += event.holds
         self.layers.update((layer.name, layer) for layer in event.layers)
@@ -230,22 +249,17 @@ class Ledger:
                 self.phrases[new.id] = replace(new, marks=tuple(sorted(marks)), unmarked=())
 
     def _retype(self, event: events.Retyped) -> None:
-        def retyped(old: Judgement) -> Judgement:
-            return replace(old, spans=event.spans(old.spans), types=event.coverage(old.types))
-
+        self.renamings.add(event, self.standing.values())
         for judgements in (self.standing, self.withdrawn):
-            judgements.update({slot: retyped(old) for slot, old in judgements.items()})
-        self.opinions.change_each(retyped)
-        self.overwritten = {id_: list(map(retyped, own)) for id_, own in self.overwritten.items()}
-        self.phrases = {
-            id_: replace(own, marks=event.spans(own.marks)) for id_, own in self.phrases.items()
+            judgements.update({slot: event.judgement(old) for slot, old in judgements.items()})
+        self.opinions.change_each(event.judgement)
+        self.overwritten = {
+            id_: list(map(event.judgement, old)) for id_, old in self.overwritten.items()
         }
+        self.phrases = {id_: event.phrases_of(old) for id_, old in self.phrases.items()}
         self.layers = {name: event.layer(layer) for name, layer in self.layers.items()}
         for batch in self.batches.values():
-            offers = tuple(
-                replace(offer, spans=event.spans(offer.spans), before=event.spans(offer.before))
-                for offer in batch.offers
-            )
+            offers = tuple(map(event.offer, batch.offers))
             batch.sent = replace(batch.sent, offers=offers, types=event.coverage(batch.sent.types))
             batch.retypings.append(event)
             for id_, answer in batch.answers.items():
@@ -255,6 +269,14 @@ class Ledger:
 
     def in_force(self, kind: type[E]) -> list[E]:
         return [e for e in self.events if isinstance(e, kind) and e.key not in self.undone]
+
+    def table_columns(self) -> tuple[list[str], list[str]]:
+        """The columns that have given documents their names, and their groups. The latest first."""
+        additions = self.in_force(events.Added)[::-1]
+        return (
+            [column for event in additions for column in event.id_columns],
+            [column for event in additions for column in event.group_columns],
+        )
 
     @property
     def is_merged(self) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from pal.errors import PalError
 from pal.project import ids
@@ -20,6 +21,8 @@ from pal.text.corpus import Array
 
 _SHIFT = 32  # a place is a text's number in the high bits, and a character's in the low ones
 _LOW = (1 << _SHIFT) - 1
+
+Identity = tuple[str, str]  # of a document: its name, and the key of its text
 
 
 class Library:
@@ -84,12 +87,46 @@ class Library:
     def text(self, key: str) -> Document:
         return self.read(*self.texts[self.numbers[key]])
 
+    @cached_property
+    def records(self) -> dict[Identity, list[tuple[Path, Head]]]:
+        """Each document, in order, with its first record and those that revise it."""
+        every: list[list[tuple[Path, Head]]] = []
+        by_identity: dict[Identity, list[tuple[Path, Head]]] = {}
+        for path, head in self.heads:
+            identity = head.name, head.key
+            if not (
+                parts := by_identity.get(identity) or by_identity.get((head.former_name, head.key))
+            ):
+                every.append(parts := [])
+            parts.append((path, head))
+            by_identity[identity] = parts
+        return {(_latest_name(parts), parts[0][1].key): parts for parts in every}
+
+    def with_former_names(self, identities: set[Identity]) -> set[Identity]:
+        """These documents under every name that they have had."""
+        named = ({(head.name, head.key) for _, head in parts} for parts in self.records.values())
+        return identities.union(*(names for names in named if not names.isdisjoint(identities)))
+
+    def document(self, identity: Identity) -> Document:
+        """With its revisions. Those that two clones have made to different fields add up."""
+        document, *revisions = (self.read(*record) for record in self.records[identity])
+        for later in revisions:
+            group, fields = later.group or document.group, document.fields | later.fields
+            document = replace(document, name=identity[0], group=group, fields=fields)
+        return document
+
     def documents(self, keys: Container[str] | None = None) -> Iterator[Document]:
-        """All, or those with these texts, in order. One that two clones both added comes once."""
-        unique = {(head.name, head.key): (path, head) for path, head in self.heads}
-        return (
-            self.read(p, head) for p, head in unique.values() if keys is None or head.key in keys
-        )
+        """All, or those with these texts, in order."""
+        wanted = ((name, key) for name, key in self.records if keys is None or key in keys)
+        return map(self.document, wanted)
+
+    def first_document(self, key: str) -> Identity:
+        """The first document that has this text."""
+        return self._firsts[key]
+
+    @cached_property
+    def _firsts(self) -> dict[str, Identity]:
+        return {identity[1]: identity for identity in reversed(self.records)}
 
     def unit(self, key: str) -> str:
         """What a split keeps together with this text. Empty if its sentences stand alone."""
@@ -100,7 +137,14 @@ class Library:
     @cached_property
     def _groups(self) -> dict[str, str]:
         """Of each text that has any: the group that its first document was given last."""
-        latest = {(head.name, head.key): head.group for _, head in self.heads if head.group}
+        if not any(head.group for _, head in self.heads):
+            return {}
+        latest = {
+            identity: head.group
+            for identity, parts in self.records.items()
+            for _, head in parts
+            if head.group
+        }
         return {key: group_key(group) for (_, key), group in reversed(latest.items())}
 
     # Sentences
@@ -161,6 +205,11 @@ class Library:
             for key in self._members.get(unit, [unit])
             if key in self.numbers
         )
+
+
+def _latest_name(parts: list[tuple[Path, Head]]) -> str:
+    names = [head.name for _, head in parts[1:] if head.former_name]
+    return names[-1] if names else parts[0][1].name
 
 
 def group_key(group: str) -> str:

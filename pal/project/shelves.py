@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pal.errors import PalError
+from pal.formats.columns.boundaries import has_guesses
 from pal.formats.columns.labelled import ColumnFile, as_written, read_columns, write_columns
 from pal.formats.files import read_exact
 from pal.project.events import Judgement, Slot
@@ -36,6 +38,11 @@ def read_shelves(project: Project, expected: Iterable[Judgement]) -> list[Shelf]
         for path in paths:
             name = project.relative(path)
             file = as_written(path, by_file[name], settings.style)
+            if not file and has_guesses(path):
+                raise PalError(
+                    f"{path} holds a model's guesses, and all in that folder counts as checked. "
+                    "Move it out. If someone has corrected it, bring it in with: pal add --checked"
+                )
             file = file or read_columns(path, settings.style, settings.types)
             shelves.append(Shelf(file, name, folder == project.evaluation_dir))
     return shelves

@@ -1,10 +1,10 @@
 """The records of other taggers' suggestions. They hold hashes and offsets, and no text."""
 
-from collections.abc import Container, Iterator
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pal.project.folders import Project
 from pal.project.store import records
@@ -42,11 +42,18 @@ def read_sources(project: Project) -> dict[str, list[Suggested]]:
     return found
 
 
-def without(project: Project, keys: Container[str]) -> Iterator[tuple[Path, bytes]]:
-    """The files that have any of these sentences, undone ones too, each as it is without them."""
+def all_records(project: Project) -> Iterator[tuple[Path, Suggested]]:
+    """Each file's record, the undone ones too."""
     undone = project.undone_dir.glob(f"*/{project.suggestions_dir.name}/*.json")
     for path in (*paths(project), *undone):
-        for record in records.read_lines(path, Suggested):
-            kept = tuple(own for own in record.sentences if own.key not in keys)
-            if len(kept) < len(record.sentences):
-                yield path, records.encode(replace(record, sentences=kept))
+        yield from ((path, record) for record in records.read_lines(path, Suggested))
+
+
+def file_name(stamp: str, number: int | str, source: str) -> str:
+    return f"{stamp}_{number}_{re.sub(r'[^A-Za-z0-9_-]+', '_', source)[:40]}.json"
+
+
+def renamed(path: Path, source: str) -> Path:
+    """The path of a record whose source gets another name. It keeps its place in the order."""
+    parts = [*path.stem.split("_", 3), "", ""]
+    return path.with_name(file_name("_".join(parts[:2]), parts[2], source))

@@ -28,7 +28,7 @@ class Documents:
         """Documents with the same text are one row, since they share their labels."""
         library = self.book.lines.library
         wanted = request.name.strip().casefold()
-        names = {h.key: h.name for _, h in reversed(library.heads) if wanted in h.name.casefold()}
+        names = {key: name for name, key in reversed(library.records) if wanted in name.casefold()}
         heads = [head for _, head in library.texts if head.key in names and not head.loose]
         awaited = self._awaited()
         (sizes, done), tested = self._progress(awaited), self._tested()

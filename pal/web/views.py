@@ -84,7 +84,7 @@ class Viewer:
     def name_of(self, line: Line) -> str:
         """Its document's. Empty if it is in none."""
         library = self.lines.library
-        return "" if line.row is None else library.texts[library.numbers[ids.stem(line.id)]][1].name
+        return "" if line.row is None else library.first_document(ids.stem(line.id))[0]
 
     def document(self, key: str) -> View:
         document = self.lines.document(key)

@@ -1,12 +1,15 @@
 import json
 import shutil
+from typing import get_args
 
 import pytest
 
-from pal.project import index
+from pal.project import events, index
 from tests.helpers import (
     add_settings,
     annotate_notes,
+    as_columns,
+    json_lines,
     latest,
     prose,
     read_folder,
@@ -15,6 +18,7 @@ from tests.helpers import (
     write_notes,
 )
 from tests.study import DATA, GOLD, Study, notes
+from tests.team import careful, forgetful, muddled
 from tests.tools import correct, latest_batch
 
 SECRET = [
@@ -137,7 +141,7 @@ def test_it_is_not_held_out_when_it_is_added_again(pal, tmp_path):
     study = Study.of(pal, tmp_path, {"secret": SECRET})
     study("select", "--evaluation", 4)
     study("remove", "secret", "--yes")
-    study("add", tmp_path / "texts")
+    study("add", tmp_path / "texts", "--again", "secret")
     assert study.sizes() == {"pool": 12}
 
 
@@ -149,3 +153,115 @@ def test_a_json_file_that_has_it_escaped_is_named(pal, tmp_path, ensure_ascii):
         json.dumps([prose(secret)], ensure_ascii=ensure_ascii).encode()
     )
     assert "tasks.json" in study("remove", "secret", "--yes")
+
+
+def test_no_field_of_any_event_keeps_its_name_or_text(pal, tmp_path, open_tab):
+    """Every kind of event is made to hold them in every way it can, and no file has them after."""
+    study = Study.of(pal, tmp_path, {**notes(4), "Zebulon": SECRET})
+    add_settings(study.root, "nr_of_samples = 4\nselection_strategy = 'random'")
+    study("select")
+    study("undo")
+    tab = open_tab(study.root, mode="plain", annotator="reader")
+    for _ in range(14):
+        tab.send("flag", sentence=tab.task["sentence"], note=" ".join(tab.tokens))
+        tab.send("answer", spans=LABEL(tab.tokens).spans)
+    study("status")
+    for name, types in (("one", ["disorder"]), ("two", []), ("three", [])):
+        versions = [s.only(types) if number else s for number, s in enumerate(SECRET)]
+        folder = annotate_notes(tmp_path / name, {"Zebulon": versions})
+        with (folder / "Zebulon.ann").open("a") as ann:
+            ann.write("#1\tAnnotatorNotes T1\tsaid Quillfeather\n")
+        study("import", "--annotated", folder / "Zebulon.ann", "--annotator", name)
+    annotate_notes(folder, {"Zebulon": SECRET})
+    study("import", "--annotated", folder / "Zebulon.ann", "--annotator", "three", "--replace")
+    study("add", "--suggestions", folder / "Zebulon.ann")
+    (fields := tmp_path / "fields.csv").write_text("id,doctor\nZebulon,Quillfeather\n")
+    study("add", fields)
+    study("agreement", "--batch")
+    study("undo")
+    study("agreement", "--accept-majority")
+    study("types", "--rename", "disorder", "illness")
+    study.edit("labelled/Zebulon*.csv", "things\tO", "things\tB-drug")
+    study("check", "--batch")
+    paths = [*study.root.glob("ledger/*.json"), *study.root.glob("annotation_log/*")]
+    kinds = {kind.__name__.lower() for kind in get_args(events.AnyEvent)}
+    # Marked has a test in test_finding.py.
+    assert {event["event"] for event in json_lines(*paths)} == kinds - {"removed", "marked"}
+    study("remove", "Zebulon", "--yes")
+    assert (leaks(study.root), list(study.root.rglob("*ebulon*"))) == ([], [])
+    assert sum(study.sizes().values()) == 16
+
+
+def test_its_name_goes_although_a_twin_keeps_the_text_and_both_versions(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {"Zebulon": DATA[:3], "twin": DATA[:3]})
+    for name, label in (("one", careful), ("two", muddled), ("one", forgetful)):
+        folder = annotate_notes(tmp_path / name, {"Zebulon": [label(s.tokens) for s in DATA[:3]]})
+        study("import", "--annotated", folder / "Zebulon.ann", "--annotator", name, "--replace")
+    before = study.json("agreement")
+    study("remove", "Zebulon", "--yes")
+    assert (leaks(study.root), list(study.root.rglob("*ebulon*"))) == ([], [])
+    assert (study.json("agreement"), before["doubled"]) == (before, 3)
+    assert "(Zebulon)" in study("add", tmp_path / "texts")
+    assert list(study.documents()) == ["twin"]
+
+
+@pytest.fixture
+def removed(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {**notes(3), "secret": SECRET})
+    study("remove", "secret", "--yes")
+    return study
+
+
+@pytest.mark.parametrize("command", [["add"], ["add", "--suggestions"], ["import", "--annotated"]])
+@pytest.mark.parametrize("form", ["brat", "renamed", "edited", "columns", "documents of tokens"])
+def test_a_file_does_not_bring_it_back(removed, tmp_path, command, form):
+    secret = SECRET[1:] if form == "edited" else SECRET
+    texts = {**notes(3), "other" if form == "renamed" else "secret": secret}
+    if form in ("columns", "documents of tokens"):
+        mark = "" if form == "columns" else "-DOCSTART-\tO\n\n"
+        path = tmp_path / "all.conll"
+        path.write_text("".join(mark + as_columns(note) for note in texts.values()))
+    else:
+        path = annotate_notes(tmp_path / "older", texts)
+    assert "Left out as removed" in removed(*command, path)
+    assert leaks(removed.root) == []
+
+
+def test_a_copy_of_a_batch_does_not_bring_it_back(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {**notes(1), "secret": SECRET[:4]})
+    study("select")
+    copy = shutil.move(correct(study.root, "doccano", LABEL), tmp_path)
+    study("remove", "secret", "--yes")
+    assert "4 sentences" in study("import", "--annotated", copy).split("Left out as removed")[1]
+    assert (leaks(study.root), study.sizes()) == ([], {"labelled": 4})
+
+
+@pytest.mark.parametrize("way", ["its file", "its name"])
+def test_it_comes_back_if_it_is_asked_for(removed, tmp_path, way):
+    folder = tmp_path / "texts"
+    removed("add", *sorted(folder.iterdir()))
+    assert removed.sizes() == {"pool": 12}
+    assert "'nobody'" in removed("add", folder, "--again", "nobody", fails=True)
+    wish = [folder / "secret.txt"] if way == "its file" else [folder, "--again", "secret"]
+    removed("add", *wish)
+    removed("import", "--annotated", annotate_notes(tmp_path / "back", {"secret": SECRET}))
+    assert removed.sizes() == {"labelled": 12, "pool": 12}
+    removed("undo")
+    removed("undo")
+    removed("add", folder)
+    assert removed.sizes() == {"pool": 12}
+
+
+@pytest.mark.parametrize("column", ["note_id", "day"])
+def test_a_refreshed_table_has_neither_its_rows_nor_new_ones_of_its_group(pal, tmp_path, column):
+    def table(numbers):
+        rows = (f"{n},p{n % 2},{prose((DATA, SECRET)[n % 2][n])}\n" for n in numbers)
+        (path := tmp_path / "visits.csv").write_text(f"{column},patient,text\n" + "".join(rows))
+        return path
+
+    study = Study.of(pal, tmp_path, table(range(6)), "--group", "patient")
+    study("remove", "p1", "--yes")
+    assert "4 documents" in study("add", table(range(7, -1, -1))).split("Left out as removed")[1]
+    assert (leaks(study.root), len(study.documents())) == ([], 4)
+    study("add", tmp_path / "visits.csv", "--again", "p1")
+    assert len(study.documents()) == 8

@@ -2,13 +2,13 @@
 
 import errno
 import shutil
-import subprocess
 import threading
 
 import pytest
 
 from pal.actions import select
 from pal.project.store import lock
+from tests.git import commit, git, merge
 from tests.helpers import (
     ROOT,
     add_settings,
@@ -24,29 +24,6 @@ from tests.page import trained_desk
 from tests.study import DATA, GOLD, Study, notes
 from tests.team import careful, forgetful, hand_in, linked, muddled
 from tests.tools import correct, latest_batch
-
-
-def git(root, *arguments, check=True):
-    settings = ["user.name=test", "user.email=test@example.invalid", "core.autocrlf=true"]
-    command = ["git", "-C", root, *(part for own in settings for part in ("-c", own)), *arguments]
-    return subprocess.run(command, check=check, capture_output=True, text=True).stdout
-
-
-def commit(study):
-    shutil.rmtree(study.root / "back", ignore_errors=True)
-    git(study.root, "add", "--all")
-    git(study.root, "commit", "--allow-empty", "--message=work")
-
-
-def merge(study, other, side="--ours"):
-    for own in (study, other):
-        commit(own)
-    git(study.root, "pull", "--no-rebase", "--no-edit", other.root, check=False)
-    conflicts = git(study.root, "diff", "--name-only", "--diff-filter=U").split()
-    assert conflicts in ([], ["unlabelled/unlabelled.csv"])
-    if conflicts:
-        git(study.root, "checkout", side, *conflicts)
-        commit(study)
 
 
 @pytest.fixture
@@ -142,33 +119,6 @@ def test_clones_that_import_the_same_document_merge_and_keep_both_versions(clone
         study("import", "--annotated", folder, "--annotator", name)
     merge(*clones)
     assert clones[0].json("agreement")["doubled"] == 4
-
-
-def get_ahead(study, tmp_path):
-    """Put its next event after the other clone's. In a tie, their random keys would decide."""
-    study("add", write_notes(tmp_path / "more", {0: DATA[200::100]}))
-
-
-def test_a_type_that_one_clone_renames_is_renamed_in_the_others_earlier_versions(clones, tmp_path):
-    first, second = clones
-    hand_in(second, "two", careful)
-    get_ahead(first, tmp_path)
-    first("types", "--rename", "drug", "medicine")
-    merge(first, second)
-    assert "old name" not in first("agreement")
-    assert first.json("agreement")["types"]["medicine"]["f1"] == 1
-
-
-def test_a_type_that_one_clone_renames_can_be_renamed_in_the_others_versions(clones, tmp_path):
-    first, second = clones
-    get_ahead(second, tmp_path)
-    hand_in(second, "two", careful)
-    first("types", "--rename", "drug", "medicine")
-    merge(first, second)
-    assert "pal types --merge drug medicine" in first("agreement")
-    first("types", "--merge", "drug", "medicine")
-    assert "old name" not in first("agreement")
-    assert first.json("agreement")["types"]["medicine"]["f1"] == 1
 
 
 @pytest.mark.parametrize("unit", ["sentence", "document"])
@@ -315,13 +265,3 @@ def test_other_commands_go_on_while_a_round_trains(pal, tmp_path, monkeypatch, o
     assert (sizes["labelled"], sum(sizes.values())) == (14, 20)
     assert not {*latest_batch(study.root).texts} & {own.tokens for own in read_folder(study.root)}
     assert latest(study.root).exists()
-
-
-def test_labels_with_a_name_that_the_other_clone_has_changed_are_pointed_out(clones):
-    first, second = clones
-    first("types", "--rename", "drug", "medicine")
-    second.round()
-    merge(first, second)
-    assert "pal types --merge drug medicine" in first("status")
-    first("types", "--merge", "drug", "medicine")
-    assert "old name" not in first("status")

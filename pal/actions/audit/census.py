@@ -27,7 +27,7 @@ class Census:
     @cached_property
     def _documents(self) -> Counter[str]:
         """How many have each text, by its key."""
-        return Counter(key for _, key in {(h.name, h.key) for _, h in self.contents.library.heads})
+        return Counter(key for _, key in self.contents.library.records)
 
     def times(self, id_: str) -> int:
         """How often a sentence is written."""

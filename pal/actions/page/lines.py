@@ -266,6 +266,6 @@ class Lines:
         return Spacing(lead, [False, *map(bool, gaps[1:])])
 
     def _read_text(self, key: str) -> _Text:
-        document = self.library.text(key)
+        document = self.library.document(self.library.first_document(key))
         positions = np.array(segmentation.positions(document.text or ""), np.int32)
         return _Text(document, document.tokens.split("\n"), positions)

@@ -55,7 +55,7 @@ class Mention:
 def search(lines: Lines, query: Query) -> Iterator[Mention]:
     """Those in labelled sentences come first. Without a phrase, each chunk is a mention."""
     wanted = query.document.strip().casefold()
-    keys = {head.key for _, head in lines.library.heads if wanted in head.name.casefold()}
+    keys = {key for name, key in lines.library.records if wanted in name.casefold()}
     pattern = _pattern(query)
     for line in _candidates(lines, keys if wanted else None, pattern, bool(query.type)):
         stretches = _matches(lines, line, pattern) if pattern else [m[:2] for m in line.marks]

@@ -1,11 +1,12 @@
-"""The lines of a column file that hold no token: document marks and comments."""
+"""The lines of a column file that hold no token, and the mark on a model's guesses."""
 
 import re
 from pathlib import Path
 
-from pal.formats.files import numbered_lines
+from pal.formats.files import line_blocks, numbered_lines
 
 DOCUMENT_MARK = "-DOCSTART-"
+GUESS_MARK = "pal:predicted"  # a column between the token and the tag, on each line that is a guess
 _MARK = re.compile(rf" *{DOCUMENT_MARK}(?![^ \t])|# newdoc(?: id ?=([^\t]*))? *$")
 _COMMENT = re.compile(r"# [\w.]+( id)? = [^\t]*$")  # as in CoNLL-U; a lone # is a token
 
@@ -16,6 +17,11 @@ def is_document_mark(line: str) -> bool:
 
 def is_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
+
+
+def has_guesses(path: Path) -> bool:
+    """Whether any line has the mark, however the file has been cut, joined or saved since."""
+    return any(GUESS_MARK.encode() in block for block in line_blocks(path))
 
 
 def document_ids(path: Path) -> dict[int, str]:

@@ -23,8 +23,10 @@ class Ann:
         self._counts: Counter[str] = Counter()
         self._ids: dict[str, str] = {}  # BRAT's for the document's own
 
-    def add_cover(self, name: str, extent: Extent, note: str = "") -> None:
+    def add_cover(self, name: str, extent: Extent, note: str = "", is_guess: bool = False) -> None:
         id_ = self._add_place(name, [extent])
+        if is_guess:
+            self._add("A", f"{PREDICTED} {id_}")
         if note:
             self._add_note(id_, note)
 

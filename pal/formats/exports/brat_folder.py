@@ -42,11 +42,14 @@ def _standoff(text: Text, scheme: Scheme) -> tuple[str, str]:
     for chunk in text.chunks(pairs):
         ann.add_chunk(chunk)
     ann.add_extras(text.extras, text.whole_relations())
+    # With no predicted chunk to show that a model has read the document, the covers say so.
+    has_guesses = any(entry.confidences for entry in text.entries)
     all_held = text.held and text.split == "test"
     for entry, placed in pairs:
         if entry.standing in _COVERS:
             note = _REPEATED if entry.is_repeat else ""
-            ann.add_cover(_COVERS[entry.standing], whole(placed), note)
+            is_guess = entry.standing == "predicted" and not has_guesses
+            ann.add_cover(_COVERS[entry.standing], whole(placed), note, is_guess)
         if all_held and not entry.by_person:
             ann.add_cover(HELD_OUT, whole(placed))
     return content, "".join(ann.lines)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from pal.formats.columns.boundaries import DOCUMENT_MARK
+from pal.formats.columns.boundaries import DOCUMENT_MARK, GUESS_MARK
 from pal.formats.columns.labelled import write_columns
 from pal.formats.exports.texts import Entry, Files, Standing, Target, Text
 from pal.formats.standoff import tasks
@@ -36,7 +36,8 @@ def write_conll(texts: Iterable[Text], target: Target) -> Files:
                 if target.boundaries and entry.standing not in begun:
                     begun.add(entry.standing)
                     yield path, f"{DOCUMENT_MARK}\tO\n\n"
-                yield path, write_columns([_without_spaces(entry.sentence)], TagStyle())
+                lines = write_columns([_without_spaces(entry.sentence)], TagStyle())
+                yield path, lines if entry.by_person else lines.replace("\t", f"\t{GUESS_MARK}\t")
 
 
 def _without_spaces(sentence: Sentence) -> Sentence:

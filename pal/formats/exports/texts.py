@@ -1,7 +1,7 @@
 """What every writer of a corpus is given."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 from pal.formats.standoff import brat
 from pal.formats.standoff.marks import Mark
 from pal.text.details import Relation
+from pal.text.forms import Respelling, composed
 from pal.text.placed import Extent, Placed
-from pal.text.sentences import Sentence, Span
+from pal.text.sentences import Sentence, Span, Tokens
 
 # A person has checked the first three, but only "checked" is training data. "held_out" is not in
 # the test set either: it is a copy of a test sentence, or comes from a test document.
@@ -57,6 +58,30 @@ class Text:
     extras: Sequence[Mark] = ()
     replaced: Collection[tuple[int, int, str]] = ()
     relations: Sequence[Relation] = ()
+    original: str = ""  # its text or tokens as they came, if the project has another Unicode form
+
+    def as_it_came(self) -> "Text":
+        """In its own Unicode form."""
+        if not self.original:
+            return self
+        spellings = {composed(token): token for token in self.original.split()}
+
+        def respelt(tokens: Tokens) -> Tokens:
+            return tuple(spellings.get(composed(token), token) for token in tokens)
+
+        if self.text is None:
+            sentences = (
+                replace(e.sentence, tokens=respelt(e.sentence.tokens)) for e in self.entries
+            )
+            pairs = zip(self.entries, sentences, strict=True)
+            new = replace(self, entries=[replace(entry, sentence=s) for entry, s in pairs])
+            move = Respelling(self.laid_out()[0], new.laid_out()[0]).extent
+        else:
+            move = Respelling(self.text, self.original).extent
+            entries = [_moved(entry, self.original, move) for entry in self.entries]
+            new = replace(self, text=self.original, entries=entries)
+        replaced = [(*move((start, end)), type_) for start, end, type_ in self.replaced]
+        return replace(new, extras=[mark.moved(move) for mark in self.extras], replaced=replaced)
 
     @property
     def split(self) -> Split:
@@ -94,6 +119,16 @@ class Text:
             if len(kept) == len(relations):
                 return kept
             relations = kept
+
+
+def _moved(entry: Entry, text: str, move: Callable[[Extent], Extent]) -> Entry:
+    """The entry on another form of its text. A token that a hand has respelt stays so."""
+    assert entry.placed
+    extents = tuple(map(move, entry.placed.extents))
+    pairs = ((token, text[a:b]) for token, (a, b) in zip(entry.placed.tokens, extents, strict=True))
+    tokens = tuple(new if composed(new) == composed(old) else old for old, new in pairs)
+    sentence = replace(entry.sentence, tokens=tokens)
+    return replace(entry, sentence=sentence, placed=Placed(tokens, extents))
 
 
 class Target(NamedTuple):

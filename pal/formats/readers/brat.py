@@ -51,15 +51,16 @@ def read(file: InputFile) -> Iterator[Source]:
     unit = file.options.offsets or offsets.CODE_POINTS
     covers: dict[str, list[Extent]] = {type_: [] for type_ in COVERS}
     marks, predicted = [], []
+    takes_guesses = bool(standoff.predicted) and file.takes_guesses("file", str(ann))
     for mark in offsets.verified(standoff.file, list(standoff.spans.values()), text, unit):
         if standoff.is_cover(mark):
             covers[mark.type] += mark.fragments
-        elif mark.id in standoff.predicted and not file.options.suggestions:
+        elif mark.id in standoff.predicted and not takes_guesses:
             predicted.append(mark)
         else:
             marks.append(standoff.completed(mark))
-    if file.options.suggestions and standoff.predicted:
-        covers[UNCHECKED] = []  # no person has read them, but the model has
+    if takes_guesses:
+        covers[UNCHECKED] = []  # the model has read them all
     unchecked = Stretches(covers[UNCHECKED])
     for mark in predicted:
         if not any(map(unchecked.touch, mark.fragments)):

@@ -22,7 +22,6 @@ from pal.text.sentences import Sentence
 # With no spaces to go by, a line of Chinese or Japanese shows by its length or its punctuation.
 _SEVERAL_WORDS = re.compile(r"\s|.[,;].|.[，。！？、]|[\u3040-\u309f\u4e00-\u9fff]{7}")
 _NOT_FOR_TRAINING = {
-    "predicted": "a model's guesses, so only its tokens were read",
     "test": "test sentences, so it was read as such",
     "held_out": "held-out sentences, so it was read as such",
 }
@@ -50,7 +49,8 @@ def _has_bare_tokens(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Source]:
-    """The name is all that tells PAL's other exported files from the one with training data."""
+    """The name is all that tells PAL's exported test files from the one with training data."""
+    file = tokens.with_guesses_settled(file)
     dialect, standing = find_dialect(file), tokens.standing_by_name(file)
     is_gold = not (file.options.ignore_labels or file.options.suggestions)
     if dialect is None or not is_gold or standing not in _NOT_FOR_TRAINING:
@@ -60,7 +60,7 @@ def read(file: InputFile) -> Iterator[Source]:
         f"PAL gives such a name to {_NOT_FOR_TRAINING[standing]}. If it is training data, take "
         f".{standing} out of its name."
     )
-    options = replace(file.options, ignore_labels=standing == "predicted", empty_is_checked=True)
+    options = replace(file.options, empty_is_checked=True)
     for source in _sources(InputFile(file.path, file.name, options, file.tally), dialect):
         yield tokens.set_apart(source, standing)
 

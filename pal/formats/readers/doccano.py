@@ -72,7 +72,7 @@ def _members(file: InputFile, archive: zipfile.ZipFile) -> list[tuple[str, Strea
     own = [name for name in filled if name not in nobodys]
     if len(own) > 1:
         own = [name for name in own if _has_spans(streams[name])] or own
-    if not file.options.each_annotator:
+    if not (file.options.each_annotator and file.options.empty_is_checked):
         if len({archive.getinfo(name).CRC for name in own}) > 1:
             raise PalError(
                 f"{file.path} holds {', '.join(own)}. pal import keeps each annotator's version. "

@@ -67,8 +67,10 @@ def read(file: InputFile) -> Iterator[Source]:
     for row in file.table.rows():
         group, fields = _group_and_fields(row.values)
         plain = {"id": row.values.get("id"), "text": rows.text_of(file, row, "text")}
-        # --group names a field as it was before the export.
-        seen = row._replace(values={"group": group} | fields | plain)
+        # --group and --id name a field as it was before the export.
+        wanted = (file.options.group, file.options.id_column)
+        named = {key: value for key, value in fields.items() if key in wanted}
+        seen = row._replace(values={"group": group} | named | plain)
         source = rows.source_of(file, seen, "exported document", "text")
         source = replace(source, group=source.group or group, fields=fields)
         if source.text and not file.options.ignore_labels:
@@ -95,9 +97,9 @@ def _annotated(file: InputFile, row: Row, source: Source, text: str) -> Source:
         document = msgspec.convert(given, _Document, strict=False)
     except msgspec.ValidationError as error:
         raise PalError(f"{row.where} is not in the form of PAL's export: {error}.") from None
-    if file.options.suggestions and document.checked is not None:
-        document.checked, document.predicted = document.checked + document.predicted, []
-    elif file.options.suggestions:
+    if document.predicted and file.takes_guesses("document", source.name):
+        if document.checked is not None:
+            document.checked += document.predicted
         document.predicted = []
     unknown = [((start, end), types) for start, end, types in document.unchecked_types]
     for start, end in (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -79,10 +80,14 @@ def read(file: InputFile) -> Iterator[Source]:
     token_key, tag_key = _keys(file)
     token_key = token_key or file.options.column or "tokens"
 
-    def document_of(row: Row) -> tuple[str, str, Any]:
-        checked = None if file.options.suggestions else row.values.get("checked")
-        name = rows.as_name(row.values.get("document"))
-        return name, rows.group_of(file, row), checked if isinstance(checked, bool) else None
+    @cache
+    def takes_guesses() -> bool:
+        return file.takes_guesses("file", str(file.path))
+
+    def document_of(row: Row) -> tuple[str, str, bool | None]:
+        checked = None if file.options.suggestions else _said_checked(row)
+        name = rows.as_name(row.values.get(file.options.id_column or "document"))
+        return name, rows.group_of(file, row), takes_guesses() if checked is False else checked
 
     unjudged = []  # whether these are checked depends on the whole file
     for (name, group, checked), run in groupby(file.table.rows(), document_of):
@@ -97,6 +102,12 @@ def read(file: InputFile) -> Iterator[Source]:
     yield from tokens.sources_of(file, unjudged, _KIND, marked, bool(tag_key))
 
 
+def _said_checked(row: Row) -> bool | None:
+    """What PAL's export says of a row, also once pandas or a spreadsheet has saved it."""
+    value = rows.as_name(row.values.get("checked")).casefold()
+    return {"true": True, "1": True, "false": False, "0": False}.get(value)
+
+
 def _add(file: InputFile, part: tokens.Part, row: Row, token_key: str, tag_key: str | None) -> None:
     if token_key not in row.values:
         raise file.table.missing(row, token_key, "--column")
@@ -108,7 +119,7 @@ def _add(file: InputFile, part: tokens.Part, row: Row, token_key: str, tag_key: 
         tags = _as_list(row.values.get(tag_key)) or []
         if len(tags) != len(words):
             raise PalError(f"{row.where}: {len(words)} tokens, but {len(tags)} in {tag_key!r}.")
-    elif not file.options.ignore_labels and row.values.get("checked") is not False:
+    elif not file.options.ignore_labels and _said_checked(row) is not False:
         refuse_annotations(row, {key: v for key, v in row.values.items() if key != token_key})
     before = len(part.sentences)
     part.add(row.where, words, tokens.spans_of(file, row.where, tags))

@@ -32,6 +32,10 @@ class Options:
     ignore_labels: bool = False
     suggestions: bool = False  # read predictions, which are otherwise left out, as the spans
     group: str | None = None  # the column or field that gives each row's group
+    id_column: str | None = None  # the column or field that names each row's document
+    known_ids: Sequence[str] = ()  # the columns that have done so in the project, latest first
+    known_groups: Sequence[str] = ()  # and those that have given groups
+    guesses_are_checked: bool = False  # the user says that someone has corrected a model's output
     empty_is_checked: bool = False  # whether having no spans says that there are no chunks
     tag_names: Sequence[str] | None = None  # for numbers from 0; "7=PER" names any number
     offsets: str | None = None  # one of names.OFFSET_UNITS
@@ -65,6 +69,7 @@ class InputFile:
         self.tally = tally
         self.stream = stream or Stream(path, lambda: path.open("rb"))
         self.suffix = path.suffix.lower()
+        self.id_columns: dict[tuple[str, ...], str] = {}  # by the columns that a row has
         self._noted: set[str] = set()
 
     @cached_property
@@ -119,6 +124,20 @@ class InputFile:
         remedy = "Add --checked if someone has read them and found nothing to mark."
         self.tally.add("Taken as not yet annotated, for having no spans, {}", noun, name, remedy)
         return False
+
+    def takes_guesses(self, noun: str, name: str) -> bool:
+        """Whether a model's guesses, which the reader has met, are read as the spans."""
+        if self.options.suggestions or self.options.ignore_labels:
+            return self.options.suggestions
+        if self.options.guesses_are_checked:
+            self.tally.add("Taken as checked, although a model has tagged them, {}", noun, name)
+        else:
+            remedy = (
+                "Add --checked if someone has corrected them all, or pre-annotate with them: "
+                "pal add --suggestions"
+            )
+            self.tally.add("Not taken as labels: a model's guesses in {}", noun, name, remedy)
+        return self.options.guesses_are_checked
 
     def name_of_number(self, number: int, where: str, remedy: str) -> str:
         """The tag or type that the user has said a number stands for."""

@@ -136,14 +136,22 @@ def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]
 
 
 def _versions(file: InputFile, task: Task) -> Iterator[tuple[str, _Results]]:
-    """By annotator, if they are wanted so. A ground truth stands for all."""
+    """By annotator, if they are wanted so.
+
+    Label Studio calls what was uploaded with a task ground truth, and credits the uploader. So that
+    overrules nobody, and is a version of its own if the uploader has annotated the task too.
+    """
     by_name: dict[str, list[Annotation]] = {}
-    for own in [own for own in task.submitted if own.is_ground_truth] or task.submitted:
-        by_name.setdefault(own.annotator if file.options.each_annotator else "", []).append(own)
+    authors = {made.annotator for made in task.submitted if not made.is_ground_truth}
+    for annotation in task.submitted:
+        name = annotation.annotator
+        if annotation.is_ground_truth and name in authors:
+            name = f"{name} (ground truth)".lstrip()
+        by_name.setdefault(name if file.options.each_annotator else "", []).append(annotation)
     for name, annotations in by_name.items():
         if len({_summary(own.results) for own in annotations}) > 1:
             problem = f"{task.where} has {len(annotations)} annotations that differ"
-            if len({own.annotator for own in annotations}) > 1:
+            if len({(made.annotator, made.is_ground_truth) for made in annotations}) > 1:
                 problem += ", which pal import would keep as each annotator's version"
             file.options.findings.conflict(problem, "the latest taken")
         yield name, sorted(annotations, key=lambda annotation: annotation.time)[-1].results

@@ -13,6 +13,7 @@ from pal.formats.readers import (
     conllu,
     doccano,
     documents,
+    fields,
     huggingface,
     label_studio,
     plain,
@@ -24,14 +25,14 @@ from pal.formats.readers import (
 )
 from pal.formats.readers.folders import named_files
 from pal.formats.readers.input_file import InputFile, Options, Tally
-from pal.formats.sources import Source
+from pal.formats.sources import FieldRow, Source
 
 
 class Format(NamedTuple):
     title: str
     recognises: Callable[[InputFile], bool]
     read: Callable[[InputFile], Iterator[Source]]
-    has_fields: bool = False  # of which --group can name one
+    has_fields: bool = False  # of which --group and --id can name one
 
 
 # A file is read as the first format that recognises it.
@@ -57,6 +58,8 @@ READERS = {
 class Reader(Options):
     bytes_read: int = field(default=0, init=False)
     bytes_total: int = field(default=0, init=False)  # known once the first source is asked for
+    # If it is a list, tables with ids and no text are read into it, and not refused.
+    field_rows: list[FieldRow] | None = field(default=None, init=False)
 
     def sources(self, paths: Sequence[Path]) -> Iterator[Source]:
         """The documents that have text.
@@ -70,8 +73,13 @@ class Reader(Options):
         tally, names = Tally(), Counter[tuple[str, str]]()
         for (path, name), size in zip(files, sizes, strict=True):
             file, before = InputFile(path, name, self, tally), self.bytes_read
-            has_text = False
-            for source in self._format(file).read(file):
+            has_text, form = False, self._format(file)
+            column = fields.id_column(file) if form is READERS["table"] else ""
+            if column and self.field_rows is not None:
+                self.field_rows += fields.read(file, column)
+                self.bytes_read = before + size
+                continue
+            for source in form.read(file):
                 if source.sentences or (source.text and not source.text.isspace()):
                     has_text = True
                     names[source.name, source.annotator] += 1
@@ -94,9 +102,10 @@ class Reader(Options):
             found = next(own for own in READERS.values() if own.recognises(file))
         else:
             found = READERS[self.form]
-        if self.group and not found.has_fields:
-            raise PalError(
-                f"--group names a column of a table, but {file.path} is read as {found.title}. "
-                "Add it on its own, without --group."
-            )
+        for option, column in (("--group", self.group), ("--id", self.id_column)):
+            if column and not found.has_fields:
+                raise PalError(
+                    f"{option} names a column of a table, but {file.path} is read as "
+                    f"{found.title}. Add it on its own, without {option}."
+                )
         return found

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from pal.errors import PalError
+from pal.formats.readers.id_columns import choose_id
 from pal.formats.readers.input_file import InputFile
 from pal.formats.sources import Source
 from pal.formats.standoff.tasks import BATCH_FIELD, checked_text
@@ -36,33 +37,58 @@ def text_of(file: InputFile, row: Row, key: str) -> str:
     return checked_text(text, row.where) if as_name(text) else ""
 
 
+def id_column_of(file: InputFile, row: Row) -> str:
+    """The column that names the row's document, if any does."""
+    options = file.options
+    if options.id_column:
+        _required(file, row, options.id_column, "--id")
+        return file.table.key(options.id_column)
+    if (columns := tuple(row.values)) not in file.id_columns:
+        groups = {name.casefold() for name in (options.group or "", *options.known_groups)} - {"id"}
+        others = [column for column in columns if column.casefold() not in groups]
+        # Label Studio has a task's own columns under "data".
+        sample = [
+            d if isinstance(d := r.values.get("data"), dict) else r.values for r in file.sample
+        ]
+        file.id_columns[columns] = choose_id(others, options.known_ids, sample)
+    return file.id_columns[columns] if as_name(row.values.get(file.id_columns[columns])) else ""
+
+
 def name_of(file: InputFile, row: Row) -> str:
-    return as_name(row.values.get(file.table.key("id"))) or f"{file.name}_{row.number}"
+    column = id_column_of(file, row)
+    return as_name(row.values[column]) if column else f"{file.name}_{row.number}"
 
 
 def group_of(file: InputFile, row: Row) -> str:
-    if not (name := file.options.group):
-        return ""
+    if file.options.group:
+        return _required(file, row, file.options.group, "--group")
+    groups = (as_name(row.values.get(file.table.key(name))) for name in file.options.known_groups)
+    return next(filter(None, groups), "")
+
+
+def _required(file: InputFile, row: Row, name: str, option: str) -> str:
     if (key := file.table.key(name)) not in row.values:
-        raise file.table.missing(row, name, "--group")
-    if not (group := as_name(row.values[key])):
+        raise file.table.missing(row, name, option)
+    if not (value := as_name(row.values[key])):
         raise PalError(
-            f"{row.where}: {name!r} is empty. With --group, every row needs a value there."
+            f"{row.where}: {name!r} is empty. With {option}, every row needs a value there."
         )
-    return group
+    return value
 
 
 def source_of(
     file: InputFile, row: Row, kind: str, key: str, used: Collection[str] = (), **found: Any
 ) -> Source:
-    """The row's document. Its fields are all but its text, its id and those that are `used`."""
-    text, name = text_of(file, row, key), name_of(file, row)
-    if not text or text.isspace():
+    """The row's document. Its fields are all but its text, `id` and those that are `used`."""
+    if not (text := text_of(file, row, key)) or text.isspace():
+        is_blank = not any(map(as_name, row.values.values()))
+        name = f"{file.name}_{row.number}" if is_blank else name_of(file, row)
         file.tally.add("Left out: {} with no text", "row", f"{name} in {file.path}")
         return Source(name, kind, file.path, "")
-    fields = dict(row.values)
+    fields, column = dict(row.values), id_column_of(file, row)
+    name = as_name(fields[column]) if column else f"{file.name}_{row.number}"
     batch = as_name(fields.pop(BATCH_FIELD)) if BATCH_FIELD in fields else ""
-    for own in (key, file.table.key("id"), *used):
-        fields.pop(own, None)
-    group = group_of(file, row)
-    return Source(name, kind, file.path, text, group=group, fields=fields, batch=batch, **found)
+    for taken in (key, file.table.key("id"), *used):
+        fields.pop(taken, None)
+    found |= {"table": file.name, "id_column": column, "group": group_of(file, row)}
+    return Source(name, kind, file.path, text, fields=fields, batch=batch, **found)

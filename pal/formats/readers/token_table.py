@@ -27,6 +27,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Source]:
+    file = tokens.with_guesses_settled(file)
     if not (layout := find_layout(file)):
         raise PalError(
             f"{file.path} has no column of tokens with a column of tags such as O and B-type. "

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from pal import limits
 from pal.errors import PalError
+from pal.formats.columns.boundaries import has_guesses
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.span_lists import type_name, whole_number
 from pal.formats.sources import Source
@@ -110,6 +111,15 @@ def standing_by_name(file: InputFile) -> str:
     return file.path.with_suffix("").suffix.removeprefix(".")
 
 
+def with_guesses_settled(file: InputFile) -> InputFile:
+    """A file of tokens, set to be read without its labels if they are guesses that do not count."""
+    if standing_by_name(file) != "predicted" and not has_guesses(file.path):
+        return file
+    is_taken = file.takes_guesses("file", str(file.path))
+    options = replace(file.options, ignore_labels=not is_taken, empty_is_checked=is_taken)
+    return InputFile(file.path, file.name, options, file.tally)
+
+
 def set_apart(source: Source, standing: str) -> Source:
     """With all its sentences as test or held out, if that is the standing."""
     if standing not in ("test", "held_out"):
@@ -126,5 +136,6 @@ def sources_of(
     has_spans = any(sentence.spans for part in parts for sentence in part.sentences)
     checked = tagged and bool(parts) and file.is_checked(has_spans, "file", str(file.path))
     for place, part in enumerate(parts, 1):
+        table = file.name if marked and not part.name else ""
         part.name = part.name or (f"{file.name}_{place}" if marked else file.name)
-        yield source_of(file, part, kind, checked, not marked)
+        yield replace(source_of(file, part, kind, checked, not marked), table=table)

@@ -1,6 +1,7 @@
 """Marks on characters, as annotation tools save them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from pal.errors import counted, error_list, quote
 from pal.text.details import Details
@@ -15,6 +16,9 @@ class Mark:
     text: str
     id: str = ""  # by which the relations of its document know it
     details: Details = field(default_factory=Details)
+
+    def moved(self, move: Callable[[Extent], Extent]) -> "Mark":
+        return replace(self, fragments=tuple(map(move, self.fragments)))
 
     def __str__(self) -> str:
         return f"{self.where} ({self.type} {quote(self.text)})"

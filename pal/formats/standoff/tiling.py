@@ -4,7 +4,7 @@ All offsets count characters, spaces aside.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from pal.text.characters import Stream, characters, look_up
 from pal.text.corpus import Array
+from pal.text.forms import Respelling, forms_of
 from pal.text.placed import Extent
 
 _LONGEST_SOUGHT = 1_000  # characters, of a sentence that the other tool has cut differently
@@ -38,6 +39,15 @@ class Tagging:
             if start < end and (not chunks or start >= chunks[-1][1]):
                 chunks.append((start, end, type_))
         return cls("".join(texts), [0, *accumulate(map(len, texts))], chunks, sorted(unseen))
+
+    def forms(self) -> Iterator["Tagging"]:
+        """Itself, and the same on its text in Unicode's other forms."""
+        yield self
+        for text in forms_of(self.text)[1:]:
+            respelling = Respelling(self.text, text)
+            move, edges = respelling.extent, list(map(respelling.end, self.edges))
+            chunks = [(*move((start, end)), type_) for start, end, type_ in self.chunks]
+            yield Tagging(text, edges, chunks, list(map(move, self.unseen)))
 
     def within(self, start: int, end: int) -> tuple[tuple[int, int, str], ...] | None:
         """The chunks of a stretch, cut to it and counted from its start. None if it is unseen."""

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from pal.errors import counted, listed
+from msgspec.structs import replace
+
+from pal.errors import counted, listed, quote
 from pal.formats.columns.pool import PoolFile, guard_first_line, write_pool
 from pal.project import ids
 from pal.project.events import Edited, Event
@@ -13,6 +15,8 @@ from pal.project.pool import Pool
 from pal.project.reconcile import unlabelled
 from pal.project.reconcile.batches import adopt_batches
 from pal.project.reconcile.labels import reconcile_labels
+from pal.project.reconcile.old_names import rename_in_files
+from pal.project.reconcile.typed import lost_in_merges
 from pal.project.register import Register
 from pal.project.shelves import Shelf
 from pal.project.store import records
@@ -64,7 +68,9 @@ def reconcile(folders: Folders) -> Pool:
 
     # A label hides a skip, so what a hand did to the skipped shows only before labels change.
     is_skipped_edited = folders.skipped != _skipped(ledger) and not is_merged
+    renamed = rename_in_files(project, ledger, folders.shelves, folders.overlay)
     edit = reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types)
+    edit = replace(edit, files=renamed)
     known = len(ledger.labelled)
     record(edit)
     if len(ledger.labelled) < known:  # or else they were only respelt
@@ -79,6 +85,7 @@ def reconcile(folders: Folders) -> Pool:
     pool = folders.pool()
     if folders.pool_file:
         pool = _reconcile_pool(folders, pool, None if is_merged else moved)
+        _restore_typed(folders, pool)
     has_new_types = bool(ledger.events) and not ledger.types.issuperset(types)
     if has_new_types or ledger.is_merged or ledger.unsettled():
         folders.record(_NOTHING)  # from here on, the files are the truth again
@@ -124,6 +131,16 @@ def _reconcile_pool(folders: Folders, pool: Pool, trusted: set[str] | None) -> P
         return pool
     folders.record(repair.event)
     return folders.pool()
+
+
+def _restore_typed(folders: Folders, pool: Pool) -> None:
+    project = folders.project
+    if project.is_clone and (lost := lost_in_merges(project, pool, folders.overlay)):
+        folders.insert.setdefault(len(pool.corpus), []).extend(lost)
+        project.notes.append(
+            f"Put back in the pool: {counted(len(lost), 'sentence')} typed there, which a merge "
+            f"had left out ({listed([quote(' '.join(tokens)) for tokens in lost], 3)})."
+        )
 
 
 def _skipped(ledger: Ledger) -> list[Tokens]:

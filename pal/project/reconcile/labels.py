@@ -19,6 +19,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from pal.project import ids
+from pal.project.cases import rival_labels
 from pal.project.claims import Claims
 from pal.project.events import Edited, Judgement, Ref, Slot, Voice
 from pal.project.ledger import Ledger
@@ -64,6 +65,7 @@ def reconcile_labels(
             lines += [_Line(shelf, sentence) for sentence in sentences]
     lost = _match(lines, [judgement for own in expected.values() for judgement in own])
     returning = [j for j in ledger.withdrawn.values() if j.file and not ledger.is_judged(j.id)]
+    _pair(lines, _folded(ledger), lambda file, own: (file, own.tokens, own.spans))
     recut = _restore(lines, lost, returning)
     recut |= _realign(lines, [j for j in lost if j.id not in recut], expected, library)
     _match(lines, list({judgement.id: judgement for judgement in returning}.values()))
@@ -82,6 +84,7 @@ def reconcile_labels(
     kept = {line.judgement.slot for line in lines if line.judgement}
     withdrawn = [judgement for judgement in lost if judgement.slot not in kept]
     present = {id_ for id_, _ in kept}
+    opinions += _second_labels(withdrawn, ledger)
     return Edited(
         judgements=tuple(judgements.values()),
         opinions=tuple(opinions),
@@ -93,8 +96,30 @@ def reconcile_labels(
     )
 
 
+def _second_labels(withdrawn: list[Judgement], ledger: Ledger) -> Iterator[Judgement]:
+    """As opinions, those of these labels whose sentence keeps another clone's.
+
+    The clone that folded the two may have committed its files without its record of that.
+    """
+    gone = {judgement.slot for judgement in withdrawn}
+    for id_ in sorted({id_ for id_, _ in gone if ledger.labelled[id_] > 1}):
+        if staying := next((j for j in ledger.labels(id_) if j.slot not in gone), None):
+            yield from (rival for rival in rival_labels(staying, ledger) if rival.slot in gone)
+
+
+def _folded(ledger: Ledger) -> dict[Slot, Judgement]:
+    """The labels that left the files to become opinions. A commit may have that record alone."""
+    return {
+        slot: judgement
+        for slot, judgement in ledger.withdrawn.items()
+        if slot not in ledger.standing
+        and judgement.id in ledger.labelled
+        and any(opinion.slot == slot for opinion in ledger.opinions.on(judgement.id))
+    }
+
+
 def _is_deleted(judgement: Judgement, ledger: Ledger) -> bool:
-    """A document's sentence goes back to the pool instead, and a second opinion just goes."""
+    """A document's sentence returns to the pool instead, and a second label becomes an opinion."""
     return ids.is_bare(judgement.id) and ledger.labelled[judgement.id] == 1
 
 

@@ -1,8 +1,19 @@
-"""The files that make a project safe to keep in git."""
+"""The files that make a project safe to keep in git, and what git knows of its merges."""
 
 import re
+import subprocess
+from typing import NamedTuple
 
 from pal.project.folders import Project
+
+_MERGES_IN_NEW_CLONE = 3  # the clones that made earlier ones have long since seen to them
+_LARGE_FILE_POINTER = b"version https://git-lfs"
+
+
+class Merge(NamedTuple):
+    base: str
+    sides: list[str]
+    result: str  # empty until it is committed
 
 
 def git_files(project: Project) -> dict[str, bytes]:
@@ -37,3 +48,45 @@ def git_files(project: Project) -> dict[str, bytes]:
         if new := [line for line in map(str.encode, lines) if line not in own.splitlines()]:
             files[name] = b"\n".join([own.rstrip(b"\r\n"), *new, b""]).lstrip(b"\n")
     return files
+
+
+def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
+    """The present commit, and the merges that are under way or have come after the given one."""
+    names = ("HEAD", "MERGE_HEAD", "REBASE_HEAD")
+    answers = _git(project, "cat-file", "--batch-check=%(objectname)", given="\n".join(names))
+    commits = ["" if " " in line else line for line in answers.decode().splitlines()]
+    if len(commits) < len(names) or not commits[0]:
+        return commit, []
+    head, merging, rebasing = commits
+    lines = [["", head, merging]] if merging else []
+    if head != commit:
+        limit = f"^{commit}" if commit else f"--max-count={_MERGES_IN_NEW_CLONE}"
+        listing = _git(
+            project, "rev-list", "--merges", "--parents", "--ignore-missing", limit, head
+        )
+        lines += [line.split() for line in listing.decode().splitlines()]
+    merges = [
+        Merge(_git(project, "merge-base", *sides).decode().strip(), sides, result)
+        for result, *sides in lines
+    ]
+    merges += [Merge(f"{rebasing}^", [head, rebasing], "")] if rebasing else []
+    return head, [merge for merge in merges if merge.base]
+
+
+def pool_at(project: Project, commit: str) -> bytes:
+    """The pool file in a commit, or with none as it is now. Empty if git does not have its text."""
+    if not commit:
+        return project.pool_path.read_bytes()
+    content = _git(project, "cat-file", "blob", f"{commit}:./{project.relative(project.pool_path)}")
+    return b"" if content.startswith(_LARGE_FILE_POINTER) else content
+
+
+def _git(project: Project, *arguments: str, given: str = "") -> bytes:
+    """What a git command that only reads prints. Nothing if it fails, or git is not installed."""
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=project.root, input=given.encode(), capture_output=True
+        )
+    except OSError:
+        return b""
+    return b"" if done.returncode else done.stdout

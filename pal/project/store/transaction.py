@@ -66,6 +66,14 @@ class Transaction:
     def copy(self, source: Path, path: Path) -> None:
         self.write(path, _blocks(source), like=source)
 
+    def move(self, source: Path, path: Path) -> None:
+        """Rename a file as the changes so far leave it. One that they delete stays deleted."""
+        if source in self._contents:
+            self.write(path, *self._contents[source])
+        elif source not in self._steps:
+            self.copy(source, path)
+        self.delete(source)
+
     def delete(self, path: Path) -> None:
         self._steps[path] = _Step(path, True, records.digest_of(path))
         self._contents.pop(path, None)

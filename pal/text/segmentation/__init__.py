@@ -8,20 +8,23 @@ import re
 from functools import lru_cache
 from itertools import chain
 
+from pal import limits
+from pal.text.forms import Respelling, composed
 from pal.text.placed import Placed
 from pal.text.segmentation.languages import has_rules, language_of
 from pal.text.segmentation.lines import unwrap
 from pal.text.segmentation.runs import Runs
 from pal.text.segmentation.stops import Stops
 
-__all__ = ["cut", "has_rules", "place", "positions", "segment", "split_at_spaces"]
+__all__ = ["RUN", "cut", "has_rules", "place", "positions", "segment", "split_at_spaces"]
 
 # Text with no full stops is cut into pieces of this size. More would part fewer spans, but would
 # take longer to read than an annotator can be asked to spend on one task.
 _TOKENS_IN_SENTENCE = 400
 
 # Stored projects count a text's non-blank characters, so the set of blanks must never change.
-_RUN = re.compile(r"[^\s\ufeff\u200b]+")
+RUN = re.compile(r"[^\s\ufeff\u200b]+")
+_TOKEN = re.compile(r"[^\t\n]+")
 _LINE = re.compile(r"[^\r\n]+")
 _FULL_SENTENCE = re.compile(rf"((?:[^\t]+\t){{{_TOKENS_IN_SENTENCE - 1}}}[^\t]+)\t|(.+)")
 
@@ -29,8 +32,31 @@ _FULL_SENTENCE = re.compile(rf"((?:[^\t]+\t){{{_TOKENS_IN_SENTENCE - 1}}}[^\t]+)
 def cut(text: str, language: str) -> str:
     """The text's non-blank characters, with tabs between tokens and line feeds between sentences.
 
-    A blank text gives "".
+    A blank text gives "". A text is cut in the same places in every Unicode form.
     """
+    if not text.isascii() and (normal := composed(text)) != text:
+        tokens = _spelt_as(text, _cut(normal, language))
+        if max(map(len, _TOKEN.findall(tokens)), default=0) <= limits.CHARACTERS_IN_TOKEN:
+            return tokens
+    return _cut(text, language)
+
+
+def _spelt_as(text: str, tokens: str) -> str:
+    """The tokens of another form of the text, in the text's own characters."""
+    characters, lines = "".join(RUN.findall(text)), tokens.split("\n")
+    respelling = Respelling("".join(_TOKEN.findall(tokens)), characters)
+    sentences, offset, start = [], 0, 0
+    for line in lines:
+        pieces = []
+        for token in line.split("\t"):
+            end = respelling.end(offset := offset + len(token))
+            pieces.append(characters[start:end])
+            start = end
+        sentences.append("\t".join(filter(None, pieces)))
+    return "\n".join(filter(None, sentences))
+
+
+def _cut(text: str, language: str) -> str:
     runs, stops = _rules(language)
     tokens = stops.settle("\n".join(map(runs.cut_line, unwrap(text))))
     sentences = tokens.split("\n")
@@ -41,7 +67,7 @@ def cut(text: str, language: str) -> str:
 
 def positions(text: str) -> list[int]:
     """The offset of each non-blank character."""
-    return list(chain.from_iterable(range(*run.span()) for run in _RUN.finditer(text)))
+    return list(chain.from_iterable(range(*run.span()) for run in RUN.finditer(text)))
 
 
 def place(text: str, tokens: str) -> list[Placed]:
@@ -64,7 +90,7 @@ def segment(text: str, language: str) -> list[Placed]:
 
 def split_at_spaces(text: str) -> str:
     """As `cut`, with each line as a sentence and each run of non-blank characters as a token."""
-    return "\n".join(filter(None, ("\t".join(_RUN.findall(line)) for line in _LINE.findall(text))))
+    return "\n".join(filter(None, ("\t".join(RUN.findall(line)) for line in _LINE.findall(text))))
 
 
 @lru_cache(maxsize=4)  # each remembers its own runs

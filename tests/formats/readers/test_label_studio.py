@@ -36,13 +36,12 @@ def test_a_project_with_no_span_at_all_is_not_taken_as_checked(tmp_path):
     assert (found.only.checked, found.only.fields) == (False, {"mood": "good"})
 
 
-def test_annotations_that_differ_need_a_ground_truth_or_resolving(tmp_path):
+def test_annotations_that_differ_need_resolving_whatever_is_ground_truth(tmp_path):
     late, early = annotation(ACNE, updated_at="2024-02"), annotation(ZINC, updated_at="2024-01")
     found = read(tmp_path, "a.json", export(late, early), problems=True)
     assert found.findings.resolvable and "task 4 has 2 annotations" in found.findings.problems[0]
     assert read(tmp_path, "a.json", export(late, early), resolve=True).only.marks[0].text == "acne"
-    found = read(tmp_path, "a.json", export(late, early | {"ground_truth": True}))
-    assert phrases(found.only) == [("drug", "Zinc")]
+    read(tmp_path, "a.json", export(late, early | {"ground_truth": True}), problems=True)
     assert read(tmp_path, "a.json", export(late, late)).only.checked
     assert read(tmp_path, "a.json", export(late, early), ignore_labels=True).only.text == TEXT
 

@@ -1,0 +1,64 @@
+"""Fitting a document that comes in to the project, before it is cut into sentences."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pal.actions.spellings import Spellings
+from pal.actions.withdrawn import Withdrawn
+from pal.errors import listed
+from pal.formats.readers.registry import Reader
+from pal.formats.sources import Source
+from pal.project import ids
+from pal.project.contents import Contents
+from pal.project.folders import STAMP
+from pal.project.removals import sentence_key
+
+_BATCH_FILE = re.compile(rf"tolabel_{STAMP.pattern}.*|.*_tolabel_{STAMP.pattern}.*\.ann")
+
+
+class Fitter:
+    """Gives each source the project's spelling and its types' present names."""
+
+    def __init__(self, contents: Contents | None, withdrawn: Withdrawn | None = None) -> None:
+        self._contents, self._withdrawn = contents, withdrawn
+        self._spellings = Spellings(contents.library if contents else None)
+
+    def fit(self, source: Source) -> Source:
+        if self._withdrawn:
+            source = self._withdrawn.without_sentences(source)
+        source = self._spellings.as_stored(source)
+        if not (contents := self._contents) or not contents.ledger.renamings:
+            return source
+        names = contents.ledger.renamings.successors(source.types, contents.project.settings.types)
+        for old, new in names.items():
+            contents.project.notes.append(f"{old} is read as {new}, which pal types has made it.")
+        return source.retyped(names) if names else source
+
+
+def without_preannotation(
+    sources: Iterable[Source], reader: Reader, contents: Contents | None
+) -> Iterator[Source]:
+    """A batch has a model's marks, and only `import` or --checked says that they have been read."""
+    batches = contents.ledger.batches.values() if contents else ()
+    sent = {sentence_key(tuple(ids.characters(o.tokens) for o in b.offers)) for b in batches}
+    paths: dict[str, None] = {}
+    for source in sources:
+        if source.checked and not reader.guesses_are_checked and _is_batch(source, sent):
+            paths[str(source.path)] = None
+            source = source.unannotated()
+        yield source
+    if paths:
+        reader.findings.notes.append(
+            f"Not taken as labels: the marks in {listed(list(paths))}, which PAL sent out as a "
+            "batch. Once someone has corrected it, use pal import, or add --checked."
+        )
+
+
+def _is_batch(source: Source, sent: set[str]) -> bool:
+    if "Label Studio" in source.kind:  # which tells what was submitted from what was predicted
+        return False
+    if source.batch or _BATCH_FILE.fullmatch(source.path.name):
+        return True
+    lines = source.text.splitlines() if source.text and sent else []
+    lines += (" ".join(sentence.tokens) for sentence in source.sentences if sent)
+    return len(lines) > 1 and sentence_key(tuple(lines)) in sent

@@ -1,0 +1,125 @@
+"""Telling which of the documents that come in are ones that the project has.
+
+A document is known by its name and its text. But a row with no id is named by its line, which
+changes when a table is refreshed, so there the text and the fields decide.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from pal.actions.intake import Arrival
+from pal.formats.readers.rows import as_name
+from pal.project.documents import Document
+from pal.project.index import Head
+from pal.project.library import Identity, Library
+
+_NUMBERED = re.compile(r"(.+)_[0-9]+")
+_MOST_COMPARED = 10_000  # pairs of rows with one text; beyond that, their order decides
+
+
+class Recogniser:
+    def __init__(
+        self, library: Library, arrivals: Sequence[Arrival], heads: Sequence[Head]
+    ) -> None:
+        self._library, self._arrivals, self._heads = library, arrivals, heads
+        self._stored: Callable[[Identity], Document] = cache(library.document)
+        self._free: dict[str, dict[Identity, None]] = defaultdict(dict)  # not yet matched, by text
+        for identity in library.records:
+            self._free[identity[1]][identity] = None
+        self._copies = Counter(key for _, key in library.records)
+        self._matches: dict[int, Identity] = {}
+
+    def matches(self) -> dict[int, Identity]:
+        """The project's document for each arrival that is one, by the arrival's number."""
+        tables: dict[str, list[int]] = defaultdict(list)
+        for number, (arrival, head) in enumerate(zip(self._arrivals, self._heads, strict=True)):
+            if not arrival.is_numbered and (head.name, head.key) in self._library.records:
+                self._match(number, (head.name, head.key))
+            elif arrival.table and self._library.records:
+                tables[arrival.table].append(number)
+        for table, numbers in tables.items():
+            self._match_by_id_field(numbers)
+            self._match_rows(table, [n for n in numbers if n not in self._matches])
+        return self._matches
+
+    def _match(self, number: int, identity: Identity) -> None:
+        self._matches[number] = identity
+        self._free[identity[1]].pop(identity, None)
+
+    def _candidates(self, numbers: Sequence[int]) -> Iterator[tuple[list[int], list[Identity]]]:
+        """For each text: the unmatched arrivals that have it, and the unmatched documents."""
+        by_text = defaultdict(list)
+        for number in numbers:
+            if number not in self._matches:
+                by_text[self._heads[number].key].append(number)
+        for key, arrivals in by_text.items():
+            if self._free.get(key):
+                yield arrivals, list(self._free[key])
+
+    def _match_by_id_field(self, numbers: Sequence[int]) -> None:
+        """The table was added before its id column was known, so the ids are among the fields."""
+        for arrivals, documents in self._candidates(numbers):
+            for column in {self._arrivals[number].id_column for number in arrivals} - {""}:
+                by_id = {as_name(self._stored(d).fields.get(column)): d for d in documents}
+                for number in arrivals:
+                    if identity := by_id.pop(self._heads[number].name, None):
+                        self._match(number, identity)
+
+    def _match_rows(self, table: str, numbers: Sequence[int]) -> None:
+        """Rows are the earlier ones with their text if this is a later version of that table."""
+        pairs = [
+            (number, identity, is_sure)
+            for arrivals, documents in self._candidates(numbers)
+            for number, identity, is_sure in self._paired(table, arrivals, documents)
+        ]
+        sizes = Counter(_table_of(identity) for identity in self._library.records) if pairs else {}
+        evidence = Counter(_table_of(identity) for _, identity, is_sure in pairs if is_sure)
+        refreshed = {
+            earlier
+            for earlier, count in evidence.items()
+            if 2 * count > min(sizes[earlier], len(numbers)) and (earlier == table or count > 1)
+        }
+        for number, identity, is_sure in pairs:
+            is_in_place = is_sure and identity[0] == self._heads[number].name
+            if is_in_place or _table_of(identity) in refreshed:
+                self._match(number, identity)
+
+    def _paired(
+        self, table: str, arrivals: list[int], documents: list[Identity]
+    ) -> Iterator[tuple[int, Identity, bool]]:
+        """Rows with one text, by their fields and then in order. A stock phrase is no sure pair."""
+        is_numbered = self._arrivals[arrivals[0]].is_numbered
+        documents = [
+            d for d in documents if _table_of(d) == table or (is_numbered and _table_of(d))
+        ]
+        if len(arrivals) == len(documents) == self._copies[self._heads[arrivals[0]].key] == 1:
+            yield arrivals[0], documents[0], True
+            return
+        fields = {number: self._arrivals[number].document.fields for number in arrivals}
+        stored = {identity: self._stored(identity).fields for identity in documents}
+        columns = sorted(set(fields[arrivals[0]]).intersection(*stored.values()))
+        alike = defaultdict(list)
+        for identity in reversed(documents):
+            alike[tuple(as_name(stored[identity][column]) for column in columns)].append(identity)
+        rest = []
+        for number in arrivals:
+            if same := alike[tuple(as_name(fields[number].get(column)) for column in columns)]:
+                del stored[identity := same.pop()]
+                yield number, identity, _table_of(identity) == table
+            else:
+                rest.append(number)
+        if len(rest) * len(stored) > _MOST_COMPARED:
+            yield from ((n, identity, False) for n, identity in zip(rest, stored, strict=False))
+            return
+        # A new row is as likely on top as at the end, so those that share most values are paired.
+        for identity, values in list(stored.items())[: len(rest)]:
+            shared = [sum(fields[n].get(c) == values[c] for c in columns) for n in rest]
+            yield rest.pop(shared.index(max(shared))), identity, False
+
+
+def _table_of(identity: Identity) -> str:
+    """The file that a document's name says it is a row of, if it looks like such a name."""
+    numbered = _NUMBERED.fullmatch(identity[0])
+    return numbered[1] if numbered else ""

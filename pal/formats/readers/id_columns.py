@@ -1,0 +1,35 @@
+"""Which column names the documents of a table."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+# What a row of text may be, likeliest first. People are left out, since they have several rows.
+_ROWS = (
+    *("note", "doc", "document", "text", "report", "letter", "article", "abstract", "pm", "pmc"),
+    *("message", "post", "tweet", "comment", "review", "essay", "response", "sentence", "file"),
+    *("record", "example", "sample", "item", "visit", "encounter", "case", "u", "uu", "gu", ""),
+    "row",
+)
+_RANKS = {f"{noun}id": rank for rank, noun in enumerate(_ROWS)} | {"docno": 1}
+
+
+def obvious_ids(columns: Iterable[str]) -> list[str]:
+    """The columns that are named as documents' ids are, such as note_id, DocID and PMID."""
+    ranks = {column: _RANKS.get(re.sub(r"[ _.-]", "", column.casefold())) for column in columns}
+    ranked = [(rank, column) for column, rank in ranks.items() if rank is not None]
+    return [column for _, column in sorted(ranked)]
+
+
+def choose_id(
+    columns: Collection[str], known: Sequence[str], sample: Sequence[dict[str, Any]]
+) -> str:
+    """The first of these that tells the sample's rows apart: a `known` one, id, an obvious one."""
+    spelt = {column.casefold(): column for column in columns}
+    named = [spelt[name.casefold()] for name in (*known, "id") if name.casefold() in spelt]
+    for column in (*named, *obvious_ids(columns)):
+        distinct = {repr(row): row.get(column) for row in sample}.values()
+        values = [repr(value) for value in distinct if value not in (None, "")]
+        if len(set(values)) == len(values):
+            return column
+    return next(iter(named), "")
