@@ -34,7 +34,7 @@ class Component:
         if self._tagger is None:
             if self._path is None:
                 raise PalError('Name a saved model: nlp.add_pipe("pal", config={"model": FILE})')
-            self._tagger = _read(Path(self._path))
+            self._tagger = self._read(Path(self._path))
         return self._tagger
 
     @property
@@ -54,7 +54,7 @@ class Component:
         return self.tagger.to_bytes()
 
     def from_bytes(self, content: bytes, **_: Any) -> "Component":
-        self._tagger = _read(content)
+        self._tagger = self._read(content)
         return self
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
@@ -63,8 +63,16 @@ class Component:
         Path(path, _FILE).write_bytes(content)
 
     def from_disk(self, path: str | Path, **_: Any) -> "Component":
-        self._tagger = _read(Path(path, _FILE))
+        self._tagger = self._read(Path(path, _FILE))
         return self
+
+    def _read(self, source: Path | bytes) -> "Tagger":
+        """A pipeline's copy of the model also looks for its encoder where the original lay."""
+        from pal.learning import archive
+        from pal.tagger import Tagger
+
+        near = archive.places_around(Path(self._path)) if self._path else []
+        return Tagger(*archive.from_file(source, near))
 
 
 def make_component(nlp: Language, name: str, model: str | None) -> Component:
@@ -78,13 +86,6 @@ Language.factory(
     retokenizes=True,
     func=make_component,
 )
-
-
-def _read(source: Path | bytes) -> "Tagger":
-    from pal.learning import archive
-    from pal.tagger import Tagger
-
-    return Tagger(*archive.from_file(source))
 
 
 def _annotated(doc: Doc, chunks: Sequence["Chunk"]) -> Doc:

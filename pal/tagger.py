@@ -33,8 +33,9 @@ class Tagger:
         return f"<PAL model for {', '.join(self.model.states.types)}, language {self.language}>"
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Tagger":
-        return cls(*archive.from_file(Path(path)))
+    def load(cls, path: str | PathLike[str], near: Sequence[Path] = ()) -> "Tagger":
+        """Read a saved model. `near` names further places where its encoder's folder may be."""
+        return cls(*archive.from_file(Path(path), near))
 
     def to_bytes(self) -> bytes:
         return archive.to_bytes(self.model, self.language)

@@ -8,6 +8,7 @@ from pal.errors import PalError, counted, quote
 from pal.formats.files import read_word_list
 from pal.formats.lexicons import read_lexicon
 from pal.formats.vectors import read_vectors
+from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoder
 from pal.learning.features.feature_sets import Resources
 from pal.learning.features.first_pass import FirstPass
@@ -131,16 +132,23 @@ def load_lexicons(project: Project, texts: Sequence[Corpus] = ()) -> Lexicons | 
     return Lexicons.of(terms) if terms else None
 
 
-def _encoder(project: Project) -> Encoder | None:
+def encoder_places(project: Project | None) -> list[Path]:
+    """Where a saved model that runs in this project may find its encoder's folder."""
+    return list(filter(None, (project.root, _encoder_folder(project)))) if project else []
+
+
+def _encoder_folder(project: Project) -> Path | None:
     if not (name := project.settings.encoder):
         return None
     given = Path(name).expanduser()
-    folders = [folder for folder in (project.root / given, given) if folder.is_dir()]
-    return Encoder(
-        str(folders[0].resolve()) if folders else name,
-        cache.cache_dir(project),
-        project.settings.encoder_runtime,
-    )
+    return next((path.resolve() for path in (project.root / given, given) if path.is_dir()), None)
+
+
+def _encoder(project: Project) -> Encoder | None:
+    if not (name := project.settings.encoder):
+        return None
+    source = Source(str(name), folder=_encoder_folder(project), near=(project.root.resolve(),))
+    return Encoder(source, cache.cache_dir(project), project.settings.encoder_runtime)
 
 
 def _word_vectors(project: Project) -> WordVectors | None:

@@ -8,6 +8,7 @@ import pytest
 
 import pal as library
 from pal.errors import PalError
+from pal.learning.archive import schema
 from pal.learning.features.feature_sets import Resources
 from pal.learning.features.lexicons import Lexicons
 from pal.learning.features.patterns import Patterns
@@ -100,7 +101,7 @@ def test_the_description_has_the_names_of_the_format(saved):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda description, arrays: description.update(format=3), "newer PAL"),
+        (lambda description, arrays: description.update(format=schema.FORMAT + 1), "newer PAL"),
         (lambda description, arrays: description.pop("types"), "damaged"),
         (lambda description, arrays: description["word_features"].pop(), "damaged"),
         (lambda description, arrays: arrays.pop("array0"), "damaged"),

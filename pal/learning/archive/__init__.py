@@ -1,5 +1,6 @@
 """A model as one .npz file: arrays, and JSON for the rest. Nothing is pickled."""
 
+from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -24,16 +25,26 @@ def to_bytes(model: Model, language: str) -> bytes:
     return buffer.getvalue()
 
 
-def from_file(source: Path | bytes) -> tuple[Model, str]:
-    """The model in a file or its content, and the language that its text was cut by."""
+def places_around(file: Path) -> list[Path]:
+    """The folder of a saved model, and the one above it, which is usually its project."""
+    folders = dict.fromkeys((file.parent.resolve(), file.resolve().parent))  # it may be a link
+    return [place for folder in folders for place in (folder, folder.parent)]
+
+
+def from_file(source: Path | bytes, near: Sequence[Path] = ()) -> tuple[Model, str]:
+    """The model in a file or its content, and the language that its text was cut by.
+
+    An encoder's folder is looked for around the file, and `near` names further places.
+    """
     path = source if isinstance(source, Path) else "The model"
+    places = (*(places_around(source) if isinstance(source, Path) else ()), *near)
     try:
         arrays = read_arrays(source)
         description = arrays["description"].tobytes()
         version = msgspec.json.decode(description, type=_Versioned).format
         if version > schema.FORMAT:
             raise PalError(f"{path} was saved by a newer PAL. Upgrade PAL to use it.")
-        model, language = (format1 if version == 1 else reading).build(description, arrays)
+        model, language = (format1 if version == 1 else reading).build(description, arrays, places)
         count = len(model.states)
         shapes = (sum(model.features.widths), count), (count, count)
         if (model.weights.shape, model.transitions.shape) == shapes:

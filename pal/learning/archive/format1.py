@@ -3,8 +3,10 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from pal.learning.encoders.source import Source
 from pal.learning.features.design import Features, Windowed
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
@@ -30,15 +32,21 @@ _CLASSES: dict[str, tuple[Callable[..., Any], str]] = {
         "words meaning subwords centre syntax usage",
     ),
     "Lexicons": (lambda terms: Lexicons.of(terms, normalises=False), "terms"),
-    "Encoder": (lambda name: Encoder(name, runtime="torch"), "name"),
     "Encoded": (Encoded, "encoder mean deviation"),
 }
 
 
-def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
+def build(
+    description: bytes, arrays: dict[str, Array], near: tuple[Path, ...]
+) -> tuple[Model, str]:
+    def encoder(name: str) -> Encoder:
+        return Encoder(Source(name).opened(near), runtime="torch")
+
+    classes = _CLASSES | {"Encoder": (encoder, "name")}
+
     def value(node: dict[str, Any]) -> Any:
         if "class" in node:
-            make, names = _CLASSES[node["class"]]
+            make, names = classes[node["class"]]
             return make(*(value(node["fields"][name]) for name in names.split()))
         if "tuple" in node:
             return tuple(map(value, node["tuple"]))

@@ -1,10 +1,13 @@
 """From a saved description and its arrays to a model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
 from pal.learning.archive import schema
+from pal.learning.encoders.fingerprint import Fingerprint
+from pal.learning.encoders.source import Pin, Source
 from pal.learning.features.design import Features, TokenFeature, Windowed, WordFeature
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
@@ -19,7 +22,9 @@ from pal.learning.states import States
 from pal.text.corpus import Array
 
 
-def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
+def build(
+    description: bytes, arrays: dict[str, Array], near: tuple[Path, ...]
+) -> tuple[Model, str]:
     saved = msgspec.json.decode(description, type=schema.Model)
 
     def sealed(words: schema.Words, numbers: schema.ArrayName | None = None) -> Sealed:
@@ -54,7 +59,7 @@ def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
             case schema.Patterns():
                 return Patterns(own.expressions)
             case schema.Encoder():
-                encoder = Encoder(own.name, runtime=own.runtime)
+                encoder = Encoder(Source(own.name, _pin(own.pin)).opened(near), runtime=own.runtime)
                 return Encoded(encoder, arrays[own.mean], arrays[own.deviation])
 
     features = Features(
@@ -67,3 +72,7 @@ def build(description: bytes, arrays: dict[str, Array]) -> tuple[Model, str]:
     if own := saved.calibration:
         model = replace(model, calibration=Calibration(own.slope, own.offset, own.by_type))
     return model, saved.language
+
+
+def _pin(saved: schema.Pin | None) -> Pin | None:
+    return Pin(Fingerprint(saved.digests), saved.revision, saved.is_folder) if saved else None

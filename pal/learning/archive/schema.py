@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 2
+FORMAT = 3
 
 ArrayName = str  # of another member of the file
 
@@ -66,11 +66,20 @@ class Patterns(_Feature, tag="patterns"):
     expressions: dict[str, list[str]]  # by type
 
 
+class Pin(Struct):
+    """The files of the encoder that the model was trained on."""
+
+    digests: dict[str, str]  # XXH3 at 128 bits, by the file's name
+    revision: str | None  # the commit on Hugging Face
+    is_folder: bool
+
+
 class Encoder(_Feature, tag="encoder"):
-    name: str
+    name: str  # on Hugging Face, or a relative path; in format 2, an absolute one
     runtime: str
     mean: ArrayName
     deviation: ArrayName
+    pin: Pin | None = None  # format 2 has none
 
 
 WordFeature = Spelling | Vectors | Clusters | PoolVectors

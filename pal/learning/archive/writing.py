@@ -104,6 +104,10 @@ class _Writer:
             case Patterns():
                 return schema.Patterns(own.expressions)
             case Encoded():
-                arrays = map(self.array, (own.mean, own.deviation))
-                return schema.Encoder(own.encoder.name, str(own.encoder.runtime), *arrays)
+                mean, deviation = map(self.array, (own.mean, own.deviation))
+                source = own.encoder.source.for_saving()
+                saved = schema.Encoder(source.name, str(own.encoder.runtime), mean, deviation)
+                if pin := source.pin:
+                    saved.pin = schema.Pin(pin.fingerprint.digests, pin.revision, pin.is_folder)
+                return saved
         raise NotImplementedError(type(own))

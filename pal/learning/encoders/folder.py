@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,9 @@ from pal.errors import PalError
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
-_TOKENIZER_EXTRAS = (TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json")
+# What these say is in tokenizer.json too, so a download that has that file often leaves them out.
+REPEATED_IN_TOKENIZER = ("special_tokens_map.json", "added_tokens.json")
+_TOKENIZER_EXTRAS = (TOKENIZER_CONFIG, *REPEATED_IN_TOKENIZER)
 _VOCABULARIES = (
     *("vocab.txt", "vocab.json", "merges.txt"),
     *(
@@ -74,9 +75,6 @@ def lacking(files: Collection[str]) -> str | None:
     return None if weight_files(files) else "model.safetensors or pytorch_model.bin"
 
 
-def stamp(folder: Path) -> str:
-    """Changes when a file of the model does. None is read, since they are large."""
-    files = files_in(folder)
-    paths = [folder / own for own in (CONFIG, *tokenizer_files(files), *weight_files(files))]
-    facts = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-    return sha256(ascii(facts).encode()).hexdigest()
+def model_files(files: Collection[str]) -> list[str]:
+    """Those of `files` that are read, with the weights last."""
+    return [CONFIG, *tokenizer_files(files), *weight_files(files)]

@@ -1,6 +1,7 @@
 """Finding a model on this machine, and downloading one. Only `download` uses the network."""
 
 import os
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -9,8 +10,10 @@ from types import ModuleType
 from pal import progress
 from pal.errors import PalError
 from pal.learning.encoders import folder as layout
+from pal.learning.encoders.remedies import how_to_carry
 
 SECONDS_TO_ANSWER = 8.0
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def find(name: str) -> Path | None:
@@ -19,23 +22,61 @@ def find(name: str) -> Path | None:
         if missing := layout.lacking(layout.files_in(folder)):
             raise layout.unloadable(name, f"the folder has no {missing}.")
         return folder
-    cached = _cached(name)
-    return cached if cached and not layout.lacking(layout.files_in(cached)) else None
+    if not is_valid_name(name):
+        raise layout.unloadable(name, "there is no such folder.")
+    whole = (folder for folder in snapshots(name) if not layout.lacking(layout.files_in(folder)))
+    return next(whole, None)
 
 
-def _client() -> ModuleType:
-    """It reads its settings when it is first imported."""
+def is_valid_name(name: str) -> bool:
+    """Whether a model on Hugging Face could have this name."""
+    try:
+        _client("utils").validate_repo_id(name)
+    except ValueError:
+        return False
+    return True
+
+
+def snapshots(name: str | None = None) -> list[Path]:
+    """The cached revisions of this model or of all, whole or not: main, and then the newest."""
+    if name is not None and not is_valid_name(name):
+        return []
+    cache = Path(_client("constants").HF_HUB_CACHE).absolute()
+    pattern = f"models--{(name or '*').replace('/', '--')}/snapshots/*"
+
+    def precedence(snapshot: Path) -> tuple[bool, float]:
+        main = _first_line_in(snapshot.parent.parent / "refs" / "main")
+        return snapshot.name == main, snapshot.stat().st_mtime
+
+    return sorted(filter(os.path.isdir, cache.glob(pattern)), key=precedence, reverse=True)
+
+
+def revision_of(folder: Path) -> str | None:
+    """The commit that a snapshot is of, or that `hf download --local-dir` filled a folder from."""
+    commits = {folder.name}
+    if folder.parent.name != "snapshots":
+        records, files = folder / ".cache/huggingface/download", layout.files_in(folder)
+        commits = {_first_line_in(records / f"{f}.metadata") for f in layout.model_files(files)}
+    return commit if len(commits) == 1 and _COMMIT.fullmatch(commit := commits.pop()) else None
+
+
+def assets_dir() -> Path:
+    """The part of Hugging Face's cache that is set aside for other libraries."""
+    return Path(_client("constants").HF_ASSETS_CACHE)
+
+
+def _first_line_in(path: Path) -> str:
+    try:
+        return layout.first_line(path.read_text(encoding="ascii", errors="replace"))
+    except OSError:
+        return ""
+
+
+def _client(module: str = "") -> ModuleType:
+    """Import the client or one of its modules. It reads its settings when first imported."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    return import_module("huggingface_hub")
-
-
-def _cached(name: str) -> Path | None:
-    try:
-        config = _client().try_to_load_from_cache(name, layout.CONFIG)
-    except ValueError:  # no model could have this name
-        raise layout.unloadable(name, "there is no such folder.") from None
-    return Path(config).parent if isinstance(config, str) else None
+    return import_module(f"huggingface_hub.{module}".rstrip("."))
 
 
 def download(name: str, check: Callable[[Path], object]) -> Path:
@@ -61,15 +102,6 @@ def download(name: str, check: Callable[[Path], object]) -> Path:
     return folder
 
 
-def absent(name: str) -> PalError:
-    # If a part is here, the usual files may have been asked for already, and it has others.
-    command = f"hf download {name}" if _cached(name) else _command(name)
-    return PalError(
-        f"This model needs the encoder {name}, which is not on this machine. To download it, run:\n"
-        f"  {command}\n{_how_to_carry(name)}"
-    )
-
-
 def _failure(name: str, error: Exception) -> PalError:
     if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
         return PalError(
@@ -79,18 +111,5 @@ def _failure(name: str, error: Exception) -> PalError:
     cause = layout.first_line(error).rstrip(".") or type(error).__name__
     return PalError(
         f"The encoder {name} is not on this machine and cannot be downloaded ({cause}).\n"
-        + _how_to_carry(name)
-    )
-
-
-def _command(name: str) -> str:
-    return f"hf download {name} config.json tokenizer.json tokenizer_config.json model.safetensors"
-
-
-def _how_to_carry(name: str) -> str:
-    return (
-        "If this machine has no network, run this on one that has:\n"
-        f"  {_command(name)} --local-dir {name}\n"
-        f"Then copy the folder {name.partition('/')[0]} into the folder that you run PAL in. "
-        "See docs/encoders.md."
+        + how_to_carry(name)
     )

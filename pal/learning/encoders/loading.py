@@ -15,7 +15,8 @@ from pathlib import Path
 from pal import progress
 from pal.errors import PalError, quote
 from pal.learning.encoders import hub
-from pal.learning.encoders.folder import CONFIG, read_json, stamp, unloadable
+from pal.learning.encoders.fingerprint import Fingerprint
+from pal.learning.encoders.folder import CONFIG, read_json, unloadable
 from pal.learning.encoders.runtime import Runtime
 
 TORCH = "torch"
@@ -68,16 +69,23 @@ def _require_torch(reason: str) -> None:
         raise PalError(f"{reason} In PAL's folder, run: pip install '.[encoder]'")
 
 
-def load(name: str, folder: Path, runtime: str) -> Runtime:
-    """Once in each process, unless the files change."""
+def load(name: str, folder: Path, runtime: str, key: str) -> Runtime:
+    """Load the files whose fingerprint has this key, once in each process."""
     with _ONE_AT_A_TIME:
         # A forked process has the object, but not the threads that work for it.
-        return _load(name, folder, _usable(name, runtime), stamp(folder), os.getpid())
+        return _load(name, folder, _usable(name, runtime), key, os.getpid())
 
 
 @cache
-def _load(name: str, folder: Path, runtime: str, *_: object) -> Runtime:
+def _load(name: str, folder: Path, runtime: str, key: str, process: int) -> Runtime:
     progress.report(f"Loading {name}")
+    loaded = _start(folder, runtime)
+    if Fingerprint.of(folder).key != key:
+        raise ValueError("its files changed while they were read. Try again.")
+    return loaded
+
+
+def _start(folder: Path, runtime: str) -> Runtime:
     if match := _EIGHT_BIT.fullmatch(runtime):
         from pal.learning.encoders.eight_bit import EightBit
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from pal import progress
 from pal.errors import PalError, counted
-from pal.learning.encoders import hub, loading
+from pal.learning.encoders import loading
 from pal.learning.encoders.cache import Cache
-from pal.learning.encoders.folder import stamp
+from pal.learning.encoders.fingerprint import Fingerprint
 from pal.learning.encoders.runtime import encode
+from pal.learning.encoders.source import Source
 from pal.learning.features.word_vectors import unit_rows
 from pal.text.corpus import Array, Corpus
 
@@ -19,27 +20,31 @@ _SCALE = 10.0  # far above the other features', since these vectors generalise f
 
 @dataclass(frozen=True)
 class Encoder:
-    name: str  # on the Hugging Face hub, or a folder
+    source: Source
     cache_dir: Path | None = None
     runtime: str | None = None  # fixes exactly how the vectors are computed; None: choose
 
+    @property
+    def name(self) -> str:
+        return self.source.name
+
     def resolved(self) -> "Encoder":
-        """The same encoder, with its runtime chosen. It is downloaded if it is not here."""
-        return replace(self, runtime=loading.provide(self.name, self.runtime))
+        """The same encoder, with its runtime and files fixed. It is downloaded if it is missing."""
+        runtime = loading.provide(self.source.address, self.runtime)
+        return replace(self, source=self.source.pinned(), runtime=runtime)
 
     def vectors(self, corpus: Corpus) -> Array:
         """(tokens, width). With a runtime, as in a saved model, nothing is downloaded."""
-        runtime = self.runtime or loading.provide(self.name)
-        if not (folder := hub.find(self.name)):
-            raise hub.absent(self.name)
+        runtime = self.runtime or loading.provide(self.source.address)
+        key = Fingerprint.of(folder := self.source.locate()).key
         sentences = list(corpus)
-        cache = Cache(self.cache_dir, f"{runtime} {stamp(folder)}")
+        cache = Cache(self.cache_dir, f"{runtime} {key}")
         known = cache.get(distinct := dict.fromkeys(sentences))
         if missing := [tokens for tokens in distinct if tokens not in known]:
             activity = f"Encoding {counted(len(missing), 'sentence')}"
             done, total = 0, sum(map(len, missing))
             with loading.blaming(self.name):
-                for new in encode(loading.load(self.name, folder, runtime), missing):
+                for new in encode(loading.load(self.name, folder, runtime, key), missing):
                     cache.put(new)
                     known |= new
                     progress.report(activity, done := done + sum(map(len, new)), total)

@@ -1,11 +1,14 @@
+import os
 import shutil
 
 import numpy as np
 import pytest
 
 from pal import progress
-from pal.learning.encoders import cache
+from pal.errors import PalError
+from pal.learning.encoders import cache, loading
 from pal.learning.encoders.cache import Cache
+from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import TEXT, make_model, make_weights, save_weights
@@ -14,7 +17,7 @@ from tests.encoders import TEXT, make_model, make_weights, save_weights
 @pytest.fixture
 def encoder(tmp_path):
     (tmp_path / "cache").mkdir()
-    return Encoder(str(make_model(tmp_path / "model")), tmp_path / "cache")
+    return Encoder(Source(str(make_model(tmp_path / "model"))), tmp_path / "cache")
 
 
 def test_each_sentence_is_encoded_once_and_a_damaged_cache_is_harmless(encoder, encoded):
@@ -32,9 +35,40 @@ def test_each_sentence_is_encoded_once_and_a_damaged_cache_is_harmless(encoder, 
 def test_other_weights_or_another_runtime_get_vectors_of_their_own(encoder, tmp_path):
     text = Corpus.of(TEXT)
     first = encoder.vectors(text)
-    assert not np.allclose(Encoder(encoder.name, encoder.cache_dir, "int8-1").vectors(text), first)
+    assert not np.allclose(
+        Encoder(encoder.source, encoder.cache_dir, "int8-1").vectors(text), first
+    )
     save_weights(tmp_path / "model/model.safetensors", make_weights("bert", seed=1), "F16")
     assert not np.allclose(encoder.vectors(text), first)
+
+
+def test_weights_of_the_same_size_and_date_get_vectors_of_their_own(encoder, tmp_path):
+    text, path = Corpus.of(TEXT), tmp_path / "model/model.safetensors"
+    first, facts = encoder.vectors(text), path.stat()
+    save_weights(path, make_weights("bert", seed=1))
+    os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+    assert path.stat().st_size == facts.st_size
+    assert not np.allclose(encoder.vectors(text), first)
+
+
+def test_nothing_is_encoded_again_when_the_folder_moves(encoder, encoded, tmp_path):
+    encoder.vectors(Corpus.of(TEXT))
+    moved = (tmp_path / "model").rename(tmp_path / "moved")
+    Encoder(Source(str(moved)), encoder.cache_dir).vectors(Corpus.of(TEXT))
+    assert sorted(encoded) == sorted(TEXT)
+
+
+def test_weights_that_change_while_they_load_leave_no_vectors(encoder, encoded, monkeypatch):
+    start = loading._start
+
+    def start_after_a_change(folder, runtime):
+        save_weights(folder / "model.safetensors", make_weights("bert", seed=1), "F16")
+        return start(folder, runtime)
+
+    monkeypatch.setattr(loading, "_start", start_after_a_change)
+    with pytest.raises(PalError, match="changed while they were read"):
+        encoder.vectors(Corpus.of(TEXT))
+    assert not encoded
 
 
 def test_progress_comes_in_steps_and_an_interruption_keeps_them(encoder, encoded, monkeypatch):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pal.errors import PalError
 from pal.learning.encoders import loading
 from pal.learning.encoders.pieces import Pieces
+from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import FAMILIES, TEXT, WIDTH, make_model, make_tokenizer, make_weights
@@ -22,7 +23,7 @@ NO_EXTRA = "the encoder extra is not installed"
 
 
 def vectors(folder, sentences=TEXT):
-    return Encoder(str(folder)).vectors(Corpus.of(sentences))
+    return Encoder(Source(str(folder))).vectors(Corpus.of(sentences))
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def error(found, expected):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_vectors_are_those_of_transformers(models, family):
     short = [tokens[:7] for tokens in TEXT]
-    assert Encoder(str(models[family])).resolved().runtime == "int8-3"
+    assert Encoder(Source(str(models[family]))).resolved().runtime == "int8-3"
     assert error(vectors(models[family], short), from_transformers(models[family], short, 3)) < 0.08
 
 
@@ -252,8 +253,8 @@ def test_a_model_that_cannot_run_gets_a_message_that_names_the_cause(tmp_path, m
 def test_it_loads_no_torch_and_works_in_a_forked_process(models):
     code = f"""if True:
         import os, signal, sys
-        from pal.learning.features.encoder import Corpus, Encoder
-        run = lambda: Encoder({str(models["bert"])!r}).vectors(Corpus.of([("a",)]))
+        from pal.learning.features.encoder import Corpus, Encoder, Source
+        run = lambda: Encoder(Source({str(models["bert"])!r})).vectors(Corpus.of([("a",)]))
         first = run()
         assert "torch" not in sys.modules
         if hasattr(os, "fork") and not os.fork():

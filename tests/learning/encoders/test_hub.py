@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.encoders import make_model
+from tests.encoders import make_model, make_weights
 from tests.helpers import ROOT, make_project
 
 ENGLISH, OTHER = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
@@ -32,30 +32,31 @@ class Handler(BaseHTTPRequestHandler):
             hub.closing.wait()
             return
         name, _, file = path[1:].partition("/resolve/")
+        commit = next((commit for commit in hub.commits if commit in path), hub.commits[-1])
         if name.startswith("api/models/"):
-            body = self.listing(name.removeprefix("api/models/"))
+            body = self.listing(name.removeprefix("api/models/"), commit)
         else:
-            own = hub.root / name / file.partition("/")[2]
+            own = hub.root / commit / name / file.partition("/")[2]
             body = own.read_bytes() if own.is_file() and own.name not in hub.refused else None
         self.send_response(404 if body is None else 200)
         self.send_header("Content-Length", str(len(body := body or b"")))
-        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("X-Repo-Commit", commit)
         self.send_header("ETag", f'"{sha256(body).hexdigest()}"')
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")
 
     do_HEAD = do_GET
 
-    def listing(self, asked):
+    def listing(self, asked, commit):
         name = "/".join(asked.split("/")[:2])
-        if not (folder := self.server.root / name).is_dir():
+        if not (folder := self.server.root / commit / name).is_dir():
             return None
         files = list(folder.iterdir())
         if "/tree/" in asked:
             facts = ({"path": own.name, "size": own.stat().st_size} for own in files)
             return json.dumps([{"type": "file", "oid": COMMIT, **own} for own in facts]).encode()
         siblings = [{"rfilename": own.name} for own in files]
-        return json.dumps({"id": name, "sha": COMMIT, "siblings": siblings}).encode()
+        return json.dumps({"id": name, "sha": commit, "siblings": siblings}).encode()
 
     def log_message(self, *_):
         pass
@@ -66,10 +67,11 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.root = folder, folder / "hub"
         self.requests, self.refused, self.is_silent = [], [], False
+        self.commits = [COMMIT]  # the last is main
         self.closing = threading.Event()
 
     def offer(self, name, family="roberta", **changes):
-        folder = make_model(self.root / name, family, **changes)
+        folder = make_model(self.root / self.commits[-1] / name, family, **changes)
         for unneeded in ("pytorch_model.bin", "tf_model.h5", "README.md", "vocab.json"):
             (folder / unneeded).write_text("unneeded")
 
@@ -156,6 +158,38 @@ def test_a_saved_model_downloads_nothing_and_both_of_its_remedies_work(hub, tmp_
     hub.requests.clear()
     assert tagged("online") == tagged("offline") == expected
     assert not hub.requests
+
+
+def test_a_saved_model_keeps_to_its_revision_and_the_remedies_fetch_that_one(hub, tmp_path):
+    hub.offer(ENGLISH)
+    root = make_project(tmp_path / "study", settings=f"encoder = {ENGLISH!r}")
+    hub.run("pal", "tag", "--project", root, "--save-model")
+    (note := tmp_path / "note.txt").write_text("She took amozole for back pain.")
+    model, out = root / "saved_model/model.npz", tmp_path / "tagged.jsonl"
+    tag = ("pal", "tag", "--model", model, "--text", note, "--output", out, "--overwrite")
+
+    def tagged(machine):
+        hub.run(*tag, machine=machine)
+        return out.read_text()
+
+    expected = tagged("first")
+    assert "confidence" in expected
+    hub.commits.append("2" * 40)
+    hub.offer(ENGLISH, weights=make_weights("roberta", seed=1))
+    for machine in ("first", "second"):
+        hub.run("hf", "download", ENGLISH, machine=machine)
+    assert tagged("first") == expected
+    refusal = hub.run(*tag, machine="second", fails=True)
+    assert "its model.safetensors differs" in refusal
+    download, carry = commands_in(refusal)
+    hub.run(*download, machine="second")
+    hub.run(*carry, machine="third")
+    assert tagged("second") == tagged("third") == expected
+
+    # A model that is trained on the carried folder knows the revision too.
+    hub.run("pal", "tag", "--project", root, "--save-model", "--overwrite", machine="third")
+    (fetch,) = commands_in(hub.run(*tag, machine="fourth", fails=True))
+    assert fetch == carry
 
 
 def test_a_download_that_broke_off_is_taken_up_again(hub):

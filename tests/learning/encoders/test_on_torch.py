@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import TEXT, WIDTH, make_model
@@ -14,13 +15,13 @@ def test_the_recipe_is_the_mean_of_the_upper_third_of_the_layers(tmp_path):
     layers = transformers.AutoModel.from_pretrained(folder)(**pieces, output_hidden_states=True)
     upper = np.array([own[0, 1:-1].detach().numpy() for own in layers.hidden_states[2:]])
     expected = (upper / np.linalg.norm(upper, axis=2, keepdims=True)).mean(axis=0)
-    found = Encoder(str(folder), runtime="torch").vectors(Corpus.of([tokens]))
+    found = Encoder(Source(str(folder)), runtime="torch").vectors(Corpus.of([tokens]))
     assert found == pytest.approx(expected, abs=0.02)  # some processors run it in bfloat16
 
 
 def test_another_architecture_runs_on_it_whatever_the_length_or_company(tmp_path):
     folder = make_model(tmp_path, model_type="electra", embedding_size=WIDTH)
-    encoder = Encoder(str(folder)).resolved()
+    encoder = Encoder(Source(str(folder))).resolved()
     assert encoder.runtime == "torch"
     long = ("\u200b", *("hydroxychloroquine", "helps") * 40)
     together = encoder.vectors(Corpus.of([long, *TEXT]))

@@ -8,6 +8,7 @@ import pytest
 import pal as library
 from pal.errors import PalError
 from pal.learning.encoders import loading
+from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import TEXT, make_model
@@ -49,16 +50,16 @@ def test_a_folder_that_holds_no_model_gives_a_message(tmp_path, pal):
 
 
 def test_a_model_keeps_the_runtime_that_it_was_trained_on(tmp_path, monkeypatch):
-    name, text = str(make_model(tmp_path)), Corpus.of(TEXT)
-    assert Encoded.fit(Encoder(name), text).encoder.runtime == "int8-3"
-    assert Encoded.fit(Encoder(name, runtime="int8-2"), text).encoder.runtime == "int8-2"
+    source, text = Source(str(make_model(tmp_path))), Corpus.of(TEXT)
+    assert Encoded.fit(Encoder(source), text).encoder.runtime == "int8-3"
+    assert Encoded.fit(Encoder(source, runtime="int8-2"), text).encoder.runtime == "int8-2"
     with pytest.raises(PalError, match="newer PAL"):
-        Encoder(name, runtime="int4-2").vectors(text)
+        Encoder(source, runtime="int4-2").vectors(text)
     with pytest.raises(PalError, match="not the encoder that the model was trained on"):
-        Encoded(Encoder(name), np.zeros(7), np.ones(7)).describe(text)
+        Encoded(Encoder(source), np.zeros(7), np.ones(7)).describe(text)
     monkeypatch.setattr(loading, "find_spec", lambda name: None)
     with pytest.raises(PalError, match=r"to run on torch.*\[encoder\]"):
-        Encoder(name, runtime="torch").vectors(text)
+        Encoder(source, runtime="torch").vectors(text)
 
 
 def test_removing_a_document_clears_its_vectors(tmp_path, pal):

@@ -1,0 +1,55 @@
+"""The messages for an encoder that is not here, with the commands that bring it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pal.errors import PalError
+
+USUAL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+
+
+def absent(
+    name: str,
+    is_folder: bool,
+    files: Sequence[str],
+    revision: str | None = None,
+    mismatches: Mapping[Path, str] | None = None,
+) -> PalError:
+    """The error of a trained model. `mismatches` says why each folder of that name was refused."""
+    lines = [f"This model needs the encoder {name}, which is not on this machine."]
+    if mismatches:
+        lines = [
+            f"This model needs the encoder {name} as it was in training. What is here is another:",
+            *(f"  {folder}: {cause}" for folder, cause in mismatches.items()),
+        ]
+    if is_folder:
+        lines.append(
+            "Put the folder that the model was trained with beside the model's file or in the "
+            "folder that you run PAL in, or train the model again."
+        )
+        if revision:
+            lines.append(
+                f"That folder came from Hugging Face. If its name there is not {name}, put that "
+                f"after `download`:\n  {_command(name, files, revision, '--local-dir', name)}"
+            )
+    else:
+        # The client takes a file that it has for sound, so a damaged one must be forced out.
+        is_damaged = any(folder.name == revision for folder in mismatches or ())
+        command = _command(name, files, revision, *["--force-download"] * is_damaged)
+        lines += [f"To download it, run:\n  {command}", how_to_carry(name, files, revision)]
+    return PalError("\n".join(lines))
+
+
+def how_to_carry(name: str, files: Sequence[str] = USUAL_FILES, revision: str | None = None) -> str:
+    return (
+        "If this machine has no network, run this on one that has:\n"
+        f"  {_command(name, files, revision, '--local-dir', name)}\n"
+        f"Then copy the folder {name.partition('/')[0]} into the folder that you run PAL in. "
+        "See docs/encoders.md."
+    )
+
+
+def _command(name: str, files: Sequence[str], revision: str | None, *options: str) -> str:
+    at_revision = ("--revision", revision) if revision else ()
+    return shlex.join(("hf", "download", name, *files, *at_revision, *options))
