@@ -56,7 +56,7 @@ def run(options: Namespace) -> None:
     from pal.actions.outputs import check_output, write_output
     from pal.formats.corpora import FORMATS
     from pal.project.access import snapshot
-    from pal.project.resources import train_model
+    from pal.project.resources import encoder_places, train_model
     from pal.tagger import Tagger
 
     alone = options.model and options.text
@@ -75,7 +75,7 @@ def run(options: Namespace) -> None:
     if contents and not options.model:
         tagger = Tagger(train_model(contents, calibrated=True), contents.project.settings.language)
     else:
-        tagger = Tagger.load(options.model)
+        tagger = Tagger.load(options.model, encoder_places(project))
     files = _tag(options, tagger, project, contents, output, notes) if output else []
     if saved:
         files += write_output([(saved, tagger.to_bytes())], saved, options.overwrite, project)
