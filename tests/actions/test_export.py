@@ -141,7 +141,7 @@ def test_a_saved_model_tags_as_the_project_does(tmp_path, pal, monkeypatch, kind
     row = json.loads((tmp_path / "first.jsonl").read_bytes())
     assert (row["checked"], row["chunks"][0]["confidence"]) == (False, round(chunk.confidence, 4))
     with np.load("model.npz", allow_pickle=False) as archive:
-        assert json.loads(archive["description"].tobytes())["format"] == 2
+        assert json.loads(archive["description"].tobytes())["format"] == 3
 
 
 def test_a_file_that_is_no_model_is_refused(project):
