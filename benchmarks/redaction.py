@@ -48,9 +48,10 @@ def run(annotated: list[Row], test: list[Row]) -> list[float]:
         pal("add", f"--project={root}", "--ignore-labels", Path(scratch, "test.jsonl"))
         pal("export", f"--project={root}", "--format=redacted", "--predictions", "--output", output)
         groups = Redactor(snapshot(locate(str(root)))).groups(predictions=True)
-        masks = {own.name: settle(own.text, own.masks) for group in groups for own in group}
+        documents = {document.name: document for group in groups for document in group}
+        masks = {id_: settle(document.text, document.masks) for id_, document in documents.items()}
         for row in test:  # the masks are just those of the files
-            written = (output / f"{row['id']}.txt").read_bytes().decode()
+            written = (output / f"{documents[row['id']].number:06}.txt").read_bytes().decode()
             assert written == redacted(row["text"], masks[row["id"]])
     found = (counts(row, [mask for mask, _ in masks[row["id"]]]) for row in test)
     left, identifiers, masked, others = np.sum(list(found), axis=0)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,17 +15,18 @@ from pal.actions.sightings import Sightings
 from pal.errors import PalError, listed
 from pal.formats.corpora import Entry, Files, Text
 from pal.formats.exports.names import free_name
+from pal.formats.tables.figures import write_figures
 from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.events import Ref
 from pal.project.predictions import Predictions
 from pal.text.corpus import Corpus
-from pal.text.masking import Ground, Mask, Mentions, StandIns, ordinary_words, redacted, settle
+from pal.text.masking import Ground, Mask, StandIns, redacted, settle
+from pal.text.mentions import Mentions, ordinary_words
 from pal.text.placed import Placed, counted_positions
 from pal.text.sentences import Sentence
 
 UNREAD = "UNREAD"  # stands for text that is not as anyone, or any model, has seen it
-_CHARACTERS_IN_CLUE = 3  # an id that shares fewer with an identifier does so by chance
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Masked(NamedTuple):
     text: str
     masks: list[Mask]
     is_checked: bool
-    is_named_safely: bool = True
+    keeps_name: bool = False  # in its file's name
 
 
 def chosen_types(contents: Contents, names: Sequence[str], predictions: bool) -> list[str]:
@@ -62,9 +64,13 @@ def chosen_types(contents: Contents, names: Sequence[str], predictions: bool) ->
 class Redactor:
     """With no `types`, all that is marked is masked, whether the settings list its type or not."""
 
-    def __init__(self, contents: Contents, types: Collection[str] = ()) -> None:
+    def __init__(
+        self, contents: Contents, types: Collection[str] = (), keep_names: bool = False
+    ) -> None:
         self.contents = contents
         self.tally = Tally()
+        self._ids: dict[str, str] = {}  # of the documents written, by the names of their files
+        self._keep_names = keep_names
         self._chosen = {type_.casefold() for type_ in types}
         self._required = self._chosen or {type_.casefold() for type_ in contents.listed.types}
         self._sightings, self._repeats = Sightings(contents), Repeats(contents)
@@ -91,26 +97,35 @@ class Redactor:
         parts = contents.all_labelled
         ordinary = ordinary_words((j.sentence for part in parts for j in part.judgements), self)
         for group in groups.values():
-            wanted = [own for own in group if own.is_checked or predictions]
+            if predictions:
+                wanted = _with_mentions(group, ordinary)
+            else:
+                wanted = [document for document in group if document.is_checked]
             self.tally.left_out += len(group) - len(wanted)
             if wanted:
-                yield list(_with_mentions(wanted, group, ordinary))
+                yield list(_with_names(wanted, group, ordinary)) if self._keep_names else wanted
 
-    def files(
-        self, groups: Iterable[list[Masked]], folder: Path, stand_ins: bool, numbered: bool
-    ) -> Files:
+    def files(self, groups: Iterable[list[Masked]], folder: Path, stand_ins: bool) -> Files:
+        """The files in the order of their numbers, so that their times do not show the groups."""
         used, tally = Counter[str](), self.tally
+        texts: dict[int, tuple[Path, str]] = {}
         for group in groups:
-            settled = [settle(own.text, own.masks) for own in group]
-            names = StandIns(pair for own in settled for pair in own) if stand_ins else None
-            for own, masks in zip(group, settled, strict=True):
-                tally.checked += own.is_checked
-                tally.predicted += not own.is_checked
-                tally.renamed += not (numbered or own.is_named_safely)
+            settled = [settle(document.text, document.masks) for document in group]
+            names = StandIns(chain.from_iterable(settled)) if stand_ins else None
+            for document, masks in zip(group, settled, strict=True):
+                tally.checked += document.is_checked
+                tally.predicted += not document.is_checked
+                tally.renamed += self._keep_names and not document.keeps_name
                 tally.masks.update(mask.type for mask, _ in masks)
-                name = own.name if own.is_named_safely and not numbered else f"{own.number:06}"
-                path = folder / f"{free_name(name, used, '. ')}.txt"
-                yield path, redacted(own.text, masks, names)
+                stem = document.name if document.keeps_name else f"{document.number:06}"
+                path = folder / f"{free_name(stem, used, '. ')}.txt"
+                self._ids[path.name] = document.name
+                texts[document.number] = path, redacted(document.text, masks, names)
+        return (texts[number] for number in sorted(texts))
+
+    def key(self) -> str:
+        """A CSV table of the files that `files` has given, each with its document's id."""
+        return write_figures([{"file": name, "id": id_} for name, id_ in sorted(self._ids.items())])
 
     def _less_unfinished(self, text: Text) -> Text:
         """A sentence is checked only if it was read for each type that is to be masked."""
@@ -162,15 +177,25 @@ def _bare(text: str) -> str:
     return "".join(text.replace("\ufeff", "").replace("\u200b", "").split())
 
 
-def _with_mentions(
-    wanted: Iterable[Masked], group: Sequence[Masked], ordinary: Collection[str]
+def _with_mentions(group: Sequence[Masked], ordinary: Collection[str]) -> list[Masked]:
+    """The group's documents with other mentions masked. A fully checked one stays as marked."""
+    mentions = Mentions(ordinary)
+    for document in () if all(document.is_checked for document in group) else group:
+        mentions.learn(document.text, (mask for mask in document.masks if mask.type != UNREAD))
+    return [
+        document
+        if document.is_checked
+        else document._replace(masks=[*document.masks, *mentions.find(document.text)])
+        for document in group
+    ]
+
+
+def _with_names(
+    wanted: Iterable[Masked], group: Iterable[Masked], ordinary: Collection[str]
 ) -> Iterator[Masked]:
-    """A fully checked document stays as it was marked."""
-    sure, every = Mentions(ordinary), Mentions(ordinary)
-    for own in group:
-        sure.learn(own.text, (mask for mask in own.masks if mask.ground != Ground.POSSIBLE))
-        every.learn(own.text, (mask for mask in own.masks if mask.type != UNREAD))
-    for own in wanted:
-        clues = (mask.end - mask.start >= _CHARACTERS_IN_CLUE for mask in sure.find(own.name))
-        more = () if own.is_checked else every.find(own.text)
-        yield own._replace(masks=[*own.masks, *more], is_named_safely=not any(clues))
+    """The wanted documents, each keeping its name unless that mentions one of the identifiers."""
+    identifiers = Mentions(ordinary)
+    for document in group:
+        identifiers.learn(document.text, (m for m in document.masks if m.ground != Ground.POSSIBLE))
+    for document in wanted:
+        yield document._replace(keeps_name=not identifiers.may_be_in(document.name))

@@ -39,9 +39,8 @@ def run(options: Namespace) -> None:
         raise PalError("--retrain goes with --predictions.")
     if options.format == "redacted":
         redacted.run(options)
-    elif options.types or options.stand_ins or options.numbered:
-        raise PalError("--types, --stand-ins and --numbered go with --format redacted.")
     else:
+        redacted.refuse_options(options)
         _export(options)
 
 

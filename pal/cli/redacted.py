@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pal.cli import common
@@ -16,10 +17,22 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("with --format redacted").add_argument
+    group = parser.add_argument_group("with --format redacted")
+    add = group.add_argument
     add("--types", type=common.names, default=[], metavar="A,B", help="to mask (default: all)")
     add("--stand-ins", action="store_true", help="write [NAME-1], the same throughout a group")
-    add("--numbered", action="store_true", help="name the files by number, and not by id")
+    add("--key", type=Path, metavar="FILE", help="write a table of each file's document id there")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--numbered", action="store_true", help="name the files by number (the default)")
+    add("--keep-names", action="store_true", help="name the files by id, which may identify")
+
+
+def refuse_options(options: Namespace) -> None:
+    """Refuse the options of a redaction, for an export in another format."""
+    if any((options.types, options.stand_ins, options.key, options.numbered, options.keep_names)):
+        raise PalError(
+            "--types, --stand-ins, --key, --numbered and --keep-names go with --format redacted."
+        )
 
 
 @contextmanager
@@ -44,6 +57,9 @@ def run(options: Namespace) -> None:
     project = common.open_project(options)
     output = options.output or project.root / "export" / "redacted"
     check_output(project, output, options.overwrite)
+    if options.key:
+        _check_key(options.key, output)
+        check_output(project, options.key, options.overwrite)
     with _unquoted("the project cannot be read", common.command_line(project, "status")):
         contents = snapshot(project)
     types = chosen_types(contents, options.types, options.predictions)
@@ -51,16 +67,26 @@ def run(options: Namespace) -> None:
         raise PalError("Nothing was written: there is no labelled chunk for a model to learn from.")
     with _unquoted("the text cannot be tagged", common.command_line(project, "tag")):
         audit = latest_audit(contents) if options.predictions and not options.retrain else None
-        redactor = Redactor(contents, types)
+        redactor = Redactor(contents, types, options.keep_names)
         groups = list(redactor.groups(options.predictions, audit.predictions if audit else None))
     if not groups:
         raise PalError(
             "Nothing was written: no document is fully checked. --predictions writes the others, "
             "with a model's masks."
         )
-    pieces = redactor.files(groups, output, options.stand_ins, options.numbered)
+    pieces = redactor.files(groups, output, options.stand_ins)
     write_output(pieces, output, options.overwrite, project, names_files=False)
+    if options.key:
+        write_output([(options.key, redactor.key())], options.key, options.overwrite, project)
     _say_tally(redactor.tally)
+    if options.key:
+        say(f"The key has the documents' ids. Do not share it: {options.key}")
+    elif redactor.tally.renamed or not options.keep_names:
+        lookup = common.command_line(project, "export", "--format=documents")
+        say(
+            f"Until documents are added or removed, a file's number is its line in: {lookup}\n"
+            "For a record that lasts, add --key FILE."
+        )
     if redactor.tally.predicted:
         _say_measured(contents, audit, types)
     else:
@@ -71,6 +97,13 @@ def run(options: Namespace) -> None:
         say_notes(
             [f"Other notes may quote the text. See: {common.command_line(project, 'status')}"]
         )
+
+
+def _check_key(key: Path, output: Path) -> None:
+    if key.resolve().is_relative_to(output.resolve()):
+        raise PalError(f"The key would be shared with the texts. Choose a --key outside {output}.")
+    if key.is_dir() or output.resolve().is_relative_to(key.resolve()):
+        raise PalError(f"{key} is a folder. Name a file with --key.")
 
 
 def _say_tally(tally: "Tally") -> None:

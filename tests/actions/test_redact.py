@@ -1,5 +1,6 @@
 """Redacted documents: what is masked, and that nothing gets out another way."""
 
+import csv
 import json
 import re
 
@@ -42,8 +43,8 @@ def make(pal, tmp_path):
     return make
 
 
-def redact(study, *flags):
-    """What it says, and each file by its path from the project's neighbour `out`."""
+def export(study, *flags):
+    """What a redaction says, and each file by its path from the project's neighbour `out`."""
     output = study.root.parent / "out"
     said = study("export", "--format", "redacted", "--output", output, "--overwrite", *flags)
     everything = [path for path in output.rglob("*") if path.is_file()]
@@ -56,6 +57,11 @@ def redact(study, *flags):
         for path in everything
         if path.name != ".pal-export"
     }
+
+
+def redact(study, *flags):
+    """An export whose files are named by id."""
+    return export(study, "--keep-names", *flags)
 
 
 TRAINING = [note(f"t{n}", clinic(80)[n * 4 : n * 4 + 4], patient=f"t{n}") for n in range(20)]
@@ -94,7 +100,65 @@ def test_ids_stay_in_the_folder_and_give_nothing_away(make, tmp_path):
         re.fullmatch(r"\w[\w.]*-?\w*\.txt", own) for own in files
     )
     assert files["000008.txt"] == "[name] 7." and "holds an identifier: 1 file" in said
-    assert redact(study, "--numbered")[1] == {f"{n + 1:06}.txt": f"[name] {n}." for n in range(8)}
+
+
+def test_files_are_numbered_by_default_and_no_trace_of_a_named_export_stays(make, tmp_path):
+    names = ["Xi_Oyelaran", "record-55120934"]
+    study = make([row(id_, f"Ann {n}.", ("Ann", "name")) for n, id_ in enumerate(names)])
+    assert set(redact(study)[1]) == {f"{id_}.txt" for id_ in names}
+    said, files = export(study)
+    assert files == {"000001.txt": "[name] 0.", "000002.txt": "[name] 1."}
+    traces = said + (tmp_path / "out/.pal-export").read_text()
+    assert not any(id_ in traces for id_ in names) and "--format=documents" in said
+    assert export(study, "--numbered") == (said, files)
+
+
+@pytest.mark.parametrize("option", ["--numbered", "--keep-names", "--key=key.csv"])
+def test_the_options_for_file_names_go_with_no_other_format(make, option):
+    study = make([row("a", "Ann came.", ("Ann", "name"))])
+    assert "go with --format redacted" in study("export", option, fails=True)
+
+
+def test_kept_names_have_no_short_glued_or_camel_case_identifier(make):
+    telling = ["Bo_Ng", "NgBo", "ngbo7", "patientng", "InesBratt", "ibratt", "scan_BRAT"]
+    harmless = ["visit_12", "angle"]
+    marks = ("Bo", "name"), ("Ng", "name"), ("Ines Bratt", "name"), ("12", "name")
+    text = "Bo and Ng, 12, met Ines Bratt on day {}."
+    rows = [row(id_, text.format(n), *marks) for n, id_ in enumerate(telling + harmless, 1)]
+    numbers = [f"{n:06}" for n in range(1, len(telling) + 1)]
+    assert set(redact(make(rows))[1]) == {f"{stem}.txt" for stem in numbers + harmless}
+
+
+def test_a_number_is_a_line_of_the_documents_and_in_the_key_with_twins_and_removals(make, tmp_path):
+    texts = {"a": "Ann came.", "b": "Ann left.", "twin": "Ann came.", "c": "Ann sat."}
+    rows = [row(id_, text, ("Ann", "name"), who=id_ in "ac") for id_, text in texts.items()]
+    study = make(rows, [row("unread", "Nobody has read this.", who="x")], "--group", "who")
+    key, documents = tmp_path / "key.csv", tmp_path / "documents.jsonl"
+    for removed in ("", "a", "b"):
+        if removed:
+            study("remove", removed, "--yes")
+            del texts[removed]
+        files = export(study, "--key", key)[1]
+        study("export", "--format=documents", "--output", documents, "--overwrite")
+        lines = enumerate(map(json.loads, documents.read_text().splitlines()), 1)
+        ids = {f"{n:06}.txt": line["id"] for n, line in lines if line["id"] != "unread"}
+        table = csv.DictReader(key.read_text("utf-8-sig").splitlines())
+        assert {line["file"]: line["id"] for line in table} == ids
+        assert {ids[name]: text for name, text in files.items()} == {
+            id_: text.replace("Ann", "[name]") for id_, text in texts.items()
+        }
+
+
+def test_the_key_is_kept_out_of_the_folder_and_replaces_nothing_unasked(make, tmp_path):
+    study = make([row("a", "Ann came.", ("Ann", "name"))])
+    output, taken = tmp_path / "shared/out", tmp_path / "taken.csv"
+    taken.write_text("mine")
+    flags = "export", "--format=redacted", "--output", output, "--key"
+    assert "outside" in study(*flags, output / "more/../key.csv", fails=True)
+    assert "is a folder" in study(*flags, output.parent, fails=True)
+    assert "exists" in study(*flags, taken, fails=True)
+    assert "own data" in study(*flags, study.root / "settings.py", "--overwrite", fails=True)
+    assert not output.exists() and taken.read_text() == "mine"
 
 
 def test_nested_unlisted_and_discontinuous_spans_are_masked(pal, tmp_path):
@@ -166,6 +230,17 @@ def test_predictions_mask_doubtful_words_and_other_mentions_in_the_group(make):
     assert "[name]" in files["same.txt"] and "no figure for that was measured" in said
     assert re.match(r"The patient took \[drug] for \[\w+] on day", files["new.txt"])
     assert files["new.txt"].endswith("in the morning.")
+
+
+def test_broken_glued_and_misspelt_mentions_are_masked_across_sentences(make):
+    known = row("k", f"Mr {SECRET} came.", (SECRET, "name"), patient="p")
+    forms = "Quill-\r\nfeather", "Quill-\n\nfeather", "Quill\u200bfeather", "Quilfeather"
+    text = "She was sent home from the {} in the morning."
+    forms += ("drquillfeather",)
+    unread = [row(f"u{n}", text.format(form), patient="p") for n, form in enumerate(forms)]
+    files = redact(make([*TRAINING, known], unread, "--group", "patient"), "--predictions")[1]
+    for number in range(len(forms)):
+        assert re.fullmatch(text.format(r"(\[\w+]\W*)+"), files[f"u{number}.txt"])
 
 
 @pytest.mark.parametrize("model", ["ChainCRF", "NonStructuredLogisticRegression"])

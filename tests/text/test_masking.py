@@ -1,23 +1,15 @@
 import re
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pal.text.masking import Ground, Mask, Mentions, StandIns, ordinary_words, redacted, settle
-from tests.helpers import sentence
+from pal.text.masking import Ground, Mask, StandIns, redacted, settle
 
 MARKED, LIKELY, POSSIBLE = Ground
 
 
 def mask(text, phrase, type_="NAME", ground=MARKED):
     return Mask(text.index(phrase), text.index(phrase) + len(phrase), type_, ground)
-
-
-def elsewhere(phrase, text, ground=MARKED, ordinary=("will", "the", "of")):
-    mentions = Mentions(ordinary)
-    mentions.learn(phrase, [mask(phrase, phrase, ground=ground)])
-    return redacted(text, settle(text, list(mentions.find(text))))
 
 
 @given(st.text("ab \n", max_size=20), st.data())
@@ -37,31 +29,6 @@ def test_the_surest_and_outermost_mask_gives_the_type_and_neighbours_stay_apart(
     assert redacted(text, settle(text, masks)) == "[NAME] [NAME] at [PLACE]\n[PLACE]."
 
 
-@pytest.mark.parametrize(
-    ("phrase", "text", "expected"),
-    [
-        ("José Pérez", "JOSE\nPEREZ, pérez's, Perezoso", "[NAME], [NAME]'s, Perezoso"),
-        ("Will Smith", "Will Smith will come, smith_2", "[NAME] will come, [NAME]_2"),
-        ("12/03/1961", "12-03-1961: 12 mg since 1961", "[NAME]: 12 mg since [NAME]"),
-        ("王小明", "患者王小明今天", "患者[NAME]今天"),
-        ("Li", "Li and Lisa", "[NAME] and Lisa"),
-        ("M", "5 m", "5 m"),
-    ],
-)
-def test_other_mentions_are_found_however_they_are_written(phrase, text, expected):
-    assert elsewhere(phrase, text) == expected
-
-
-def test_an_ordinary_word_is_sought_alone_only_if_a_person_has_marked_it():
-    assert [elsewhere("Will", "Will", ground) for ground in Ground] == ["[NAME]", "Will", "Will"]
-    assert elsewhere("of Quill", "of the Quill", POSSIBLE) == "of the [NAME]"
-
-
-def test_words_are_ordinary_if_annotators_mostly_leave_them_unmarked():
-    texts = ["[NAME Will] will , will", "[NAME Lee] [NAME Lee] Lee Lee once", "[DRUG zole] zole"]
-    assert ordinary_words(map(sentence, texts), {"NAME"}) == {"will", "zole"}
-
-
 def test_a_stand_in_is_the_same_throughout_a_group():
     one, two = "Ann met Bo in Bo.", "Dr BO met ann and Cy."
     masks = [mask(one, "Ann"), mask(one, "Bo"), Mask(14, 16, "TOWN", MARKED)]
@@ -71,3 +38,10 @@ def test_a_stand_in_is_the_same_throughout_a_group():
     stand_ins = StandIns([*settled[0], *settled[1]])
     assert redacted(one, settled[0], stand_ins) == "[NAME-1] met [NAME-2] in [TOWN-1]."
     assert redacted(two, settled[1], stand_ins) == "[NAME-2] met [NAME-1] and [NAME-3]."
+
+
+def test_a_stand_in_is_the_same_however_a_name_is_broken_but_dates_stay_apart():
+    phrases = "Ines Bratt", "InesBratt", "Ines Br\xadatt", "1/12/2020", "11/2/2020", "1-12-2020"
+    text = ", ".join(phrases)
+    settled = settle(text, [mask(text, phrase, "X") for phrase in phrases])
+    assert redacted(text, settled, StandIns(settled)) == "[X-1], [X-1], [X-1], [X-2], [X-3], [X-2]"
