@@ -10,10 +10,12 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
+from unicodedata import normalize
 
 from pal.errors import quote
 from pal.formats.standoff.marks import Findings, Mark
+from pal.text.characters import characters
 from pal.text.details import Extra, Piece, Relation
 from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Span, Tokens
@@ -68,7 +70,7 @@ def align(
     for start, end in map(grid.offsets, unchecked):
         taken[start:end] = b"\1" * (end - start)
     unread = bytes(taken)
-    chosen = _outermost(marks, runs, {type_.casefold() for type_ in types}, taken)
+    chosen = _outermost(grid, marks, runs, {type_.casefold() for type_ in types}, taken)
     chunks = sorted((*run, marks[number].type) for number in chosen for run in runs[number])
     edges = {edge for extent in breaks for edge in grid.offsets(extent)}
     result = _recut(grid, starts, chunks, edges)
@@ -130,16 +132,23 @@ def _runs(grid: Grid, starts: list[int], mark: Mark, findings: Findings) -> Iter
 
 
 def _outermost(
-    marks: Sequence[Mark], runs: list[list[Extent]], listed: set[str], taken: bytearray
+    grid: Grid, marks: Sequence[Mark], runs: list[list[Extent]], listed: set[str], taken: bytearray
 ) -> set[int]:
-    """Listed types first, then unbroken spans, then the longest, then the first in the file."""
+    """Choose listed types first, then unbroken spans, the longest, the earliest, and by name.
 
-    def rank(number: int) -> tuple[bool, bool, int]:
-        is_unlisted = bool(listed) and marks[number].type.casefold() not in listed
-        return is_unlisted, len(runs[number]) > 1, sum(start - end for start, end in runs[number])
+    Neither the order of the marks nor the text's Unicode form decides anything.
+    """
+    text = characters(chain.from_iterable(grid.sentences)) if marks else ""
+
+    def rank(number: int) -> tuple[bool, bool, int, list[Extent], str, str]:
+        type_ = marks[number].type
+        is_unlisted = bool(listed) and type_.casefold() not in listed
+        length = sum(len(normalize("NFC", text[start:end])) for start, end in runs[number])
+        name = normalize("NFC", type_).casefold()
+        return is_unlisted, len(runs[number]) > 1, -length, runs[number], name, type_
 
     chosen = set()
-    for (is_unlisted, _, length), number in sorted((rank(n), n) for n in range(len(marks))):
+    for (is_unlisted, _, length, *_), number in sorted((rank(n), n) for n in range(len(marks))):
         if not length or (is_unlisted and -length > _LONGEST_UNLISTED):
             continue
         if all(taken.find(1, start, end) < 0 for start, end in runs[number]):
@@ -162,8 +171,8 @@ def _recut(
         if inner := cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]:
             edges = _edges(own, start)
             if number not in grid.whole and not set(edges).issuperset(inner):
-                characters, edges = "".join(own), sorted({*edges, *inner})
-                own = tuple(characters[a - start : b - start] for a, b in pairwise(edges))
+                joined, edges = "".join(own), sorted({*edges, *inner})
+                own = tuple(joined[a - start : b - start] for a, b in pairwise(edges))
             token_at.update((edge, len(tokens) + n) for n, edge in enumerate(edges[:-1]))
         tokens += own
     token_at[starts[-1]] = len(tokens)
