@@ -32,10 +32,10 @@ class Tagging:
         spans: Iterable[tuple[int, int, str]],
         unseen: list[Extent],
     ) -> "Tagging":
-        """Of spans that overlap, the earlier and then the longer stays."""
+        """Of spans that overlap, the earlier stays, then the longer, then the first by name."""
         texts = list(map(characters, sentences))
         chunks: list[tuple[int, int, str]] = []
-        for start, end, type_ in sorted(spans, key=lambda span: (span[0], -span[1])):
+        for start, end, type_ in sorted(spans, key=lambda span: (span[0], -span[1], span[2])):
             if start < end and (not chunks or start >= chunks[-1][1]):
                 chunks.append((start, end, type_))
         return cls("".join(texts), [0, *accumulate(map(len, texts))], chunks, sorted(unseen))
