@@ -14,7 +14,8 @@ FEWEST_UNITS = 5
 
 
 def resample(counts: Array) -> Array:
-    """The sum of each resample of the rows."""
+    """The sum of each resample of the rows, which does not depend on their order."""
+    counts = np.array(sorted(counts.tolist())).reshape(counts.shape)
     units, rng = len(counts), np.random.default_rng(0)
     draws = (
         np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)
