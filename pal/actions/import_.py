@@ -256,9 +256,10 @@ class _Sorter:
             if is_untouched and correction.needs_naming and not rest.findings.problems:
                 state = "just as it was sent" if count_chunks(rest.sentences) else "still empty"
                 name = correction.version_of or correction.name
+                flag = "" if count_chunks(rest.sentences) else ", or add --checked"
                 notes.append(
                     f"{source}: {name} is {state}, and was passed over. "
-                    "If it has been read and is right, import it by name."
+                    f"If it has been read and is right, import it by name{flag}."
                 )
                 return True
             return False

@@ -78,6 +78,7 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
     batches, found = list(contents.ledger.batches.values()), []
     overall, interpreter = reader.findings, Interpreter(contents)
     reader.types = _known_types(contents, batches)
+    empty_files_are_read = reader.empty_is_checked
     reader.empty_is_checked = True  # to import a text is to say that it has been read
     reader.each_annotator = True
     files = by_annotator(path) or [("", own) for own in find_annotated(path, overall.notes)]
@@ -91,6 +92,9 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
             overall.problems.append(str(error))
     reader.findings = overall
     interpreter.withdrawn.report()
+    for number, correction in enumerate(found if empty_files_are_read else ()):
+        if not count_chunks(correction.sentences):
+            found[number] = replace(correction, needs_naming=False)
     return found
 
 

@@ -24,9 +24,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_reading_arguments(parser)
     parser.add_argument(
-        "--checked", action="store_true", help="someone has corrected all that pal tag predicted"
-    )
-    parser.add_argument(
         "--annotator",
         metavar="NAME",
         help="whose work it is, to be kept beside others' (default: as the file or batch says)",
@@ -35,6 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--replace",
         action="store_true",
         help="take this annotator's newer correction, and keep the old file in replaced/",
+    )
+    parser.add_argument(
+        "--checked", action="store_true", help="a folder's files with no spans have been read"
     )
     parser.add_argument(
         "--purpose",
