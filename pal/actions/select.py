@@ -177,6 +177,7 @@ def _send(
         annotator=annotator,
         holds=tuple(choice.holds),
         model=_stage_check(change, choice.check, sent.stamp) if choice.check else None,
+        is_active=bool(choice.check) and project.settings.selects_actively,
     )
     change.record(event, taken=chosen)
     size = len(contents.pool.corpus)

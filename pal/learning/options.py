@@ -40,6 +40,11 @@ class Options:
         return self.use_pool_vectors and self.model_type == "ChainCRF"
 
     @property
+    def selects_actively(self) -> bool:
+        """Whether selection seeks out the sentences that a model finds hard."""
+        return self.selection_strategy != "random" and not self.inactive_learning
+
+    @property
     def window(self) -> tuple[int, ...]:
         """Offsets from the current word, itself included."""
         usual = 2 if self.model_type == "ChainCRF" else 1

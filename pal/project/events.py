@@ -208,6 +208,7 @@ class Sent(Event, frozen=True, kw_only=True):
     annotator: str = ""  # that it is meant for, if anyone
     cover: str = ""  # in a review of disagreements, the type of the spans that show them
     draw: Draw | None = None
+    is_active: bool | None = None  # a model chose them for being hard; None if not on record
 
 
 class Part(Struct, frozen=True):
@@ -261,6 +262,7 @@ class Answer(OnPage, frozen=True, kw_only=True):
     # If it cut a token or joined sentences, or took that back: how the text was cut, and is now
     before: tuple[Ref, ...] = ()
     after: tuple[Ref, ...] = ()
+    is_active: bool | None = None  # a model chose it for being hard; None if not on record
 
     @property
     def stands(self) -> bool:
