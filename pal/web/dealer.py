@@ -77,7 +77,7 @@ class Dealer:
                 suggested = Ref(id_, answer.tokens).as_marks(answer.suggested)
             mode = answer.mode if answer.mode in ("plain", "overlap") else "correct"
             task = Task(mode, line.ref, suggested, batch=answer.batch, answer_id=answer.id)
-            task = replace(task, plan=self.plan_of(mode))
+            task = replace(task, plan=self.plan_of(mode), is_active=answer.is_active)
         return task.again() if self.is_open(task) else None
 
     def plan_of(self, mode: str) -> Plan:
@@ -149,7 +149,7 @@ class Dealer:
             return replace(task, plan="once")
         best = ref.as_marks(task.question.best.spans) if task.question else task.suggested
         shown = best if book.project.settings.overlap_preannotation else None
-        return Task("overlap", ref, shown, plan=plan)
+        return Task("overlap", ref, shown, plan=plan, is_active=task.is_active)
 
     def has_seen(self, annotator: str, ref: Ref) -> bool:
         """Whether they have been shown a model's tagging of it."""

@@ -59,7 +59,7 @@ class Queue:
             return
         is_ours = line.id in self.book.open_ids()
         task = Task(held.mode, line.ref, batch=self.book.stamp if is_ours else None)
-        task = replace(task, plan=self.dealer.plan_of(held.mode))
+        task = replace(task, plan=self.dealer.plan_of(held.mode), is_active=None)
         if held.mode == "adjudicate":  # the order of its versions is lost, so it is asked afresh
             return
         if held.mode == "overlap" and (is_ours or line.id in self.book.ledger.labelled):
@@ -194,6 +194,7 @@ class Queue:
                 or task.mode == "choose"
                 or self.dealer.has_seen(request.annotator, task.ref)
             ),
+            is_active=task.is_active,
             plan=task.plan,
             settles=task.case.keys if task.case and not is_late else (),
         )

@@ -33,9 +33,11 @@ class PoolSource:
         if mode == "choose":
             question = supply.questions.pick(level, lambda own: is_free(refs[own.best.tokens]))
             return Task.asking(refs[question.best.tokens], question) if question else None
+        is_active = bool(supply.trained_on) and self.retrainer.project.settings.selects_actively
         for sentence in supply.sentences:
             if is_free(ref := refs[sentence.tokens]):
-                return Task(mode, ref, ref.as_marks(sentence.spans) if mode == "correct" else None)
+                shown = ref.as_marks(sentence.spans) if mode == "correct" else None
+                return Task(mode, ref, shown, is_active=is_active)
         return None
 
 
@@ -52,7 +54,7 @@ class BatchSource:
         self._modes: Sequence[str] = (
             ("correct",) if batch.purpose == "review" else ("correct", "plain")
         )
-        if batch.purpose == "audit" and not any(marks for _, marks in self.offers):
+        if batch.purpose != "review" and not any(marks for _, marks in self.offers):
             self._modes = ("plain",)
 
     def modes(self) -> Sequence[str]:

@@ -20,6 +20,7 @@ class Task:
     case: Case | None = None  # that is to be adjudicated
     versions: tuple[Marks, ...] = ()  # its taggings, in the order shown
     is_second_look: bool = False
+    is_active: bool | None = False  # a model chose it for being hard; None if a restart lost that
     answer_id: str = field(default_factory=lambda: token_urlsafe(9))
     ticket: str = field(default_factory=lambda: token_urlsafe(9))  # new each time it is shown
     # Drawn from the system, since anyone who knew the project's seed could work it out.
@@ -27,7 +28,7 @@ class Task:
 
     @classmethod
     def asking(cls, ref: Ref, question: Question) -> "Task":
-        return cls("choose", ref, ref.as_marks(question.agreed.spans), question)
+        return cls("choose", ref, ref.as_marks(question.agreed.spans), question, is_active=True)
 
     @classmethod
     def adjudicating(cls, case: Case) -> "Task":

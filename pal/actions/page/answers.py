@@ -14,7 +14,7 @@ from pal.errors import PalError, quote
 from pal.formats.standoff.alignment import Grid, align
 from pal.formats.standoff.marks import Findings, Mark
 from pal.project import ids
-from pal.project.events import Answer, Judgement, Offer, Plan, Ref, Status
+from pal.project.events import Answer, Judgement, Marked, Offer, Plan, Ref, Status
 from pal.project.opinions import as_opinion
 from pal.text.sentences import Sentence, Span
 
@@ -39,6 +39,7 @@ class Verdict:
     is_whole: bool = True  # all of it was read, and not just one phrase
     is_late: bool = False  # someone else was first, so it is only logged
     prompted: bool = False  # the annotator has seen a model's tagging of it
+    is_active: bool | None = False  # a model chose it for being hard; None if that is not known
     plan: Plan = ""
     settles: tuple[str, ...] = ()  # the opinions that an adjudicator was shown
 
@@ -68,6 +69,7 @@ def answer_for(book: AnswerBook, verdict: Verdict, annotator: str, step: str) ->
         spans=spans,
         suggested=suggested,
         batch=own.batch if own else verdict.review or (line.batch.stamp if line.batch else None),
+        is_active=verdict.is_active,
     )
     if verdict.is_late:
         return replace(answer, id=token_urlsafe(9), status="superseded")
@@ -132,7 +134,7 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
         types,
         "adjudication" if verdict.settles else "review" if verdict.is_second_look else "page",
         answer.annotator,
-        prompted=verdict.prompted and bool(file),
+        prompted=bool(file) and (verdict.prompted or _has_others_phrases(book, answer, lines)),
         plan=verdict.plan if file else "",
         settles=verdict.settles,
     )
@@ -143,6 +145,18 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
         return answer
     recut = tuple(own.id for own in before if own.id != ref.id)
     return replace(answer, before=before, after=(ref,), recut=recut)
+
+
+def _has_others_phrases(book: AnswerBook, answer: Answer, lines: Sequence[Line]) -> bool:
+    """Whether the annotator began from phrases that someone else had marked in bulk."""
+    shown = {(line.id, mark) for line in lines if line.is_unread for mark in line.marks}
+    return bool(shown) and any(
+        (phrases.id, mark) in shown
+        for event in book.ledger.in_force(Marked)
+        if event.annotator != answer.annotator
+        for phrases in event.phrases
+        for mark in phrases.marks
+    )
 
 
 def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answer:
