@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pal.actions.provenance import Provenance
 from pal.actions.status import team_counts
 from pal.errors import counted
 from pal.evaluation import reliability
@@ -14,7 +15,7 @@ from pal.project import ids
 from pal.project.annotators import UNNAMED
 from pal.project.cases import Case, Version
 from pal.project.contents import Contents
-from pal.project.events import Event, Voice
+from pal.project.events import Event
 
 Facts = dict[str, Any]
 
@@ -27,7 +28,7 @@ class _Compared(NamedTuple):
     item: Item
     prompted: frozenset[str]  # those who began from a pre-annotation
     has_document: bool
-    is_from_elsewhere: bool  # no batch or page has had it
+    is_from_elsewhere: bool  # a version of it came from no batch or page
     is_test: bool
     is_selected: bool  # by a model, and so not typical
     event: Event  # that gave it its second version
@@ -51,6 +52,7 @@ def agreement(contents: Contents) -> Facts:
     prompts = _by_prompt(compared)
     types = sorted({*contents.project.settings.types, *(t for own in pairs for t in own.matches)})
     found, overall = reliability.disagreements(pairs), _figures(items)
+    left_out = _left_out(contents, compared)
 
     def of_subsets(subsets: dict[str, list[Item]]) -> Facts:
         return {n: overall if own == items else _figures(own) for n, own in subsets.items() if own}
@@ -58,6 +60,7 @@ def agreement(contents: Contents) -> Facts:
     return {
         **overall,
         "sentences": len(items),
+        "left_out": left_out,
         "pairs": rows,
         "annotators": {name: _scores(own) for name, own in sorted(by_name.items())},
         "types": {
@@ -70,7 +73,7 @@ def agreement(contents: Contents) -> Facts:
         "confusions": [{"types": two, "count": n} for two, n in found.confused.most_common()],
         "trend": _trend(compared),
         **team_counts(contents),
-        "caveats": list(_caveats(compared, prompts, len(rows))),
+        "caveats": list(_caveats(compared, prompts, len(rows), left_out)),
     }
 
 
@@ -123,51 +126,30 @@ def _by_prompt(compared: Sequence[_Compared]) -> dict[str, list[Item]]:
 
 
 def _compared(contents: Contents) -> Iterator[_Compared]:
-    ledger, first = contents.ledger, dict[Voice | str, Event]()
-    for event in ledger.in_force(Event):
-        for own in (*event.judgements, *event.opinions):
-            first.setdefault(own.voice, event)
-            if own.key:
-                first.setdefault(own.key, event)
-    chosen = {o.id for b in ledger.batches.values() if b.sent.model for o in b.offers}
-    chosen.update(
-        a.sentence for a in ledger.answers.values() if a.mode != "document" and not a.batch
-    )
-
-    # Labels that were migrated or typed in do not say what they began from.
-    batches = (b for b in ledger.batches.values() if b.purpose == "training")
-    offers = [o for b in batches if any(o.spans for o in b.offers) for o in b.offers]
-    shown = {(offer.id, "") for offer in offers if offer.plan != "twice"}
-    answers = ledger.answers.values()
-    shown.update((a.sentence, a.annotator) for a in answers if a.mode in ("choose", "correct"))
-    seen = {o.id for b in ledger.batches.values() for o in b.offers if not o.revises}
-    seen.update(answer.subject for answer in answers if answer.mode not in ("revise", "adjudicate"))
-
-    def recorded(case: Case, version: Version) -> Event:
-        keys: list[Voice | str] = [(case.judgement.id, version.annotator), *version.keys]
-        return next(filter(None, map(first.get, keys)), ledger.events[-1])
-
+    provenance = Provenance(contents)
     for part in contents.all_labelled:
         for sentence, label in zip(part.sentences, part.judgements, strict=True):
-            if (case := contents.cases.get(label.id)) and len(case.versions) > 1:
-                readings = tuple(_reading(own, contents.listed.types) for own in case.versions)
-                prompted = (
-                    own.annotator or UNNAMED
-                    for own in case.versions
-                    if own.prompted or (label.id, own.annotator) in shown
-                )
-                events = sorted((recorded(case, own) for own in case.versions), key=_order)
-                item = Item(sentence.group or label.id, _first_edges(contents, case), readings)
-                is_test = part is contents.evaluation
+            if (case := contents.cases.get(label.id)) and len(versions := case.versions) > 1:
+                readings = tuple(_reading(version, contents.listed.types) for version in versions)
+                prompted = (v for v in versions if provenance.is_prompted(label.id, v))
+                origins = (provenance.origin(label.id, version) for version in versions)
                 yield _Compared(
-                    item,
-                    frozenset(prompted),
+                    Item(sentence.group or label.id, _first_edges(contents, case), readings),
+                    frozenset(version.annotator or UNNAMED for version in prompted),
                     bool(sentence.group),
-                    label.id not in seen,
-                    is_test,
-                    label.id in chosen and not is_test,
-                    events[1],
+                    any(provenance.is_from_elsewhere(label.id, version) for version in versions),
+                    part is contents.evaluation,
+                    label.id in provenance.selected,
+                    sorted(origins, key=_order)[1],
                 )
+
+
+def _left_out(contents: Contents, compared: Sequence[_Compared]) -> dict[str, int]:
+    """The labelled sentences that have one version, and the documents that have only such."""
+    sentences = [sentence for part in contents.all_labelled for sentence in part.sentences]
+    units = {sentence.group for sentence in sentences} - {""}
+    units.difference_update(sentence.item.unit for sentence in compared)
+    return {"sentences": len(sentences) - len(compared), "documents": len(units)}
 
 
 def _reading(version: Version, types: frozenset[str]) -> Reading:
@@ -216,24 +198,32 @@ def _trend(compared: list[_Compared]) -> list[Facts]:
 
 
 def _caveats(
-    compared: list[_Compared], prompts: dict[str, list[Item]], pairs: int
+    compared: list[_Compared], prompts: dict[str, list[Item]], pairs: int, left_out: dict[str, int]
 ) -> Iterator[str]:
-    unmarked, *prompted = prompts.values()
-    if any(prompted):
-        advice = "Report the unmarked figure" if unmarked else "Say so where you report it"
+    size = counted(len(compared), "sentence")
+    if compared and left_out["sentences"]:
+        documents = counted(left_out["documents"], "document or group", "documents or groups")
         yield (
-            "Some annotators began from a pre-annotation, which raises agreement, above all where "
-            f"both did. {advice}."
+            f"Left out: {counted(left_out['sentences'], 'sentence')} that only one annotator has "
+            f"read{f', with all of {documents}' * bool(left_out['documents'])}."
         )
-    if count := sum(own.is_from_elsewhere for own in compared):
+    if count := sum(bool(sentence.prompted) for sentence in compared):
+        advice = (
+            "Report the unmarked figure" if prompts[PROMPTS[0]] else "Say so where you report it"
+        )
         yield (
-            f"PAL did not hand out {counted(count, 'sentence')}, and counts them as unmarked. If "
-            "they were pre-annotated, say so where you report agreement."
+            f"In {count:,} of the {size}, an annotator began from a pre-annotation. That raises "
+            f"agreement, above all where both did. {advice}."
+        )
+    if count := sum(sentence.is_from_elsewhere for sentence in compared):
+        yield (
+            f"For {count:,} of the {size}, PAL did not hand out every version, and counts those "
+            "as unmarked. If they were pre-annotated, say so where you report agreement."
         )
     if count := sum(own.is_selected for own in compared):
         yield (
-            f"PAL selected {count:,} of the {counted(len(compared), 'sentence')}. Those are harder "
-            "than average, so agreement on ordinary text is likely to be higher."
+            f"PAL selected {count:,} of the {size}. Those are harder than average, so "
+            "agreement on ordinary text is likely to be higher."
         )
     if pairs > 1:
         yield "F1 is pooled over all pairs. Kappa is their mean, weighted by shared sentences."

@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 
+from pal.actions.provenance import Provenance
 from pal.errors import PalError, counted
 from pal.evaluation.assessment import Assessment, assess
 from pal.evaluation.sources import Comparison, compare, tag_held_out
 from pal.learning.models.training import Trainer
 from pal.project.contents import Contents
+from pal.project.events import FROM_POOL
 from pal.project.labelled import Labelled, require_chunks
 from pal.project.resources import project_trainer
 from pal.text.sentences import Sentence
 
-_CROSS_VALIDATION = (
-    "Actively selected sentences are harder than average, so the model is likely to do better "
-    "than this on ordinary text."
-)
 _CHUNKS_TO_SUSPECT_A_COPY = 20
 
 
@@ -32,36 +30,58 @@ class Evaluation:
 def evaluate(contents: Contents, trainer: Trainer | None = None) -> Evaluation:
     project, labelled, test = contents.project, contents.labelled, contents.evaluation
     require_chunks(project, labelled)
-    trainer = trainer or project_trainer(contents)
+    trainer, provenance = trainer or project_trainer(contents), Provenance(contents)
     if test.sentences:
         training = contents.for_training()
         models = iter([(trainer.train(training), list(range(len(test.sentences))))])
         trained_on = {sentence.group for sentence in training} - {""}
         shared = sum(sentence.group in trained_on for sentence in test.sentences)
-        folds, caveats = 0, _test_caveats(contents, shared)
+        folds, caveats = 0, _test_caveats(contents, provenance, shared)
     else:
         if len({sentence.tokens for sentence in labelled.sentences}) < 2:
             raise PalError("Cross-validation needs at least two different labelled sentences.")
         test, models = labelled, trainer.folds(labelled.sentences)
         folds, shared = len(set(trainer.fold_numbers(labelled.sentences))), 0
-        caveats = [_CROSS_VALIDATION, *_fold_caveats(labelled)]
+        caveats = _fold_caveats(labelled)
+    caveats = [*_selection_caveats(test, provenance), *caveats]
     tagged = tag_held_out(models, test.sentences)
     assessment = assess(test.sentences, tagged.model, project.settings.types)
     caveats += _score_caveats(assessment, len(test.sentences))
     sources = compare(test.sentences, tagged, project.settings.types) if tagged.sources else None
-    caveats += _source_caveats(sources, bool(folds)) if sources else []
+    if sources:
+        caveats += _source_caveats(sources, _count_prompted(contents, test, provenance))
     return Evaluation(folds, test, tagged.model, assessment, shared, caveats, sources)
 
 
-def _source_caveats(comparison: Comparison, is_cross_validated: bool) -> list[str]:
+def _selection_caveats(scored: Labelled, provenance: Provenance) -> list[str]:
+    if not (count := sum(label.id in provenance.selected for label in scored.judgements)):
+        return []
+    return [
+        f"PAL selected {count:,} of the {counted(len(scored.sentences), 'sentence')}. Those are "
+        "harder than average, so the model is likely to do better than this on ordinary text."
+    ]
+
+
+def _count_prompted(contents: Contents, scored: Labelled, provenance: Provenance) -> int:
+    """The sentences that some annotator began from a pre-annotation."""
+    return sum(
+        any(provenance.is_prompted(label.id, version) for version in contents.case(label).versions)
+        for label in scored.judgements
+    )
+
+
+def _source_caveats(comparison: Comparison, prompted: int) -> list[str]:
     caveats = []
     if any(own.source for own in comparison.sources.values()):
         caveats.append(
             "The model's scores are with the suggestions. On text that has none, and as a saved "
             f"model, its F1 is {comparison.alone.overall.cells()[3]}."
         )
-        if is_cross_validated:
-            caveats.append("Labels that were corrected from a source's suggestions may favour it.")
+        if prompted:
+            caveats.append(
+                f"The labels of {counted(prompted, 'sentence')} began from a pre-annotation. If "
+                "a source's suggestions went into that, they may favour it."
+            )
     for name, own in comparison.sources.items():
         score = own.source and own.source.overall.score
         if score and score.f1 == 1 and score.gold >= _CHUNKS_TO_SUSPECT_A_COPY:
@@ -71,7 +91,7 @@ def _source_caveats(comparison: Comparison, is_cross_validated: bool) -> list[st
     return caveats
 
 
-def _test_caveats(contents: Contents, shared: int) -> list[str]:
+def _test_caveats(contents: Contents, provenance: Provenance, shared: int) -> list[str]:
     test, caveats = contents.evaluation, []
     if shared:
         caveats.append(
@@ -80,8 +100,7 @@ def _test_caveats(contents: Contents, shared: int) -> list[str]:
             "and new documents are likely to score lower. For those, draw a test set from new "
             "text with: pal select --evaluation N"
         )
-    offers = (o for b in contents.ledger.batches.values() for o in b.offers if not o.revises)
-    drawn = {offer.id for offer in offers}
+    drawn = provenance.sent_for("evaluation", "unknown")
     if any(
         j.id in drawn and not s.group for j, s in zip(test.judgements, test.sentences, strict=True)
     ):
@@ -89,7 +108,7 @@ def _test_caveats(contents: Contents, shared: int) -> list[str]:
             "The test set was drawn by sentence, as the pool marks no documents. If it has any, "
             "the scores measure tagging the rest of them, and new ones are likely to score lower."
         )
-    elif count := _of_unknown_document(contents, drawn):
+    elif count := _of_unknown_document(contents, provenance):
         caveats.append(
             f"The training data has {counted(count, 'sentence')} taken from the pool before its "
             "documents were on record. If the test set's documents had some of them, new "
@@ -98,11 +117,12 @@ def _test_caveats(contents: Contents, shared: int) -> list[str]:
     return caveats
 
 
-def _of_unknown_document(contents: Contents, drawn: set[str]) -> int:
+def _of_unknown_document(contents: Contents, provenance: Provenance) -> int:
     """Training sentences that may be from test documents, since the pool file marked those."""
     marked = {head.key for path, head in contents.library.texts if path.match("pool_*")}
     if marked.isdisjoint(sentence.group for sentence in contents.evaluation.sentences):
         return 0
+    drawn = provenance.sent_for(*FROM_POOL)
     pairs = zip(contents.labelled.judgements, contents.labelled.sentences, strict=True)
     return sum(not s.group and (j.id in drawn or j.source == "page") for j, s in pairs)
 
