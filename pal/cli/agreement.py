@@ -14,7 +14,7 @@ from pal.cli.common import (
     reader_for,
 )
 from pal.cli.output import say, say_files, say_json, say_notes, say_table
-from pal.errors import PalError, counted
+from pal.errors import PalError, counted, error_list
 from pal.text.tags import TagStyle
 
 EXAMPLE = "pal agreement --json"
@@ -24,6 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("first", type=Path, nargs="?", metavar="A")
     parser.add_argument("second", type=Path, nargs="?", metavar="B")
     add_reading_arguments(parser)
+    parser.add_argument(
+        "--checked", action="store_true", help="a folder's files with no spans have been read"
+    )
     add = parser.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print the result as JSON")
     add("--batch", action="store_true", help="write the open disagreements as a batch for BRAT")
@@ -37,6 +40,8 @@ def run(options: Namespace) -> None:
     settles = options.batch or options.accept_majority
     if options.first and (settles or not options.second):
         raise PalError("Give two files to compare, or none to work on the project's annotators.")
+    if options.checked and not options.first:
+        raise PalError("--checked is for A and B. For a project, give it to pal import.")
     (_compare if options.first else _settle if settles else _measure)(options)
 
 
@@ -88,33 +93,42 @@ def _settle(options: Namespace) -> None:
 
 
 def _compare(options: Namespace) -> None:
-    from pal.evaluation.agreement import pair_up, read_versions
+    from pal.evaluation.agreement import shared_sentences
     from pal.evaluation.assessment import assess, differences
+    from pal.evaluation.passages import read_side
 
     project = optional_project(options)
     style, types = (project.settings.style, project.settings.types) if project else (TagStyle(), ())
     reader = reader_for(options, style, types)
-    sides = [read_versions(reader, path) for path in (options.first, options.second)]
-    pairs = pair_up(*sides)
-    first, second = ([pair[side].sentence for pair in pairs] for side in (0, 1))
-    result = assess(first, second, symmetric=True)
-    only = [len(side) - len(pairs) for side in sides]
-    disputes = [
-        dict(
-            zip(("where", "a", "b"), (pairs[found.number][0].where, *found.contexts()), strict=True)
+    sides = [read_side(reader, path, options.checked) for path in (options.first, options.second)]
+    shared, notes = shared_sentences(*sides), reader.findings.notes
+    if not shared.first:
+        raise error_list("The two have no sentence in common that both have read.", notes)
+    if count := shared.paired_by_labels:
+        notes.append(
+            f"Paired so that they agree most: {counted(count, 'copy', 'copies')} of repeated "
+            "text that no id or document tells apart. So the figures may be too high."
         )
-        for found in differences(first, second)
+    result, only = assess(shared.first, shared.second, symmetric=True), shared.only_in
+    disputes = [
+        {"where": shared.where(difference.number)}
+        | dict(zip("ab", difference.contexts(), strict=True))
+        for difference in differences(shared.first, shared.second)
     ]
     if options.json:
-        counts = {"sentences": len(pairs), "only_in_a": only[0], "only_in_b": only[1]}
-        counts |= {"f1": result.overall.as_json()["f1"]}
         say_json(
-            counts | result.as_json() | {"disagreements": disputes, "notes": reader.findings.notes}
+            {"sentences": len(shared.first), "only_in_a": only[0], "only_in_b": only[1]}
+            | {"empty_in_a": list(map(str, sides[0].empty_files))}
+            | {"empty_in_b": list(map(str, sides[1].empty_files))}
+            | {"paired_by_labels": shared.paired_by_labels, "f1": result.overall.as_json()["f1"]}
+            | result.as_json()
+            | {"disagreements": disputes, "notes": notes}
         )
         return
     for dispute in disputes:
         say(f"{dispute['where']}\n  A: {dispute['a']}\n  B: {dispute['b']}\n")
-    say(f"{counted(len(disputes), 'disagreement')} in {counted(len(pairs), 'shared sentence')}:")
+    size = counted(len(shared.first), "shared sentence")
+    say(f"{counted(len(disputes), 'disagreement')} in {size}:")
     rows = [["Type", "In A", "In B", "In both", "F1"]]
     for name, estimate in (*result.by_type.items(), ("overall", result.overall)):
         score = estimate.score
@@ -125,4 +139,4 @@ def _compare(options: Namespace) -> None:
     say_table(rows)
     if any(only):
         say(f"Left out: {counted(only[0], 'sentence')} only in A, and {only[1]:,} only in B.")
-    say_notes(reader.findings.notes)
+    say_notes(notes)

@@ -1,38 +1,40 @@
-"""Pairing two annotators' versions of the same sentences, even if their tokens differ."""
+"""Two annotators' files as the same sentences on the same tokens, ready to be scored."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
-from pal.errors import PalError, counted
+from pal.errors import PalError
+from pal.evaluation.pairing import Pair, Pairing
+from pal.evaluation.passages import Passage, Side
 from pal.formats.columns.labelled import read_columns
-from pal.formats.inputs import grid_of_tokens
-from pal.formats.readers.registry import Reader
-from pal.formats.standoff.alignment import Grid, align
-from pal.formats.standoff.marks import Findings
-from pal.text.segmentation import positions, split_at_spaces
-from pal.text.sentences import Sentence, Span, from_text
+from pal.text.sentences import Sentence, Span
 from pal.text.tags import TagStyle
 
 _COLUMN_SUFFIXES = (".csv", ".tsv", ".conll")
 
 
 @dataclass(frozen=True)
-class Version:
-    sentence: Sentence
-    path: Path
-    number: int  # of the sentence in its file, from 0
+class SharedSentences:
+    """The sentences that both annotators have read, in the first's order."""
 
-    @property
-    def where(self) -> str:
-        lines = _lines(self.path)
-        if self.number < len(lines):
-            return f"{self.path}, line {lines[self.number]}"
-        return f"{self.path}, sentence {self.number + 1}"
+    first: list[Sentence]
+    second: list[Sentence]
+    places: list[Passage]  # in the first's files
+    only_in: tuple[int, int]  # the sentences that just the first has read, and just the second
+    paired_by_labels: int
+
+    def where(self, number: int) -> str:
+        path, sentence = self.places[number].text.path, self.places[number].sentence_numbers[0]
+        lines = _lines(path)
+        if sentence < len(lines):
+            return f"{path}, line {lines[sentence]}"
+        return f"{path}, sentence {sentence + 1}"
 
 
 @lru_cache(maxsize=1)
@@ -43,67 +45,48 @@ def _lines(path: Path) -> list[int]:
     return []
 
 
-def read_versions(reader: Reader, path: Path) -> list[Version]:
-    """The checked sentences of a file or folder. Of a text, each line is taken as one."""
-    reader.empty_is_checked, found, extras, broken = True, [], 0, 0
-    ann = path.with_name(path.name + ".ann")
-    numbers: Counter[Path] = Counter()
-    for source in reader.sources([ann if ann.is_file() else path]):
-        if source.text is None:
-            grid, marks = grid_of_tokens(source)
-        else:
-            lines = list(from_text(split_at_spaces(source.text)))
-            grid = Grid(source.text, lines, positions(source.text), apart=range(len(lines)))
-            marks = source.marks
-        result = align(grid, marks, Findings(resolve=True), reader.types, breaks=source.unchecked)
-        unread = {n for own in source.unchecked for n in result.overlapping(*grid.offsets(own))}
-        extras += sum(not extra.chunks for extra in result.extras)
-        broken += sum(len(extra.chunks) > 1 for extra in result.extras)
-        for number, sentence in enumerate(result.sentences):
-            if source.checked and number not in unread:
-                found.append(Version(sentence, source.path, numbers[source.path]))
-            numbers[source.path] += 1
-    reader.findings.raise_problems(f"{path} cannot be compared")
-    if extras:
-        nested = counted(extras, "nested or overlapping span")
-        reader.findings.notes.append(f"Not compared: {nested} in {path}.")
-    if broken:
-        spans = counted(broken, "span")
-        reader.findings.notes.append(
-            f"Compared part by part: {spans} with a gap or a line break in {path}."
-        )
-    return found
-
-
-def pair_up(first: Sequence[Version], second: Sequence[Version]) -> list[tuple[Version, Version]]:
-    """Sentences with the same characters, in the first's order, cut into the same tokens."""
-    others: dict[str, deque[Version]] = defaultdict(deque)
-    for version in second:
-        others[_characters(version.sentence)].append(version)
-    pairs = []
-    for one in first:
-        if copies := others[characters := _characters(one.sentence)]:
-            other = copies.popleft()
-            edges = sorted({*_edges(one.sentence), *_edges(other.sentence)})
-            pairs.append((_recut(one, characters, edges), _recut(other, characters, edges)))
-    if not pairs:
-        raise PalError("The two have no sentence in common.")
-    return pairs
-
-
-def _characters(sentence: Sentence) -> str:
-    return "".join(sentence.tokens).replace(" ", "")
-
-
-def _edges(sentence: Sentence) -> list[int]:
-    return [0, *accumulate(len(token.replace(" ", "")) for token in sentence.tokens)]
-
-
-def _recut(version: Version, characters: str, edges: list[int]) -> Version:
-    own, place = _edges(version.sentence), {edge: number for number, edge in enumerate(edges)}
-    spans = tuple(
-        Span(place[own[a]], place[own[b]], type_) for a, b, type_ in version.sentence.spans
+def shared_sentences(first: Side, second: Side) -> SharedSentences:
+    pairing = Pairing(first.documents, second.documents)
+    pairs = [sentences for pair in pairing.pairs for sentences in _read_by_both(pair)]
+    pairs.sort(key=lambda pair: (str(pair[0].text.path), pair[0].sentence_numbers[0]))
+    ours, theirs = ([pair[side] for pair in pairs] for side in (0, 1))
+    recut = list(map(_on_same_tokens, pairs))
+    return SharedSentences(
+        [sentence for sentence, _ in recut],
+        [sentence for _, sentence in recut],
+        ours,
+        (_count_uncompared(first, ours), _count_uncompared(second, theirs)),
+        pairing.by_labels,
     )
-    return replace(
-        version, sentence=Sentence(tuple(characters[a:b] for a, b in pairwise(edges)), spans)
+
+
+def _read_by_both(pair: Pair) -> Iterator[Pair]:
+    """Cut the passages wherever either ends a sentence and no chunk crosses."""
+    edges = {edge for passage in pair for edge in passage.sentence_edges}
+    for start, end, _ in (*pair[0].chunks, *pair[1].chunks) if len(edges) > 2 else ():
+        edges.difference_update(range(start + 1, end))
+    for start, end in pairwise(sorted(edges)):
+        ours, theirs = pair[0].part(start, end), pair[1].part(start, end)
+        if ours.is_read and theirs.is_read:
+            yield ours, theirs
+
+
+def _on_same_tokens(pair: Pair) -> list[Sentence]:
+    edges, characters = sorted({*pair[0].token_edges, *pair[1].token_edges}), pair[0].characters
+    tokens = tuple([normalize("NFC", characters[start:end]) for start, end in pairwise(edges)])
+    group, at = pair[0].text.group or pair[1].text.group, partial(bisect_left, edges)
+    return [
+        Sentence(tokens, tuple(Span(at(a), at(b), type_) for a, b, type_ in p.chunks), group=group)
+        for p in pair
+    ]
+
+
+def _count_uncompared(side: Side, compared: Sequence[Passage]) -> int:
+    numbers = {(passage.text, n) for passage in compared for n in passage.sentence_numbers}
+    return sum(
+        (document.text, number) not in numbers and document.part(*extent).is_read
+        for document in side.documents
+        for number, extent in zip(
+            document.sentence_numbers, pairwise(document.sentence_edges), strict=True
+        )
     )

@@ -185,6 +185,6 @@ def test_import_names_what_it_does_not_read_in_a_folder(project, pal, tmp_path):
     assert "more, rows.jsonl" in pal("import", project, "--annotated", tmp_path / "a").out
 
 
-def test_agreement_says_that_it_splits_a_span_at_a_line_break(pal, tmp_path):
-    folder = brat(tmp_path / "a", "T1\tx 19 25;26 29\teased. She\n")
+def test_agreement_says_that_it_splits_a_span_with_a_gap(pal, tmp_path):
+    folder = brat(tmp_path / "a", "T1\tx 19 24;26 29\teased She\n")
     assert "part by part: 1 span" in pal("agreement", None, folder, folder).out
