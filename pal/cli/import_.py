@@ -34,7 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="take this annotator's newer correction, and keep the old file in replaced/",
     )
     parser.add_argument(
-        "--checked", action="store_true", help="a folder's files with no spans have been read"
+        "--checked",
+        action="store_true",
+        help="someone has read it all, even a folder's files with no spans and pal tag's guesses",
     )
     parser.add_argument(
         "--purpose",

@@ -108,7 +108,6 @@ def read_side(reader: Reader, path: Path, empty_is_checked: bool) -> Side:
     sources = list(reader.sources([ann if ann.is_file() else path]))
     reader.findings.raise_problems(f"{path} cannot be compared")
     empty_files = _empty_files(sources) if path.is_dir() and not empty_is_checked else {}
-    numbered_files = _numbered_files(sources)
     documents, sentence_counts, extras = [], Counter[Path](), Counter[int]()
     for source in sources:
         source = replace(source, checked=False) if source.path in empty_files else source
@@ -116,7 +115,7 @@ def read_side(reader: Reader, path: Path, empty_is_checked: bool) -> Side:
         extras.update(min(len(extra.chunks), 2) for extra in aligned.extras)
         text = _annotated_text(source, grid, aligned, sentence_counts[source.path], len(sources))
         sentence_counts[source.path] += len(text.sentence_edges) - 1
-        name = "" if source.path in numbered_files else normalize("NFC", source.name)
+        name = "" if source.is_numbered else normalize("NFC", source.name)
         documents += [Passage(text, 0, len(text.characters), name)] if text.characters else []
     reader.findings.notes.extend(_notes(path, extras[0], extras[2], list(empty_files)))
     return Side(documents, list(empty_files))
@@ -125,12 +124,6 @@ def read_side(reader: Reader, path: Path, empty_is_checked: bool) -> Side:
 def _empty_files(sources: Sequence[Source]) -> dict[Path, None]:
     marked = {s.path for s in sources if s.marks or any(line.spans for line in s.sentences)}
     return {source.path: None for source in sources if source.checked and source.path not in marked}
-
-
-def _numbered_files(sources: Sequence[Source]) -> set[Path]:
-    """The files whose documents have no ids, so that the reader has named them by their places."""
-    named = {s.path for s in sources if not s.name.rstrip("0123456789").endswith(f"{s.path.stem}_")}
-    return {source.path for source in sources} - named
 
 
 def _aligned(source: Source, types: Sequence[str]) -> tuple[Grid, Aligned]:
