@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pal.errors import PalError, counted, listed, quote
+from pal.formats.readers.id_columns import folded
 from pal.formats.readers.rows import as_name
 from pal.formats.sources import FieldRow
 from pal.project.documents import Document
@@ -26,6 +27,10 @@ class Revisions:
     def revise(self, identity: Identity, fields: Mapping[str, Any], group: str, name: str) -> bool:
         """Says whether anything is new. An empty `group` or `name` leaves it as it is."""
         stored, earlier = self._library.document(identity), self.documents.get(identity)
+        spelt = {folded(column): column for column in stored.fields.keys() - fields.keys()}
+        fields = {
+            c if c in stored.fields else spelt.get(folded(c), c): v for c, v in fields.items()
+        }
         changed = {
             column: value
             for column, value in fields.items()
@@ -78,7 +83,7 @@ class Revisions:
         """Names count too, unless the column is a field that holds something else than names."""
         documents, by_id = list(self._library.documents()), defaultdict(list)
         values = [
-            next((as_name(v) for c, v in d.fields.items() if c.casefold() == column.casefold()), "")
+            next((as_name(v) for c, v in d.fields.items() if folded(c) == folded(column)), "")
             for d in documents
         ]
         is_names = all(value in ("", d.name) for value, d in zip(values, documents, strict=True))

@@ -148,3 +148,10 @@ def test_a_table_of_fields_that_is_unclear_changes_nothing(pal, tmp_path, rows, 
     before = snapshot(study.root)
     assert cause in study("add", write(tmp_path / "more.csv", rows), fails=True)
     assert snapshot(study.root) == before
+
+
+def test_a_heading_in_another_case_is_the_same_column(pal, tmp_path):
+    study = Study.of(pal, tmp_path, write(tmp_path / "visits.csv", visits(1)))
+    before = study.documents()
+    study("add", write(tmp_path / "more.csv", [{"Note Id": "N0", "WARD": "c"}]))
+    assert study.documents() == {"N0": before["N0"] | {"ward": "c"}}

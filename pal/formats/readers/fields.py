@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pal.errors import PalError
 from pal.formats.readers import plain, rows
-from pal.formats.readers.id_columns import obvious_ids
+from pal.formats.readers.id_columns import folded, obvious_ids
 from pal.formats.readers.input_file import InputFile
 from pal.formats.sources import FieldRow
 from pal.formats.tables.csv_table import DELIMITERS, ROWS_ABOVE_HEADER, CsvTable
@@ -21,10 +21,10 @@ def id_column(file: InputFile) -> str:
     else:
         cells = re.split(f"[{DELIMITERS}\n]", "\n".join(file.head[:ROWS_ABOVE_HEADER]))
         headings = [cell.strip(' "') for cell in cells]
-    spelt = {heading.casefold(): heading for heading in reversed(headings)}
+    spelt = {folded(heading): heading for heading in reversed(headings)}
     usual = [*options.known_ids, "id", *obvious_ids(headings), *options.known_groups]
     wanted = [options.id_column] if options.id_column else usual
-    present = (spelt[name.casefold()] for name in wanted if name.casefold() in spelt)
+    present = (spelt[folded(name)] for name in wanted if folded(name) in spelt)
     return "" if "text" in spelt else next(present, "")
 
 

@@ -14,9 +14,14 @@ _ROWS = (
 _RANKS = {f"{noun}id": rank for rank, noun in enumerate(_ROWS)} | {"docno": 1}
 
 
+def folded(column: str) -> str:
+    """What is the same in note_id, NOTE_ID and Note Id."""
+    return re.sub(r"[ _.-]", "", column.casefold())
+
+
 def obvious_ids(columns: Iterable[str]) -> list[str]:
     """The columns that are named as documents' ids are, such as note_id, DocID and PMID."""
-    ranks = {column: _RANKS.get(re.sub(r"[ _.-]", "", column.casefold())) for column in columns}
+    ranks = {column: _RANKS.get(folded(column)) for column in columns}
     ranked = [(rank, column) for column, rank in ranks.items() if rank is not None]
     return [column for _, column in sorted(ranked)]
 
@@ -25,8 +30,8 @@ def choose_id(
     columns: Collection[str], known: Sequence[str], sample: Sequence[dict[str, Any]]
 ) -> str:
     """The first of these that tells the sample's rows apart: a `known` one, id, an obvious one."""
-    spelt = {column.casefold(): column for column in columns}
-    named = [spelt[name.casefold()] for name in (*known, "id") if name.casefold() in spelt]
+    spelt = {folded(column): column for column in columns if column != "_id"}
+    named = [spelt[folded(name)] for name in (*known, "id") if folded(name) in spelt]
     for column in (*named, *obvious_ids(columns)):
         distinct = {repr(row): row.get(column) for row in sample}.values()
         values = [repr(value) for value in distinct if value not in (None, "")]

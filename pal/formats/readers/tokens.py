@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats.columns.boundaries import has_guesses
+from pal.formats.columns.boundaries import GUESS_MARK, has_guesses
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.span_lists import type_name, whole_number
 from pal.formats.sources import Source
@@ -115,6 +115,8 @@ def with_guesses_settled(file: InputFile) -> InputFile:
     """A file of tokens, set to be read without its labels if they are guesses that do not count."""
     if standing_by_name(file) != "predicted" and not has_guesses(file.path):
         return file
+    if any(line.startswith(GUESS_MARK) for line in file.head):
+        raise PalError(f"{file.path} has {GUESS_MARK} where the tokens should be. Put those first.")
     is_taken = file.takes_guesses("file", str(file.path))
     options = replace(file.options, ignore_labels=not is_taken, empty_is_checked=is_taken)
     return InputFile(file.path, file.name, options, file.tally)
