@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, filterfalse, islice
 from pathlib import Path
 
 from msgspec import structs
@@ -25,6 +25,8 @@ from pal.project.index import Head, Index
 from pal.project.library import Identity, Library, group_key
 from pal.project.store import records
 from pal.text.sentences import Sentence, count_chunks
+
+_INDEXED_AT_ONCE = 1_000  # documents; it bounds the memory
 
 
 @dataclass
@@ -92,10 +94,20 @@ def add_documents(
     whose = as_known(annotator, contents.ledger.annotators) if annotator else ""
     labels = GivenLabels(contents, f"added_{stamp}", intake, whose)
     heads = index.joined(intake.indexes).heads
-    matches = Recogniser(contents.library, intake.arrivals, heads).matches()
-    sorter = _Sorter(contents.library, project.notes, heads)
+    recogniser = Recogniser(contents.library, intake.arrivals, heads)
+    matches, sorter = (
+        recogniser.matches(),
+        _Sorter(contents.library, withdrawn, project.notes, heads),
+    )
+    if shifted := sorted(recogniser.renumbered):
+        project.notes.append(
+            f"The ids in {listed(shifted)} have moved to other rows, so the rows are known by "
+            "their text and keep their names. If another column has lasting ids, give it to --id."
+        )
     for number, (head, arrival) in enumerate(zip(heads, intake.arrivals, strict=True)):
         known, given = matches.get(number), arrival.annotated
+        if recogniser.is_numbered(number):
+            arrival = arrival._replace(id_column="")
         is_doubtful = withdrawn.may_apply and not known
         if is_doubtful and withdrawn.leaves_out(arrival.document, arrival.is_numbered):
             continue
@@ -145,8 +157,11 @@ def add_documents(
 class _Sorter:
     """Sorts arrivals into new documents, revisions of known ones, and mere repeats."""
 
-    def __init__(self, library: Library, notes: list[str], arriving: Iterable[Head]) -> None:
-        self.revisions = Revisions(library, notes)
+    def __init__(
+        self, library: Library, withdrawn: Withdrawn, notes: list[str], arriving: Iterable[Head]
+    ) -> None:
+        self.revisions = Revisions(library, withdrawn, notes)
+        self._library, self._withdrawn = library, withdrawn
         self._notes = notes
         self._earlier_names = {head.name for _, head in library.heads}
         self._keys = set(library.numbers)
@@ -167,7 +182,8 @@ class _Sorter:
             return True
         is_revised = False
         if is_first and known:
-            name = "" if arrival.is_numbered else head.name
+            is_new_name = not arrival.is_numbered and head[:2] not in self._library.identities
+            name = head.name if is_new_name else ""
             is_revised = self.revisions.revise(known, arrival.document.fields, head.group, name)
         if not (has_labels or is_revised or (arrival.is_version and not is_first)):
             self._named["Left out as already added"].append(known[0] if known else head.name)
@@ -175,7 +191,7 @@ class _Sorter:
 
     def _admit(self, arrival: Arrival, head: Head) -> str:
         name = head.name
-        if name in self._earlier_names and arrival.is_numbered:
+        if arrival.is_numbered and (name in self._earlier_names or self._withdrawn.had(name)):
             name = self._free_name(arrival.table)
         elif name in self._earlier_names:
             self._named["Kept with the name of an earlier one that has another text"].append(name)
@@ -191,7 +207,8 @@ class _Sorter:
             taken = self._earlier_names.union(head.name for head in self._arriving)
             numbers = (name.removeprefix(f"{table}_") for name in taken)
             last = max((int(n) for n in numbers if n.isdecimal() and len(n) < 10), default=0)
-            self._free_names[table] = (f"{table}_{n}" for n in count(last + 1))
+            names = (f"{table}_{n}" for n in count(last + 1))
+            self._free_names[table] = filterfalse(self._withdrawn.had, names)
         return next(self._free_names[table])
 
     def file(self, intake: Intake) -> tuple[bytes, Index]:
@@ -204,10 +221,11 @@ class _Sorter:
                     structs.replace(intake.arrivals[number].document, name=name)
                 )
                 new.heads[place] = new.heads[place]._replace(name=name, size=len(lines[place]))
-        if revised := list(self.revisions.documents.values()):
-            lines += (revisions := list(map(records.encode, revised)))
-            new = index.joined([new, index.index_of(revised, map(len, revisions))])
-        return b"".join(lines), new
+        revised, indexes = iter(self.revisions.documents.values()), [new]
+        while documents := list(islice(revised, _INDEXED_AT_ONCE)):
+            lines += (revisions := list(map(records.encode, documents)))
+            indexes.append(index.index_of(documents, map(len, revisions)))
+        return b"".join(lines), index.joined(indexes)
 
     def report(self) -> None:
         for what, names in self._named.items():

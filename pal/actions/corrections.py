@@ -106,8 +106,13 @@ class Interpreter:
             return False
         tokens = prepare(source.unannotated(), self.settings.language, ()).tokens
         record = documents.document(source.name, source.text, tokens, group=source.group)
-        is_known = record.key in self.library.numbers
-        return not is_known and self.withdrawn.leaves_out(record, is_numbered=bool(source.table))
+        if (record.name, record.key) in self.library.identities:
+            return False
+        # A twin's text stays, and is the twin's unless it comes under the removed name.
+        is_named = not source.table and self.withdrawn.had(record.name)
+        if record.key in self.library.numbers and not is_named:
+            return False
+        return self.withdrawn.leaves_out(record, is_numbered=bool(source.table))
 
     def read(
         self,

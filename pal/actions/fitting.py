@@ -1,13 +1,16 @@
 """Fitting a document that comes in to the project, before it is cut into sentences."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
 
 from pal.actions.spellings import Spellings
 from pal.actions.withdrawn import Withdrawn
 from pal.errors import listed
 from pal.formats.readers.registry import Reader
 from pal.formats.sources import Source
+from pal.formats.standoff.batch_signs import is_signed
 from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.folders import STAMP
@@ -41,9 +44,14 @@ def without_preannotation(
     """A batch has a model's marks, and only `import` or --checked says that they have been read."""
     batches = contents.ledger.batches.values() if contents else ()
     sent = {sentence_key(tuple(ids.characters(o.tokens) for o in b.offers)) for b in batches}
+    is_batch_file = cache(lambda path: bool(_BATCH_FILE.fullmatch(path.name)) or is_signed(path))
     paths: dict[str, None] = {}
     for source in sources:
-        if source.checked and not reader.guesses_are_checked and _is_batch(source, sent):
+        if (
+            source.checked
+            and not reader.guesses_are_checked
+            and _is_batch(source, sent, is_batch_file)
+        ):
             paths[str(source.path)] = None
             source = source.unannotated()
         yield source
@@ -54,10 +62,10 @@ def without_preannotation(
         )
 
 
-def _is_batch(source: Source, sent: set[str]) -> bool:
+def _is_batch(source: Source, sent: set[str], is_batch_file: Callable[[Path], bool]) -> bool:
     if "Label Studio" in source.kind:  # which tells what was submitted from what was predicted
         return False
-    if source.batch or _BATCH_FILE.fullmatch(source.path.name):
+    if source.batch or is_batch_file(source.path):
         return True
     lines = source.text.splitlines() if source.text and sent else []
     lines += (" ".join(sentence.tokens) for sentence in source.sentences if sent)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +15,15 @@ from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, error_list
 from pal.formats import inputs
 from pal.formats.readers.registry import Reader
+from pal.formats.readers.rows import as_name
 from pal.formats.sources import FieldRow, Source
 from pal.project.contents import Contents
 from pal.project.documents import Document, document
 from pal.project.index import Index, index_of
 from pal.project.store import records
 from pal.text.segmentation import has_rules
+
+_DOCUMENTS_ASKED = 20
 
 
 class Arrival(NamedTuple):
@@ -98,13 +102,27 @@ def read_intake(
 ) -> Intake:
     """`contents` are those of the project that it is for, unless that is yet to be made."""
     if contents:
-        reader.known_ids, reader.known_groups = contents.ledger.table_columns()
+        use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
     intake = intake_of(map(Fitter(contents, withdrawn).fit, sources), language, reader.types)
     intake.field_rows = reader.field_rows or []
     intake.group_columns = [reader.group] if reader.group else []
     reader.findings.notes.extend(note for own in intake.annotated for note in own.notes)
     return intake
+
+
+def use_known_columns(reader: Reader, contents: Contents) -> None:
+    """Tell the reader which columns have given the project's documents their ids and groups."""
+    library = contents.library
+    reader.known_ids, reader.known_groups = contents.ledger.table_columns()
+    if not reader.known_groups and any(head.group for _, head in library.heads):
+        # No record of format 2 names the column, but it is among the fields.
+        grouped = islice(filter(library.group_of, reversed(library.records)), _DOCUMENTS_ASKED)
+        columns = (
+            {column for column, value in known.fields.items() if as_name(value) == known.group}
+            for known in map(library.document, grouped)
+        )
+        reader.known_groups = sorted(set.intersection(*columns))
 
 
 def intake_of(sources: Iterable[Source], language: str, types: Sequence[str]) -> Intake:

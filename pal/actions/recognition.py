@@ -30,19 +30,42 @@ class Recogniser:
             self._free[identity[1]][identity] = None
         self._copies = Counter(key for _, key in library.records)
         self._matches: dict[int, Identity] = {}
+        self.renumbered: set[str] = set()  # the tables whose ids have turned out to count lines
 
     def matches(self) -> dict[int, Identity]:
         """The project's document for each arrival that is one, by the arrival's number."""
         tables: dict[str, list[int]] = defaultdict(list)
-        for number, (arrival, head) in enumerate(zip(self._arrivals, self._heads, strict=True)):
-            if not arrival.is_numbered and (head.name, head.key) in self._library.records:
-                self._match(number, (head.name, head.key))
-            elif arrival.table and self._library.records:
-                tables[arrival.table].append(number)
+        for number, arrival in enumerate(self._arrivals if self._library.records else ()):
+            tables[arrival.table].append(number)
+        self.renumbered = {t for t, numbers in tables.items() if t and self._has_shifted(numbers)}
+        for number in (number for numbers in tables.values() for number in numbers):
+            known = self._library.identities.get(self._heads[number][:2])
+            if known and not self.is_numbered(number):
+                self._match(number, known)
         for table, numbers in tables.items():
-            self._match_by_id_field(numbers)
-            self._match_rows(table, [n for n in numbers if n not in self._matches])
+            if table in self.renumbered:
+                for arrivals, documents in self._candidates(numbers):
+                    for number, identity, _ in self._paired(table, arrivals, documents):
+                        self._match(number, identity)
+            elif table:
+                self._match_by_id_field(numbers)
+                self._match_rows(table, [n for n in numbers if n not in self._matches])
         return self._matches
+
+    def is_numbered(self, number: int) -> bool:
+        """Whether an arrival's name says only where it stands in its file."""
+        arrival = self._arrivals[number]
+        return arrival.is_numbered or arrival.table in self.renumbered
+
+    def _has_shifted(self, numbers: Sequence[int]) -> bool:
+        """Whether a table is mostly known, and its texts have moved on to other texts' ids."""
+        heads = [self._heads[n] for n in numbers if self._arrivals[n].id_column]
+        known = {head[:2] for head in heads if self._copies[head.key] == 1}
+        if len(moved := known - self._library.identities.keys()) < 2:
+            return False
+        names = {name for name, _ in self._library.records}
+        is_mostly_known = 2 * len(known) > min(len(heads), len(self._library.records))
+        return is_mostly_known and 2 * sum(name in names for name, _ in moved) >= len(moved)
 
     def _match(self, number: int, identity: Identity) -> None:
         self._matches[number] = identity
@@ -69,10 +92,19 @@ class Recogniser:
 
     def _match_rows(self, table: str, numbers: Sequence[int]) -> None:
         """Rows are the earlier ones with their text if this is a later version of that table."""
+
+        def rows(arrivals: list[int], documents: list[Identity]) -> list[Identity]:
+            """A row with an id of its own can have been a numbered row of this table only."""
+            if self.is_numbered(arrivals[0]):
+                return list(filter(_table_of, documents))
+            return [identity for identity in documents if _table_of(identity) == table]
+
         pairs = [
             (number, identity, is_sure)
             for arrivals, documents in self._candidates(numbers)
-            for number, identity, is_sure in self._paired(table, arrivals, documents)
+            for number, identity, is_sure in self._paired(
+                table, arrivals, rows(arrivals, documents)
+            )
         ]
         sizes = Counter(_table_of(identity) for identity in self._library.records) if pairs else {}
         evidence = Counter(_table_of(identity) for _, identity, is_sure in pairs if is_sure)
@@ -90,10 +122,6 @@ class Recogniser:
         self, table: str, arrivals: list[int], documents: list[Identity]
     ) -> Iterator[tuple[int, Identity, bool]]:
         """Rows with one text, by their fields and then in order. A stock phrase is no sure pair."""
-        is_numbered = self._arrivals[arrivals[0]].is_numbered
-        documents = [
-            d for d in documents if _table_of(d) == table or (is_numbered and _table_of(d))
-        ]
         if len(arrivals) == len(documents) == self._copies[self._heads[arrivals[0]].key] == 1:
             yield arrivals[0], documents[0], True
             return

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pal.errors import PalError, quote
+from pal.formats.readers.rows import as_name
 from pal.project import ids
 from pal.project.access import changing
 from pal.project.folders import Project
-from pal.project.index import Head
-from pal.project.library import Library
+from pal.project.library import Identity, Library
 from pal.project.store.lock import serving
 from pal.project.withdrawal import Withdrawal
 from pal.text.forms import composed
@@ -39,44 +39,61 @@ def remove(project: Project, names: Sequence[str], confirmed: bool) -> Removal:
         contents = change.contents
         undone = sorted(project.undone_dir.glob(f"*/{project.documents_dir.name}/*.jsonl"))
         library, wanted = Library(project, {}, undone), set(map(composed, names))
-        heads = _named(library, wanted)
-        withdrawal = Withdrawal(contents, library, heads)
-        going = {(head.name, head.key) for _, head in withdrawal.going}
+        identities, groups = _named(library, wanted)
+        withdrawal = Withdrawal(contents, library, identities)
         removal = Removal(
-            list(dict.fromkeys(name for name, key in library.records if (name, key) in going)),
+            [name for name, _ in identities],
             len(withdrawal.sentences),
             sum(ids.stem(id_) in withdrawal.texts for id_ in contents.ledger.labelled),
             [name for name, key in withdrawal.staying if key in withdrawal.keys],
             [],
         )
         if confirmed:
-            groups = wanted & {composed(head.group) for head in heads}
-            removal.traces.extend(_traces(project, withdrawal.carry_out(change, groups)))
+            only = withdrawal.carry_out(change, groups)
+            removal.traces.extend(_traces(project, only, removal.names))
     return removal
 
 
-def _named(library: Library, names: set[str]) -> list[Head]:
-    named = [
-        (head, {composed(head.name), composed(head.group)} - {""}) for _, head in library.heads
-    ]
-    if unknown := sorted(names.difference(*(known for _, known in named))):
+def _named(library: Library, names: set[str]) -> tuple[list[Identity], set[str]]:
+    """The documents that the names stand for, and those of the names that are groups'."""
+    identities, groups, unknown = [], set[str](), set(names)
+    for identity, parts in library.records.items():
+        named = names & {composed(head.group) for _, head in parts if head.group}
+        if named - {composed(library.group_of(identity))}:
+            # A former group counts if another column gives the groups now, and not if it was wrong.
+            document = library.document(identity)
+            named &= {
+                composed(as_name(value)) for value in (document.group, *document.fields.values())
+            }
+        if named or composed(identity[0]) in names:
+            identities.append(identity)
+            groups |= named
+            unknown -= {*named, composed(identity[0])}
+    if unknown:
         raise PalError(
             f"Nothing was removed: there is no document or group named "
-            f"{', '.join(map(quote, unknown))}. A document is named by its file, less the suffix, "
-            "or by its row's id."
+            f"{', '.join(map(quote, sorted(unknown)))}. A document is named by its file, less the "
+            "suffix, or by its row's id."
         )
-    return [head for head, known in named if not known.isdisjoint(names)]
+    return identities, groups
 
 
-def _traces(project: Project, sentences: list[Tokens]) -> Iterator[Path]:
-    """The files below the project's folder that have one of these sentences, less white space."""
+def _traces(project: Project, sentences: list[Tokens], names: list[str]) -> Iterator[Path]:
+    """The files below the project's folder that have one of these sentences, less white space.
+
+    A table that is none of the project's own counts too if a cell is one of the names.
+    """
     texts = sorted({"".join(" ".join(tokens).split()) for tokens in sentences}, key=len)[-_SOUGHT:]
     texts = [text for text in texts if len(text) >= _SHORTEST_SOUGHT]
     escaped = (json.dumps(own, ensure_ascii=only)[1:-1] for own in texts for only in (True, False))
     sought = {text.encode() for text in (*texts, *escaped)}
-    for path in sorted(project.root.rglob("*")) if sought else ():
+    cells, own_paths = {n.encode() for n in names if not n.isdecimal()}, set(project.own_paths)
+    for path in sorted(project.root.rglob("*")):
         if ".git" in path.parts or not path.is_file() or path.stat().st_size > _LARGEST_SEARCHED:
             continue
-        content = _BETWEEN_TOKENS.sub(b"", path.read_bytes()).translate(None, b" \t\r\n")
-        if any(text in content for text in sought):
+        content = _BETWEEN_TOKENS.sub(b"", data := path.read_bytes()).translate(None, b" \t\r\n")
+        is_table = path.suffix in (".csv", ".tsv") and own_paths.isdisjoint([path, *path.parents])
+        if any(text in content for text in sought) or (
+            is_table and not cells.isdisjoint(re.split(rb'[,;\t"\r\n]', data))
+        ):
             yield path

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, counted, listed, quote
 from pal.formats.readers.id_columns import folded
 from pal.formats.readers.rows import as_name
@@ -19,8 +20,8 @@ from pal.text.forms import composed
 class Revisions:
     """A revision is a further record of its document, with just the fields that have changed."""
 
-    def __init__(self, library: Library, notes: list[str]) -> None:
-        self._library, self._notes = library, notes
+    def __init__(self, library: Library, withdrawn: Withdrawn, notes: list[str]) -> None:
+        self._library, self._withdrawn, self._notes = library, withdrawn, notes
         self.documents: dict[Identity, Document] = {}
         self.columns: Counter[str] = Counter()  # documents, by what has changed in them
 
@@ -38,6 +39,8 @@ class Revisions:
         }
         renamed = name if name not in ("", stored.name) else ""
         regrouped = group if group not in ("", stored.group) else ""
+        if regrouped:
+            self._withdrawn.refuse_group(regrouped, stored.name)
         if not (changed or renamed or regrouped):
             return False
         self.columns.update([*changed, *["the name"] * bool(renamed)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pal.formats.columns.labelled import write_columns
+from pal.formats.standoff.batch_signs import signed_ann, signed_columns
 from pal.formats.standoff.brat import write_notes
 from pal.formats.standoff.stamps import is_unedited
 from pal.formats.standoff.tools import TOOLS
@@ -30,9 +31,12 @@ def stage_batch(
     sentences = [offer.sentence for offer in offers]
     types = list(dict.fromkeys([*settings.types, *sorted(count_chunks(sentences))]))
     columns = project.column_file(project.tolabel_dir, f"tolabel_{stamp}")
-    files = {columns: write_columns(sentences, settings.style)}
+    files = {columns: signed_columns(write_columns(sentences, settings.style))}
     for name, content in TOOLS[tool].write(sentences, types, stamp).items():
-        files[project.tolabel_dir / name] = content + write_notes(notes) * name.endswith(".ann")
+        is_ann = name.endswith(".ann")
+        files[project.tolabel_dir / name] = (
+            signed_ann(content) + write_notes(notes) if is_ann else content
+        )
     for path, content in files.items():
         change.write(path, content)
     stage_configuration(change, types, tool)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pal.actions.add import Addition, add_documents, refuse_own_data
-from pal.actions.intake import intake_of, read_sources
+from pal.actions.intake import intake_of, read_sources, use_known_columns
 from pal.actions.spellings import Spellings
 from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, listed, quote
@@ -63,7 +63,7 @@ def add_suggestions(
     refuse_own_data(project, paths)
     reader.suggestions = reader.empty_is_checked = True
     reading = Reading(project)
-    reader.known_ids, reader.known_groups = reading.contents.ledger.table_columns()
+    use_known_columns(reader, reading.contents)
     spellings, withdrawn = Spellings(reading.contents.library), Withdrawn(reading.contents)
 
     def fitted(files: list[Path]) -> Iterator[Source]:

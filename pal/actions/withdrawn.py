@@ -6,7 +6,7 @@ from pal.errors import PalError, counted, listed, quote
 from pal.formats.sources import Source
 from pal.project.contents import Contents
 from pal.project.documents import Document, content_key
-from pal.project.removals import document_key, name_key, sentence_key
+from pal.project.removals import document_key, name_key, row_key, sentence_key
 from pal.text.forms import composed, forms_of
 from pal.text.sentences import Tokens
 
@@ -28,6 +28,22 @@ class Withdrawn:
         self.readmitted: dict[str, None] = {}  # keys of the removals that no longer hold
         self.may_apply = bool(self._removals or again)
 
+    def had(self, name: str) -> bool:
+        """Whether a removed document had this name."""
+        return bool(self._removals.names) and name_key(name, "document") in self._removals.names
+
+    def refuse_group(self, group: str, name: str) -> None:
+        """Raise if a document of the project is to join a removed group, unless that is wanted."""
+        if (key := name_key(group, "group")) not in self._removals.names:
+            return
+        if composed(group) not in self._again:
+            raise PalError(
+                f"Nothing was added: {name} would join the group {group}, which has been removed. "
+                f"Correct the table, remove {name} too, or add --again {group}."
+            )
+        self._unmet.discard(composed(group))
+        self.readmitted[key] = None
+
     def has_sentence(self, tokens: Tokens) -> bool:
         sentences = self._removals.sentences
         return bool(sentences) and not sentences.isdisjoint(_sentence_keys(tokens))
@@ -41,9 +57,10 @@ class Withdrawn:
         texts += _sentence_keys((document.tokens,))
         names = [] if is_numbered else [name_key(name, "document")]
         group = [name_key(document.group, "group")] if document.group else []
+        rows = [row_key(document, columns) for columns in removals.columns]
         is_removed = not removals.names.isdisjoint([*names, *group])
         if document.key in self._library.numbers:
-            is_removed |= is_numbered and document.key in removals.shared_texts
+            is_removed |= is_numbered and not removals.documents.isdisjoint(rows)
         elif not is_removed:
             size = sum(len("".join(tokens)) for tokens in sentences)
             gone = sum(len("".join(tokens)) for tokens in filter(self.has_sentence, sentences))
@@ -51,10 +68,11 @@ class Withdrawn:
         asked = self._again & {composed(name), composed(document.group)}
         self._unmet -= asked
         if not (asked or (composed(name) in self._files and not document.loose)):
-            self._documents |= {name: None} if is_removed else {}
+            if is_removed:
+                self._documents[f"{name} by its place now" if is_numbered else name] = None
             return is_removed
         if is_removed:
-            keys = [*texts, *names, name_key(name, "file"), document_key(name, document.key)]
+            keys = [*texts, *names, *rows, name_key(name, "file"), document_key(name, document.key)]
             keys += (key for tokens in sentences for key in _sentence_keys(tokens))
             keys += group if composed(document.group) in asked else []
             self.readmitted |= dict.fromkeys(keys)

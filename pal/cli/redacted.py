@@ -59,7 +59,10 @@ def run(options: Namespace) -> None:
     check_output(project, output, options.overwrite)
     if options.key:
         _check_key(options.key, output)
-        check_output(project, options.key, options.overwrite)
+        try:
+            check_output(project, options.key, options.overwrite)
+        except PalError as error:
+            raise PalError(str(error).replace("another --output", "another --key")) from None
     with _unquoted("the project cannot be read", common.command_line(project, "status")):
         contents = snapshot(project)
     types = chosen_types(contents, options.types, options.predictions)

@@ -32,7 +32,7 @@ def run(options: Namespace) -> None:
     if result.twins:
         say(f"The same text stays, as that of {listed(result.twins)}.")
     if result.traces:
-        say("These files still hold some of the text. Delete it there yourself:")
+        say("These files still hold some of the text, or a name. Delete it there yourself:")
         say("\n".join(f"  {path}" for path in result.traces))
     say_notes(project.notes)
     say(

@@ -344,7 +344,8 @@ class Removed(Event, frozen=True, kw_only=True):
     sentences: tuple[str, ...]  # the keys of the characters of those that no other document has
     other_forms: tuple[str, ...] = ()  # the keys of the texts in NFC, with spaces and without
     names: tuple[str, ...] = ()  # the keys of the documents' names, and of the groups that went
-    documents: tuple[str, ...] = ()  # a key for each name with its text, which a twin may have too
+    documents: tuple[str, ...] = ()  # keys of each text with its name, and a twin's with its fields
+    columns: tuple[tuple[str, ...], ...] = ()  # of those fields
     shared_texts: tuple[str, ...] = ()  # the keys of those that stay for a twin
 
 

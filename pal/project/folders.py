@@ -128,9 +128,15 @@ class Project:
         return moment.strftime(_TIME) + (f"-{token_hex(3)}" if self.is_clone else "")
 
     @property
-    def is_clone(self) -> bool:
+    def git_dir(self) -> Path | None:
         root = self.root.resolve()
-        return any((folder / ".git").exists() for folder in (root, *root.parents))
+        return next(
+            filter(Path.exists, (folder / ".git" for folder in (root, *root.parents))), None
+        )
+
+    @property
+    def is_clone(self) -> bool:
+        return self.git_dir is not None
 
     def column_file(self, folder: Path, stem: str) -> Path:
         return folder / (stem + self.settings.data_file_extension)

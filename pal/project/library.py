@@ -18,6 +18,7 @@ from pal.project.folders import Project
 from pal.project.index import Head, Index, read_index
 from pal.project.store import records
 from pal.text.corpus import Array
+from pal.text.placed import Extent
 
 _SHIFT = 32  # a place is a text's number in the high bits, and a character's in the low ones
 _LOW = (1 << _SHIFT) - 1
@@ -102,10 +103,13 @@ class Library:
             by_identity[identity] = parts
         return {(_latest_name(parts), parts[0][1].key): parts for parts in every}
 
-    def with_former_names(self, identities: set[Identity]) -> set[Identity]:
-        """These documents under every name that they have had."""
-        named = ({(head.name, head.key) for _, head in parts} for parts in self.records.values())
-        return identities.union(*(names for names in named if not names.isdisjoint(identities)))
+    @cached_property
+    def identities(self) -> dict[Identity, Identity]:
+        """Each document as it is named now, by every name that it has had."""
+        return {(h.name, h.key): now for now, parts in self.records.items() for _, h in parts}
+
+    def group_of(self, identity: Identity) -> str:
+        return next((head.group for _, head in reversed(self.records[identity]) if head.group), "")
 
     def document(self, identity: Identity) -> Document:
         """With its revisions. Those that two clones have made to different fields add up."""
@@ -139,13 +143,8 @@ class Library:
         """Of each text that has any: the group that its first document was given last."""
         if not any(head.group for _, head in self.heads):
             return {}
-        latest = {
-            identity: head.group
-            for identity, parts in self.records.items()
-            for _, head in parts
-            if head.group
-        }
-        return {key: group_key(group) for (_, key), group in reversed(latest.items())}
+        groups = ((identity[1], self.group_of(identity)) for identity in reversed(self.records))
+        return {key: group_key(group) for key, group in groups if group}
 
     # Sentences
 
@@ -193,12 +192,13 @@ class Library:
     def held(self, holds: Iterable[Hold]) -> tuple[Array, Array]:
         """The places where each stretch that is held out starts and ends.
 
-        A whole document takes its group with it, even if it was given one only later.
+        A whole document takes its group with it, even if it was given that one only later.
         """
-        wanted = dict.fromkeys(
-            (hold.unit if hold.stretch else self._groups.get(hold.unit, hold.unit), hold.stretch)
-            for hold in holds
-        )
+        wanted: dict[tuple[str, Extent | None], None] = {}
+        for hold in dict.fromkeys(holds):
+            members = () if hold.stretch else self._members.get(hold.unit, [hold.unit])
+            units = (hold.unit, *(self._groups[key] for key in members if key in self._groups))
+            wanted |= dict.fromkeys((unit, hold.stretch) for unit in units)
         return self.places(
             ids.in_text(key, *(stretch or (0, _LOW)))
             for unit, stretch in wanted

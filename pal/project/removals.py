@@ -1,10 +1,12 @@
 """What has been withdrawn, by hashes, so that it stays out and other clones can follow."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pal.project import events, ids
+from pal.project.documents import Document
 from pal.project.index import Head
 from pal.text.forms import composed
 from pal.text.sentences import Tokens
@@ -25,6 +27,12 @@ def document_key(name: str, text_key: str) -> str:
     return ids.key_of(f"{text_key}\n{composed(name)}")
 
 
+def row_key(document: Document, columns: Sequence[str]) -> str:
+    """What tells a row with no id from the others with its text."""
+    values = [str(document.fields.get(column, "")).strip() for column in columns]
+    return ids.key_of(ascii([document.key, *values]))
+
+
 @dataclass
 class Removals:
     """The keys that `Removed` events hold, less those of what the user has asked for again."""
@@ -34,6 +42,7 @@ class Removals:
     names: set[str] = field(default_factory=set)
     documents: set[str] = field(default_factory=set)
     shared_texts: set[str] = field(default_factory=set)
+    columns: set[tuple[str, ...]] = field(default_factory=set)
     # Format 2 let a text be added again with no record of it, so only later removals bar theirs.
     _barred: set[str] = field(default_factory=set)
     _readmitted: set[str] = field(default_factory=set)
@@ -48,6 +57,7 @@ class Removals:
             self.names.update(event.names)
             self.documents.update(event.documents)
             self.shared_texts.update(event.shared_texts)
+            self.columns.update(event.columns)
             self._readmitted.difference_update(event.documents)
             if event.documents:
                 self._barred.update(event.texts, event.other_forms)
@@ -56,11 +66,11 @@ class Removals:
             for keys in (self.texts, self.sentences, self.names, self.documents, self._barred):
                 keys.difference_update(event.readmitted)
 
-    def bars(self, head: Head) -> bool:
+    def bars(self, head: Head, group: str) -> bool:
         """Whether a document can be in the project only because a clone had not heard."""
         if head.key in self._barred or head.composed_key in self._barred:
             return True
         if head.key in self.shared_texts and document_key(head.name, head.key) in self.documents:
             return True
-        is_in_group = bool(head.group) and name_key(head.group, "group") in self.names
+        is_in_group = bool(group) and name_key(group, "group") in self.names
         return is_in_group and document_key(head.name, head.key) not in self._readmitted

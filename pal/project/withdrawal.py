@@ -1,12 +1,12 @@
 """Withdrawing documents from a project, and following the other clones that have."""
 
 import shutil
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from pal.errors import listed
 from pal.project import events, ids
@@ -16,11 +16,10 @@ from pal.project.documents import Document
 from pal.project.erasing import Eraser
 from pal.project.events import Event, Removed
 from pal.project.folders import Project
-from pal.project.index import Head
 from pal.project.ledger import event_path
-from pal.project.library import Library, text_numbers
+from pal.project.library import Identity, Library, text_numbers
 from pal.project.pool import among
-from pal.project.removals import Removals, document_key, name_key, sentence_key
+from pal.project.removals import Removals, document_key, name_key, row_key, sentence_key
 from pal.project.store import records
 from pal.text.corpus import Corpus
 from pal.text.forms import composed, in_all_forms
@@ -28,15 +27,15 @@ from pal.text.sentences import Tokens
 
 
 class Withdrawal:
-    """Of the documents that have these records. `library` may have undone ones too."""
+    """Of these documents. `library` may have undone ones too."""
 
-    def __init__(self, contents: Contents, library: Library, heads: Iterable[Head]) -> None:
-        self.library = library
-        identities = library.with_former_names({(head.name, head.key) for head in heads})
-        self.going = [(p, head) for p, head in library.heads if (head.name, head.key) in identities]
-        self.staying = [
-            identity for identity in contents.library.records if identity not in identities
-        ]
+    def __init__(
+        self, contents: Contents, library: Library, identities: Collection[Identity]
+    ) -> None:
+        self.library, self.identities = library, identities
+        self.going = [record for identity in identities for record in library.records[identity]]
+        names = {head[:2] for _, head in self.going}
+        self.staying = [identity for identity in contents.library.records if identity not in names]
         self.keys = {key for _, key in identities}
         self.texts = self.keys - {key for _, key in self.staying}
         self.sentences = [s for key in sorted(self.texts) for s in library.text(key).sentences()]
@@ -44,7 +43,7 @@ class Withdrawal:
     def carry_out(self, change: Change, groups: Collection[str] = ()) -> list[Tokens]:
         """`groups` stay out from now on. Returns the sentences that no other document has."""
         contents, register = change.contents, change.contents.register
-        self._erase_documents(change)
+        self._erase_documents(change, groups)
         sentences = list(self.sentences)
         for event in contents.ledger.events:  # a hand may have cut or spelt them differently
             refs = (*event.judgements, *(event.pooled if isinstance(event, events.Edited) else ()))
@@ -61,12 +60,16 @@ class Withdrawal:
         names = {name_key(head.name, kind) for head in heads for kind in ("document", "file")}
         forms = {head.composed_key for head in heads if head.key in self.texts} - {""}
         forms |= {sentence_key((composed(self.library.text(key).tokens),)) for key in self.texts}
+        twins = [self.library.document(d) for d in self.identities if d[1] not in self.texts]
+        keys = {document_key(head.name, head.key) for head in heads}
+        keys |= {row_key(twin, tuple(twin.fields)) for twin in twins}
         event = Removed(
             texts=tuple(sorted(self.texts)),
             sentences=tuple(sorted(set(map(sentence_key, only)))),
             other_forms=tuple(sorted(forms)),
             names=tuple(sorted(names | {name_key(group, "group") for group in groups})),
-            documents=tuple(sorted({document_key(head.name, head.key) for head in heads})),
+            documents=tuple(sorted(keys)),
+            columns=tuple(sorted({tuple(twin.fields) for twin in twins})),
             shared_texts=tuple(sorted(self.keys - self.texts)),
             # Another clone's pool may hold any of them. This one's loses just those that it has.
             gone=tuple(register.fingerprints[theirs].tolist()),
@@ -77,13 +80,20 @@ class Withdrawal:
         _erase(change, event, removal, self.texts, models=True)
         return only
 
-    def _erase_documents(self, change: Change) -> None:
-        by_file = defaultdict(set)
-        for path, head in self.going:
-            by_file[path].add((head.name, head.key))
-        for path, going in by_file.items():
+    def _erase_documents(self, change: Change, groups: Collection[str]) -> None:
+        """A document that has left one of the groups stays, but its old record names that."""
+        going = {head[:2] for _, head in self.going}
+        paths = {path for path, _ in self.going}
+        paths |= {path for path, head in self.library.heads if composed(head.group) in groups}
+        for path in sorted(paths):
             kept = (d for d in records.read_lines(path, Document) if (d.name, d.key) not in going)
-            change.put(path, b"".join(map(records.encode, kept)) or None)
+            new = (_without_group(d) if composed(d.group) in groups else d for d in kept)
+            change.put(path, b"".join(map(records.encode, new)) or None)
+
+
+def _without_group(document: Document) -> Document:
+    fields = {c: "" if str(v).strip() == document.group else v for c, v in document.fields.items()}
+    return replace(document, group="", fields=fields)
 
 
 def _erase(change: Change, event: Event, removals: Removals, texts: set[str], models: bool) -> None:
@@ -122,15 +132,23 @@ def catch_up(contents: Contents, is_merged: bool) -> bool:
             project.notes.append(
                 "The documents that another clone has removed are now erased here too."
             )
-    elif barred := [head for _, head in library.heads if removals.bars(head)]:
+    elif barred := _barred(library, removals):
         Withdrawal(contents, library, barred).carry_out(Change(contents))
         project.notes.append(
             f"Erased, as a clone added them while another removed them or their group: "
-            f"{listed(list(dict.fromkeys(head.name for head in barred)))}."
+            f"{listed([name for name, _ in barred])}."
         )
     else:
         return False
     return True
+
+
+def _barred(library: Library, removals: Removals) -> list[Identity]:
+    return [
+        identity
+        for identity, parts in library.records.items()
+        if removals.bars(parts[0][1], library.group_of(identity))
+    ]
 
 
 def _marker(project: Project) -> Path:

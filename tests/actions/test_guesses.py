@@ -92,8 +92,10 @@ def test_it_is_read_as_suggestions(study):
     assert len(read_folder(study.root)) == 8
 
 
+@pytest.mark.slow
 def test_spacy_converts_it(study):
-    converters = pytest.importorskip("spacy.training.converters")
+    from spacy.training import converters
+
     path = tagged(study, "conll")
     docs = converters.conll_ner_to_docs(path.read_text(), no_print=True)
     expected = [(s.phrase(span), span.type) for s in read(path) for span in s.spans]
@@ -111,10 +113,19 @@ def test_a_batch_is_pre_annotation_until_it_is_imported(study, tool, pattern):
     assert list(in_new_project(study, path, "--checked")[0]) == ["labelled"]
 
 
-def test_a_renamed_batch_is_known_by_its_text(study, tmp_path):
+@pytest.mark.parametrize("name", ["finished.ann", "finished.csv"])
+def test_a_renamed_batch_is_known_in_any_project(study, tmp_path, name):
     study("select")
     for suffix in (".txt", ".ann"):
         shutil.copy(latest(study.root, suffix), tmp_path / f"finished{suffix}")
+    shutil.copy(max(study.root.glob("tolabel/*.csv")), tmp_path / "finished.csv")
+    assert list(in_new_project(study, tmp_path / name)[0]) == ["pool"]
+
+
+def test_a_batch_that_a_tool_has_written_anew_is_known_by_its_text(study, tmp_path):
+    study("select")
+    for path in correct(study.root, "brat", careful).parent.glob(latest(study.root).stem + ".*"):
+        shutil.copy(path, tmp_path / f"finished{path.suffix}")
     assert "sent out as a batch" in study("add", tmp_path / "finished.ann")
     assert study.sizes()["labelled"] == 8
 

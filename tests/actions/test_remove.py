@@ -202,7 +202,14 @@ def test_its_name_goes_although_a_twin_keeps_the_text_and_both_versions(pal, tmp
     assert (leaks(study.root), list(study.root.rglob("*ebulon*"))) == ([], [])
     assert (study.json("agreement"), before["doubled"]) == (before, 3)
     assert "(Zebulon)" in study("add", tmp_path / "texts")
-    assert list(study.documents()) == ["twin"]
+    assert "(Zebulon)" in study("import", "--annotated", folder, "--annotator=3", fails=True)
+    assert (list(study.documents()), leaks(study.root)) == (["twin"], [])
+
+
+def test_a_table_with_its_name_is_pointed_out(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {**notes(1), "Zebulon": SECRET})
+    (study.root / "key.csv").write_text("file,id\n000002.txt,Zebulon\n")
+    assert "key.csv" in study("remove", "Zebulon", "--yes")
 
 
 @pytest.fixture

@@ -155,3 +155,86 @@ def test_a_heading_in_another_case_is_the_same_column(pal, tmp_path):
     before = study.documents()
     study("add", write(tmp_path / "more.csv", [{"Note Id": "N0", "WARD": "c"}]))
     assert study.documents() == {"N0": before["N0"] | {"ward": "c"}}
+
+
+@pytest.mark.parametrize("column", ["id", "row_id"])
+def test_ids_that_only_count_the_rows_double_nothing(pal, tmp_path, column):
+    def table(rows):
+        numbered = [{column: n} | row for n, row in enumerate(rows, 1)]
+        return write(tmp_path / "visits.csv", numbered)
+
+    study = Study.of(pal, tmp_path, table(visits(3, column="")))
+    before = study.documents()
+    for _ in range(2):
+        study("add", table(visits(1, 3, "") + visits(3, column="")))
+        documents = study.documents()
+        assert (len(documents), study.json("status")["documents"]) == (4, 4)
+        assert all(documents[name]["text"] == before[name]["text"] for name in before)
+
+
+def test_a_repeated_id_does_not_change_the_column(pal, tmp_path):
+    rows = [row | {"visit_id": f"V{n}"} for n, row in enumerate(visits(3))]
+    study = Study.of(pal, tmp_path, write(tmp_path / "visits.csv", rows[:2]))
+    study("add", write(tmp_path / "visits.csv", [*rows[:2], rows[2] | {"note_id": "N1"}]))
+    assert list(study.documents()) == ["N0", "N1"]
+
+
+def test_an_export_from_before_documents_got_their_ids_adds_nothing(pal, tmp_path):
+    study = Study.of(pal, tmp_path, path := write(tmp_path / "visits.csv", visits(3, column="key")))
+    study("export", "--format", "documents", "--output", tmp_path / "old.jsonl")
+    study("add", path, "--id", "key")
+    assert "Added no text" in study("add", tmp_path / "old.jsonl")
+    assert list(study.documents()) == ["N0", "N1", "N2"]
+
+
+@pytest.fixture
+def wards(pal, tmp_path):
+    return Study.of(pal, tmp_path, write(tmp_path / "visits.csv", visits(4)), "--group", "ward")
+
+
+def regroup(study, name, ward, *flags, fails=False):
+    path = write(study.root.parent / "wards.csv", [{"note_id": name, "ward": ward}])
+    return study("add", path, *flags, fails=fails)
+
+
+def test_a_document_cannot_slip_into_a_removed_group(wards):
+    wards("remove", "a", "--yes")
+    assert "N1 would join the group a" in regroup(wards, "N1", "a", fails=True)
+    regroup(wards, "N1", "a", "--again", "a")
+    assert list(wards.documents()) == ["N1", "N3"]
+
+
+def test_a_document_that_has_left_a_group_is_not_removed_with_it(wards):
+    regroup(wards, "N0", "c")
+    assert "1 document (N2)" in wards("remove", "a", "--yes")
+    assert wards.documents()["N0"]["ward"] == "c"
+    assert '"a"' not in "".join(path.read_text() for path in wards.root.glob("documents/*"))
+
+
+def test_a_test_document_takes_its_hold_to_its_new_group(wards, tmp_path):
+    row = {"note_id": "T", "ward": "t", "text": "Took zinc.", "label": [[5, 9, "drug"]]}
+    wards("add", "--test", write(tmp_path / "test.jsonl", [row]))
+    regroup(wards, "T", "a")
+    assert wards.sizes() == {"evaluation": 1, "held_out": 2, "pool": 2}
+
+
+def test_the_group_column_of_format_2_is_found_among_the_fields(wards, tmp_path):
+    (event,) = wards.root.glob("ledger/*.json")
+    record = json.loads(event.read_text()) | {"format": 2}
+    del record["group_columns"]
+    event.write_text(json.dumps(record))
+    wards("remove", "a", "--yes")
+    wards("add", write(tmp_path / "visits.csv", visits(6)))
+    assert {name: d["group"] for name, d in wards.documents().items()} == dict.fromkeys(
+        ["N1", "N3", "N5"], "b"
+    )
+
+
+def test_a_removed_row_with_a_stock_phrase_keeps_only_itself_out(pal, tmp_path):
+    rows = visits(3, column="") + [{"ward": ward, "text": "No complaints."} for ward in "xyz"]
+    study = Study.of(pal, tmp_path, write(tmp_path / "visits.csv", rows[:5]))
+    study("remove", "visits_2", "visits_5", "--yes")
+    study("add", write(tmp_path / "visits.csv", [rows[5], *rows[:5]]))
+    documents = study.documents()
+    assert [document["ward"] for document in documents.values()] == ["b", "a", "y", "z"]
+    assert "visits_2" not in documents

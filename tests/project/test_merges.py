@@ -108,13 +108,16 @@ def test_the_manuals_recipe_keeps_a_typed_sentence(clones):
     assert pool_of(clone(clones[0], "third").root).count(TYPED) == 1
 
 
-def test_a_rebase_keeps_a_typed_sentence(clones):
+@pytest.mark.parametrize(
+    ("how", "side"), [(["--rebase"], "--ours"), (["--no-rebase", "--squash"], "--theirs")]
+)
+def test_other_kinds_of_pull_keep_a_typed_sentence(clones, how, side):
     first, second = clones
     type_into_pool(first)
     second.round()
     commit(first), commit(second)
-    git(first.root, "pull", "--rebase", second.root, check=False)
-    git(first.root, "checkout", "--ours", "unlabelled/unlabelled.csv")
+    git(first.root, "pull", *how, second.root, check=False)
+    git(first.root, "checkout", side, "unlabelled/unlabelled.csv")
     assert first.sizes() == {"labelled": 16, "pool": 9}
 
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-# What a row of text may be, likeliest first. People are left out, since they have several rows.
+# What a row of text may be, likeliest first. A person has several rows, and a row_id may shift.
 _ROWS = (
     *("note", "doc", "document", "text", "report", "letter", "article", "abstract", "pm", "pmc"),
     *("message", "post", "tweet", "comment", "review", "essay", "response", "sentence", "file"),
     *("record", "example", "sample", "item", "visit", "encounter", "case", "u", "uu", "gu", ""),
-    "row",
 )
 _RANKS = {f"{noun}id": rank for rank, noun in enumerate(_ROWS)} | {"docno": 1}
 
@@ -32,7 +31,8 @@ def choose_id(
     """The first of these that tells the sample's rows apart: a `known` one, id, an obvious one."""
     spelt = {folded(column): column for column in columns if column != "_id"}
     named = [spelt[folded(name)] for name in (*known, "id") if folded(name) in spelt]
-    for column in (*named, *obvious_ids(columns)):
+    is_known = any(folded(name) in spelt for name in known)  # then a repeat is no reason to change
+    for column in named if is_known else (*named, *obvious_ids(columns)):
         distinct = {repr(row): row.get(column) for row in sample}.values()
         values = [repr(value) for value in distinct if value not in (None, "")]
         if len(set(values)) == len(values):

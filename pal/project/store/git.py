@@ -52,7 +52,7 @@ def git_files(project: Project) -> dict[str, bytes]:
 
 def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
     """The present commit, and the merges that are under way or have come after the given one."""
-    names = ("HEAD", "MERGE_HEAD", "REBASE_HEAD")
+    names = ("HEAD", _squashed(project) or "MERGE_HEAD", "REBASE_HEAD")
     answers = _git(project, "cat-file", "--batch-check=%(objectname)", given="\n".join(names))
     commits = ["" if " " in line else line for line in answers.decode().splitlines()]
     if len(commits) < len(names) or not commits[0]:
@@ -71,6 +71,13 @@ def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
     ]
     merges += [Merge(f"{rebasing}^", [head, rebasing], "")] if rebasing else []
     return head, [merge for merge in merges if merge.base]
+
+
+def _squashed(project: Project) -> str:
+    """The commit that a merge with --squash is bringing in. Only its message names that."""
+    path = project.git_dir and project.git_dir / "SQUASH_MSG"
+    named = path and path.is_file() and re.search(rb"(?m)^commit ([0-9a-f]+)", path.read_bytes())
+    return named[1].decode() if named else ""
 
 
 def pool_at(project: Project, commit: str) -> bytes:
