@@ -1,15 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint browser-tools
+.PHONY: demo test test-all lint browser-tools
 
 # A round on a copy of the example project. Running it again adds a round to the same copy.
 demo: .venv/installed
 	test -d demo || cp -R data/example_project demo
 	$(BIN)/pal select --project demo
 
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
 test: .venv/installed-test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) --quick
+
+# Also browsers, encoders, Dask, spaCy, git, the exhaustive tests, and more examples for each property
+test-all: .venv/installed-test .venv/installed-test-all
+	$(PYTEST) --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from pal.cli import main
 from pal.project.folders import locate
 from pal.project.store.lock import serving
 from pal.web import supply
-from tests.helpers import make_project
+from tests.helpers import ROOT, make_project
 from tests.page import HeldWorker, Tab, trained_desk
 
 settings.register_profile(
@@ -18,7 +18,37 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
+
+# These need a browser, an encoder, Dask, spaCy, datasets or git, or are exhaustive.
+_NOT_QUICK = (
+    *("web/browser", "learning/encoders", "learning/test_cluster.py", "test_spacy.py"),
+    *("formats/test_docbin.py", "formats/test_datasets.py", "project/test_machine.py"),
+    *("project/test_copies.py", "project/test_merges.py"),
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only what make test runs")
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    heavy = (ROOT / "tests" / name for name in _NOT_QUICK)
+    return (config.getoption("quick") and collection_path in heavy) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        form = item.callspec.params.get("form") if hasattr(item, "callspec") else None
+        return item.get_closest_marker("slow") or form == "spacy"
+
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=list(filter(is_slow, items)))
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 class Result(NamedTuple):

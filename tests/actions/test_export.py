@@ -36,6 +36,7 @@ def marks_in(ann):
 @pytest.mark.parametrize("tool", TOOLS)
 @settings(max_examples=25)
 @given(text=documents, data=st.data())
+@pytest.mark.slow
 def test_any_text_and_spans_survive_init_a_round_and_export(
     tmp_path_factory, pal, tool, text, data
 ):
@@ -126,6 +127,7 @@ def test_output_never_replaces_a_file_or_joins_the_training_data(project, pal, c
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_saved_model_tags_as_the_project_does(tmp_path, pal, monkeypatch, kind):
     pool = [sentence.tokens for sentence in clinic(600)[60:]]
     settings = f"model_type = {kind!r}\nlexicons = {{'drug': 'terms.txt'}}"

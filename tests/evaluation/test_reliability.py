@@ -94,6 +94,7 @@ def test_overlapping_chunks_are_matched_one_to_one_and_as_many_as_can_be(seed):
     assert reliability.chunk_f1([item(0, 20, one, other)]).overlapping.value == most / 4
 
 
+@pytest.mark.slow
 def test_an_interval_holds_the_true_figure_about_as_often_as_it_says():
     """Annotators differ more in some documents, so sentences are not independent."""
     rng, held = random.Random(0), 0

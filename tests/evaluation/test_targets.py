@@ -17,6 +17,7 @@ def audit(doubts, missed, rows, size, chunks, rng):
 
 
 @pytest.mark.parametrize("target", [0.92, 0.97])
+@pytest.mark.slow
 def test_following_the_plan_mostly_shows_the_target_and_reads_little_more_than_it_must(target):
     rng = np.random.default_rng(0)
     doubts = rng.exponential(1, SIZE) ** 2

@@ -278,7 +278,7 @@ class ProjectMachine(RuleBasedStateMachine):
 
     @action(lambda self: not self.there)
     def append_bare_sentences(self, rng):
-        """No record has them, so they would be in one side of a merged pool only."""
+        """The model cannot merge them. test_merges.py has those that one clone types."""
         self.append_bare(rng)
 
     @action(lambda self: self.may_change_shared_files())

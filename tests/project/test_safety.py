@@ -123,6 +123,7 @@ class Scene(Clone):
 
 
 @pytest.mark.parametrize("name", STEPS)
+@pytest.mark.slow
 def test_a_kill_or_a_full_disk_leaves_before_or_after(tmp_path, monkeypatch, name):
     """A kill is tried at every operation. A full disk takes a run each, so only at some."""
     monkeypatch.setattr(Trainer, "train", lambda trainer, labelled: stock_model(trainer.types))
@@ -155,6 +156,7 @@ def test_a_kill_or_a_full_disk_leaves_before_or_after(tmp_path, monkeypatch, nam
         assert outcome() or (status and "No space left" in said)
 
 
+@pytest.mark.slow
 def test_an_init_that_was_killed_can_be_run_again(tmp_path, pal):
     texts = write_notes(tmp_path / "texts", notes(2))
     for number in count():
@@ -168,6 +170,7 @@ def test_an_init_that_was_killed_can_be_run_again(tmp_path, pal):
             break
 
 
+@pytest.mark.slow
 def test_a_pool_edited_after_a_crash_is_kept(project, pal):
     pool = project / "unlabelled/unlabelled.csv"
     add_settings(project, "use_pool_vectors = False")
@@ -182,6 +185,7 @@ def test_a_pool_edited_after_a_crash_is_kept(project, pal):
     assert pool.with_name("unlabelled.csv.edited").read_text() == "typed\nby\nhand\n"
 
 
+@pytest.mark.slow
 def test_commands_started_together_take_turns(project):
     add_settings(project, "nr_of_samples = 5\nuse_pool_vectors = False")
     before = everywhere(project)

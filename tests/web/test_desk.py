@@ -268,6 +268,7 @@ def test_a_review_on_the_page_changes_the_labelled_file_and_can_be_undone(projec
 
 
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "disk full"])
+@pytest.mark.slow
 def test_a_failure_at_any_operation_of_an_answer_loses_and_doubles_nothing(
     tmp_path, open_tab, kill
 ):

@@ -152,6 +152,7 @@ def test_a_lexicon_pre_annotates_until_there_is_a_model(study, open_tab, worker)
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_no_sequence_of_steps_loses_a_saved_mark_beyond_undo(study, open_tab, seed):
     rng, tab, pool = random.Random(seed), open_tab(study.root, mode="plain"), pool_of(study.root)
 

@@ -231,6 +231,7 @@ def test_whole_documents_are_doubled(study, desk_with):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_no_sequence_of_steps_changes_another_persons_version(study, desk_with, seed):
     rng, desk = random.Random(seed), desk_with("overlap = 0.6")
     roles = {"a": True, "b": True, "c": False}

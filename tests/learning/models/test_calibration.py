@@ -40,6 +40,7 @@ def test_a_chunk_of_a_type_that_nobody_looked_for_is_not_wrong():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_confidences_match_how_often_new_chunks_are_right_and_are_saved(kind):
     trainer, gold = Trainer(TYPES, Options(kind, max_iterations=30)), noisy(600, 2)
     model = trainer.train_calibrated(noisy(300, 1))

@@ -48,6 +48,7 @@ def test_labels_that_the_seed_set_lacks_are_no_error_and_are_not_predicted(train
     assert {span.type for span in tagged[1].spans} <= {"drug"}
 
 
+@pytest.mark.slow
 def test_cross_validation_chooses_the_c_with_the_best_f1(trainer, monkeypatch):
     monkeypatch.setattr(training, "C_VALUES", (1e-5, 5, 1e-6))
     trainer = trainer.with_options(use_cross_validation=True, nr_of_cross_validation_splits=3)
@@ -55,6 +56,7 @@ def test_cross_validation_chooses_the_c_with_the_best_f1(trainer, monkeypatch):
 
 
 @pytest.mark.parametrize("added", TYPES)
+@pytest.mark.slow
 def test_it_does_not_learn_that_an_unknown_type_is_absent(trainer, added):
     data = clinic(340)
     old, new, test = unchecked(data[:200], added), data[200:280], data[280:]
