@@ -38,6 +38,12 @@ class Withdrawal:
         self.staying = [identity for identity in contents.library.records if identity not in names]
         self.keys = {key for _, key in identities}
         self.texts = self.keys - {key for _, key in self.staying}
+        # A twin whose addition was undone is no reason for the text to stay, so it goes too.
+        self.going += [
+            (path, head)
+            for path, head in library.heads
+            if head.key in self.texts and head[:2] not in names
+        ]
         self.sentences = [s for key in sorted(self.texts) for s in library.text(key).sentences()]
 
     def carry_out(self, change: Change, groups: Collection[str] = ()) -> list[Tokens]:

@@ -272,3 +272,11 @@ def test_a_refreshed_table_has_neither_its_rows_nor_new_ones_of_its_group(pal, t
     assert (leaks(study.root), len(study.documents())) == ([], 4)
     study("add", tmp_path / "visits.csv", "--again", "p1")
     assert len(study.documents()) == 8
+
+
+def test_a_twin_that_was_added_and_undone_does_not_keep_the_text(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {**notes(1), "secret": SECRET})
+    study("add", write_notes(tmp_path / "more", {"twin": SECRET}))
+    study("undo")
+    study("remove", "secret", "--yes")
+    assert leaks(study.root) == []
