@@ -13,7 +13,7 @@ from tests.helpers import (
     snapshot,
     write_notes,
 )
-from tests.study import DATA, QUICK, Study, notes
+from tests.study import DATA, GOLD, QUICK, Study, notes
 from tests.tools import latest_batch
 
 
@@ -142,3 +142,16 @@ def test_a_group_that_is_named_after_the_draw_is_held_out_too(pal, tmp_path, tab
     study.round("--evaluation", 1)
     study("add", path, "--group", "patient")
     assert study.sizes() == {"evaluation": 1, "held_out": 5, "pool": 30}
+
+
+def test_a_selected_sentence_of_a_document_held_out_later_joins_no_test_set(
+    pal, tmp_path, open_tab
+):
+    study = Study.of(pal, tmp_path, notes(2, size=8))
+    study("select")
+    stamp = latest_batch(study.root).stamp
+    study("select", "--evaluation", 8)
+    tab = open_tab(study.root, stamp, mode="plain")
+    for _ in range(8):
+        tab.send("answer", spans=GOLD[tab.tokens].spans)
+    assert study.sizes() == {"held_out": 8, "out": 8}

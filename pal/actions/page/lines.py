@@ -191,7 +191,7 @@ class Lines:
             marks = own.marks if (own := self.ledger.phrases.get(ref.id)) else ()
             batch = self._batches()[ref.id] if state == "out" else None
             is_test |= bool(batch and batch.purpose == "evaluation")
-            is_test &= not (batch and batch.purpose == "audit")  # whose sample is no even one
+            is_test &= not (batch and batch.purpose in ("audit", "training"))  # no even samples
         is_whole = bool(ref.edges) or not self.library.is_raw(ref.id)
         if row is not None and self.library.texts[self.library.numbers[ids.stem(ref.id)]][1].loose:
             row = None
