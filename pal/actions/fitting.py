@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from pal.actions.spellings import Spellings
 from pal.actions.withdrawn import Withdrawn
-from pal.errors import listed
+from pal.errors import counted, listed
 from pal.formats.readers.registry import Reader
 from pal.formats.sources import Source
 from pal.formats.standoff.batch_signs import is_signed
@@ -15,6 +17,8 @@ from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.folders import STAMP
 from pal.project.removals import sentence_key
+from pal.text.characters import look_up
+from pal.text.corpus import Corpus
 
 _BATCH_FILE = re.compile(rf"tolabel_{STAMP.pattern}.*|.*_tolabel_{STAMP.pattern}.*\.ann")
 
@@ -59,6 +63,25 @@ def without_preannotation(
         reader.findings.notes.append(
             f"Not taken as labels: the marks in {listed(list(paths))}, which PAL sent out as a "
             "batch. Once someone has corrected it, use pal import, or add --checked."
+        )
+
+
+def without_known_guesses(
+    sources: Iterable[Source], reader: Reader, contents: Contents
+) -> Iterator[Source]:
+    """Tagged tokens come back without their documents, but the project's own are no new text."""
+    known, left_out = None, 0
+    for source in sources:
+        if source.path in reader.guessed and source.sentences and not source.checked:
+            known = known if known is not None else np.sort(contents.pool.on_record())
+            prints = Corpus.of(sentence.tokens for sentence in source.sentences).fingerprints
+            numbers = set(np.flatnonzero(look_up(prints, known) >= 0).tolist())
+            source, left_out = source.without(numbers), left_out + len(numbers)
+        if source.text or source.sentences:
+            yield source
+    if left_out:
+        reader.findings.notes.append(
+            f"Left out, as the project has them: {counted(left_out, 'tagged sentence')}."
         )
 
 

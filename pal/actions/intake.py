@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from pal import progress
-from pal.actions.fitting import Fitter, without_preannotation
+from pal.actions.fitting import Fitter, without_known_guesses, without_preannotation
 from pal.actions.withdrawn import Withdrawn
 from pal.errors import PalError, error_list
 from pal.formats import inputs
@@ -104,6 +104,7 @@ def read_intake(
     if contents:
         use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
+    sources = without_known_guesses(sources, reader, contents) if contents else sources
     intake = intake_of(map(Fitter(contents, withdrawn).fit, sources), language, reader.types)
     intake.field_rows = reader.field_rows or []
     intake.group_columns = [reader.group] if reader.group else []

@@ -41,6 +41,13 @@ class Pool:
         """The positions of the sentences that are in no document."""
         return np.flatnonzero(self.rows < 0)
 
+    def on_record(self) -> Array:
+        """The fingerprints of every sentence that the project has, or has had."""
+        register = self.register
+        bare = np.array([int(stem, 16) for stem in register.ledger.bare], np.uint64)
+        parts = [self.corpus.fingerprints, register.fingerprints, register.replaced, bare]
+        return np.concatenate(parts)
+
     def has_bare(self, id_: str) -> bool:
         """Whether the file has a copy of this sentence that is in no document."""
         wanted = np.array([int(ids.stem(id_), 16)], np.uint64)

@@ -82,6 +82,18 @@ def test_an_exports_predictions_are_guesses_under_any_name(study, tmp_path):
     assert in_new_project(study, study.root / "export")[0] == {"labelled": 8, "pool": 12}
 
 
+@pytest.mark.parametrize("form", SUFFIXES)
+def test_the_projects_own_tagging_adds_nothing_and_leaves_its_audit_alone(study, tmp_path, form):
+    study("select", "--evaluation", 2)
+    study.take_back()
+    study("audit", "--draw", 4)
+    study.take_back()
+    before = study.sizes(), study.json("audit")
+    study("tag", "--format", form, "--output", path := tmp_path / f"gold{SUFFIXES[form]}")
+    study("add", path)
+    assert (study.sizes(), study.json("audit")) == before
+
+
 def test_a_tagged_file_put_among_the_labelled_is_refused(study):
     shutil.copy(tagged(study, "conll"), study.root / "labelled/mine.csv")
     assert "mine.csv holds a model's guesses" in study("status", fails=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -40,6 +40,7 @@ class Options:
     tag_names: Sequence[str] | None = None  # for numbers from 0; "7=PER" names any number
     offsets: str | None = None  # one of names.OFFSET_UNITS
     each_annotator: bool = False  # give a text once for each who has annotated it
+    guessed: set[Path] = field(default_factory=set)  # the files whose guesses were left out
 
 
 class Tally:
@@ -137,6 +138,7 @@ class InputFile:
                 "pal add --suggestions"
             )
             self.tally.add("Not taken as labels: a model's guesses in {}", noun, name, remedy)
+            self.options.guessed.add(self.path)
         return self.options.guesses_are_checked
 
     def name_of_number(self, number: int, where: str, remedy: str) -> str:

@@ -60,10 +60,10 @@ def _parsed(content: bytes) -> Corpus:
 
 def _unknown(sentences: list[Tokens], pool: Pool) -> list[Tokens]:
     """Those that are not in the pool, on record, or withdrawn."""
-    register, ledger = pool.register, pool.register.ledger
-    on_record = np.array([int(stem, 16) for stem in ledger.bare], np.uint64)
-    known = [pool.corpus.fingerprints, register.fingerprints, register.replaced, on_record]
-    is_known = among(Corpus.of(sentences).fingerprints, np.concatenate(known))
+    ledger, is_known = (
+        pool.register.ledger,
+        among(Corpus.of(sentences).fingerprints, pool.on_record()),
+    )
     return [
         tokens
         for tokens, known_already in zip(sentences, is_known, strict=True)
