@@ -46,7 +46,7 @@ def invented(data: Data, count: int) -> Iterator[Sentence]:
 
 def add_invented(root: Path, data: Data, count: int) -> None:
     """Add that many sentences to a project, in documents of 25."""
-    texts = [" ".join(own.tokens) for own in invented(data, count)]
+    texts = [" ".join(sentence.tokens) for sentence in invented(data, count)]
     rows = ({"id": n, "text": " ".join(texts[n : n + 25])} for n in range(0, len(texts), 25))
     (source := root / "texts.jsonl").write_text("\n".join(map(json.dumps, rows)))
     measure("-m", "pal", "add", f"--project={root}", source)

@@ -88,17 +88,15 @@ def add_documents(
     annotator: str | None = None,
     withdrawn: Withdrawn | None = None,
 ) -> Addition:
-    """Record those that are new, and the labels and fields that came. It uses `intake` up."""
+    """Record the new documents, and the labels and fields that came. This empties `intake`."""
     project, contents, added = change.project, change.contents, Addition()
     stamp, withdrawn = project.new_stamp(), withdrawn or Withdrawn(contents)
     whose = as_known(annotator, contents.ledger.annotators) if annotator else ""
     labels = GivenLabels(contents, f"added_{stamp}", intake, whose)
     heads = index.joined(intake.indexes).heads
     recogniser = Recogniser(contents.library, intake.arrivals, heads)
-    matches, sorter = (
-        recogniser.matches(),
-        _Sorter(contents.library, withdrawn, project.notes, heads),
-    )
+    matches = recogniser.matches()
+    sorter = _Sorter(contents.library, withdrawn, project.notes, heads)
     if shifted := sorted(recogniser.renumbered):
         project.notes.append(
             f"The ids in {listed(shifted)} have moved to other rows, so the rows are known by "
@@ -174,7 +172,7 @@ class _Sorter:
     def take(
         self, number: int, arrival: Arrival, head: Head, known: Identity | None, has_labels: bool
     ) -> bool:
-        """Says whether it has brought a document, or the first labels of one."""
+        """Sort an arrival, and say whether it brings a document or the first labels of one."""
         is_first = (head.name, head.key) not in self._met
         self._met.add((head.name, head.key))
         if is_first and not known:
@@ -202,7 +200,7 @@ class _Sorter:
         return name
 
     def _free_name(self, table: str) -> str:
-        """For a new row on a line that an earlier version of its table had another row on."""
+        """A name for a new row whose line had another row in an earlier version of its table."""
         if table not in self._free_names:
             taken = self._earlier_names.union(head.name for head in self._arriving)
             numbers = (name.removeprefix(f"{table}_") for name in taken)

@@ -57,7 +57,7 @@ class GivenLabels:
             self._types[given.source.path.parent].update(given.types)
 
     def take(self, given: inputs.Document, head: Head) -> bool:
-        """Takes the checked sentences that overlap nothing labelled. Says if it took anything.
+        """Take the checked sentences that overlap nothing labelled, and say if anything was new.
 
         Where the file has several annotators' versions of a text, the later ones become opinions.
         """
@@ -73,9 +73,11 @@ class GivenLabels:
         for number in sorted(given.checked):
             ref, file = refs[number], self.test_file if number in given.test else self.training_file
             unknown = given.unknown.get(number)
-            own = tuple(type_ for type_ in types if type_ not in unknown) if unknown else types
+            checked_for = (
+                tuple(type_ for type_ in types if type_ not in unknown) if unknown else types
+            )
             spans = given.spans.get(number, ())
-            judgement = Judgement(ref.id, ref.tokens, (), file, spans, own, "file", name)
+            judgement = Judgement(ref.id, ref.tokens, (), file, spans, checked_for, "file", name)
             if labelled.find(1, *ids.stretch(ref.id)) < 0:
                 new.append(judgement)
             else:
@@ -120,8 +122,8 @@ class GivenLabels:
         left_out: dict[int, Judgement],
         labelled: list[Judgement],
     ) -> bool:
-        """They are added to those that the text has, and replace those in newly `labelled` text."""
-        extras = tuple(own for own in given.extras if own.pieces[0].sentence not in left_out)
+        """Add the given extras to the text's. In newly `labelled` text they replace the old."""
+        extras = tuple(extra for extra in given.extras if extra.pieces[0].sentence not in left_out)
         parts = self._layers[head.key]
         if not (extras or (head.key in parts and labelled)):
             return False
@@ -129,8 +131,8 @@ class GivenLabels:
         result, before = new, list(parts.values())
         if before:
             old = parts.get(head.key, Layer(head.key, (), ()))
-            fresh = {offset for own in labelled for offset in range(*ids.stretch(own.id))}
-            others = [own for own in before if own is not old]
+            fresh = {offset for label in labelled for offset in range(*ids.stretch(label.id))}
+            others = [layer for layer in before if layer is not old]
             result = layers.merged(old, new, fresh, others)
             if not left_out and layers.says_more(new, [result, *others]):
                 self._clashing.append(head.name)

@@ -39,7 +39,7 @@ class Arrival(NamedTuple):
 
     @property
     def is_version(self) -> bool:
-        """Whether it is one annotator's, so that its file may have the document again."""
+        """Whether this is one annotator's version, so that its file may have the document again."""
         return bool(self.annotated and self.annotated.source.annotator)
 
     @property
@@ -56,7 +56,7 @@ class Intake:
 
     @property
     def id_columns(self) -> list[str]:
-        """Those that have named its documents, less `id`, which needs no remembering."""
+        """The columns that have named the documents, less `id`, which needs no remembering."""
         columns = dict.fromkeys(arrival.id_column for arrival in self.arrivals)
         return [column for column in columns if column.casefold() not in ("", "id")]
 
@@ -144,19 +144,19 @@ def _records(
     sources: list[Source], language: str, types: Collection[str]
 ) -> tuple[list[Arrival], Index]:
     arrivals, documents = [], []
-    for own in _prepare_all(sources, language, types):
-        source = own.source
+    for prepared in _prepare_all(sources, language, types):
+        source = prepared.source
         facts = {"group": source.group, "fields": source.fields, "loose": source.loose}
         facts["original"] = source.original
-        documents.append(document(source.name, source.text, own.tokens, **facts))
+        documents.append(document(source.name, source.text, prepared.tokens, **facts))
         try:
             record = records.encode(documents[-1])
         except (ValueError, TypeError, OverflowError) as error:
             raise PalError(f"{source.path}: {source.name} cannot be stored ({error}).") from None
         annotated = None
-        if own.checked or own.held_out or own.extras:
+        if prepared.checked or prepared.held_out or prepared.extras:
             annotated = replace(
-                own, source=replace(source, text=None, sentences=[], marks=[], original="")
+                prepared, source=replace(source, text=None, sentences=[], marks=[], original="")
             )
         arrivals.append(Arrival(source.kind, record, annotated, source.table, source.id_column))
     return arrivals, index_of(documents, [len(arrival.record) for arrival in arrivals])

@@ -7,7 +7,7 @@ changes when a table is refreshed, so there the text and the fields decide.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from pal.actions.intake import Arrival
 from pal.formats.readers.rows import as_name
@@ -52,6 +52,14 @@ class Recogniser:
                 self._match_rows(table, [n for n in numbers if n not in self._matches])
         return self._matches
 
+    @cached_property
+    def _table_sizes(self) -> Counter[str]:
+        return Counter(map(_table_of, self._library.records))
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for name, _ in self._library.records}
+
     def is_numbered(self, number: int) -> bool:
         """Whether an arrival's name says only where it stands in its file."""
         arrival = self._arrivals[number]
@@ -63,9 +71,8 @@ class Recogniser:
         known = {head[:2] for head in heads if self._copies[head.key] == 1}
         if len(moved := known - self._library.identities.keys()) < 2:
             return False
-        names = {name for name, _ in self._library.records}
         is_mostly_known = 2 * len(known) > min(len(heads), len(self._library.records))
-        return is_mostly_known and 2 * sum(name in names for name, _ in moved) >= len(moved)
+        return is_mostly_known and 2 * sum(name in self._names for name, _ in moved) >= len(moved)
 
     def _match(self, number: int, identity: Identity) -> None:
         self._matches[number] = identity
@@ -106,12 +113,12 @@ class Recogniser:
                 table, arrivals, rows(arrivals, documents)
             )
         ]
-        sizes = Counter(_table_of(identity) for identity in self._library.records) if pairs else {}
         evidence = Counter(_table_of(identity) for _, identity, is_sure in pairs if is_sure)
         refreshed = {
             earlier
             for earlier, count in evidence.items()
-            if 2 * count > min(sizes[earlier], len(numbers)) and (earlier == table or count > 1)
+            if 2 * count > min(self._table_sizes[earlier], len(numbers))
+            and (earlier == table or count > 1)
         }
         for number, identity, is_sure in pairs:
             is_in_place = is_sure and identity[0] == self._heads[number].name
@@ -121,7 +128,7 @@ class Recogniser:
     def _paired(
         self, table: str, arrivals: list[int], documents: list[Identity]
     ) -> Iterator[tuple[int, Identity, bool]]:
-        """Rows with one text, by their fields and then in order. A stock phrase is no sure pair."""
+        """Pair rows of one text with documents, by their fields, and say which pairs are sure."""
         if len(arrivals) == len(documents) == self._copies[self._heads[arrivals[0]].key] == 1:
             yield arrivals[0], documents[0], True
             return

@@ -84,10 +84,14 @@ def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Cor
     files = by_annotator(path) or [("", own) for own in find_annotated(path, overall.notes)]
     for annotator, file in files:
         try:
-            for own in _returns(reader, file, overall, annotator):
-                batch = _batch_of(own, batches)
-                if sources := interpreter.fitted(own.sources, batch):
-                    found.append(interpreter.read(own.path, own.name, sources, batch, own.findings))
+            for returned in _returns(reader, file, overall, annotator):
+                batch = _batch_of(returned, batches)
+                if sources := interpreter.fitted(returned.sources, batch):
+                    found.append(
+                        interpreter.read(
+                            returned.path, returned.name, sources, batch, returned.findings
+                        )
+                    )
         except PalError as error:
             overall.problems.append(str(error))
     reader.findings = overall
@@ -134,8 +138,8 @@ def _batch_of(returned: _Return, batches: Sequence[Batch]) -> Batch | None:
             return batch
     lines = Counter(composed(line) for source in returned.sources for line in lines_of(source))
     for batch in sorted(batches, key=lambda own: (not own.is_closed, own.stamp), reverse=True):
-        own = Counter(composed(as_line(offer.tokens).strip(" ")) for offer in batch.offers)
-        if lines == own or (not batch.is_closed and lines and lines <= own):
+        sent = Counter(composed(as_line(offer.tokens).strip(" ")) for offer in batch.offers)
+        if lines == sent or (not batch.is_closed and lines and lines <= sent):
             return batch
     return None
 

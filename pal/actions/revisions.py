@@ -26,7 +26,7 @@ class Revisions:
         self.columns: Counter[str] = Counter()  # documents, by what has changed in them
 
     def revise(self, identity: Identity, fields: Mapping[str, Any], group: str, name: str) -> bool:
-        """Says whether anything is new. An empty `group` or `name` leaves it as it is."""
+        """Revise a document, and say if anything is new. An empty `group` or `name` is none."""
         stored, earlier = self._library.document(identity), self.documents.get(identity)
         spelt = {folded(column): column for column in stored.fields.keys() - fields.keys()}
         fields = {
@@ -83,7 +83,7 @@ class Revisions:
             )
 
     def _by_id(self, column: str) -> dict[str, list[Document]]:
-        """Names count too, unless the column is a field that holds something else than names."""
+        """The documents by their value in a column, or by name if the column holds only names."""
         documents, by_id = list(self._library.documents()), defaultdict(list)
         values = [
             next((as_name(v) for c, v in d.fields.items() if folded(c) == folded(column)), "")

@@ -19,7 +19,7 @@ from pal.learning.cluster import workers_at
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.project import events, monitoring
-from pal.project.access import read_contents, state_of
+from pal.project.access import read_again, read_contents, state_of
 from pal.project.annotators import as_known, login_name
 from pal.project.apart import Share
 from pal.project.change import Change
@@ -133,10 +133,7 @@ def _start_cold(contents: Contents, among: Array, rng: np.random.Generator) -> _
 
 def _brought_up_to_date(old: Contents, choice: _Choice) -> tuple[Contents, _Choice]:
     """The choice less the sentences that have left the pool while the model was training."""
-    new = read_contents(old.project)
-    since = new.ledger.events[len(old.ledger.events) :]
-    if any(isinstance(event, events.Retyped | events.Removed | events.Undone) for event in since):
-        raise PalError("Another command changed the project while this one trained. Run it again.")
+    new = read_again(old, "trained")
     refs = old.pool.refs(list(choice.sentences))
     found = zip(new.pool.positions(refs), choice.sentences.values(), strict=True)
     return new, _Choice({n: sentence for n, sentence in found if n is not None}, choice.check)

@@ -19,6 +19,7 @@ from pal.project.resources import load_trainer
 from pal.project.settings.values import Settings
 from pal.project.store.transaction import free_name
 from pal.text.corpus import Corpus
+from pal.text.forms import in_all_forms
 from pal.text.sentences import Sentence, count_chunks
 
 
@@ -95,7 +96,10 @@ def run_simulation(
     schedule: Schedule,
     seeds: int,
 ) -> Simulation:
-    gold, result = without_copies(project, gold, [s.tokens for s in test]), Simulation([], {})
+    gold, result = (
+        without_copies(project, gold, in_all_forms(s.tokens for s in test)),
+        Simulation([], {}),
+    )
     first_seed = project.settings.random_seed
     for model in models:
         variant = replace(project, settings=replace(project.settings, model_type=model))

@@ -34,6 +34,9 @@ from pal.text.forms import Respelling
 from pal.text.sentences import as_text
 
 _SHARE_OF_KNOWN_TEXT = 0.5  # of a document's characters, from which it counts as the project's
+_Tiling = tuple[
+    Tagging, list[tuple[int, int, int]]
+]  # a form of a text, and what `tile` finds in it
 
 
 @dataclass
@@ -86,17 +89,19 @@ def add_suggestions(
         mapped = _checked(mapped, taken, project)
         earlier = suggestions.read_sources(project)
         stamp = project.new_stamp(path.name for path in suggestions.paths(project))
-        for number, own in enumerate(taken, 1):
-            before = earlier.get(own.name, [])
-            own.replaced = len(own.sentences.keys() & {s.hash for r in before for s in r.sentences})
-            given = {type_: mapped[type_] for type_ in own.chunks if type_ in mapped}
+        for number, tagger in enumerate(taken, 1):
+            before = earlier.get(tagger.name, [])
+            tagger.replaced = len(
+                tagger.sentences.keys() & {s.hash for r in before for s in r.sentences}
+            )
+            given = {type_: mapped[type_] for type_ in tagger.chunks if type_ in mapped}
             names = {a: b for record in before for a, b in record.mapped.items()} | given
-            own.counterparts = {
+            tagger.counterparts = {
                 type_: namesake(names.get(type_, type_), project.settings.types)
-                for type_ in sorted(own.chunks)
+                for type_ in sorted(tagger.chunks)
             }
-            record = Suggested(records.FORMAT, own.name, tuple(own.sentences.values()), given)
-            path = project.suggestions_dir / suggestions.file_name(stamp, number, own.name)
+            record = Suggested(records.FORMAT, tagger.name, tuple(tagger.sentences.values()), given)
+            path = project.suggestions_dir / suggestions.file_name(stamp, number, tagger.name)
             change.write(path, records.encode(record))
         added = add_documents(change, intake_of(new, language, ()), test=False) if new else None
         if not added or not added.kinds:
@@ -173,8 +178,7 @@ def _take(
     """The first copy of a sentence counts. Documents that the project lacks are put in `new`."""
     taken = Taken(name)
     for source, tagging in documents:
-        tilings = [(form, tile(form, known)) for form in tagging.forms() if len(known)]
-        size = _covered(tagging, tilings)
+        tilings, size = _tilings(tagging, known)
         if size < _SHARE_OF_KNOWN_TEXT * len(tagging.text):
             if withdrawn.may_apply and withdrawn.leaves_out(
                 _record(source, tagging), source.is_numbered
@@ -192,14 +196,17 @@ def _take(
     return taken
 
 
-def _covered(tagging: Tagging, tilings: list[tuple[Tagging, list[tuple[int, int, int]]]]) -> int:
-    """How many of a text's characters lie in a piece, in any of its forms."""
-    covered = np.zeros(len(tagging.text), bool)
-    for form, pieces in tilings:
+def _tilings(tagging: Tagging, known: Array) -> tuple[list[_Tiling], int]:
+    """The known sentences in each form of a text that is needed, and the characters they cover."""
+    tilings, covered = [], np.zeros(len(tagging.text), bool)
+    for form in tagging.forms() if len(known) else ():
+        tilings.append((form, pieces := tile(form, known)))
         back = Respelling(form.text, tagging.text) if pieces and form is not tagging else None
         for start, end, _ in pieces:
             covered[slice(*(back.extent((start, end)) if back else (start, end)))] = True
-    return int(covered.sum())
+        if covered.all():
+            break
+    return tilings, int(covered.sum())
 
 
 def _record(source: Source, tagging: Tagging) -> Document:

@@ -26,11 +26,8 @@ class Withdrawn:
         self._documents: dict[str, None] = {}  # left out
         self._sentences = 0  # left out, of files that mark no documents
         self.readmitted: dict[str, None] = {}  # keys of the removals that no longer hold
+        self.had = self._removals.has_name
         self.may_apply = bool(self._removals or again)
-
-    def had(self, name: str) -> bool:
-        """Whether a removed document had this name."""
-        return bool(self._removals.names) and name_key(name, "document") in self._removals.names
 
     def refuse_group(self, group: str, name: str) -> None:
         """Raise if a document of the project is to join a removed group, unless that is wanted."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
-from unicodedata import normalize
 
 from pal.errors import PalError
 from pal.evaluation.pairing import Pair, Pairing
 from pal.evaluation.passages import Passage, Side
 from pal.formats.columns.labelled import read_columns
+from pal.text.forms import composed
 from pal.text.sentences import Sentence, Span
 from pal.text.tags import TagStyle
 
@@ -73,7 +73,7 @@ def _read_by_both(pair: Pair) -> Iterator[Pair]:
 
 def _on_same_tokens(pair: Pair) -> list[Sentence]:
     edges, characters = sorted({*pair[0].token_edges, *pair[1].token_edges}), pair[0].characters
-    tokens = tuple([normalize("NFC", characters[start:end]) for start, end in pairwise(edges)])
+    tokens = tuple([composed(characters[start:end]) for start, end in pairwise(edges)])
     group, at = pair[0].text.group or pair[1].text.group, partial(bisect_left, edges)
     return [
         Sentence(tokens, tuple(Span(at(a), at(b), type_) for a, b, type_ in p.chunks), group=group)

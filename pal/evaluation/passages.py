@@ -18,6 +18,7 @@ from pal.formats.readers.registry import Reader
 from pal.formats.sources import Source
 from pal.formats.standoff.alignment import Aligned, Grid, align
 from pal.formats.standoff.marks import Findings
+from pal.text.forms import composed
 from pal.text.placed import Extent
 from pal.text.segmentation import positions, split_at_spaces
 from pal.text.sentences import Span, from_text
@@ -115,7 +116,7 @@ def read_side(reader: Reader, path: Path, empty_is_checked: bool) -> Side:
         extras.update(min(len(extra.chunks), 2) for extra in aligned.extras)
         text = _annotated_text(source, grid, aligned, sentence_counts[source.path], len(sources))
         sentence_counts[source.path] += len(text.sentence_edges) - 1
-        name = "" if source.is_numbered else normalize("NFC", source.name)
+        name = "" if source.is_numbered else composed(source.name)
         documents += [Passage(text, 0, len(text.characters), name)] if text.characters else []
     reader.findings.notes.extend(_notes(path, extras[0], extras[2], list(empty_files)))
     return Side(documents, list(empty_files))
@@ -147,7 +148,7 @@ def _annotated_text(
     edges = list(accumulate(map(len, tokens), initial=0))
     first_tokens = list(accumulate(map(len, aligned.sentences), initial=0))
     chunks = [
-        Span(edges[first + start], edges[first + end], normalize("NFC", type_))
+        Span(edges[first + start], edges[first + end], composed(type_))
         for sentence, first in zip(aligned.sentences, first_tokens, strict=False)
         for start, end, type_ in sentence.spans
     ]

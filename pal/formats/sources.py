@@ -46,7 +46,7 @@ class Source:
 
     @property
     def types(self) -> set[str]:
-        """All that it names."""
+        """Every type that the source names, also as unchecked."""
         chunks = {span.type for sentence in self.sentences for span in sentence.spans}
         return chunks.union((mark.type for mark in self.marks), *(t for _, t in self.unknown))
 
@@ -55,20 +55,16 @@ class Source:
         return replace(self, sentences=sentences, marks=[], relations=[], checked=False)
 
     def retyped(self, names: Mapping[str, str]) -> "Source":
-        """With new names for some types."""
-        sentences = [
-            sentence.with_spans(s._replace(type=names.get(s.type, s.type)) for s in sentence.spans)
-            for sentence in self.sentences
-        ]
+        """The source with new names for some types."""
         return replace(
             self,
-            sentences=sentences,
+            sentences=[sentence.retyped(names) for sentence in self.sentences],
             marks=[replace(mark, type=names.get(mark.type, mark.type)) for mark in self.marks],
             unknown=[(at, tuple(names.get(t, t) for t in types)) for at, types in self.unknown],
         )
 
     def respelt(self, content: str) -> "Source":
-        """In another Unicode form, given as a text or with a line of tokens for each sentence."""
+        """The source in another Unicode form: a text, or a line of tokens for each sentence."""
         if self.text is not None:
             return replace(self._moved(Respelling(self.text, content).extent), text=content)
         pairs = zip(self.sentences, from_text(content), strict=True)
@@ -77,7 +73,7 @@ class Source:
         return replace(self._moved(respelling.extent), sentences=sentences)
 
     def without(self, numbers: Container[int]) -> "Source":
-        """One that came as tokens, less some of its sentences and the marks on them."""
+        """A source that came as tokens, less some of its sentences and the marks on them."""
         text, placed = lay_out(self.sentences)
         starts = [*(sentence.extents[0][0] for sentence in placed), len(text)]
         stays = (n not in numbers for n, (a, b) in enumerate(pairwise(starts)) for _ in range(a, b))

@@ -91,16 +91,22 @@ class Reading:
 
     @contextmanager
     def changing(self) -> Iterator[Change]:
-        """Refuses if another command has changed what the input was fitted to."""
-        project, contents = self.contents.project, self.contents
+        """Lock the project, and read it again if it has changed."""
+        project = self.contents.project
         with locked(project):
-            if state_of(project) != self._state:
-                seen = {event.key for event in contents.ledger.events}
-                contents = read_contents(project)
-                since = (event for event in contents.ledger.events if event.key not in seen)
-                if any(isinstance(event, Retyped | Removed | Undone) for event in since):
-                    raise PalError("Another command changed the project meanwhile. Run this again.")
-            yield Change(contents)
+            is_changed = state_of(project) != self._state
+            yield Change(
+                read_again(self.contents, "read its input") if is_changed else self.contents
+            )
+
+
+def read_again(old: Contents, work: str) -> Contents:
+    """The project as it is now. Raises if a change has outdated the `work` done on the old one."""
+    new, seen = read_contents(old.project), {event.key for event in old.ledger.events}
+    since = (event for event in new.ledger.events if event.key not in seen)
+    if any(isinstance(event, Retyped | Removed | Undone) for event in since):
+        raise PalError(f"Another command changed the project while this one {work}. Run it again.")
+    return new
 
 
 class State(NamedTuple):

@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterable
 
 from pal.errors import PalError, listed
 from pal.project import ids
+from pal.text.forms import composed
 
 UNNAMED = "unnamed"  # stands for the empty name, which labels from a hand or a bare file have
 LONGEST = 100
 
 
 def clean(text: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    name = composed(" ".join(text.split()))
     if not name or any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise PalError("Give the annotator a name, with no control characters in it.")
     if len(name) > LONGEST:

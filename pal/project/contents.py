@@ -253,7 +253,7 @@ class Contents:
 def without_copies(
     project: Project, training: Sequence[Sentence], test: Sequence[Tokens]
 ) -> list[Sentence]:
-    held_out = set(in_all_forms(test))
+    held_out = set(test)
     kept = [sentence for sentence in training if sentence.tokens not in held_out]
     if not kept:
         raise PalError(

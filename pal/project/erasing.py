@@ -34,7 +34,7 @@ class Eraser:
         self.project = change.project
         self.ledger = change.contents.ledger
         self.texts = texts
-        self.sentences = removals.sentences
+        self.removals = removals
         self.names = FileNames(self.ledger, removals, texts)
         # Nothing from before a removal can be undone, so what undo would need can go.
         earlier = self.ledger.in_force(Event if is_removal else Removed)
@@ -51,7 +51,7 @@ class Eraser:
             self.models()
 
     def _is_theirs(self, tokens: Tokens) -> bool:
-        return sentence_key(tokens) in self.sentences
+        return sentence_key(tokens) in self.removals.sentences
 
     def _goes(self, id_: str, tokens: Tokens) -> bool:
         """A bare sentence with their text goes too, unless it is someone's work."""
@@ -111,14 +111,14 @@ class Eraser:
         return any(sentence_ids) and self.texts >= {ids.stem(id_) for id_ in sentence_ids if id_}
 
     def _layer(self, layer: events.Layer) -> events.Layer:
-        """Its notes and attributes may quote the text."""
+        """The layer less its spans in the erased texts, whose notes may quote those."""
         gone = {n for n, id_ in enumerate(layer.sentences) if ids.stem(id_) in self.texts}
         extras = tuple(
-            own for own in layer.extras if gone.isdisjoint(p.sentence for p in own.pieces)
+            extra for extra in layer.extras if gone.isdisjoint(p.sentence for p in extra.pieces)
         )
         if len(extras) == len(layer.extras):
             return layer
-        lost = {own.id for own in layer.extras} - {own.id for own in extras}
+        lost = {extra.id for extra in layer.extras} - {extra.id for extra in extras}
         relations = (
             r for r in layer.relations if extras and lost.isdisjoint(id_ for _, id_ in r.arguments)
         )
@@ -126,9 +126,9 @@ class Eraser:
 
     def batches(self) -> None:
         for batch in self.ledger.batches.values():
-            if own := {sentence_key(o.tokens) for o in batch.offers if self._goes(o.id, o.tokens)}:
+            if keys := {sentence_key(o.tokens) for o in batch.offers if self._goes(o.id, o.tokens)}:
                 for path in self.project.tolabel_dir.glob(f"*tolabel_{batch.stamp}.*"):
-                    self._excise(path, lambda tokens, own=own: sentence_key(tokens) in own)  # type: ignore[misc]
+                    self._excise(path, lambda tokens, keys=keys: sentence_key(tokens) in keys)  # type: ignore[misc]
                 # A change of types keeps an .ann file without its text, and it quotes its chunks.
                 for folder in (self.project.replaced_dir, self.project.undone_dir):
                     for path in folder.rglob(f"{batch.name}*.ann"):
@@ -173,9 +173,11 @@ class Eraser:
     def suggestions(self) -> None:
         """A source is named after its file, which may be named after one of them."""
         for path, record in suggestions.all_records(self.project):
-            kept = tuple(seen for seen in record.sentences if seen.key not in self.sentences)
+            kept = tuple(
+                seen for seen in record.sentences if seen.key not in self.removals.sentences
+            )
             source = record.source
-            if kept and self.names.is_theirs(source):
+            if kept and self.removals.has_name(source):
                 source = anonymous(source)
                 self.change.moves[path] = suggestions.renamed(path, source)
             if (new := replace(record, sentences=kept, source=source)) != record:

@@ -23,7 +23,7 @@ _BACKUP = re.compile(r"(.+?)(_[0-9a-f]{8})?(_[0-9]+)?")  # as replaced/ and undo
 
 
 def anonymous(name: str) -> str:
-    """The same in every clone."""
+    """A stand-in for a file's name, which is the same in every clone."""
     return name if _ANONYMOUS.fullmatch(name) else f"removed_{ids.key_of(name)[:8]}"
 
 
@@ -42,12 +42,9 @@ class FileNames:
         self._theirs = self.emptied | {
             name
             for name, filed in keys.items()
-            if self.is_theirs(name.partition("_by_")[0])
+            if removals.has_name(name.partition("_by_")[0])
             or (not filed.isdisjoint(touched) and self._begins_with_theirs(name))
         }
-
-    def is_theirs(self, name: str) -> bool:
-        return name_key(name, "document") in self._removals.names
 
     def _begins_with_theirs(self, name: str) -> bool:
         ends = [*(match.start() for match in re.finditer("_", name)), len(name)]

@@ -112,7 +112,7 @@ class Library:
         return next((head.group for _, head in reversed(self.records[identity]) if head.group), "")
 
     def document(self, identity: Identity) -> Document:
-        """With its revisions. Those that two clones have made to different fields add up."""
+        """A document with its revisions. Two clones' revisions of different fields add up."""
         document, *revisions = (self.read(*record) for record in self.records[identity])
         for later in revisions:
             group, fields = later.group or document.group, document.fields | later.fields
@@ -120,7 +120,7 @@ class Library:
         return document
 
     def documents(self, keys: Container[str] | None = None) -> Iterator[Document]:
-        """All, or those with these texts, in order."""
+        """All documents, or those with these texts, in order."""
         wanted = ((name, key) for name, key in self.records if keys is None or key in keys)
         return map(self.document, wanted)
 

@@ -13,12 +13,12 @@ from pal.text.sentences import Tokens
 
 
 def sentence_key(tokens: Tokens) -> str:
-    """The same however the sentence is spaced or cut."""
+    """A hash of the sentence that does not depend on how it is spaced or cut."""
     return ids.key_of(re.sub(r"[\s\x1c-\x1e]", "", "".join(tokens)))
 
 
 def name_key(name: str, kind: Literal["document", "group", "file"]) -> str:
-    """As a file's, a document's name has no folders."""
+    """A hash of a name. For the kind "file", the folders in a document's name are left off."""
     name = name.rpartition("/")[2] if kind == "file" else name
     return ids.key_of(f"{kind}\n{composed(name)}")
 
@@ -65,6 +65,10 @@ class Removals:
             self._readmitted.update(event.readmitted)
             for keys in (self.texts, self.sentences, self.names, self.documents, self._barred):
                 keys.difference_update(event.readmitted)
+
+    def has_name(self, name: str) -> bool:
+        """Whether a removed document had this name."""
+        return bool(self.names) and name_key(name, "document") in self.names
 
     def bars(self, head: Head, group: str) -> bool:
         """Whether a document can be in the project only because a clone had not heard."""

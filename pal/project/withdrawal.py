@@ -27,7 +27,7 @@ from pal.text.sentences import Tokens
 
 
 class Withdrawal:
-    """Of these documents. `library` may have undone ones too."""
+    """The withdrawal of some documents. `library` may have undone ones too."""
 
     def __init__(
         self, contents: Contents, library: Library, identities: Collection[Identity]
@@ -47,7 +47,7 @@ class Withdrawal:
         self.sentences = [s for key in sorted(self.texts) for s in library.text(key).sentences()]
 
     def carry_out(self, change: Change, groups: Collection[str] = ()) -> list[Tokens]:
-        """`groups` stay out from now on. Returns the sentences that no other document has."""
+        """Erase the documents, bar the `groups`, and return the sentences that only they had."""
         contents, register = change.contents, change.contents.register
         self._erase_documents(change, groups)
         sentences = list(self.sentences)

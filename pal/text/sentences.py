@@ -1,7 +1,7 @@
 """The one sentence type: fixed tokens and the chunks marked on them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,6 +58,10 @@ class Sentence:
     def is_disputed(self, span: Span) -> bool:
         """One that reaches outside a disputed run is wrong whoever is right."""
         return any(start <= span.start and span.end <= end for start, end in self.disputed)
+
+    def retyped(self, names: Mapping[str, str]) -> "Sentence":
+        """The sentence with new names for some types."""
+        return self.with_spans(s._replace(type=names.get(s.type, s.type)) for s in self.spans)
 
     def only(self, types: Collection[str]) -> "Sentence":
         return self.with_spans(span for span in self.spans if span.type in types)

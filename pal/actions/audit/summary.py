@@ -62,7 +62,7 @@ def _measure(
     contents, types, look = audit.contents, audit.contents.project.settings.types, facts["look"]
     findings, risk = Findings(audit), risk_of(look)
     unknown = frozenset().union(
-        *{own.unknown for part in contents.all_labelled for own in part.sentences}
+        *{sentence.unknown for part in contents.all_labelled for sentence in part.sentences}
     )
     facts["cautions"] += _cautions(audit, findings, unknown)
     facts["types"] = {t: _figures(findings.evidence([t]), risk) for t in types if t not in unknown}

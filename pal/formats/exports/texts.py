@@ -11,7 +11,7 @@ from pal.formats.standoff.marks import Mark
 from pal.text.details import Relation
 from pal.text.forms import Respelling, composed
 from pal.text.placed import Extent, Placed
-from pal.text.sentences import Sentence, Span, Tokens
+from pal.text.sentences import Sentence, Span
 
 # A person has checked the first three, but only "checked" is training data. "held_out" is not in
 # the test set either: it is a copy of a test sentence, or comes from a test document.
@@ -61,20 +61,12 @@ class Text:
     original: str = ""  # its text or tokens as they came, if the project has another Unicode form
 
     def as_it_came(self) -> "Text":
-        """In its own Unicode form."""
+        """The text in the Unicode form that it came in."""
         if not self.original:
             return self
-        spellings = {composed(token): token for token in self.original.split()}
-
-        def respelt(tokens: Tokens) -> Tokens:
-            return tuple(spellings.get(composed(token), token) for token in tokens)
-
         if self.text is None:
-            sentences = (
-                replace(e.sentence, tokens=respelt(e.sentence.tokens)) for e in self.entries
-            )
-            pairs = zip(self.entries, sentences, strict=True)
-            new = replace(self, entries=[replace(entry, sentence=s) for entry, s in pairs])
+            spellings = {composed(token): token for token in self.original.split()}
+            new = replace(self, entries=[_respelt(entry, spellings) for entry in self.entries])
             move = Respelling(self.laid_out()[0], new.laid_out()[0]).extent
         else:
             move = Respelling(self.text, self.original).extent
@@ -119,6 +111,11 @@ class Text:
             if len(kept) == len(relations):
                 return kept
             relations = kept
+
+
+def _respelt(entry: Entry, spellings: Mapping[str, str]) -> Entry:
+    tokens = tuple(spellings.get(composed(token), token) for token in entry.sentence.tokens)
+    return replace(entry, sentence=replace(entry.sentence, tokens=tokens))
 
 
 def _moved(entry: Entry, text: str, move: Callable[[Extent], Extent]) -> Entry:

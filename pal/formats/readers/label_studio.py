@@ -136,7 +136,7 @@ def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]
 
 
 def _versions(file: InputFile, task: Task) -> Iterator[tuple[str, _Results]]:
-    """By annotator, if they are wanted so.
+    """The task's annotations: one for each annotator if that is wanted, and else one in all.
 
     Label Studio calls what was uploaded with a task ground truth, and credits the uploader. So that
     overrules nobody, and is a version of its own if the uploader has annotated the task too.

@@ -74,8 +74,8 @@ class Reader(Options):
         for (path, name), size in zip(files, sizes, strict=True):
             file, before = InputFile(path, name, self, tally), self.bytes_read
             has_text, form = False, self._format(file)
-            column = fields.id_column(file) if form is READERS["table"] else ""
-            if column and self.field_rows is not None:
+            is_table = form is READERS["table"]
+            if self.field_rows is not None and is_table and (column := fields.id_column(file)):
                 self.field_rows += fields.read(file, column)
                 self.bytes_read = before + size
                 continue

@@ -55,7 +55,10 @@ def id_column_of(file: InputFile, row: Row) -> str:
 
 
 def name_of(file: InputFile, row: Row) -> str:
-    column = id_column_of(file, row)
+    return _name_by(file, row, id_column_of(file, row))
+
+
+def _name_by(file: InputFile, row: Row, column: str) -> str:
     return as_name(row.values[column]) if column else f"{file.name}_{row.number}"
 
 
@@ -82,11 +85,11 @@ def source_of(
     """The row's document. Its fields are all but its text, `id` and those that are `used`."""
     if not (text := text_of(file, row, key)) or text.isspace():
         is_blank = not any(map(as_name, row.values.values()))
-        name = f"{file.name}_{row.number}" if is_blank else name_of(file, row)
+        name = _name_by(file, row, "" if is_blank else id_column_of(file, row))
         file.tally.add("Left out: {} with no text", "row", f"{name} in {file.path}")
         return Source(name, kind, file.path, "")
     fields, column = dict(row.values), id_column_of(file, row)
-    name = as_name(fields[column]) if column else f"{file.name}_{row.number}"
+    name = _name_by(file, row, column)
     batch = as_name(fields.pop(BATCH_FIELD)) if BATCH_FIELD in fields else ""
     for taken in (key, file.table.key("id"), *used):
         fields.pop(taken, None)

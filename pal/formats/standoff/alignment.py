@@ -11,12 +11,12 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
-from unicodedata import normalize
 
 from pal.errors import quote
 from pal.formats.standoff.marks import Findings, Mark
 from pal.text.characters import characters
 from pal.text.details import Extra, Piece, Relation
+from pal.text.forms import composed
 from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Span, Tokens
 
@@ -143,8 +143,8 @@ def _outermost(
     def rank(number: int) -> tuple[bool, bool, int, list[Extent], str, str]:
         type_ = marks[number].type
         is_unlisted = bool(listed) and type_.casefold() not in listed
-        length = sum(len(normalize("NFC", text[start:end])) for start, end in runs[number])
-        name = normalize("NFC", type_).casefold()
+        length = sum(len(composed(text[start:end])) for start, end in runs[number])
+        name = composed(type_).casefold()
         return is_unlisted, len(runs[number]) > 1, -length, runs[number], name, type_
 
     chosen = set()
@@ -165,16 +165,16 @@ def _recut(
     cuts = sorted({*breaks, *(edge for start, end, _ in chunks for edge in (start, end))})
     tokens: list[str] = []
     token_at = {starts[-1]: 0}  # the token that begins at each offset where anything does
-    for number, own in enumerate(grid.sentences):
+    for number, sentence in enumerate(grid.sentences):
         start, end = starts[number], starts[number + 1]
         token_at[start] = len(tokens)
         if inner := cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]:
-            edges = _edges(own, start)
+            edges = _edges(sentence, start)
             if number not in grid.whole and not set(edges).issuperset(inner):
-                joined, edges = "".join(own), sorted({*edges, *inner})
-                own = tuple(joined[a - start : b - start] for a, b in pairwise(edges))
+                joined, edges = "".join(sentence), sorted({*edges, *inner})
+                sentence = tuple(joined[a - start : b - start] for a, b in pairwise(edges))
             token_at.update((edge, len(tokens) + n) for n, edge in enumerate(edges[:-1]))
-        tokens += own
+        tokens += sentence
     token_at[starts[-1]] = len(tokens)
     ends = sorted({*starts, *(edge for edge in breaks if edge in token_at)})
     inside = {e for a, b, _ in chunks for e in ends[bisect_right(ends, a) : bisect_left(ends, b)]}

@@ -41,7 +41,7 @@ class Tagging:
         return cls("".join(texts), [0, *accumulate(map(len, texts))], chunks, sorted(unseen))
 
     def forms(self) -> Iterator["Tagging"]:
-        """Itself, and the same on its text in Unicode's other forms."""
+        """This tagging, and the same on its text in Unicode's other forms."""
         yield self
         for text in forms_of(self.text)[1:]:
             respelling = Respelling(self.text, text)

@@ -52,15 +52,22 @@ def build(
                     words, meaning, subwords, centre, syntax, usage, own.meaning_scale
                 )
 
-    def of_tokens(own: schema.TokenFeature) -> TokenFeature:
-        match own:
+    def of_tokens(feature: schema.TokenFeature) -> TokenFeature:
+        match feature:
             case schema.Lexicons():
-                return Lexicons(own.types, sealed(own.keys, own.rows), own.kinds, own.normalises)
+                return Lexicons(
+                    feature.types,
+                    sealed(feature.keys, feature.rows),
+                    feature.kinds,
+                    feature.normalises,
+                )
             case schema.Patterns():
-                return Patterns(own.expressions)
+                return Patterns(feature.expressions)
             case schema.Encoder():
-                encoder = Encoder(Source(own.name, _pin(own.pin)).opened(near), runtime=own.runtime)
-                return Encoded(encoder, arrays[own.mean], arrays[own.deviation])
+                encoder = Encoder(
+                    Source(feature.name, _pin(feature.pin)).opened(near), runtime=feature.runtime
+                )
+                return Encoded(encoder, arrays[feature.mean], arrays[feature.deviation])
 
     features = Features(
         tuple(Windowed(of_words(own.feature), own.offsets) for own in saved.word_features),

@@ -96,18 +96,20 @@ class _Writer:
                 ), unchanged
         raise NotImplementedError(type(own))
 
-    def token_feature(self, own: TokenFeature) -> schema.TokenFeature:
-        match own:
+    def token_feature(self, feature: TokenFeature) -> schema.TokenFeature:
+        match feature:
             case Lexicons():
-                keys, rows = self.words(own.keys)
-                return schema.Lexicons(own.types, keys, self.array(rows), own.kinds, own.normalises)
+                keys, rows = self.words(feature.keys)
+                return schema.Lexicons(
+                    feature.types, keys, self.array(rows), feature.kinds, feature.normalises
+                )
             case Patterns():
-                return schema.Patterns(own.expressions)
+                return schema.Patterns(feature.expressions)
             case Encoded():
-                mean, deviation = map(self.array, (own.mean, own.deviation))
-                source = own.encoder.source.for_saving()
-                saved = schema.Encoder(source.name, str(own.encoder.runtime), mean, deviation)
+                mean, deviation = map(self.array, (feature.mean, feature.deviation))
+                source = feature.encoder.source.for_saving()
+                saved = schema.Encoder(source.name, str(feature.encoder.runtime), mean, deviation)
                 if pin := source.pin:
                     saved.pin = schema.Pin(pin.fingerprint.digests, pin.revision, pin.is_folder)
                 return saved
-        raise NotImplementedError(type(own))
+        raise NotImplementedError(type(feature))

@@ -65,7 +65,8 @@ def reconcile_labels(
             lines += [_Line(shelf, sentence) for sentence in sentences]
     lost = _match(lines, [judgement for own in expected.values() for judgement in own])
     returning = [j for j in ledger.withdrawn.values() if j.file and not ledger.is_judged(j.id)]
-    _pair(lines, _folded(ledger), lambda file, own: (file, own.tokens, own.spans))
+    if lines:
+        _pair(lines, _folded(ledger), _whole_key)
     recut = _restore(lines, lost, returning)
     recut |= _realign(lines, [j for j in lost if j.id not in recut], expected, library)
     _match(lines, list({judgement.id: judgement for judgement in returning}.values()))
@@ -169,11 +170,15 @@ def _match(lines: list[_Line], judgements: list[Judgement]) -> list[Judgement]:
     """Pair lines with judgements of the same tokens, surest first. Returns those left over."""
     left = {judgement.slot: judgement for judgement in judgements}
     _pair_in_order(lines, left)
-    _pair(lines, left, lambda file, own: (file, own.tokens, own.spans))
+    _pair(lines, left, _whole_key)
     _pair(lines, left, lambda file, own: (own.tokens, own.spans))
     _pair(lines, left, lambda file, own: (file, own.tokens))
     _pair(lines, left, lambda file, own: own.tokens)
     return list(left.values())
+
+
+def _whole_key(file: str, labelled: Judgement | Sentence) -> Hashable:
+    return file, labelled.tokens, labelled.spans
 
 
 def _pair_in_order(lines: list[_Line], left: dict[Slot, Judgement]) -> None:

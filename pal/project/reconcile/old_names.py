@@ -17,7 +17,7 @@ from pal.text.sentences import Sentence
 def rename_in_files(
     project: Project, ledger: Ledger, shelves: Sequence[Shelf], overlay: records.Overlay
 ) -> dict[str, Written]:
-    """Changes the shelves, and puts their files in the overlay. Returns those files' record."""
+    """Rename in the shelves, put their new files in the overlay, and return those for undo."""
     renamings, settings, files, count = ledger.renamings, project.settings, {}, 0
     if not renamings:
         return {}
@@ -28,8 +28,7 @@ def rename_in_files(
     successors = renamings.successors(names, settings.types)
 
     def renamed(sentence: Sentence) -> Sentence:
-        spans = forms.get(sentence, sentence.spans)
-        return sentence.with_spans(s._replace(type=successors.get(s.type, s.type)) for s in spans)
+        return sentence.with_spans(forms.get(sentence, sentence.spans)).retyped(successors)
 
     for shelf in shelves if forms or successors else ():
         file, sentences = shelf.file, list(map(renamed, shelf.file.sentences))

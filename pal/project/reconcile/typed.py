@@ -23,7 +23,7 @@ _SENTENCE_BREAK = re.compile(rb"\r?\n\r?\n")
 
 
 def lost_in_merges(project: Project, pool: Pool, overlay: records.Overlay) -> list[Tokens]:
-    """Looks at each merge once. The overlay gets the file that says how far that has come."""
+    """The sentences that new merges have left out. The overlay notes which were examined."""
     marker = project.state_dir / "merges"
     examined = marker.read_text() if marker.exists() else ""
     head, merges = git.merges_since(project, examined)
@@ -59,11 +59,9 @@ def _parsed(content: bytes) -> Corpus:
 
 
 def _unknown(sentences: list[Tokens], pool: Pool) -> list[Tokens]:
-    """Those that are not in the pool, on record, or withdrawn."""
-    ledger, is_known = (
-        pool.register.ledger,
-        among(Corpus.of(sentences).fingerprints, pool.on_record()),
-    )
+    """The sentences that are neither in the pool, nor on record, nor withdrawn."""
+    ledger = pool.register.ledger
+    is_known = among(Corpus.of(sentences).fingerprints, pool.on_record())
     return [
         tokens
         for tokens, known_already in zip(sentences, is_known, strict=True)
