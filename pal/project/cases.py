@@ -3,6 +3,7 @@
 Marks count the sentence's characters, less spaces, so versions compare however they are cut.
 """
 
+import dataclasses
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -111,6 +112,20 @@ def case_of(judgement: Judgement, ledger: Ledger, spelling: Spelling) -> Case:
     def spelt(own: Judgement) -> Marks:
         return tuple(m._replace(type=spelling(m.type)) for m in marks_on(judgement, own))
 
+    def with_same_ties(version: Version) -> Version:
+        """Where both have the same overlapping spans, it does not matter which became chunks."""
+        if version.marks == marks:
+            return version
+        ours, theirs = (
+            {mark._replace(type=spelling(mark.type)) for mark in ledger.displaced_spans(voice)}
+            for voice in (judgement.voice, (judgement.id, version.annotator))
+        )
+        taken = theirs.intersection(marks).difference(version.marks)
+        kept = [m for m in version.marks if m not in ours or not any(map(m.overlaps, taken))]
+        taken = {mark for mark in taken if not any(map(mark.overlaps, kept))}
+        kept = [m for m in version.marks if not any(map(m.overlaps, taken))]
+        return dataclasses.replace(version, marks=tuple(sorted([*kept, *taken])))
+
     def version(parts: Sequence[Judgement]) -> Version:
         return Version(
             parts[0].annotator,
@@ -128,8 +143,8 @@ def case_of(judgement: Judgement, ledger: Ledger, spelling: Spelling) -> Case:
         parts = by_name[own.annotator]
         if not any(own.id == other.id or ids.overlap(own.id, other.id) for other in parts):
             parts.append(own)
-    types = frozenset(map(spelling, judgement.types))
-    return Case(judgement, spelt(judgement), types, list(map(version, by_name.values())))
+    marks, types = spelt(judgement), frozenset(map(spelling, judgement.types))
+    return Case(judgement, marks, types, [with_same_ties(version(p)) for p in by_name.values()])
 
 
 def rival_labels(judgement: Judgement, ledger: Ledger) -> list[Judgement]:

@@ -19,7 +19,7 @@ from pal.project.overruling import after_clash, keeping_versions
 from pal.project.removals import Removals
 from pal.project.renaming import Renamings
 from pal.project.store import records
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, Span
 
 E = TypeVar("E", bound=Event)
 
@@ -100,6 +100,7 @@ class Ledger:
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
         self._out: set[str] | None = None
+        self._displaced_spans: dict[events.Voice, set[Span]] | None = None
         self._writers: dict[Slot, str] = {}  # the key of each judgement's event
         self._clashes: set[Slot] = set()  # that two clones have revised, each not knowing of it
         for event in self._recorded:
@@ -150,6 +151,8 @@ class Ledger:
         self.removals.apply(event)
         self.types.update(event.types)
         self.holds += event.holds
+        if event.layers or isinstance(event, events.Retyped):
+            self._displaced_spans = None
         self.layers.update((layer.name, layer) for layer in event.layers)
         if isinstance(event, Answer) and event.step:
             slots = (*event.withdrawn, *(judgement.slot for judgement in event.judgements))
@@ -304,6 +307,19 @@ class Ledger:
         """Who has a version of their own of a labelled sentence."""
         own = [judgement for judgement in self.labels(id_) if not judgement.settles]
         return {judgement.annotator for judgement in (*own, *self.opinions.on(id_))}
+
+    def displaced_spans(self, voice: events.Voice) -> set[Span]:
+        """An annotator's spans in a sentence that gave way to its chunks, in its `offsets`."""
+        if self._displaced_spans is None:
+            self._displaced_spans = {}
+            for layer in self.layers.values():
+                for extra in layer.extras:
+                    if not extra.chunks and len(extra.pieces) == 1:
+                        number, start, end, *_ = extra.pieces[0]
+                        author = layer.sentences[number], layer.annotator
+                        spans = self._displaced_spans.setdefault(author, set())
+                        spans.add(Span(start, end, extra.type))
+        return self._displaced_spans.get(voice, set())
 
     def is_recut(self, id_: str) -> bool:
         """Whether a sentence that was on record has since been split or joined into others."""

@@ -20,6 +20,7 @@ from tests.helpers import (
     latest,
     read,
     read_folder,
+    sentence,
     snapshot,
 )
 from tests.study import DATA, GOLD, Study, notes
@@ -367,3 +368,21 @@ def test_the_report_has_the_team_and_gives_its_figures_as_files(study, tmp_path)
     assert corpus["Chunks"] == sum(len(own.spans) for own in exported(study))
     assert (folder / "learning_curve.pdf").read_bytes().startswith(b"%PDF")
     assert (folder / "draft.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("second", "disputed"), [(["drug", "symptom"], 0), (["drug"], 1)])
+def test_two_types_on_a_phrase_agree_whichever_became_the_chunk(pal, tmp_path, second, disputed):
+    """The rename changes which type is first by name, as the order in a file did in format 2."""
+
+    def hand_in_types(name, types):
+        (path := tmp_path / "note.txt").write_text("She took zinc today.")
+        lines = (f"T{n}\t{type_} 9 13\tzinc\n" for n, type_ in enumerate(types, 1))
+        path.with_suffix(".ann").write_text("".join(lines))
+        study("import", "--annotated", path, "--annotator", name)
+
+    study = Study.of(pal, tmp_path, {"note": [sentence("She took zinc today .")]})
+    hand_in_types("one", ["disorder", "drug"])
+    study("types", "--rename", "disorder", "symptom")
+    hand_in_types("two", second)
+    facts = study.json("agreement")
+    assert (facts["disputed"], facts["f1"]) == (disputed, 1 - disputed)
