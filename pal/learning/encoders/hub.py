@@ -24,8 +24,12 @@ def find(name: str) -> Path | None:
         return folder
     if not is_valid_name(name):
         raise layout.unloadable(name, "there is no such folder.")
-    whole = (folder for folder in snapshots(name) if not layout.lacking(layout.files_in(folder)))
-    return next(whole, None)
+    return next(iter(whole_snapshots(name)), None)
+
+
+def whole_snapshots(name: str) -> list[Path]:
+    """The cached revisions of a model that lack no file."""
+    return [folder for folder in snapshots(name) if not layout.lacking(layout.files_in(folder))]
 
 
 def is_valid_name(name: str) -> bool:

@@ -41,6 +41,20 @@ def absent(
     return PalError("\n".join(lines))
 
 
+def ambiguous(name: str, files_by_revision: Mapping[str, Sequence[str]]) -> PalError:
+    """The error of a model with no digests, where the cache has several revisions."""
+    commands = (
+        f"  {_command(name, files, revision, '--local-dir', name)}"
+        for revision, files in files_by_revision.items()
+    )
+    heading = (
+        f"This machine has several revisions of {name}, and this older model does not say which "
+        "it was trained on. Run the right one of these commands, and then save the model again "
+        "with pal tag --model OLD --save-model NEW. Or train it again."
+    )
+    return PalError("\n".join([heading, *commands]))
+
+
 def how_to_carry(name: str, files: Sequence[str] = USUAL_FILES, revision: str | None = None) -> str:
     return (
         "If this machine has no network, run this on one that has:\n"

@@ -35,6 +35,7 @@ class Source:
     # These two are absolute. They travel to other processes, but never into a saved model.
     folder: Path | None = None  # the one that the name stands for
     near: tuple[Path, ...] = field(default=(), repr=False)  # further places to look
+    is_saved: bool = False  # a model has been trained on it already
 
     @property
     def address(self) -> str:
@@ -46,6 +47,8 @@ class Source:
         if self.pin:
             return self._locate_by_content(self.pin)
         if folder := self._locate_by_name():
+            if self.is_saved:
+                self._refuse_to_guess(folder)
             return folder
         # If a part is here, the usual files may have been asked for already, and it has others.
         files = () if hub.snapshots(self.name) else remedies.USUAL_FILES
@@ -70,7 +73,15 @@ class Source:
     def opened(self, near: tuple[Path, ...]) -> "Source":
         """A saved source, with the places that this process knows and a Dask worker does not."""
         marked = bookmarks.read(self.pin.fingerprint) if self.pin else []
-        return replace(self, near=(*(place.resolve() for place in (*near, Path())), *marked))
+        places = *(place.resolve() for place in (*near, Path())), *marked
+        return replace(self, near=places, is_saved=True)
+
+    def _refuse_to_guess(self, folder: Path) -> None:
+        """Raise if the folder is one of several different revisions in the cache."""
+        revisions = hub.whole_snapshots(self.name)
+        if folder in revisions and len({Fingerprint.of(path).key for path in revisions}) > 1:
+            files = {path.name: list(Fingerprint.of(path).digests) for path in revisions}
+            raise remedies.ambiguous(self.name, files)
 
     def _relative_name(self) -> str:
         """An absolute name is cut to the part below a nearby place, or else to its last part."""

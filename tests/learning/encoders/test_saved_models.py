@@ -277,3 +277,14 @@ def test_a_model_of_format_2_can_be_saved_again_without_its_encoder(save, tmp_pa
     assert b"anna" not in model_file.read_bytes()
     folder.rename(model_file.parent / "bert")
     assert tagged(model_file) == expected
+
+
+def test_a_model_of_format_2_does_not_guess_between_revisions(hub_cache, save):
+    old = cache_as_main(hub_cache, OLD)
+    expected = tagged(model_file := save(NAME))
+    make_format_2(model_file, NAME)
+    cache_as_main(hub_cache, NEW, seed=1)
+    with pytest.raises(PalError, match=rf"(?s)does not say which.*--revision {OLD}"):
+        tagged(model_file)
+    shutil.copytree(old, NAME)  # as the command in the message does
+    assert tagged(model_file) == expected
