@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace as changed
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
 from pal.errors import PalError
@@ -17,6 +19,8 @@ from pal.project.events import Event, Ref, Removed, Slot
 from pal.project.file_names import FileNames, anonymous
 from pal.project.folders import Project
 from pal.project.ledger import event_files
+from pal.project.pool import among
+from pal.project.predictions import Predictions
 from pal.project.removals import Removals, sentence_key
 from pal.project.store import records
 from pal.text.sentences import Tokens
@@ -195,8 +199,21 @@ class Eraser:
                 figures = json.loads(path.read_bytes()) | {"uncertain_words": []}
                 self.change.put(path, records.encode(figures))
 
+    def _later_audits(self) -> Iterator[Path]:
+        """The predictions of the audits that another clone has drawn since its removals."""
+        gone = np.array(
+            [n for removal in self.ledger.in_force(Removed) for n in removal.gone], "u8"
+        )
+        for batch in self.ledger.batches.values():
+            path = self.project.audit_path(batch.stamp)
+            if batch.sent.number > self.last_final and (stored := Predictions.read(path)):
+                erased = gone[~among(gone, self.change.contents.pool.on_record())]
+                if (stored.rows(erased) < 0).all():
+                    yield path
+
     def models(self) -> None:
-        for path in models_and_reports(self.project):
+        spared = set(self._later_audits())
+        for path in filterfalse(spared.__contains__, models_and_reports(self.project)):
             self.change.put(path, None)
             self.project.notes.append(
                 f"{path} was made from the text, and is deleted. Make it again."

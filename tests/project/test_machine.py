@@ -230,8 +230,10 @@ class ProjectMachine(RuleBasedStateMachine):
         self.add_rows({self.name("note"): (text, rng.choice(groups)) for text in texts})
 
     def add_rows(self, documents, before=None):
-        before, is_grouped = before or self.model.copy(), any(g for _, g in documents.values())
-        self.here.pal("add", self.table(documents), *["--group=patient"] * is_grouped)
+        """It asks for the groups by name, since one that has been removed would stay out."""
+        before, groups = before or self.model.copy(), {group for _, group in documents.values()}
+        again = [f"--again={group}" for group in sorted(groups) if group]
+        self.here.pal("add", self.table(documents), *["--group=patient"] * bool(again), *again)
         self.did(before)
 
     def add_annotated(self, rng, is_test):

@@ -241,3 +241,27 @@ def test_fields_that_two_clones_correct_add_up(pal, tmp_path):
         study("add", path)
     merge(first, second)
     assert [first.documents()["7"][column] for column in ("ward", "age")] == ["b", "2"]
+
+
+def test_a_typed_sentence_can_be_deleted_once_its_rebase_is_over(clones):
+    first, second = clones
+    type_into_pool(first)
+    second.round()
+    commit(first), commit(second)
+    git(first.root, "pull", "--rebase", second.root, check=False)
+    git(first.root, "checkout", "--ours", "unlabelled/unlabelled.csv")
+    first("status")
+    git(first.root, "add", "--all")
+    git(first.root, "rebase", "--continue")
+    first.edit("unlabelled/unlabelled.csv", "\n".join(TYPED) + "\n\n", "")
+    assert first.sizes() == {"labelled": 16, "pool": 8}
+
+
+def test_an_audit_that_still_covers_a_removed_document_is_deleted_by_the_merge(clones):
+    first, second = clones
+    get_ahead(first)
+    first("audit", "--draw", 4)
+    second("remove", "note5", "--yes")
+    merge(first, second)
+    assert first.json("status")["audit"]["state"] == "outdated"
+    assert not list(first.root.glob("ledger/audits/*"))

@@ -1,5 +1,6 @@
 """The files that make a project safe to keep in git, and what git knows of its merges."""
 
+import os
 import re
 import subprocess
 from typing import NamedTuple
@@ -69,8 +70,15 @@ def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
         Merge(_git(project, "merge-base", *sides).decode().strip(), sides, result)
         for result, *sides in lines
     ]
-    merges += [Merge(f"{rebasing}^", [head, rebasing], "")] if rebasing else []
+    if rebasing and _is_rebasing(project):
+        merges.append(Merge(f"{rebasing}^", [head, rebasing], ""))
     return head, [merge for merge in merges if merge.base]
+
+
+def _is_rebasing(project: Project) -> bool:
+    """Git may leave REBASE_HEAD behind when a rebase is over, but not these folders."""
+    folders = _git(project, "rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply")
+    return any((project.root / os.fsdecode(path)).is_dir() for path in folders.splitlines())
 
 
 def _squashed(project: Project) -> str:
