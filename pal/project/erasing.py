@@ -20,7 +20,6 @@ from pal.project.file_names import FileNames, anonymous
 from pal.project.folders import Project
 from pal.project.ledger import event_files
 from pal.project.pool import among
-from pal.project.predictions import Predictions
 from pal.project.removals import Removals, sentence_key
 from pal.project.store import records
 from pal.text.sentences import Tokens
@@ -201,6 +200,8 @@ class Eraser:
 
     def _later_audits(self) -> Iterator[Path]:
         """The predictions of the audits that another clone has drawn since its removals."""
+        from pal.project.predictions import Predictions  # loads scipy, which `status` does without
+
         gone = np.array(
             [n for removal in self.ledger.in_force(Removed) for n in removal.gone], "u8"
         )
