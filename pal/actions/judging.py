@@ -183,7 +183,10 @@ class Judge:
                 self.recut += [id_ for id_ in cut if id_ != new.id]
         # What others have annotated too stays in the files, even if this version leaves it out.
         left_out = (j.id for j in earlier if j.slot not in made and j.id not in self.recut)
-        shared.update(id_ for id_ in left_out if self.ledger.authors(id_) - {correction.annotator})
+        replaceable = {correction.annotator}
+        if any(id_ in self.ledger.dropped for id_, _ in made):
+            replaceable.add("")  # a hand has rewritten a bare sentence, and it would stand twice
+        shared.update(id_ for id_ in left_out if self.ledger.authors(id_) - replaceable)
         earlier = [judgement for judgement in earlier if judgement.id not in shared]
         self._guard_later_corrections(correction, earlier, made)
         self._holders.add(made.values())

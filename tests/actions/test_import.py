@@ -162,3 +162,19 @@ def test_another_text_with_a_labelled_files_name_gets_a_name_of_its_own(project,
     (tmp_path / "seed.ann").touch()
     pal("import", project, "--annotated", tmp_path, "--replace")
     assert [len(read(path)) for path in sorted(project.glob("labelled/*"))] == [25, 1]
+
+
+@pytest.mark.parametrize("name", [[], ["--annotator", "a"]], ids=["unnamed", "named"])
+@pytest.mark.parametrize("edit", ["{}\n\n{}", "x{}\n{}"], ids=["split", "respelt"])
+def test_replacing_does_not_double_a_sentence_that_a_hand_has_rewritten(
+    project, pal, ann, name, edit
+):
+    pal("import", project, "--annotated", ann, *name)
+    path = target(project, ann)
+    imported = [sentence.tokens for sentence in read(path)]
+    path.write_text(edit.format(*path.read_text().split("\n", 1)))
+    mark_first_word(ann)
+    flags = ["--annotated", ann, "--replace", *name]
+    assert "has been corrected since" in pal("import", project, *flags, fails=True).err
+    pal("import", project, *flags, "--resolve")
+    assert sorted(sentence.tokens for sentence in read(path)) == sorted(imported)
