@@ -62,6 +62,7 @@ class Model:
     answered: dict = field(default_factory=dict)  # the stamp and place of answers on the page
     reviewed: dict = field(default_factory=dict)  # by stamp and opinion: its spans when sent
     overwritten: dict = field(default_factory=dict)  # by page answer and opinion: that opinion
+    left_by_review: dict = field(default_factory=dict)  # likewise: what the answer made of it
     removed: dict = field(default_factory=dict)  # words that must be nowhere
 
     def copy(self):
@@ -199,7 +200,7 @@ class Model:
         def coverage(own):
             return frozenset(own - parts | ({new} if new and parts <= own else set()))
 
-        for table in (self.opinions, self.overwritten, self.beside):
+        for table in (self.opinions, self.overwritten, self.left_by_review, self.beside):
             for key, own in table.items():
                 table[key] = Opinion(spans(own.spans), coverage(own.looked_for), own.is_test)
         for stamp, batch in self.batches.items():

@@ -84,6 +84,7 @@ class ProjectMachine(RuleBasedStateMachine):
         self.page = None
         self.absorbed = set()
         self.page_keys = {}  # the opinion that each answer on the page made
+        self.reviewed_tokens = {}  # by each answer to a review
         self.history = []  # for undo: the model before and after each command, and its step
         self.on_record = set()  # places that have ever left the pool
         self.steps = 0
@@ -576,7 +577,9 @@ class ProjectMachine(RuleBasedStateMachine):
                 if status == "labelled":
                     model.overwritten.setdefault((id_, own), model.opinions[own])
                     model.correct(own, spans, page.types)
-                elif was == "labelled":
+                    model.left_by_review[id_, own] = model.opinions[own]
+                    self.reviewed_tokens[id_] = model.sentences[own[0]]
+                elif was == "labelled" and self.is_as_reviewed(id_, own):
                     model.opinions[own] = model.overwritten[id_, own]
             return
         if was == "labelled":
@@ -587,6 +590,11 @@ class ProjectMachine(RuleBasedStateMachine):
             model.judge(key, spans, page.types, purpose == "evaluation")
         elif status == "skipped":
             model.skipped[place] = True
+
+    def is_as_reviewed(self, id_, key):
+        model = self.model
+        is_spelt_alike = model.sentences[key[0]] == self.reviewed_tokens[id_]
+        return is_spelt_alike and model.opinions[key].spans == model.left_by_review[id_, key].spans
 
     # Hand edits. Which of two lines that are just alike a hand has meant, nobody can tell.
 

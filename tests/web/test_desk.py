@@ -336,3 +336,17 @@ def test_a_sentence_that_is_sent_out_a_second_time_is_not_handed_out(served, ope
     while tab.task:
         tab.send("answer", spans=[])
     assert settled(served) == before
+
+
+@pytest.mark.parametrize("edit", [None, ("patient\tO", "patient\tB-disorder")])
+def test_a_review_that_becomes_a_skip_leaves_a_later_correction(project, open_tab, pal, edit):
+    seed = project / "labelled/seed.csv"
+    seed.write_text(expected := seed.read_text().replace("patient\tO", "patient\tB-drug", 1))
+    pal("check", project, "--batch", "--limit", 1)
+    tab = open_tab(project, batch="", mode="plain")
+    tab.send("answer", spans=GOLD[tab.tokens].spans)
+    if edit:
+        seed.write_text(expected := seed.read_text().replace(*edit, 1))
+    tab.send("back")
+    tab.send("skip")
+    assert seed.read_text() == expected

@@ -176,7 +176,7 @@ def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answ
 
 
 def _review(book: AnswerBook, answer: Answer, offer: Offer) -> Answer:
-    """It corrects every copy. After a skip, the copies are as they were before the review."""
+    """A review corrects every copy. A skip takes that back, except from a copy corrected since."""
     ledger = book.ledger
     if answer.status == "labelled":
         sentence = Sentence(answer.tokens, answer.spans)
@@ -184,9 +184,16 @@ def _review(book: AnswerBook, answer: Answer, offer: Offer) -> Answer:
         if not new:
             raise PalError(f"{quote(' '.join(offer.tokens))} is no longer in the labelled data.")
         return replace(answer, judgements=tuple(new))
-    old = ledger.answers.get(answer.id)
-    before = ledger.overwritten.get(answer.id, ()) if old and old.judgements else ()
-    return replace(answer, judgements=tuple(j for j in before if j.slot in ledger.standing))
+    old = ledger.batches[answer.batch or ""].answers.get(answer.sentence)
+    if not old or old.id != answer.id or old.status != "labelled":
+        return answer
+    reviewed = Sentence(old.tokens, old.spans)
+    restored = (
+        before
+        for before in ledger.overwritten.get(answer.id, ())
+        if (present := ledger.standing.get(before.slot)) and present.sentence == reviewed
+    )
+    return replace(answer, judgements=tuple(restored))
 
 
 def review_of(book: AnswerBook, answer: Answer) -> str | None:
