@@ -28,6 +28,7 @@ _NOT_QUICK = (
     *("formats/test_docbin.py", "formats/test_datasets.py", "project/test_machine.py"),
     "formats/readers/test_docbin_input.py",
     *("project/test_copies.py", "project/test_merges.py", "project/test_together.py"),
+    "project/test_versions.py",
 )
 
 

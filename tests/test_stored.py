@@ -179,3 +179,19 @@ def test_a_project_of_format_2_carries_on(team, open_tab):
         tab.send("answer", pick=0)
     assert team.json("status")["disputed"] == 0
     assert team.sizes() == {"labelled": 28, "evaluation": 4, "pool": 31, "skipped": 1}
+
+
+def test_the_unnamed_version_of_format_2_has_its_drafts(team):
+    """The record is what 2.0.0 adds for a span in a sentence that nobody has checked."""
+    path = max(team.root.glob("ledger/*_sent_*.json"))
+    sent = json.loads(path.read_bytes())
+    draft = {"id": "T1", "type": "drug", "pieces": [[0, 0, 2]], "is_draft": True}
+    draft["details"] = {"notes": ["unsure"]}
+    layer = {"name": "draft", "sentences": [sent["offers"][0]["id"]], "extras": [draft]}
+    event = {"event": "added", "format": 2, "key": "0" * 16, "layers": [layer]}
+    event |= {"number": sent["number"] + 1, "saw": sent["saw"] + 1, "types": sent["types"]}
+    path.with_name("00030_added.json").write_text(json.dumps(event))
+    for name, count in (("unnamed", 1), ("model-1", 0)):
+        output = team.root.parent / f"{name}.jsonl"
+        team("export", "--format=documents", "--annotator", name, "--output", output)
+        assert output.read_text().count("unsure") == count

@@ -18,13 +18,13 @@ from pal.project.access import changing
 from pal.project.annotators import as_known, login_name
 from pal.project.change import Change
 from pal.project.contents import Contents
-from pal.project.digests import annotated_digest, content_digest
 from pal.project.events import Part, Purpose
 from pal.project.folders import Project
 from pal.project.opinions import details_key
 from pal.project.store import records
 from pal.text.sentences import Sentence, count_chunks
 from pal.workflow.corrections.attribution import Attribution
+from pal.workflow.corrections.digests import PastImports, digest, text_digest
 from pal.workflow.corrections.judging import Judge
 from pal.workflow.corrections.marks import Correction, compare, on_characters
 from pal.workflow.corrections.reimport import Reimport
@@ -60,10 +60,6 @@ class Import:
         return vars(self) | {"files": [file.as_json() for file in self.files]}
 
 
-def _digest(correction: Correction) -> str:
-    return annotated_digest(correction.sentences, [item.annotation for item in correction.items])
-
-
 def import_annotated(
     project: Project,
     reader: Reader,
@@ -91,7 +87,7 @@ def import_annotated(
         new = dict[str, Correction]()
         attribution = Attribution(change.contents, returned, annotator)
         for correction in map(sorter.under_earlier_name, returned):
-            correction = attribution.attribute(correction, _digest(correction))
+            correction = attribution.attribute(correction, sorter.past)
             is_one_of_many = reader.reads_disk and (len(returned) > 1 or path.is_dir())
             if is_one_of_many and sorter.passes_over(correction):
                 continue
@@ -108,17 +104,16 @@ def import_annotated(
             for correction in new.values():
                 findings.absorb(correction.findings)
             findings.raise_problems("Nothing was imported")
-        if not (new or reimport.judgements or reimport.drafts):
+        judged, event = _judged(contents, judge, list(new.values()), findings)
+        if not (judged or reimport.judgements or reimport.drafts):
             remedy = "Nothing has changed." if replacing or exports else _AGAIN
-            notes = [*project.notes, *findings.notes]
             raise error_list(
-                f"Nothing in {path} is ready that is not already imported.", notes, remedy
+                f"Nothing in {path} is ready that is not already imported.", project.notes, remedy
             )
-        corrections = list(new.values())
-        files, event = _judged(contents, judge, corrections, findings)
         if not reader.reads_disk:
             _refuse_omissions(event)
-        sources = [correction.source for correction in (*corrections, *exports)]
+        sources = [correction.source for correction, _ in judged]
+        sources += (correction.source for correction in exports)
         event = structs.replace(
             event,
             judgements=(*event.judgements, *reimport.judgements.values()),
@@ -132,8 +127,9 @@ def import_annotated(
             },
         )
         _record(change, event, coverage)
-        for correction, result in zip(corrections, files, strict=True):
+        for correction, result in judged:
             _point_out(contents, correction, result)
+    files = [result for _, result in judged]
     return Import(files, reimport.corrected, len(reimport.judgements) - reimport.corrected)
 
 
@@ -177,18 +173,20 @@ def _exports_and_rest(
 
 def _judged(
     contents: Contents, judge: Judge, corrections: list[Correction], findings: Findings
-) -> tuple[list[Imported], events.Imported]:
+) -> tuple[list[tuple[Correction, Imported]], events.Imported]:
     project, results, parts = contents.project, [], []
     for correction, target, items in judge.judge_all(corrections):
         findings.absorb(correction.findings)
         batch = correction.batch
+        if not batch and judge.known[correction.name] == len(correction.items):
+            continue
         sentences = [item.sentence for item in items]
         is_audit = bool(batch and batch.sent.draw)
         is_suggested = batch and not (batch.sent.cover or is_audit)
         edits = compare([item.suggested for item in items], sentences) if is_suggested else None
         beside = judge.beside[correction.name]
-        results.append(Imported(target, sentences, edits, correction.annotator, beside, is_audit))
-        digests = _digest(correction), content_digest(correction.sentences, False)
+        result = Imported(target, sentences, edits, correction.annotator, beside, is_audit)
+        results.append((correction, result))
         stamp, earlier = batch.stamp if batch else None, contents.ledger.parts.get(correction.name)
         had = earlier.layers if earlier and earlier.kind == correction.kind else ()
         parts.append(
@@ -196,7 +194,8 @@ def _judged(
                 correction.name,
                 stamp,
                 project.relative(target),
-                *digests,
+                digest(correction),
+                text_digest(correction),
                 edits,
                 annotator=correction.annotator,
                 is_named=correction.is_named,
@@ -286,6 +285,7 @@ class _Sorter:
     def __init__(self, contents: Contents, replacing: bool) -> None:
         self.project = contents.project
         self.parts = contents.ledger.parts
+        self.past = PastImports(contents)
         self.replacing = replacing
         self._register = contents.register
         self._names = {
@@ -322,7 +322,7 @@ class _Sorter:
         """A text from no round gets the name that it had before, or else one that is free."""
         if correction.batch:
             return correction
-        if name := self._names.get(content_digest(correction.sentences, spans=False)):
+        if name := self._names.get(text_digest(correction)):
             return replace(correction, name=name)
         texts = {sentence.tokens for sentence in correction.sentences}
         stem, numbers = correction.name, count(2)
@@ -354,7 +354,7 @@ class _Sorter:
                 return True
             return False
         part = self.parts.get(correction.name)
-        if part and part.digest == _digest(rest):
+        if part and self.past.has_brought(part, rest):
             return True
         if not self.replacing:
             state = "is labelled already"

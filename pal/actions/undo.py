@@ -88,12 +88,16 @@ def _latest(contents: Contents) -> Event:
 def _losses(contents: Contents, event: Event) -> Iterator[str]:
     """Why work would be lost: it is newer than the event, or its source no longer has it."""
     root, ledger = contents.project.root, contents.ledger
+    in_force = ledger.in_force(Event)
+    later = in_force[in_force.index(event) + 1 :]
     for name, written in event.files.items():
         present = records.digest_of(path := root / name)
         if present is None and written.digest:
             yield f"{path} has been moved or removed, and may be in use elsewhere."
-        elif present != written.digest:
+        elif present not in (written.digest, _as_retyped(root, name, written.digest, later)):
             yield f"{path} has been edited."
+        elif present != written.digest and written.older:
+            yield f"{path} would go back to a version from before a change of types."
         if written.older and not (root / written.older).exists():
             yield f"{root / written.older}, the version to go back to, is gone."
     for name, digest in event.sources.items():
@@ -102,8 +106,6 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
             yield f"{root / name} {state}, so the project has the only copy of that work."
     slots = {judgement.slot for judgement in event.judgements}
     others = [judgement for slot, judgement in ledger.standing.items() if slot not in slots]
-    in_force = ledger.in_force(Event)
-    later = in_force[in_force.index(event) + 1 :]
     seconded = {o.id for e in later for o in e.opinions if ledger.opinions.get(o.voice)}
     if count := len(seconded.intersection(id_ for id_, _ in slots)):
         yield f"Of its sentences, {count:,} have been annotated by someone else since."
@@ -123,6 +125,14 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
         e.judgements or e.opinions or e.files or isinstance(e, events.Marked) for e in later
     ):
         yield "Sentences have been labelled since, with the types as they are now."
+
+
+def _as_retyped(root: Path, name: str, digest: str | None, later: list[Event]) -> str | None:
+    """Return a file's digest after another clone's changes of types have been made in it."""
+    for written in (event.files[name] for event in later if name in event.files):
+        if written.older and records.digest_of(root / written.older) == digest:
+            digest = written.digest
+    return digest
 
 
 def _texts_only_in(contents: Contents, event: events.Added) -> set[str]:

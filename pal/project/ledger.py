@@ -24,7 +24,7 @@ from pal.project.removals import Removals
 from pal.project.renaming import Renamings
 from pal.project.store import records
 from pal.text.placed import phrase_at
-from pal.text.sentences import Sentence
+from pal.text.sentences import Sentence, Span
 
 E = TypeVar("E", bound=Event)
 
@@ -91,6 +91,8 @@ class Ledger:
         self.overwritten: dict[str, list[Judgement]] = {}  # by each answer, if it was a review
         self.displaced: dict[str, list[Judgement]] = {}  # by an answer's event, for undoing it
         self.phrases: dict[str, events.Phrases] = {}  # by sentence; a judgement hides them
+        self._times_marked: dict[tuple[str, Span], int] = {}  # more than once only after a merge
+        self._skips: dict[str, dict[str, Judgement]] = {}  # by sentence and answer, likewise
         self.flags: dict[tuple[str, str], events.Flagged] = {}  # by sentence and annotator
         self.owners: dict[str, tuple[str, ...]] = {}  # of documents, by their texts' keys
         self.drafts: dict[str, Judgement] = {}  # by sentence; a label hides them
@@ -103,7 +105,7 @@ class Ledger:
         self.repooled: set[str] = set()  # what may have been in the pool with other tokens
         self.labelled: Counter[str] = Counter()  # judgements of each sentence
         self._files: dict[str, tuple[str, ...]] = {}  # of those judgements
-        self.opinions = Opinions(self.labelled)
+        self.opinions = Opinions(self.labels)
         self.mention_index = MentionIndex(self.events)
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
@@ -161,9 +163,11 @@ class Ledger:
         for draft in event.drafts:
             self.drafts[draft.id] = draft
             self._drafted.add(draft.id)
+        answer = event.id if isinstance(event, Answer) else event.key
+        gone = list(filter(None, map(self.standing.get, event.withdrawn)))
         if isinstance(event, Answer) and event.step:
-            slots = (*event.withdrawn, *(judgement.slot for judgement in event.judgements))
-            self.displaced[event.key] = list(filter(None, map(self.standing.get, slots)))
+            replaced = (self.replaced_by(new, answer) for new in event.judgements)
+            self.displaced[event.key] = [*gone, *filter(None, replaced)]
             if voices := (*event.retracted, *(opinion.voice for opinion in event.opinions)):
                 present = filter(None, map(self.opinions.get, voices))
                 self.displaced_opinions[event.key] = list(present)
@@ -172,11 +176,11 @@ class Ledger:
         if isinstance(event, events.OnPage):
             self.annotators[event.annotator] = None
         for slot in event.withdrawn:
-            self._withdraw(slot)
+            self._withdraw(slot, answer)
         for id_ in event.recut:
             self.placed.pop(id_, None)
             self.dropped.discard(id_)
-            self._withdraw((id_, ""))  # a skip that its label had hidden
+            self._withdraw((id_, ""), event.key)  # a skip that its label had hidden
         match event:
             case events.Sent():
                 self._send(event)
@@ -209,6 +213,8 @@ class Ledger:
             if judgement.file and slot not in self.standing:
                 self.labelled[judgement.id] = self.labelled.get(judgement.id, 0) + 1
                 self._files[judgement.id] = (*self._files.get(judgement.id, ()), judgement.file)
+            elif not judgement.file:
+                self._skips.setdefault(judgement.id, {})[answer] = judgement
             self.annotators[judgement.annotator] = None
             old = self.standing.get(slot) if has_missed and judgement.file else None
             self.standing[slot] = judgement
@@ -228,6 +234,11 @@ class Ledger:
                 self.opinions.apply(Event(opinions=kept))
                 self._clashes.add(slot)
             self.writers[slot] = event
+        if gone:
+            left = {label.id for label in gone}.difference(event.recut)
+            if isinstance(event, events.Edited):
+                left.update(ref.id for ref in event.pooled)
+            self.opinions.lapse(gone, (id_ for id_ in left if id_ not in self.labelled))
 
     def _revised_by(self, event: Event) -> dict[Slot, Judgement]:
         """Return the judgements that an event revises, as its writer knew them."""
@@ -247,8 +258,12 @@ class Ledger:
             elif (last := self.bare.setdefault(ids.stem(ref.id), ref)) is not ref:
                 self.bare[ids.stem(ref.id)] = max(last, ref, key=lambda r: ids.copy_number(r.id))
 
-    def _withdraw(self, slot: Slot) -> None:
-        if judgement := self.standing.pop(slot, None):
+    def _withdraw(self, slot: Slot, answer: str) -> None:
+        """An answer that takes back its skip leaves another clone's standing."""
+        skips = {} if slot[1] else self._skips.pop(slot[0], {})
+        if skips.pop(answer, None) and skips:
+            self._skips[slot[0]], self.standing[slot] = skips, next(reversed(skips.values()))
+        elif judgement := self.standing.pop(slot, None):
             self.withdrawn[slot] = judgement
             self.repooled.add(judgement.id)
             if judgement.file:
@@ -277,10 +292,18 @@ class Ledger:
                 batch.answers.pop(answer.sentence, None)
 
     def _mark(self, event: events.Marked) -> None:
-        """Each says only what it changes, so that the marks of two clones add up."""
+        """Each says only what it changes, so that the marks of two clones add up.
+
+        So an undo leaves a mark that another clone has made too.
+        """
+        times = self._times_marked
         for new in event.phrases:
-            old = self.phrases.pop(new.id, None)
-            kept = (m for m in (old.marks if old else ()) if m not in new.unmarked)
+            present = old.marks if (old := self.phrases.pop(new.id, None)) else ()
+            for mark in new.marks:
+                times[new.id, mark] = times[new.id, mark] + 1 if mark in present else 1
+            for mark in set(new.unmarked).intersection(present):
+                times[new.id, mark] = times[new.id, mark] - 1 if event.undoes else 0
+            kept = (mark for mark in present if times[new.id, mark])
             marks = [*new.marks, *(m for m in kept if not any(map(m.overlaps, new.marks)))]
             if marks:
                 self.phrases[new.id] = replace(new, marks=tuple(sorted(marks)), unmarked=())
@@ -293,6 +316,12 @@ class Ledger:
         self.opinions.change_each(event.judgement)
         self.overwritten = {
             id_: list(map(event.judgement, old)) for id_, old in self.overwritten.items()
+        }
+        self._times_marked = {
+            (id_, new): self._times_marked[id_, old]
+            for id_, phrases in self.phrases.items()
+            for old in phrases.marks
+            for new in event.spans((old,))
         }
         self.phrases = {id_: event.phrases_of(old) for id_, old in self.phrases.items()}
         for batch in self.batches.values():
@@ -349,6 +378,10 @@ class Ledger:
     def labels(self, id_: str) -> list[Judgement]:
         """The sentence's judgement in the files or, just after a merge, each of them."""
         return [self.standing[id_, file] for file in self._files.get(id_, ())]
+
+    def replaced_by(self, new: Judgement, answer: str) -> Judgement | None:
+        """Return what an answer's judgement takes the place of. Skips stand side by side."""
+        return self.standing.get(new.slot) if new.file else self._skips.get(new.id, {}).get(answer)
 
     def authors(self, id_: str) -> set[str]:
         """Who has a version of their own of a labelled sentence."""

@@ -1,6 +1,6 @@
 """The annotators' own versions that the column files do not hold."""
 
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -80,8 +80,11 @@ def _findings(annotation: Annotation) -> Hashable:
 
 
 class Opinions:
-    def __init__(self, labelled: Container[str]) -> None:
-        self._labelled = labelled
+    """A version that a label overrules counts no longer than that label does."""
+
+    def __init__(self, labels: Callable[[str], Sequence[Judgement]]) -> None:
+        self._labels = labels
+        self._lapsed: dict[Voice, list[str]] = {}  # the sentences where such a label has gone
         self._by_id: dict[str, dict[str, Judgement]] = {}
         self._places = ids.Places()
 
@@ -92,14 +95,30 @@ class Opinions:
         return (opinion for by_name in self._by_id.values() for opinion in by_name.values())
 
     def get(self, voice: Voice) -> Judgement | None:
-        return self._by_id.get(voice[0], {}).get(voice[1])
+        opinion = self._by_id.get(voice[0], {}).get(voice[1])
+        return opinion if opinion and self._counts(opinion, opinion.id) else None
 
     def on(self, id_: str) -> list[Judgement]:
         """Return the opinions of a sentence, and then those of any other cut of its text."""
         if not self._by_id:
             return []
-        near = (n for n in self._places.overlapping(id_) if n != id_ and n not in self._labelled)
-        return [j for place in (id_, *near) for j in self._by_id.get(place, {}).values()]
+        near = (n for n in self._places.overlapping(id_) if n != id_ and not self._labels(n))
+        opinions = (j for place in (id_, *near) for j in self._by_id.get(place, {}).values())
+        return [opinion for opinion in opinions if self._counts(opinion, id_)]
+
+    def _counts(self, opinion: Judgement, id_: str) -> bool:
+        gone = self._lapsed.get(opinion.voice)
+        if not gone or not ids.Places(gone).overlapping(id_):
+            return True
+        return any(opinion.key in label.settles for label in self._labels(id_))  # it is put back
+
+    def lapse(self, labels: Iterable[Judgement], unlabelled: Iterable[str]) -> None:
+        """Take note of withdrawn labels, and of the sentences that they have left with none."""
+        settled = {key for label in labels for key in label.settles}
+        for id_ in unlabelled if settled else ():
+            for opinion in self.on(id_):
+                if opinion.key in settled:
+                    self._lapsed.setdefault(opinion.voice, []).append(id_)
 
     def apply(self, event: Event) -> None:
         for id_, annotator in event.retracted:
@@ -108,6 +127,7 @@ class Opinions:
         for opinion in event.opinions:
             self._by_id.setdefault(opinion.id, {})[opinion.annotator] = opinion
             self._places.add(opinion.id)
+            self._lapsed.pop(opinion.voice, None)
 
     def change_each(self, change: Callable[[Judgement], Judgement]) -> None:
         for by_name in self._by_id.values():

@@ -23,6 +23,7 @@ class Renamings:
     def __init__(self) -> None:
         self._changes: list[Retyped] = []
         self._keys: dict[str, list[str]] = {}  # of each change, and of its twins from other clones
+        self._before: dict[str, int] = {}  # how many of them there were, by an event's key
         self._successors: dict[str, str] = {}  # by each name that is out of use, in lower case
         # How sentences stood before a change, as a clone's files may have them, and their spans now
         self.earlier_forms: dict[Sentence, tuple[Span, ...]] = {}
@@ -58,7 +59,7 @@ class Renamings:
 
     def up_to_date(self, event: E, missed: Collection[Retyped]) -> E:
         """The event as it would be if it had been written with today's names."""
-        written = event
+        written, self._before[event.key] = event, len(self._changes)
         for change in missed:
             event = replace(_retyped(event, change), types=change.coverage(event.types))
         self._remember(written.judgements if missed else (), event.judgements)
@@ -69,6 +70,12 @@ class Renamings:
             for old, new in self.successors(_names_in(event), ()).items():
                 event = _retyped(event, Retyped(old=(old,), new=new, needs=(old,), repeats=True))
         return event
+
+    def as_today(self, label: Judgement, event: Event) -> Judgement:
+        """Return a label of one of the ledger's events, with the changes that have come since."""
+        for change in self._changes[self._before[event.key] :]:
+            label = change.judgement(label)
+        return label
 
     def is_twin(self, change: Retyped, missed: Iterable[Retyped]) -> bool:
         """Whether another clone has made the same change, which is then not to be made twice."""

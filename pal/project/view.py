@@ -215,14 +215,13 @@ class CorpusView:
             ref for id_, ref in aside.items() if not (self.library.has(id_) or id_ in self.rows)
         ]
 
-    def drafts(self, ref: Ref) -> Annotation | None:
-        """Return what people have marked in a sentence that nobody has checked, if anything."""
+    def drafts(self, ref: Ref, annotator: str | None = None) -> Annotation | None:
+        """Return what people have marked in an unchecked sentence, or one person's files have."""
         drafts = self.ledger.drafts_on(ref.id) if ref.id else []
+        drafts = [draft for draft in drafts if annotator in (None, draft.annotator)]
         annotation = annotation_on(ref, drafts) if drafts else Annotation()
-        if (phrases := self.ledger.phrases.get(ref.id)) and self.ledger.state(ref.id) in (
-            "pool",
-            "out",
-        ):
+        phrases = self.ledger.phrases.get(ref.id) if annotator is None else None
+        if phrases and self.ledger.state(ref.id) in ("pool", "out"):
             known = {mention.place for mention in annotation.mentions}
             more = (m for m in Annotation.of_chunks(phrases.marks).mentions if m.place not in known)
             annotation = Annotation((*annotation.mentions, *more), annotation.relations)

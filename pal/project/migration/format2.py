@@ -18,7 +18,6 @@ from pal.annotation.moving import by_sentence, joined, with_unchecked
 from pal.annotation.patching import as_one, without_repeats
 from pal.annotation.records import Annotation, Mention, Place
 from pal.project import events, ids
-from pal.project.digests import annotated_digest
 from pal.project.events import Event, Judgement, Ref, Slot
 from pal.project.old_layers import OldLayer
 from pal.project.recutting import carried
@@ -72,19 +71,18 @@ class _Reader:
         labels, drafts = {label.slot: label for label in event.judgements}, []
         for id_ in self._take_layers(event):
             labels |= (standing := self._labels_on(id_))
-            said = self._parts[id_].values()
-            if not standing and (marked := [p.annotation for p in said if not p.is_opinion]):
-                draft = Judgement(id_, (), source="draft", mentions=joined(marked).mentions)
-                drafts.append(replace(draft, relations=joined(marked).relations))
-        event = replace(
+            if not standing and (
+                said := [p for p in self._parts[id_].values() if not p.is_opinion]
+            ):
+                marked = joined([part.annotation for part in said])
+                draft = Judgement(id_, (), source="draft", annotator=said[0].annotator)
+                drafts.append(replace(draft, mentions=marked.mentions, relations=marked.relations))
+        return replace(
             event,
             judgements=tuple(self._described(j, False) if j.file else j for j in labels.values()),
             opinions=tuple(self._described(opinion, True) for opinion in event.opinions),
             drafts=tuple(draft for draft in drafts if draft.mentions),
         )
-        if isinstance(event, events.Imported) and event.old_layers:
-            return _with_digests(event)
-        return event
 
     def _labels_on(self, id_: str) -> dict[Slot, Judgement]:
         near = self._places.overlapping(id_)
@@ -146,22 +144,6 @@ class _Reader:
             if parts
             else judgement
         )
-
-
-def _with_digests(event: events.Imported) -> events.Imported:
-    """Return an import with the digests that its files have now, by which they are unchanged."""
-    by_target = defaultdict(list)
-    for label in (*event.judgements, *event.opinions):
-        by_target[label.file].append(label)
-
-    def digest(labels: Sequence[Judgement]) -> str:
-        return annotated_digest([j.sentence for j in labels], [j.annotation for j in labels])
-
-    parts = (
-        replace(part, digest=digest(labels)) if (labels := by_target[part.target]) else part
-        for part in event.parts
-    )
-    return replace(event, parts=tuple(parts))
 
 
 def _annotations(layer: OldLayer) -> dict[int, Annotation]:

@@ -8,6 +8,7 @@ from pal.errors import PalError, listed
 from pal.project import annotators
 from pal.project.contents import Contents
 from pal.project.events import Part
+from pal.workflow.corrections.digests import PastImports
 from pal.workflow.corrections.marks import Correction
 
 
@@ -60,16 +61,17 @@ class Attribution:
             [name or annotators.UNNAMED for name in parts] if len(parts) > 1 or is_unclear else []
         )
 
-    def attribute(self, correction: Correction, digest: str) -> Correction:
+    def attribute(self, correction: Correction, past: PastImports) -> Correction:
         base, batch = correction.name, correction.batch
         parts = self._parts[base]
         named = self._given or correction.annotator
         name = annotators.as_known(named, self._known) if named else ""
         # One user's number in an export does not show that it is anyone but who was here before.
         is_sure = bool(self._given) or len(self._in_files) > 1
-        is_sure |= bool(name and parts) and all(part.is_named for part in parts.values())
+        if name and all(part.is_named for part in parts.values()):
+            is_sure |= any(part.is_own_version or part.annotator != name for part in parts.values())
         if parts and not is_sure:
-            same = (part for part in parts.values() if part.digest == digest)
+            same = (part for part in parts.values() if past.has_brought(part, correction))
             name = next(same, parts.get(name) or next(iter(parts.values()))).annotator
         elif not name:
             name = (batch and batch.sent.annotator) or annotators.login_name()

@@ -27,9 +27,15 @@ def _say_the_same(new: Judgement, old: Judgement) -> bool:
 
 
 def _is_from_file_of(judgement: Judgement, correction: Correction) -> bool:
-    """Whether it is the same person's own version, and so one that a newer file may replace."""
-    is_theirs = judgement.annotator == correction.annotator and not judgement.settles
-    return is_theirs and judgement.source in ("file", "import")
+    """Whether it is the same person's version from another file, which a newer one may replace.
+
+    A login name does not show that. Text that was added with no name may be anyone's.
+    """
+    if judgement.settles or judgement.source not in ("file", "import"):
+        return False
+    if correction.is_own_version:
+        return judgement.annotator == correction.annotator
+    return judgement.source == "file" and not (judgement.annotator or correction.batch)
 
 
 class Judge:
@@ -46,6 +52,7 @@ class Judge:
         self.opinions: list[Judgement] = []
         self.retracted: list[Voice] = []
         self.beside = Counter[str]()  # by a correction's name, the items that have become opinions
+        self.known = Counter[str]()  # likewise, those that the project has just as they are
         self.recut: list[str] = []
         self.holds: dict[Hold, None] = {}
         self._by_file: dict[str, list[Judgement]] = defaultdict(list)
@@ -69,6 +76,10 @@ class Judge:
                 target = self._target(correction)
                 taken = self._file(correction, target, claims)
             _point_out_strays(correction)
+            if count := self.known[correction.name]:
+                whose = f" by {correction.annotator}" * correction.is_own_version
+                known = f"{counted(count, 'sentence')}{whose}"
+                correction.findings.notes.append(f"{correction.source}: known already: {known}.")
             yield correction, target, taken
 
     def _target(self, correction: Correction) -> Path:
@@ -141,15 +152,19 @@ class Judge:
         for offer in batch.offers if batch and not correction.version_of else ():
             slots = (slot for slot in offer.revises if slot[1] != file)
             earlier += filter(None, map(self.ledger.standing.get, slots))
-        own_opinions = [opinion for opinion in self.ledger.opinions if opinion.file == file]
-        refs = list(self._refs(correction, [*earlier, *own_opinions], claims))
-        if self.replacing and correction.is_own_version:
+        beside = [opinion for opinion in self.ledger.opinions if opinion.file == file]
+        refs = list(self._refs(correction, [*earlier, *beside], claims))
+        if self.replacing:
             elsewhere = (j for ref in refs for j in self._holders.of(ref.id) if j.file != file)
             earlier += dict.fromkeys(j for j in elsewhere if _is_from_file_of(j, correction))
         files = dict(judgement.slot for judgement in earlier)
         made: dict[Slot, Judgement] = {}
         taken, places, shared = list[tuple[str, Item]](), ids.Places(files), set[str]()
-        for item, new in self._judgements(correction, refs, file, [*earlier, *own_opinions]):
+        # A merge gives another name to the second of two versions by one login.
+        names = {opinion.id: opinion.annotator for opinion in beside if opinion.source == "import"}
+        for item, new in self._judgements(correction, refs, file, [*earlier, *beside]):
+            if new.id in names and all(j.file != file for j in self._holders.of(new.id)):
+                new = replace(new, annotator=names[new.id])
             replaced = [] if new.id in files else places.overlapping(new.id)
             if holders := self._others_work(correction, item, new):
                 shared.update(holder.id for holder in holders)
@@ -176,7 +191,7 @@ class Judge:
         self.withdrawn += [judgement.slot for judgement in earlier if judgement.slot not in made]
         self.withdrawn += [(id_, "") for id_, _ in made if (id_, "") in self.ledger.standing]
         present = {id_ for id_, _ in taken}
-        self.retracted += [opinion.voice for opinion in own_opinions if opinion.id not in present]
+        self.retracted += [opinion.voice for opinion in beside if opinion.id not in present]
         if target.parent == self.project.evaluation_dir and (
             not batch or batch.purpose == "unknown"
         ):
@@ -219,7 +234,7 @@ class Judge:
 
     def _others_work(self, correction: Correction, item: Item, new: Judgement) -> list[Judgement]:
         """The labels that a judgement is to stand beside, and not replace."""
-        holders, name = self._holders.of(new.id), correction.annotator
+        holders, name = self._holders.of(new.id), new.annotator
         if any(holder.file != new.file for holder in holders):
             is_second = any(offer.is_second for offer in item.offers)
             is_second |= bool(self.ledger.opinions.get(new.voice))
@@ -234,12 +249,16 @@ class Judge:
         """Whether its annotator has no different one from elsewhere, such as the page."""
         versions = (*self.ledger.opinions.on(new.id), *(j for j in holders if not j.settles))
         for old in versions:
-            is_replaced = self.replacing and _is_from_file_of(old, correction)
+            is_replaceable = _is_from_file_of(old, correction)
+            is_replaced = self.replacing and is_replaceable
             if old.annotator == new.annotator and old.file != new.file and not is_replaced:
-                if not _say_the_same(new, old):
+                if _say_the_same(new, old):
+                    self.known[correction.name] += 1
+                else:
                     text = quote(" ".join(new.tokens))
                     problem = f"{correction.source}: {new.annotator} has labelled {text} already"
-                    correction.findings.conflict(problem, "left out here")
+                    remedy = " (--replace takes this)" * is_replaceable
+                    correction.findings.conflict(problem + remedy, "left out here")
                 return False
         return True
 
@@ -275,7 +294,7 @@ class Judge:
                 ref = claims.take([was], from_pool=True)[0]
                 yield ref if was == tokens else Ref(ref.id, tokens)
 
-    def _is_free(self, correction: Correction, item: Item, ref: Ref) -> bool:
+    def _is_free(self, correction: Correction, item: Item, new: Judgement) -> bool:
         """Whether nobody else has labelled the sentence, or been given it since it came back."""
         batch, offered = correction.batch, [offer.id for offer in item.offers]
         if any(map(self.ledger.is_recut, offered)):
@@ -284,21 +303,25 @@ class Judge:
             return True  # though another clone may have labelled it too
         elif batch and not batch.is_closed:
             problem = f"was sent out for a second annotator, but {correction.annotator} was first"
-            is_taken = self.contents.register.is_labelled(ref.id)
+            is_taken = self.contents.register.is_labelled(new.id)
         elif batch:
             problem = "went back to the pool, and has been handed out again"
             is_taken = any(self.ledger.state(id_) in ("out", "labelled") for id_ in offered)
         else:
-            is_own = any(_is_from_file_of(j, correction) for j in self._holders.of(ref.id))
+            versions = (*self._holders.of(new.id), *self.ledger.opinions.on(new.id))
+            theirs = [version for version in versions if _is_from_file_of(version, correction)]
+            if any(_say_the_same(new, version) for version in theirs):
+                self.known[correction.name] += 1
+                return False
             remedy = (
                 "--replace takes this"
-                if is_own and correction.is_own_version
+                if theirs and correction.is_own_version
                 else "--annotator NAME keeps both, and --replace alone corrects it"
             )
             problem = f"is labelled already ({remedy})"
-            is_taken = self.contents.register.is_labelled(ref.id)
+            is_taken = self.contents.register.is_labelled(new.id)
         if is_taken:
-            text = quote(" ".join(ref.tokens))
+            text = quote(" ".join(new.tokens))
             correction.findings.conflict(f"{correction.source}: {text} {problem}", "left out here")
         return not is_taken
 
@@ -308,15 +331,16 @@ class Judge:
         """A hand or a review may have corrected what the earlier import wrote."""
         if correction.name not in self.ledger.parts:
             return
-        slots, imported = {old.slot for old in earlier}, dict[Slot, Judgement]()
-        for event in self.ledger.in_force(events.Event):
-            if isinstance(event, events.Retyped):
-                imported = {slot: event.judgement(label) for slot, label in imported.items()}
-            elif isinstance(event, events.Imported):
-                imported |= {
-                    j.slot: j for j in event.judgements if j.source == "import" and j.slot in slots
-                }
-        for old in (old for old in earlier if old.source != "import"):
+        slots = {old.slot for old in earlier}
+        imported = {
+            label.slot: self.ledger.renamings.as_today(label, event)
+            for event in self.ledger.in_force(events.Imported)
+            for label in event.judgements
+            if label.source == "import" and label.slot in slots
+        }
+        for old in earlier:
+            if old.source == "import" or _is_from_file_of(old, correction):
+                continue
             known = filter(None, (imported.get(old.slot), made.get(old.slot)))
             if not any(j.tokens == old.tokens and _say_the_same(j, old) for j in known):
                 path = self.contents.filing.paths[old.slot]

@@ -162,7 +162,7 @@ class Reimport:
 
     def _keep_draft(self, new: Judgement, labels: list[Judgement]) -> None:
         if not labels and (draft := redrafted(new, self._view.drafts(new) or Annotation())):
-            self.drafts.append(draft)
+            self.drafts.append(replace(draft, annotator=self._annotator))
 
     def _is_same(self, said: Annotation, label: Judgement) -> bool:
         """Whether an annotation changes nothing in a label of the same sentence."""
@@ -285,17 +285,15 @@ class Reimport:
 
     def _earlier(self, id_: str, labels: Sequence[Judgement]) -> Iterator[Judgement]:
         """Yield the sentence's former labels, under today's names."""
-        return (old for old in self._history.get(id_, {}).values() if old not in labels)
+        past = (self._ledger.renamings.as_today(*made) for made in self._history.get(id_, ()))
+        return (old for old in past if old not in labels)
 
     @cached_property
-    def _history(self) -> dict[str, dict[str, Judgement]]:
-        history: dict[str, dict[str, Judgement]] = defaultdict(dict)
+    def _history(self) -> dict[str, list[tuple[Judgement, Event]]]:
+        history = defaultdict(list)
         for event in self._ledger.in_force(Event):
-            if isinstance(event, events.Retyped):
-                for labels in history.values():
-                    labels |= {key: event.judgement(old) for key, old in labels.items()}
             for label in (label for label in event.judgements if label.file):
-                history[label.id][event.key] = label
+                history[label.id].append((label, event))
         return history
 
     def notes(self) -> Iterator[str]:

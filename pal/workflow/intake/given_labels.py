@@ -111,7 +111,7 @@ class GivenLabels:
         for judgement in self._judgements(given, refs):
             (again if labels and places.overlapping(judgement.id) else new).append(judgement)
         marked = (
-            Judgement(refs[number].id, refs[number].tokens).saying(annotation)
+            Judgement(refs[number].id, refs[number].tokens, annotator=name).saying(annotation)
             for number, annotation in given.annotations.items()
             if number not in given.checked and not places.overlapping(refs[number].id)
         )

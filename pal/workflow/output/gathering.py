@@ -51,10 +51,7 @@ def gather(
             places = ids.Places(ref.id for ref in other_cuts)
             refs = [ref for ref in refs if ref.id in checked or not places.overlapping(ref.id)]
             refs = sorted([*refs, *other_cuts], key=lambda ref: ids.stretch(ref.id))
-        pairs = (
-            checked.get(ref.id) or (ref, _unchecked(ref, view if annotator is None else None))
-            for ref in refs
-        )
+        pairs = (checked.get(ref.id) or (ref, _unchecked(ref, view, annotator)) for ref in refs)
         entries = list(placed_in(document, (pair[:2] for pair in pairs), strays, lazily))
         if document.loose:
             parts = _made_up(document.name, entries)
@@ -93,9 +90,10 @@ def _checked(view: CorpusView, annotator: str | None) -> Iterator[tuple[str, _Ch
             yield label.id, _Checked(label, entry, row)
 
 
-def _unchecked(ref: Ref, view: CorpusView | None = None) -> Entry:
+def _unchecked(ref: Ref, view: CorpusView | None = None, annotator: str | None = None) -> Entry:
     """Given the view, the entry has what people have marked in a document's unread sentence."""
-    drafts = view.drafts(ref) if view and ref.id not in view.rows else None
+    is_unread = view and (annotator is not None or ref.id not in view.rows)
+    drafts = view.drafts(ref, annotator) if view and is_unread else None
     return Entry(Sentence(ref.tokens), "unchecked", id=ref.id, drafts=drafts)
 
 

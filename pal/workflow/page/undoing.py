@@ -66,8 +66,11 @@ def _is_still_marked(book: AnswerBook, phrases: Phrases) -> bool:
 def _still_stands(book: AnswerBook, answer: Answer) -> bool:
     """Whether its sentences are just as it left them, so that reversing it undoes nothing else."""
     ledger, earlier = book.ledger, book.history.priors[answer.key].answer
-    if not answer.tokens or any(ledger.standing.get(j.slot) != j for j in answer.judgements):
+    if not answer.tokens:
         return False
+    for made in answer.judgements:
+        if made not in (ledger.standing.get(made.slot), ledger.replaced_by(made, answer.id)):
+            return False
     voiced = {opinion.voice: opinion for opinion in answer.opinions}
     if any(
         ledger.opinions.get(voice) != voiced.get(voice) for voice in (*answer.retracted, *voiced)
