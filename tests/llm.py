@@ -15,9 +15,10 @@ class Raw(NamedTuple):
     headers: tuple = ()
 
 
-def completion(content, ending="stop"):
+def completion(content, ending="stop", **reasoning):
     content = json.dumps(content) if isinstance(content, dict) else content
-    return Raw(200, {"choices": [{"message": {"content": content}, "finish_reason": ending}]})
+    message = {"content": content, **reasoning}
+    return Raw(200, {"choices": [{"message": message, "finish_reason": ending}]})
 
 
 class Server:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pal.annotation.layers import CODES, short_name
-from pal.errors import PalError, counted, listed
+from pal.errors import PalError, counted, listed, quote
 from pal.formats.files import read_text
 from pal.project import events, suggestions
 from pal.project.access import changing, snapshot
@@ -96,6 +96,11 @@ def ask(
     if plan.sentences and not run.tally.answered:
         raise PalError(f"No sentence got an answer: {'; '.join(run.tally.failures)}.")
     project.notes.extend(_notes(run.tally))
+    if others := [quote(name) for name in sorted(chat.other_models)]:
+        project.notes.append(
+            f"The server says that {listed(others)} answered, and not {request.model}. If that is "
+            "another model, take its suggestions back: pal undo"
+        )
     return Asking(plan, run.tally)
 
 

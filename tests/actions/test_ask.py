@@ -154,6 +154,11 @@ FAULTS = {
     "null": completion({"mentions": None}),
     "no type": completion({"mentions": [{"text": "a"}]}),
     "only reasoning": completion('<think>Perhaps {"mentions": []}'),
+    "only Mistral's reasoning": completion('[THINK]Perhaps {"mentions": []}'),
+    "only gpt-oss's reasoning": completion('<|channel|>analysis<|message|>{"mentions": []}'),
+    "only reasoning, apart": completion("", reasoning='Perhaps {"mentions": []}'),
+    "aborted": completion('{"mentions": []}', "abort"),
+    "an error as a success": Raw(200, {"error": "The model has crashed"}),
     "too deep": completion("[" * 100_000),
     "a web page": Raw(200, "<html>Log in</html>"),
     "too long": Raw(400, {"error": {"type": "exceed_context_size_error"}}),
@@ -193,12 +198,58 @@ def test_a_slow_or_busy_server_is_asked_again(study, llm):
     assert (result.tally.answered, len(llm.requests)) == (1, 3) and time.monotonic() > start + 0.3
 
 
-def test_reasoning_and_fences_around_the_json_are_passed_over(study, llm):
-    llm.answer = lambda text, _: (
-        f'<think>{{"mentions": []}}</think>Here:\n```json\n{json.dumps(knowing(text))}\n```'
-    )
-    suggest(study, llm)
+def test_the_answer_is_told_from_each_model_s_reasoning(study, llm):
+    draft = '{"mentions": []}'
+    harmony = f"<|channel|>analysis<|message|>{draft}<|end|><|channel|>final<|message|>"
+    forms = [
+        lambda answer: f"<think>{draft}</think>Here:\n```json\n{answer}\n```",
+        lambda answer: f"[THINK]{draft}[/THINK]{answer}",
+        lambda answer: harmony + answer,
+        lambda answer: completion(answer, reasoning_content=draft),
+        lambda answer: completion("", reasoning_content=answer),
+        lambda answer: completion(None, reasoning=answer),
+    ]
+    llm.answer = lambda text, _: forms[len(llm.requests) % len(forms)](json.dumps(knowing(text)))
+    suggest(study, llm, "--parallel=1")
+    assert len(llm.requests) == 80
     assert sum(len(seen.chunks) for seen in stored(study)) == sum(len(s.spans) for s in DATA[:80])
+
+
+@pytest.mark.parametrize(
+    "reserved", ["(9 in the messages, 4096 in the completion)", "output tokens"]
+)
+def test_a_small_context_and_a_lack_of_a_system_role_cost_no_examples(study, llm, reserved):
+    def answer(text, request):
+        if request["messages"][0]["role"] == "system":
+            return Raw(400, {"error": {"message": "System role not supported"}})
+        if "max_tokens" in request:
+            return Raw(400, {"message": f"The maximum context length is 4096: {reserved}"})
+        return knowing(text)
+
+    study.round()
+    llm.answer = answer
+    assert "fewer examples" not in suggest(study, llm, "--sentences=6", "--parallel=1")
+    assert (len(stored(study)), len(llm.requests)) == (6, 8)
+    assert "drug, disorder" in llm.requests[-1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Raw(200, {"error": "Unexpected endpoint or method. (POST /chat/completions)"}),
+        Raw(400, {"error": {"message": "No models loaded.", "param": "model"}}),
+    ],
+)
+def test_a_wrong_address_or_model_stops_the_run_whatever_the_status(study, llm, reply):
+    llm.answer = lambda *_: reply
+    assert "no such address or --model" in suggest(study, llm, "--parallel=1", fails=True)
+    assert len(llm.requests) == 1
+
+
+@pytest.mark.parametrize(("model", "is_other"), [("org/Small:latest", False), ("large", True)])
+def test_another_model_that_answers_is_named(study, llm, model, is_other):
+    llm.answer = lambda text, _: Raw(200, completion(knowing(text)).body | {"model": model})
+    assert ("answered, and not small" in suggest(study, llm, "--sentences=1")) == is_other
 
 
 def test_a_prompt_is_shortened_and_an_option_dropped_to_suit_the_server(study, llm):

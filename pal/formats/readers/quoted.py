@@ -25,7 +25,12 @@ _BOOKKEEPING = ("id", "start", "end", "score", "confidence", "attributes")
 _LISTS = ("mentions", "entities")
 _RELATION_TYPES = ("type", "relation", "label", "predicate", "relation_type")
 _ENDS = {"from": "to", "head": "tail", "source": "target", "subject": "object", "arg1": "arg2"}
-_REASONING = re.compile(r"(?s)\A.*</(?:think|thinking|reasoning)>")
+# A server that does not part the reasoning from the answer leaves each model's own marks in.
+_REASONING = re.compile(
+    r"(?s)\A.*(?:</(?:think|thinking|reasoning)>|\[/THINK]|<channel\|>|assistantfinal"
+    r"|<\|channel\|>final.*?<\|message\|>)"
+)
+_UNENDED = re.compile(r"<think|\[THINK]|<\|channel\|?>")
 _FENCED = re.compile(r"(?s)```(.*?)```")
 RELATION_KEYS = ("relations", "rel", "relationships", "triples", "triplets")
 
@@ -40,7 +45,7 @@ class Quote(NamedTuple):
 def json_in(reply: str) -> Any:
     """Return the one JSON value in an LLM's reply, past any reasoning and prose. None if none."""
     answer = _REASONING.sub("", reply)
-    if "<think" in answer:  # it never came to an answer
+    if _UNENDED.search(answer):  # it never came to an answer
         return None
     blocks = _FENCED.findall(answer)
     answer = "".join(blocks) or answer

@@ -20,11 +20,16 @@ Message = dict[str, str]
 _LARGEST_REPLY = 4_000_000  # bytes
 _REPLY_TOKENS = 4_096  # which bounds what a model that repeats itself can cost
 _OPTIONAL = {  # what a server may not take, by the words of its refusal
-    "max_tokens": r"max_(completion_)?tokens",
+    # vLLM refuses a prompt that fits, unless the longest reply would fit after it.
+    "max_tokens": r"max_(completion_)?tokens|in the completion|output tokens",
     "temperature": r"temperature",
-    "response_format": r"response_format|json_schema|structured output",
+    "response_format": r"(?i)response_format|json.schema|structured output|grammar",
+    "system": r"(?i)system (role|message)|roles must alternate|only user and assistant",
 }
-_TOO_LONG = re.compile(r"(?i)context[ _](size|length|window)|too (long|large)|maximum.{0,30}length")
+_TOO_LONG = re.compile(
+    r"(?i)context[ _](size|length|window)|too (long|large)|maximum.{0,30}length|at least 1, got"
+)
+_NOT_THERE = re.compile(r'Unexpected endpoint|"param": ?"model"')  # as LM Studio says it
 _FORWARDED = re.compile(r"[:-]cloud$")  # Ollama runs such a model on its own servers
 
 
@@ -86,6 +91,7 @@ class Chat:
         if not (self._key.isascii() and self._key.isprintable()):
             raise PalError(f"{KEY_VARIABLE} has a character that no key has. Set it again.")
         self._has_connected = False
+        self.other_models: set[str] = set()  # that the server says have answered instead
         self._client = httpx2.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=timeout,
@@ -114,11 +120,17 @@ class Chat:
             "response_format": {"type": "json_schema", "json_schema": form},
         }
         options = {name: value for name, value in options.items() if name not in self._refused}
-        response, text = self._post({"model": self.model, "messages": messages, **options})
-        if response.is_success:
-            return _content(text)
-        refused = {name for name in options if re.search(_OPTIONAL[name], text)}
-        if refused and response.status_code in (400, 422):
+        sent = _without_system(messages) if "system" in self._refused else messages
+        response, text = self._post({"model": self.model, "messages": sent, **options})
+        reply = _object_in(text)
+        if response.is_success and not reply.get("error"):  # LM Studio sends some errors so
+            # LM Studio and llama.cpp answer with the model that is loaded, whichever is named.
+            if (named := str(reply.get("model") or "")) and not _is_same(named, self.model):
+                self.other_models.add(named)
+            return _content(reply)
+        tried = {*options, sent[0]["role"]} & _OPTIONAL.keys()
+        refused = {name for name in tried if re.search(_OPTIONAL[name], text)}
+        if refused and response.status_code in (200, 400, 422):
             self._refused |= refused
             return self.complete(messages, schema, is_retry)
         raise self._fault(response, text)
@@ -155,19 +167,45 @@ class Chat:
         said = quote(text.replace(self._key, "…") if self._key else text, 200)
         if status in (401, 402, 403):
             return PalError(f"{self.server} refuses: {said}. PAL reads a key from {KEY_VARIABLE}.")
-        if status in (404, 405):
+        if status in (404, 405) or _NOT_THERE.search(text):
             return PalError(f"{self.server} has no such address or --model: {said}")
         return Failure(f"the server refused with {status}: {said}")
 
 
-def _content(text: str) -> str:
+def _without_system(messages: Sequence[Message]) -> list[Message]:
+    """Return the messages with the instructions in the first, for a model with no system role."""
+    system, first, *others = messages
+    return [first | {"content": f"{system['content']}\n\nThe text:\n\n{first['content']}"}, *others]
+
+
+def _is_same(model: str, other: str) -> bool:
+    """Whether one name only adds to the other, as with a date, a tag or a folder."""
+    shorter, longer = sorted((re.sub(r"[\W_]", "", n).casefold() for n in (model, other)), key=len)
+    return shorter in longer
+
+
+def _object_in(text: str) -> dict[str, Any]:
+    """Return the JSON object that is all of the text, or an empty one."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {}
+
+
+def _content(reply: dict[str, Any]) -> str:
     try:
-        choice = json.loads(text)["choices"][0]
-        content, ending = choice["message"]["content"], choice.get("finish_reason")
-    except (ValueError, LookupError, TypeError, RecursionError):
+        message, ending = reply["choices"][0]["message"], reply["choices"][0].get("finish_reason")
+        content = message.get("content")
+    except (LookupError, TypeError, AttributeError):
         raise BadReply("the reply was no chat completion") from None
-    if ending == "length":
+    if ending in ("abort", "error"):
+        raise Busy("the server broke off its reply")
+    if ending in ("length", "repetition"):
         raise BadReply("the reply was cut off")
+    # Held to a schema, a model that reasons may give its whole answer in place of its reasoning.
+    reasoning = str(message.get("reasoning_content") or message.get("reasoning"))
+    if not (isinstance(content, str) and content.strip()) and _object_in(reasoning):
+        content = reasoning
     if ending == "content_filter" or not isinstance(content, str):
         raise BadReply("the model gave no answer")
     return content

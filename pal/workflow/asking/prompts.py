@@ -98,8 +98,8 @@ class Task:
     def json_schema(self) -> dict[str, Any]:
         """Every property is required and no other allowed, as servers ask of a strict schema."""
         schema, text = self.schema, {"type": "string"}
-        values = {
-            a.name: {"type": ["string", "null"], "enum": [*a.values, None]}
+        values = {  # LM Studio on a Mac, and some releases of vLLM, take no list of types
+            a.name: {"anyOf": [text | {"enum": a.values}, {"type": "null"}]}
             if a.values
             else {"type": "boolean"}
             for a in schema.attributes
