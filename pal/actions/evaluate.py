@@ -11,8 +11,9 @@ from pal.evaluation.layers.scores import LayerScores, score_layers
 from pal.evaluation.layers.sources import score_source
 from pal.evaluation.layers.trials import Trial, labels_for, run_trial, with_layers
 from pal.evaluation.layers.wording import LayerError, layer_errors
-from pal.evaluation.sources import Comparison, compare, tag_held_out
+from pal.evaluation.sources import Comparison, Tagged, compare, tag_held_out
 from pal.learning.models.model import Model
+from pal.learning.models.splits import fold_numbers
 from pal.learning.models.training import Trainer
 from pal.project.contents import Contents
 from pal.project.events import FROM_POOL
@@ -95,10 +96,13 @@ def evaluate(contents: Contents, trainer: Trainer | None = None) -> Evaluation:
         if len({sentence.tokens for sentence in labelled.sentences}) < 2:
             raise PalError("Cross-validation needs at least two different labelled sentences.")
         test, models = labelled, trainer.folds(labelled.sentences)
-        folds, shared = len(set(trainer.fold_numbers(labelled.sentences))), 0
+        folds, shared = len(set(fold_numbers(labelled.sentences, trainer.options))), 0
         caveats = _fold_caveats(labelled)
     caveats = [*_selection_caveats(test, provenance), *caveats]
-    tagged = tag_held_out(models := list(models) if schema else models, test.sentences)
+    if folds and not (schema or trainer.resources.suggestions):  # then the models are not needed
+        tagged = Tagged(predicted := trainer.cross_validate(test.sentences), predicted, {})
+    else:
+        tagged = tag_held_out(models := list(models) if schema else models, test.sentences)
     labels, trial = (
         _try_layers(contents, test, trainer, list(models), folds) if schema else (None, None)
     )

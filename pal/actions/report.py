@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from pal.evaluation.layers.scores import curve_layers, curve_point
 from pal.evaluation.layers.trials import labels_for
 from pal.evaluation.plots import Mark, as_image, plot_intervals, plot_layers, plot_lines
 from pal.formats.tables.figures import write_figures
+from pal.learning.models.splits import fold_numbers
 from pal.learning.models.training import Trainer
 from pal.project.access import snapshot
 from pal.project.contents import Contents
@@ -294,8 +295,8 @@ def _learning_curve(contents: Contents, trainer: Trainer) -> list[Row]:
     project, view = contents.project, contents.view
     examples = examples_without(project, examples_in(contents, contents.labelled), view.tested)
     if not (tests := examples_in(contents, contents.evaluation)):
-        in_fifths = trainer.with_options(nr_of_cross_validation_splits=5)
-        folds = in_fifths.fold_numbers([example.sentence for example in examples])
+        in_fifths = replace(trainer.options, nr_of_cross_validation_splits=5)
+        folds = fold_numbers([example.sentence for example in examples], in_fifths)
         tests = [example for example, fold in zip(examples, folds, strict=True) if not fold]
         held_out = {example.sentence.tokens for example in tests}
         examples = [e for e in examples if e.sentence.tokens not in held_out] or tests

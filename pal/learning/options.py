@@ -1,6 +1,6 @@
 """The settings that steer learning and selection. docs/settings.md describes each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 from pal.learning.own_code import OwnCode
@@ -11,6 +11,11 @@ TWO_ALTERNATIVES = "two_alternatives"  # the annotation page's method, which a s
 OWN = "own"  # in a simulation: the classifier or the function in settings.py
 SIMULATED_MODELS = (*get_args(ModelName), OWN)
 SIMULATED_STRATEGIES = (*get_args(StrategyName), TWO_ALTERNATIVES, OWN)
+_OF_FOLDS = ("use_cross_validation", "nr_of_cross_validation_splits")
+_OF_SELECTION = (
+    *("selection_strategy", "maximum_samples_to_search_among", "prefer_predicted_chunks"),
+    *("inactive_learning", "encoder_shortlist", "target_neither_share"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,16 @@ class Options:
     inactive_learning: bool = False
     encoder_shortlist: int = 1_000
     target_neither_share: float = 0.2
+
+    def for_fitting(self) -> dict[str, object]:
+        """Return the options that one model's weights may depend on."""
+        names = (option.name for option in fields(Options))
+        return {
+            name: getattr(self, name) for name in names if name not in _OF_FOLDS + _OF_SELECTION
+        }
+
+    def for_folds(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in _OF_FOLDS}
 
     @property
     def model_name(self) -> str:

@@ -49,7 +49,7 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
         if settings.needs_pool_vectors
         else None,
     )
-    return Trainer(settings.types, settings, resources)
+    return Trainer(settings.types, settings, resources, cache.record_cache(project))
 
 
 def project_trainer(contents: Contents) -> Trainer:

@@ -37,6 +37,11 @@ class Encoder:
         runtime = loading.provide(self.source.address, self.runtime)
         return replace(self, source=self.source.pinned(), runtime=runtime)
 
+    def identity(self) -> tuple[str | None, str]:
+        """Return what decides its vectors: the runtime, and a digest of the files."""
+        encoder = self.resolved()
+        return encoder.runtime, Fingerprint.of(encoder.source.locate()).key
+
     def vectors(self, corpus: Corpus) -> Array:
         """(tokens, width). With a runtime, as in a saved model, nothing is downloaded."""
         known = self._by_sentence(sentences := list(corpus))

@@ -1,8 +1,10 @@
 """Which features each kind of model gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
+from pal.formats.record_cache import key_of
 from pal.learning.features.design import Features, TokenFeature, Windowed
 from pal.learning.features.encoder import Encoded, Encoder
 from pal.learning.features.lexicons import Lexicons
@@ -32,6 +34,14 @@ class Resources:
     patterns: Patterns | None = None
     encoder: Encoder | None = None
     suggestions: Sequence[Suggestions] = ()
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of all but the suggestions, which no weight depends on."""
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        parts["patterns"] = self.patterns and list(self.patterns.expressions.items())
+        parts["encoder"] = self.encoder and self.encoder.identity()
+        return key_of(parts | {"suggestions": None})
 
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:

@@ -15,7 +15,7 @@ from pal.text.corpus import Array, Corpus, scramble, starts_of
 
 FEWEST_TOKENS = 5_000  # vectors from less text than this are noise
 MOST_TOKENS = 400_000
-RECIPE = 3  # raise it with any change to what is learnt, so that cached vectors are learnt again
+
 # These were chosen on held-out training text of five corpora, where F1 varies little with them.
 _BUCKETS = 100_000
 _TOPIC_SIZE = 100

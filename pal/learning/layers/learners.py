@@ -6,6 +6,8 @@ names are part of that format.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -27,6 +29,8 @@ from pal.learning.models.training import Trainer
 from pal.learning.passages import Passages
 from pal.text.corpus import Array
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
@@ -42,6 +46,15 @@ class Lesson:
     @property
     def common(self) -> tuple[Array, Shared, int]:
         return self.marked.groups, Shared.of(self.model), self.trainer.options.random_seed
+
+    def recall(self, layer: object, kind: type[T], train: Callable[[], T]) -> T:
+        """`layer` has all else that the result depends on, such as its part of the schema."""
+        key = self.model.key and self.trainer.key(kind.__name__, layer, self._key)
+        return self.trainer.cache.recall(key, kind, train)
+
+    @cached_property
+    def _key(self) -> str:
+        return self.trainer.key(self.model.key, self.marked.examples)
 
 
 class Nesting(Struct, frozen=True, eq=False, tag="nested", tag_field="kind"):
@@ -93,8 +106,8 @@ class Attributes(Struct, frozen=True, eq=False, tag="attributes", tag_field="kin
             if ((numbers := _checked_values(attribute, marked)) >= 0).any():
                 known[attribute] = numbers
         if known:
-            values = list(known.values())
-            yield cls(tuple(train_attributes(list(known), marked.mentions, values, *lesson.common)))
+            given = list(known), marked.mentions, list(known.values()), *lesson.common
+            yield lesson.recall(list(known), cls, lambda: cls(tuple(train_attributes(*given))))
 
     def trust(self, votes: Votes, lesson: Lesson) -> Iterator[tuple[str, Array]]:
         for model in self.models:
@@ -153,7 +166,8 @@ class Codes(Struct, frozen=True, eq=False, tag="codes", tag_field="kind"):
                 for number in np.flatnonzero(is_coded).tolist()
             ]
             if len(index) or any(codes):
-                model = train_codes(
+                train = partial(
+                    train_codes,
                     index,
                     marked.mentions.pick(is_coded),
                     codes,
@@ -161,7 +175,9 @@ class Codes(Struct, frozen=True, eq=False, tag="codes", tag_field="kind"):
                     seed=lesson.trainer.options.random_seed,
                     definitions=passages.short_forms,
                 )
-                yield cls(vocabulary.types, index, model)
+                yield cls(
+                    vocabulary.types, index, lesson.recall([vocabulary, index], CodeModel, train)
+                )
 
     def describe(self, scene: Scene) -> None:
         numbers, passages = np.flatnonzero(scene.mentions.is_of(self.types)), scene.passages
@@ -201,7 +217,8 @@ class Relations(Struct, frozen=True, eq=False, tag="relations", tag_field="kind"
             if is_checked[marked.mentions.is_of(t.sources)].any()
         ]:
             table, links = np.column_stack([checked[t] for t in types]), marked.links(types)
-            yield cls(train_relations(types, marked.mentions, links, table, *lesson.common))
+            train = partial(train_relations, types, marked.mentions, links, table, *lesson.common)
+            yield cls(lesson.recall(types, RelationModel, train))
 
     def trust(self, votes: Votes, lesson: Lesson) -> Iterator[tuple[str, Array]]:
         marked = lesson.marked

@@ -40,6 +40,7 @@ class Model:
     advice: Advice | None = None  # with it, `states` may end in some that have no weights
     calibration: Calibration | None = None  # of the model alone; `advice` has its own
     classifier: TokenClassifier | None = None  # scores the tokens in place of the weights
+    key: str = ""  # in the cache, of all that its features were made from
 
     def advised(self, advice: Advice) -> "Model":
         transitions = advice.widened_transitions(self.transitions)

@@ -1,20 +1,23 @@
 """From labelled sentences to a model. To add a kind of model, add a line to KINDS."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pal import progress
 from pal.errors import PalError
+from pal.formats.record_cache import RecordCache, key_of
 from pal.learning.features.design import Design, Features
 from pal.learning.features.feature_sets import Resources, crf_features, paper_features
 from pal.learning.models import crf, logistic, own_classifier, ssvm
 from pal.learning.models.advice import Advice, Adviser
 from pal.learning.models.calibration import Prior, Tagged, calibrate
+from pal.learning.models.fitted import Fitted
 from pal.learning.models.model import WORKERS, Model
+from pal.learning.models.splits import Split, first_enough, splits_of
 from pal.learning.models.trust import Fold, fit_tables
 from pal.learning.options import ModelName, Options
 from pal.learning.own_code import OwnCode
@@ -22,14 +25,13 @@ from pal.learning.states import States
 from pal.processes import in_threads, on_one_thread
 from pal.text.corpus import Array, Corpus
 from pal.text.scores import score
-from pal.text.sentences import Sentence, count_chunks, count_tokens
+from pal.text.sentences import Sentence, Span, count_chunks, count_tokens
+
+T = TypeVar("T")
 
 C_VALUES = (1, 5, 10)
-_FOLDS_FOR_TRUST = 3
 _SENTENCES_FOR_TRUST = 1_000
 _SENTENCES_FOR_TRIAL = 50
-_FOLDS_FOR_CALIBRATION = 5
-_CHUNKS_FOR_CALIBRATION = 800  # no more folds are trained than it takes to hold out so many
 # Of a training set, in tokens times states. With fewer, threads would only wait for each other.
 _CELLS_WORTH_THREADS = 100_000
 _CELLS_SIDE_BY_SIDE = 20_000_000  # in all threads together, which bounds the memory
@@ -61,6 +63,7 @@ class Trainer:
     types: tuple[str, ...]
     options: Options = field(default_factory=Options)
     resources: Resources = field(default_factory=Resources)
+    cache: RecordCache = field(default_factory=RecordCache)
 
     @property
     def _kind(self) -> Kind:
@@ -72,6 +75,20 @@ class Trainer:
 
     def with_resources(self, **changes: object) -> "Trainer":
         return replace(self, resources=replace(self.resources, **changes))  # type: ignore[arg-type]
+
+    def alone(self) -> "Trainer":
+        """Return the trainer of models that know nothing of suggestions."""
+        return self.with_resources(suggestions=()) if self.resources.suggestions else self
+
+    def key(self, *inputs: object) -> str:
+        """Return the cache's key for what follows from the inputs and this trainer.
+
+        Suggestions and the settings for folds count only if they are among the inputs. A
+        classifier from settings.py may depend on anything, so its key is empty.
+        """
+        if self.options.own_classifier or not self.cache.mark:
+            return ""
+        return key_of(self.types, self.options.for_fitting(), self.resources.key, inputs)
 
     def train(self, labelled: Sequence[Sentence]) -> Model:
         trainer = self.tuned(labelled)
@@ -92,160 +109,178 @@ class Trainer:
         """The same model as `train` gives, with confidences that held-out predictions bear out."""
         trainer = self.tuned(labelled)
         model = trainer.train(labelled)
-        alone: list[tuple[Sentence, Tagged]] = []
-        advised: list[tuple[Sentence, Tagged]] = []
-        for fold, held in trainer._folds_for_calibration(labelled):
-            corpus = Corpus.of(sentence.tokens for sentence in held)
-            alone += zip(held, fold.tag_with_confidence(corpus), strict=True)
-            if model.advice:
-                both = fold.advised(replace(model.advice, model_states=fold.states))
-                advised += zip(held, both.tag_with_confidence(corpus), strict=True)
-        usual = self._kind.usual
-        advice = model.advice and replace(model.advice, calibration=calibrate(advised, usual))
-        return replace(model, calibration=calibrate(alone, usual), advice=advice)
-
-    def _folds_for_calibration(
-        self, labelled: Sequence[Sentence]
-    ) -> Iterator[tuple[Model, list[Sentence]]]:
-        """Models that know nothing of suggestions, each with sentences that it has not seen."""
-        trainer = self.with_options(nr_of_cross_validation_splits=_FOLDS_FOR_CALIBRATION)
-        splits, chunks = [], 0
-        for rest, positions in trainer._splits(labelled):
-            if chunks < _CHUNKS_FOR_CALIBRATION and count_chunks(rest):
-                splits.append((rest, held := [labelled[n] for n in positions]))
-                chunks += count_chunks(held).total()
-        if splits:
-            sets, helds = zip(*splits, strict=True)
-            models = trainer.with_resources(suggestions=()).train_each(sets, "Calibrating, fold")
-            yield from zip(models, helds, strict=True)
+        splits = list(first_enough(splits_of(labelled, self.options), labelled))
+        held = [labelled[n] for split in splits for n in split.positions]
+        usual, noun = self._kind.usual, "Calibrating, fold"
+        alone = trainer._held_out(labelled, splits, noun)
+        model = replace(model, calibration=calibrate(zip(held, alone, strict=True), usual))
+        if not (advice := model.advice):
+            return model
+        advised: list[Tagged] = []
+        folds = trainer.alone().train_each([split.rest for split in splits], noun)
+        for fold, split in zip(folds, splits, strict=True):
+            both = fold.advised(replace(advice, model_states=fold.states))
+            advised += both.tag_with_confidence(
+                Corpus.of(labelled[n].tokens for n in split.positions)
+            )
+        calibration = calibrate(zip(held, advised, strict=True), usual)
+        return replace(model, advice=replace(advice, calibration=calibration))
 
     def _fit(self, labelled: Sequence[Sentence]) -> Model:
         """A model that knows nothing of suggestions."""
         options, kind = self.options, self._kind
-        progress.report("Training")
         corpus = Corpus.of(sentence.tokens for sentence in labelled)
         seen = count_chunks(labelled)
         states = States(tuple(t for t in self.types if t in seen) or self.types, kind.roles)
         features = kind.features(corpus, options, self.resources)
-        design = Design(features, corpus)
-        gold = states.encode(labelled)
-        unknown = states.unknown(_with_counterexamples(labelled))
-        classifier, transitions = None, np.zeros((len(states), len(states)))
-        with on_one_thread():  # which is also faster at these sizes
-            if kind.fit:
-                weights, transitions = kind.fit(design, gold, states, options, unknown)
-            else:
-                weights, classifier = own_classifier.fit(design, gold, states, options, unknown)
+        classifier = None
+
+        def fit() -> Fitted:
+            nonlocal classifier
+            progress.report("Training")
+            unknown = states.unknown(_with_counterexamples(labelled))
+            lesson = Design(features, corpus), states.encode(labelled), states, options, unknown
+            with on_one_thread():  # which is also faster at these sizes
+                if kind.fit:
+                    return Fitted.of(*kind.fit(*lesson))
+                weights, classifier = own_classifier.fit(*lesson)
+            return Fitted.of(weights, np.zeros((len(states), len(states))))
+
+        fitted = self.cache.recall(key := self.key("chain", labelled), Fitted, fit)
         return Model(
             features,
             states,
-            weights,
-            transitions,
+            fitted.weights(),
+            fitted.transitions,
             dict(seen),
             corpus.common_words(),
             kind.per_token,
             classifier=classifier,
+            key=key,
         )
 
-    def advise(self, model: Model, labelled: Sequence[Sentence]) -> Model:
-        """The model with the suggestions, each source trusted as far as the labels bear it out."""
-        sources = self.resources.suggestions
-        counterparts = [source.counterparts(labelled) for source in sources]
+    def advise(
+        self,
+        model: Model,
+        labelled: Sequence[Sentence],
+        fold: Split | None = None,
+        trained: Mapping[int, Model] | None = None,
+    ) -> Model:
+        """The model with the suggestions, each source trusted as far as the labels bear it out.
+
+        The model of a `fold` goes by the other folds' labels alone, as their `trained` models
+        score them.
+        """
+        sources, known = self.resources.suggestions, fold.rest if fold else labelled
+        counterparts = [source.counterparts(known) for source in sources]
         suggested = {type_ for of_source in counterparts for type_ in of_source.values()}
         more = (type_ for type_ in self.types if type_ in suggested)
         states = States(tuple(dict.fromkeys([*model.states.types, *more])), model.states.roles)
         advisers = [Adviser(*pair, states) for pair in zip(sources, counterparts, strict=True)]
-        with progress.within("Weighing the suggestions"), on_one_thread():
-            folds = list(self._held_out(labelled, advisers, states))
-            tables = fit_tables(advisers, states, labelled, folds)
-        return model.advised(Advice(advisers, tables, model.states, states))
 
-    def _held_out(
-        self, labelled: Sequence[Sentence], advisers: Sequence[Adviser], states: States
-    ) -> Iterator[Fold]:
-        """The labelled sentences that a source has seen, fold by fold until there are enough."""
-        corpus = Corpus.of(sentence.tokens for sentence in labelled)
-        is_seen = np.any([adviser.source.find(corpus)[0] for adviser in advisers], axis=0)
-        trainer = self.with_options(nr_of_cross_validation_splits=_FOLDS_FOR_TRUST)
-        done = 0
-        for rest, positions in trainer._splits(labelled):
-            seen = [labelled[n] for n in positions if is_seen[n]]
-            if seen and count_chunks(rest) and done < _SENTENCES_FOR_TRUST:
-                done += len(seen)
-                yield Fold(self._fit(rest), seen, advisers, states)
+        def fit() -> list[Array]:
+            corpus, texts = Corpus.of(s.tokens for s in labelled), {s.tokens for s in known}
+            is_seen = np.any([source.find(corpus)[0] for source in sources], axis=0)
+            is_seen &= np.array([sentence.tokens in texts for sentence in labelled], bool)
+            narrowed = (
+                split._replace(positions=[n for n in split.positions if is_seen[n]])
+                for split in splits_of(labelled, self.options)
+            )
+            splits = list(first_enough(narrowed, labelled, _SENTENCES_FOR_TRUST))
+            models = (
+                (trained[split.number] for split in splits)
+                if trained
+                else self.alone().train_each([split.rest for split in splits], "Fold")
+            )
+            folds = [
+                Fold(of_fold, [labelled[n] for n in split.positions], advisers, states)
+                for of_fold, split in zip(models, splits, strict=True)
+            ]
+            return fit_tables(advisers, states, known, folds)
+
+        said = [(s.types, s.named, s.hashes, s.firsts, s.chunks) for s in sources]
+        inputs = ["trust", labelled, self.options.for_folds(), fold and fold.number, states.types]
+        with progress.within("Weighing the suggestions"), on_one_thread():
+            tables = self.cache.recall(self.key(*inputs, said), list[Array], fit)
+        return model.advised(Advice(advisers, tables, model.states, states))
 
     def tuned(self, labelled: Sequence[Sentence]) -> "Trainer":
         """With cross-validation on, a trainer fixed to the C that gives the best F1."""
         if not self.options.use_cross_validation or len(labelled) < 2:
             return self
 
-        def f1(trainer: Trainer) -> float:
-            alone = trainer.with_resources(suggestions=())
-            return score(labelled, alone.cross_validate(labelled)).f1
+        def best() -> float:
+            alone = self.alone().with_options(use_cross_validation=False)
+            tried = {c: alone.with_options(c_value=c).cross_validate(labelled) for c in C_VALUES}
+            return max(tried, key=lambda c: score(labelled, tried[c]).f1)
 
-        return max(
-            (self.with_options(use_cross_validation=False, c_value=c) for c in C_VALUES), key=f1
-        )
-
-    def fold_numbers(self, labelled: Sequence[Sentence]) -> list[int]:
-        """Each sentence's fold, counting from 0. No fold is empty.
-
-        A group stays together, and so do the copies of a sentence that has no group. If there is
-        only one group, it is cut into a stretch for each fold.
-        """
-        splits = self.options.nr_of_cross_validation_splits
-        units: list[Hashable] = [sentence.group or sentence.tokens for sentence in labelled]
-        grouped = [n for n, sentence in enumerate(labelled) if sentence.group]
-        if len({units[n] for n in grouped}) == 1:
-            for place, n in enumerate(grouped):
-                units[n] = place * splits // len(grouped)
-        distinct = list(dict.fromkeys(units))
-        shuffled = np.random.default_rng(self.options.random_seed).permutation(len(distinct))
-        # Groups are dealt out first, so that lone sentences cannot leave them all in one fold.
-        is_alone = np.array([isinstance(unit, tuple) for unit in distinct], bool)
-        order = np.lexsort((shuffled, is_alone))
-        fold_of = {distinct[n]: turn % splits for turn, n in enumerate(order.tolist())}
-        return [fold_of[unit] for unit in units]
-
-    def _splits(self, labelled: Sequence[Sentence]) -> Iterator[tuple[list[Sentence], list[int]]]:
-        """What to train on for each fold, and the fold's positions. Their copies are in neither."""
-        numbers = self.fold_numbers(labelled)
-        for fold in range(len(set(numbers))):
-            positions = [n for n, assigned in enumerate(numbers) if assigned == fold]
-            texts = {labelled[n].tokens for n in positions}
-            yield [sentence for sentence in labelled if sentence.tokens not in texts], positions
+        c_value = self.cache.recall(self.key("C", labelled, self.options.for_folds()), float, best)
+        return self.with_options(use_cross_validation=False, c_value=c_value)
 
     def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
         """Models, each with the positions that it was not trained on.
 
         Nor was it trained on their copies in other folds. If that leaves nothing, it sees no chunk.
         """
-        rests, positions = zip(*self._splits(labelled), strict=True)
-        sets = [rest or [Sentence(labelled[0].tokens)] for rest in rests]
-        return zip(self.train_each(sets, "Fold"), positions, strict=True)
+        splits = self._all_splits(labelled)
+        models = self.alone().train_each([split.rest for split in splits], "Fold")
+        if self.resources.suggestions:
+            trained = dict(enumerate(models))
+            models = (self.advise(trained[s.number], labelled, s, trained) for s in splits)
+        return zip(models, (split.positions for split in splits), strict=True)
+
+    def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
+        """Each sentence as tagged by a model that was trained without it, and has no advice."""
+        splits = self._all_splits(labelled)
+        positions = (n for split in splits for n in split.positions)
+        tagged = dict(zip(positions, self._held_out(labelled, splits, "Fold"), strict=True))
+        return [tagged[n][0] for n in range(len(labelled))]
+
+    def _all_splits(self, labelled: Sequence[Sentence]) -> list[Split]:
+        blank = [Sentence(labelled[0].tokens)]
+        return [s._replace(rest=s.rest or blank) for s in splits_of(labelled, self.options)]
+
+    def _held_out(
+        self, labelled: Sequence[Sentence], splits: Sequence[Split], noun: str
+    ) -> Iterator[Tagged]:
+        """Yield the folds' sentences as their models tag them, with the chunks' probabilities."""
+        alone = self.alone()
+
+        def tag(number: int) -> list[Tagged]:
+            _, rest, positions = splits[number]
+            held = [labelled[n].tokens for n in positions]
+
+            def predict() -> list[tuple[tuple[Span, ...], list[float]]]:
+                tagged = alone.train(rest).tag_with_confidence(Corpus.of(held))
+                return [(sentence.spans, chances) for sentence, chances in tagged]
+
+            key = alone.key("held out", rest, held, self.options.for_folds())
+            rows = self.cache.recall(key, list[tuple[tuple[Span, ...], list[float]]], predict)
+            return [(Sentence(t, spans), p) for t, (spans, p) in zip(held, rows, strict=True)]
+
+        for of_fold in self._side_by_side(tag, [split.rest for split in splits], noun):
+            yield from of_fold
 
     def train_each(self, sets: Sequence[Sequence[Sentence]], noun: str) -> Iterator[Model]:
-        """A model for each set, in order, trained side by side as far as cores and memory allow."""
+        """A model for each set, in order."""
+        return self._side_by_side(lambda number: self.train(sets[number]), sets, noun)
 
-        def train(number: int) -> Model:
+    def _side_by_side(
+        self, train: Callable[[int], T], sets: Sequence[Sequence[Sentence]], noun: str
+    ) -> Iterator[T]:
+        """Call `train` with each set's number, in as many threads as cores and memory allow."""
+
+        def work(number: int) -> T:
             with progress.within(f"{noun} {number + 1} of {len(sets)}"):
-                return self.train(sets[number])
+                return train(number)
 
-        cells = max(map(count_tokens, sets)) * (1 + 4 * len(self.types))
+        cells = max(map(count_tokens, sets), default=1) * (1 + 4 * len(self.types))
         workers = min(WORKERS, _CELLS_SIDE_BY_SIDE // cells)
         # scikit-learn's solver draws from one generator for the whole process.
         if cells < _CELLS_WORTH_THREADS or self._kind.fit is not crf.fit:
             workers = 1
         with on_one_thread():
-            yield from in_threads(train, range(len(sets)), workers)
-
-    def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
-        """Each sentence as tagged by a model that was trained without it."""
-        predicted: dict[int, Sentence] = {}
-        for model, positions in self.folds(labelled):
-            tagged = model.tag(labelled[n].tokens for n in positions)
-            predicted.update(zip(positions, tagged, strict=True))
-        return [predicted[n] for n in range(len(labelled))]
+            yield from in_threads(work, range(len(sets)), workers)
 
 
 def _with_counterexamples(labelled: Sequence[Sentence]) -> Sequence[Sentence]:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from pal.formats.record_cache import RecordCache
 from pal.project.folders import Project
 from pal.project.store.lock import make_state_dir
 
@@ -15,3 +16,9 @@ def cache_dir(project: Project) -> Path | None:
         make_state_dir(project)
         folder.mkdir(exist_ok=True)
     return folder
+
+
+def record_cache(project: Project) -> RecordCache:
+    """Return the store of trained models, their held-out predictions, and what they learn from."""
+    folder = cache_dir(project)
+    return RecordCache.at(folder / "trained") if folder else RecordCache()

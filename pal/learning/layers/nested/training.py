@@ -1,6 +1,7 @@
 """Train a finder of inner mentions, and calibrate its chances on held-out sentences."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pal.learning.layers.nested.fitting import fit
 from pal.learning.layers.nested.model import NestedModel, Scaling
 from pal.learning.layers.nested.revision import Evidence, can_revise, choose, gather_evidence
 from pal.learning.models.model import Model
+from pal.learning.models.splits import splits_of
 from pal.learning.models.training import Trainer
 from pal.processes import on_one_thread
 from pal.text.corpus import Array
@@ -42,7 +44,6 @@ _USUAL_BLEND, _SPREAD_OF_BLEND = np.array(
         (-0.1, 0.1),  # rivals with the same start or end
     ]
 ).T.copy()
-_FOLDS = 3
 _MENTIONS_FOR_CALIBRATION = 300  # no more folds are trained than it takes to hold out so many
 _LEAST_CHANCE = 0.03  # the many runs below it would otherwise decide the calibration
 
@@ -62,14 +63,28 @@ def train_nested(
         spans and sorted(set(spans) - {*sentence.spans, *out_of_reach(sentence.spans, spans)})
         for sentence, spans in zip(sentences, inner, strict=True)
     ]
+
+    def calibrate() -> NestedModel:
+        held_out = list(_held_out(trainer, sentences, inner))
+        in_given = _calibrate([_in_given(*fold) for fold in held_out], _USUAL_IN_GIVEN)
+        unread = [_in_unread(*fold) for fold in held_out if can_revise(*fold[:2])]
+        return _with_blend(structs.replace(model, in_given=in_given), unread)
+
     with progress.within("Nested mentions"):
-        model = _fit(outer.features, sentences, inner, trainer.options.random_seed)
+        model = _trained(trainer, outer, sentences, inner)
         if not (calibrated and model.types):
             return model
-        held_out = list(_held_out(trainer, sentences, inner))
-    in_given = _calibrate([_in_given(*fold) for fold in held_out], _USUAL_IN_GIVEN)
-    unread = [_in_unread(*fold) for fold in held_out if can_revise(*fold[:2])]
-    return _with_blend(structs.replace(model, in_given=in_given), unread)
+        inputs = outer.key, sentences, inner, trainer.options.for_folds()
+        key = outer.key and trainer.key("calibrated nesting", *inputs)
+        return trainer.cache.recall(key, NestedModel, calibrate)
+
+
+def _trained(
+    trainer: Trainer, outer: Model, sentences: Sequence[Sentence], inner: InnerSpans
+) -> NestedModel:
+    train = partial(_fit, outer.features, sentences, inner, trainer.options.random_seed)
+    key = outer.key and trainer.key("nesting", outer.key, sentences, inner)
+    return trainer.cache.recall(key, NestedModel, train)
 
 
 def _fit(
@@ -93,20 +108,14 @@ def _held_out(
     trainer: Trainer, sentences: Sequence[Sentence], inner: InnerSpans
 ) -> Iterator[tuple[NestedModel, Model, Examples]]:
     """Yield each fold's two models, and the checked sentences that they have not seen."""
-    trainer = trainer.with_options(nr_of_cross_validation_splits=_FOLDS, use_cross_validation=False)
-    trainer = trainer.with_resources(suggestions=())
-    folds, mentions = np.array(trainer.fold_numbers(sentences)), 0
-    for fold in range(_FOLDS):
-        held = [n for n in np.flatnonzero(folds == fold).tolist() if inner[n] is not None]
-        texts = {sentences[n].tokens for n in np.flatnonzero(folds == fold).tolist()}
-        rest = [n for n, sentence in enumerate(sentences) if sentence.tokens not in texts]
-        if mentions >= _MENTIONS_FOR_CALIBRATION or not (held and any(inner[n] for n in rest)):
+    trainer, mentions = trainer.alone().with_options(use_cross_validation=False), 0
+    for fold, labelled, positions in splits_of(sentences, trainer.options):
+        held, texts = [n for n in positions if inner[n] is not None], {s.tokens for s in labelled}
+        rest = [spans for s, spans in zip(sentences, inner, strict=True) if s.tokens in texts]
+        if mentions >= _MENTIONS_FOR_CALIBRATION or not (held and any(rest)):
             continue
-        labelled = [sentences[n] for n in rest]
         with progress.within(f"Calibrating, fold {fold + 1}"):
-            chain = trainer.train(labelled)
-            seed = trainer.options.random_seed
-            model = _fit(chain.features, labelled, [inner[n] for n in rest], seed)
+            model = _trained(trainer, chain := trainer.train(labelled), labelled, rest)
         examples = Examples([sentences[n] for n in held], [inner[n] for n in held], model.types)
         mentions += len(examples.inner)
         yield model, chain, examples
