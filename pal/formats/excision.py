@@ -18,7 +18,7 @@ def from_columns(path: Path, style: TagStyle, unwanted: Unwanted) -> dict[Path, 
     """Like the others here, it gives the new content of each file that changes."""
     file = read_columns(path, style)
     numbers = [n for n, sentence in enumerate(file.sentences) if unwanted(sentence.tokens)]
-    return {path: file.edited(dict.fromkeys(numbers), style)} if numbers else {}
+    return {path: file.edited(dict.fromkeys(numbers), style).decode()} if numbers else {}
 
 
 def from_pool(path: Path, unwanted: Unwanted) -> dict[Path, str]:

@@ -1,7 +1,7 @@
 """Opening a project: migrated, with hand edits and merges reconciled."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,15 +16,15 @@ from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Removed, Retyped, Undone
 from pal.project.folders import Project
-from pal.project.ledger import Ledger, read_events
+from pal.project.ledger import Ledger, event_bytes, parse_events
 from pal.project.library import Library
 from pal.project.merging import fold_copies
 from pal.project.migration.convert import migrate
 from pal.project.migration.format2 import upgraded
 from pal.project.pool import Pool
-from pal.project.reconcile.batches import read_unrecorded
+from pal.project.reconcile.batches import batch_files, read_unrecorded
 from pal.project.reconcile.folders import Folders, reconcile
-from pal.project.shelves import read_shelves
+from pal.project.shelves import parse_shelves, shelf_bytes
 from pal.project.store import pool_cache
 from pal.project.store.lock import READ_ONLY, locked, read_shown
 from pal.project.store.transaction import Transaction, refuse_unfinished
@@ -34,7 +34,7 @@ from pal.text.corpus import Corpus
 
 def read_contents(project: Project) -> Contents:
     """The project must be locked. What reconciling finds is saved."""
-    folders = _read(project, _load_pool(project))
+    folders = _read(project, _load_pool(project))()
     is_merged = folders.ledger.is_merged
     pool = reconcile(folders)
     _save(folders)
@@ -71,8 +71,8 @@ def preview(project: Project) -> Contents:
             refuse_unfinished(project.state_dir)
         if version != _version(project.pool_path):
             pool_file = _load_pool(project)
-        folders = _read(project, pool_file)
-    pool = reconcile(folders)
+        parsed = _read(project, pool_file)
+    pool = reconcile(folders := parsed())
     if folders.remove or folders.insert:
         corpus = pool.corpus.without(np.array(folders.remove, np.int64))
         back = Corpus.of(tokens for run in folders.insert.values() for tokens in run)
@@ -152,16 +152,24 @@ def _load_pool(project: Project) -> PoolFile | None:
     return file
 
 
-def _read(project: Project, pool_file: PoolFile | None) -> Folders:
+def _read(project: Project, pool_file: PoolFile | None) -> Callable[[], Folders]:
+    """Read the files, and return the function that parses them, which is slow but needs no lock."""
     progress.report("Reading the project")
     path = project.skipped_path
     skipped = list(read_pool(path).corpus) if path.exists() else []
     overlay = migrate(project, skipped, pool_file.corpus if pool_file else Corpus.of([]))
-    history = under_settings(upgraded(read_events(project, overlay)), project.settings)
-    ledger, library = Ledger(history), Library(project, overlay)
-    shelves = read_shelves(project, ledger.standing.values())
-    unrecorded = read_unrecorded(project, ledger)
-    return Folders(project, overlay, ledger, library, shelves, skipped, unrecorded, pool_file)
+    recorded, labelled = event_bytes(project, overlay), shelf_bytes(project)
+    library, batches = Library(project, overlay), batch_files(project)
+
+    def parsed() -> Folders:
+        ledger = Ledger(under_settings(upgraded(parse_events(recorded)), project.settings))
+        recorded.clear()  # to spare the memory
+        shelves = parse_shelves(project, labelled, ledger.standing.values())
+        labelled.clear()
+        unrecorded = read_unrecorded(project, batches, ledger)
+        return Folders(project, overlay, ledger, library, shelves, skipped, unrecorded, pool_file)
+
+    return parsed
 
 
 def _save(folders: Folders) -> None:

@@ -142,11 +142,11 @@ class Change:
         if isinstance(new[0], events.Retyped):
             slots = list(filing.paths)
         changes: dict[Slot, Judgement | None] = {slot: ledger.standing.get(slot) for slot in slots}
-        for path, text in filing.rewritten(changes).items():
+        for path, content in filing.rewritten(changes).items():
             if keep_older:
-                self.write(path, text)
+                self.write(path, content)
             else:
-                self.put(path, None if text is None else text.encode())
+                self.put(path, content)
         return applied
 
     def _settle_pool(self, event: Event, taken: Collection[int]) -> None:

@@ -482,12 +482,13 @@ def event_path(project: Project, event: Event) -> Path:
     return project.ledger_dir / f"{event.number:05}_{type(event).__name__.lower()}_{event.key}.json"
 
 
-def read_events(project: Project, overlay: records.Overlay) -> list[Event]:
+def event_bytes(project: Project, overlay: records.Overlay) -> records.Overlay:
+    return {path: overlay.get(path) or path.read_bytes() for path in event_files(project, overlay)}
+
+
+def parse_events(files: records.Overlay) -> list[Event]:
     """Return the events in order, each once."""
-    paths = event_files(project, overlay)
-    unique = {
-        e.key: e for path in paths for e in records.read_lines(path, events.AnyEvent, overlay)
-    }
+    unique = {e.key: e for path in files for e in records.read_lines(path, events.AnyEvent, files)}
     for event in unique.values():  # one string for each word, not each token, leaves more memory
         for judgement in event.judgements:
             force_setattr(judgement, "tokens", tuple(map(sys.intern, judgement.tokens)))

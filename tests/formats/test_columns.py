@@ -101,14 +101,14 @@ def test_comments_inside_a_sentence_hold_no_token(tmp_path):
 def test_documents_are_numbered_by_the_marks_before_them_which_edits_keep(tmp_path, mark):
     file = read(tmp_path, f"a\tO\n{mark}b\tO\n\nc\tO\n{mark}d\tO\n")
     assert file.documents == [0, 1, 1, 2]
-    assert file.edited({0: None, 2: None}, STYLE) == f"{mark}b\tO\n\n{mark}d\tO\n"
+    assert file.edited({0: None, 2: None}, STYLE).decode() == f"{mark}b\tO\n\n{mark}d\tO\n"
 
 
 @given(st.lists(sentences(), max_size=5))
 def test_a_file_that_is_as_written_is_known_without_parsing(tmp_path, written):
     (path := tmp_path / "a.csv").write_bytes(as_columns(written).encode())
-    file, starts = as_written(path, written, STYLE), [1]
+    file, starts = as_written(path, path.read_bytes(), written, STYLE), [1]
     for own in written:
         starts.append(starts[-1] + len(own) + 1)
     assert (file.sentences, file.lines) == (written, starts[:-1])
-    assert as_written(path, [*written, sentence("more")], STYLE) is None
+    assert as_written(path, path.read_bytes(), [*written, sentence("more")], STYLE) is None

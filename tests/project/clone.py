@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 from hypothesis import currently_in_test_context, note
 
 from pal.cli import main
+from pal.project.folders import locate
+from pal.project.ledger import Ledger, event_bytes, parse_events
 from tests.helpers import as_columns, json_lines, pool_of, read
 from tests.project.model import Model, Place
 from tests.project.notices import Notices
@@ -90,6 +92,9 @@ class Clone:
 
     def latest_round(self):
         return json.loads(max(self.root.glob("ledger/*_sent_*.json")).read_bytes())
+
+    def ledger(self):
+        return Ledger(parse_events(event_bytes(locate(str(self.root)), {})))
 
     def page_log(self):
         return json_lines(*self.root.glob("annotation_log/*.jsonl"))

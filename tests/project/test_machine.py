@@ -24,7 +24,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant
 from pal.errors import PalError
 from pal.learning.models.training import Trainer
 from pal.project.folders import locate
-from pal.project.ledger import Ledger, read_events
 from pal.project.store.lock import serving
 from pal.text.sentences import Sentence, Span
 from pal.web import supply
@@ -149,9 +148,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
     def no_judgement_is_lost_or_altered(self, copy):
         filed, modelled = self.in_files(copy), self.as_filed(self.model.opinions)
         assert filed == modelled, (filed - modelled, modelled - filed)
-        beside = (
-            Ledger(read_events(locate(str(copy.root)), {})).opinions if self.model.beside else ()
-        )
+        beside = copy.ledger().opinions if self.model.beside else ()
         assert Counter((own.tokens, own.spans) for own in beside) >= Counter(
             (self.model.sentences[place], own.spans) for place, own in self.model.beside.items()
         )
@@ -954,7 +951,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
 
     def is_overruled(self, place):
         """A correction holds against the other clone too if that has the very version corrected."""
-        ledger = Ledger(read_events(locate(str(self.here.root)), {}))
+        ledger = self.here.ledger()
         labels = (j for j in ledger.standing.values() if j.file and j.settles)
         return any(
             {opinion.key for opinion in ledger.opinions.on(label.id)} <= set(label.settles)

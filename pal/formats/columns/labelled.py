@@ -7,7 +7,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -67,12 +67,7 @@ class ColumnFile:
     def _lines_of(self, sentence: int) -> list[int]:
         return [n + 1 for n in range(*self._extents[sentence]) if self.shape[n] not in _NO_TOKEN]
 
-    def relabelled(self, changes: Mapping[int, Sentence | None]) -> "ColumnFile":
-        """The file as it is once `edited` has given some sentences new labels, and no more."""
-        sentences = [changes.get(number) or old for number, old in enumerate(self.sentences)]
-        return replace(self, sentences=sentences) if changes else self
-
-    def edited(self, changes: Mapping[int, Sentence | None], style: TagStyle) -> str:
+    def edited(self, changes: Mapping[int, Sentence | None], style: TagStyle) -> bytes:
         """The file with new labels for some sentences, or without them. All else stays as it is."""
         data, lines = self.path.read_bytes(), dict[int, str]()
         starts = _line_starts(data)
@@ -92,21 +87,21 @@ class ColumnFile:
                 fields = _TABBED_FIELD if "\t" in text.rstrip() else _SPACED_FIELD
                 label = list(fields.finditer(text))[self.label_column]
                 lines[line - 1] = text[: label.start()] + tag + text[label.end() :]
-        parts, end = [], 0
+        parts, end, whole = list[bytes | memoryview](), 0, memoryview(data)
         for at in sorted(lines):
-            parts += [data[end : starts[at]], lines[at].encode()]
+            parts += [whole[end : starts[at]], lines[at].encode()]
             end = starts[at + 1]
-        return decode(b"".join([*parts, data[end:]]), self.path)
+        return b"".join([*parts, whole[end:]])
 
 
 def _line_starts(data: bytes) -> Array:
     """Return where each line starts and the last ends, without making a string of each."""
     codes = np.frombuffer(data, np.uint8)
-    is_end = codes == ord("\n")
+    is_start = np.append(True, codes == ord("\n"))
     if b"\r" in data:
-        is_end |= (codes == ord("\r")) & ~np.append(is_end[1:], False)
-    is_end[-1:] = True
-    return np.append(0, np.flatnonzero(is_end) + 1)
+        is_start[1:] |= (codes == ord("\r")) & ~np.append(is_start[2:], False)
+    is_start[-1] = True
+    return np.flatnonzero(is_start)
 
 
 class _Row(NamedTuple):
@@ -135,9 +130,11 @@ def write_columns(sentences: Iterable[Sentence], style: TagStyle) -> str:
     return "".join(parts)
 
 
-def as_written(path: Path, sentences: list[Sentence], style: TagStyle) -> ColumnFile | None:
+def as_written(
+    path: Path, content: bytes, sentences: list[Sentence], style: TagStyle
+) -> ColumnFile | None:
     """The file, if it is just what writing these sentences gives. That is far quicker to tell."""
-    if path.read_bytes().rstrip(b"\n") != write_columns(sentences, style).encode().rstrip(b"\n"):
+    if content.rstrip(b"\n") != write_columns(sentences, style).encode().rstrip(b"\n"):
         return None
     return ColumnFile(path, sentences, " ".join([_OUTSIDE * len(s.tokens) for s in sentences]))
 

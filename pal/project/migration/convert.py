@@ -15,7 +15,7 @@ from pal.project.ledger import event_path
 from pal.project.migration import format1
 from pal.project.migration.documents import convert_documents
 from pal.project.migration.history import Conversion
-from pal.project.shelves import Shelf, read_shelves
+from pal.project.shelves import Shelf, parse_shelves, shelf_bytes
 from pal.project.store import records
 from pal.project.store.git import git_files
 from pal.text.corpus import Corpus
@@ -36,7 +36,7 @@ def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> record
         kept = monitoring.Kept(_FORMAT, Check(*list(asdict(check).values())[1:]))
         content = records.encode(kept)
         overlay[monitoring.check_path(project, check.tokens, _key(content)[:8])] = content
-    shelves = read_shelves(project, ())
+    shelves = parse_shelves(project, shelf_bytes(project), ())
     texts = _documents(project, old, shelves, overlay)
     converted = Conversion(project, old, shelves, skipped, pool, overlay, texts).in_order()
     key = ""

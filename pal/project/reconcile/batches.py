@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pal.formats.columns.labelled import read_columns
 from pal.formats.standoff.stamps import is_unedited
@@ -13,10 +14,16 @@ from pal.project.pool import Pool
 from pal.text.sentences import Sentence, Tokens
 
 
-def read_unrecorded(project: Project, ledger: Ledger) -> dict[str, list[Sentence]]:
-    """The sentences of each such batch, by its stamp."""
+def batch_files(project: Project) -> list[Path]:
+    return sorted(project.tolabel_dir.glob("tolabel_*"))
+
+
+def read_unrecorded(
+    project: Project, paths: Sequence[Path], ledger: Ledger
+) -> dict[str, list[Sentence]]:
+    """Return the sentences of each of these batch files that has no record, by its stamp."""
     settings, batches = project.settings, {}
-    for path in sorted(project.tolabel_dir.glob("tolabel_*")):
+    for path in paths:
         stamp = path.name.removeprefix("tolabel_").removesuffix(settings.data_file_extension)
         if STAMP.fullmatch(stamp) and stamp not in ledger.batches:
             batches[stamp] = read_columns(path, settings.style, settings.types).sentences

@@ -61,11 +61,9 @@ class Folders:
         self.overlay[event_path(project, event)] = records.encode(event)
         project.notes.extend(losses.notes(self.ledger))
         # An inner mention that has become a chunk has to be put in its file.
-        described = {label.slot: label for label in event.judgements if label.mentions}
-        for path, text in (
-            Filing(project, self.shelves).rewritten(described).items() if described else ()
-        ):
-            self.overlay[path], self.is_outdated = (text or "").encode(), True
+        if described := {label.slot: label for label in event.judgements if label.mentions}:
+            for path, content in Filing(project, self.shelves).rewritten(described).items():
+                self.overlay[path], self.is_outdated = content or b"", True
 
 
 def reconcile(folders: Folders) -> Pool:

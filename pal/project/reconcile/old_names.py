@@ -35,7 +35,7 @@ def rename_in_files(
         if edits := {n: new for n, new in enumerate(sentences) if new != file.sentences[n]}:
             kept = free_name(project.replaced_path(file.path, records.digest_of(file.path)))
             overlay[kept] = file.path.read_bytes()
-            overlay[file.path] = content = file.edited(edits, settings.style).encode()
+            overlay[file.path] = content = file.edited(edits, settings.style)
             shelf.file, count = replace(file, sentences=sentences), count + len(edits)
             files[shelf.name] = Written(sha256(content).hexdigest(), project.relative(kept))
     if files:
