@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from pal.annotation.records import Details, Mention, Relation
+from pal.annotation.census import Census, Marked
+from pal.annotation.records import Details
 from pal.errors import PalError, listed, quote
 
 NESTED = "nested"  # mentions that are inside others, overlap them, or have gaps
@@ -51,16 +51,6 @@ def named(name: str, known: Collection[str]) -> str:
     )
 
 
-class Marked(Protocol):
-    """An annotation, or a record that holds one."""
-
-    @property
-    def mentions(self) -> Sequence[Mention]: ...
-
-    @property
-    def relations(self) -> Sequence[Relation]: ...
-
-
 @dataclass
 class Usage:
     """What some annotations use, which is what an annotation tool has to be told."""
@@ -78,21 +68,27 @@ class Usage:
 
     @classmethod
     def of(cls, sentences: Iterable[Marked]) -> "Usage":
-        sentences = [sentence for sentence in sentences if sentence.mentions]
-        mentions = [mention for sentence in sentences for mention in sentence.mentions]
-        relations = [relation for sentence in sentences for relation in sentence.relations]
+        return cls.from_census(Census.of(said for said in sentences if said.mentions))
+
+    @classmethod
+    def from_census(cls, census: Census) -> "Usage":
         usage = cls()
-        binary = (r for r in relations if r.kind == "relation" and len(r.arguments) == 2)
-        for type_, first, second in {
-            (r.type, r.arguments[0][0], r.arguments[1][0]) for r in binary
-        }:
-            usage.roles[type_].add((first, second))
-        details = {mention.details for mention in mentions} | {r.details for r in relations}
-        usage.sources = {link.source for each in details for link in each.links}
-        for name, value in {pair for each in details for pair in each.attributes}:
-            usage.attributes[name].add(value)
-        usage.layers = {layer for each in details for layer in layers_in_details(each)}
-        usage.layers.update(RELATION + type_ for type_ in {r.type for r in relations})
-        if any(m.is_nested for m in mentions if m.is_inner or len(m.fragments) > 1):
-            usage.layers.add(NESTED)
+        for mention in census.mentions:
+            usage._take(mention.attributes, mention.sources, mention.has_notes)
+            usage.layers.update([NESTED] * mention.is_nested)
+        for relation in census.relations:
+            details = relation.details
+            usage._take(details.attributes, [k.source for k in details.links], bool(details.notes))
+            usage.layers.add(RELATION + relation.type)
+            if relation.kind == "relation" and len(relation.roles) == 2:
+                usage.roles[relation.type].add(relation.roles)
         return usage
+
+    def _take(
+        self, attributes: Iterable[tuple[str, str | bool]], sources: Sequence[str], has_notes: bool
+    ) -> None:
+        for name, value in attributes:
+            self.attributes[name].add(value)
+            self.layers.add(ATTRIBUTE + name)
+        self.sources.update(sources)
+        self.layers.update([CODES] * bool(sources) + [NOTES] * has_notes)

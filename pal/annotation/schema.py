@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from pal.annotation.layers import ATTRIBUTE, CODES, NESTED, RELATION, Marked
+from pal.annotation.census import Marked
+from pal.annotation.layers import ATTRIBUTE, CODES, NESTED, RELATION
 
 USUAL_ROLES = ("Arg1", "Arg2")
 

@@ -282,7 +282,7 @@ def _locate(ledger: Ledger, annotator: str, id_: str) -> Hashable:
 
 def rival_labels(judgement: Judgement, ledger: Ledger) -> list[Judgement]:
     """The sentence's other judgements in the files, which a merge has brought, as opinions."""
-    if ledger.labelled[judgement.id] < 2:
+    if len(ledger.labels(judgement.id)) < 2:
         return []
     rivals, names = [], {judgement.annotator}
     for label in ledger.labels(judgement.id):

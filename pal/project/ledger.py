@@ -1,7 +1,6 @@
 """The ledger: all events in one order, and what follows from them."""
 
 import sys
-from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -103,9 +102,8 @@ class Ledger:
         self.bare: dict[str, Ref] = {}  # the last copy of each other sentence, by fingerprint
         self.dropped: set[str] = set()
         self.repooled: set[str] = set()  # what may have been in the pool with other tokens
-        self.labelled: Counter[str] = Counter()  # judgements of each sentence
-        self._files: dict[str, tuple[str, ...]] = {}  # of those judgements
-        self.opinions = Opinions(self.labels)
+        self.labelled: dict[str, tuple[str, ...]] = {}  # the files of each sentence's labels
+        self.opinions = Opinions(self.labelled, self.standing)
         self.mention_index = MentionIndex(self.events)
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
@@ -211,8 +209,7 @@ class Ledger:
         for judgement in event.judgements:
             slot = judgement.id, judgement.file
             if judgement.file and slot not in self.standing:
-                self.labelled[judgement.id] = self.labelled.get(judgement.id, 0) + 1
-                self._files[judgement.id] = (*self._files.get(judgement.id, ()), judgement.file)
+                self.labelled[judgement.id] = (*self.labelled.get(judgement.id, ()), judgement.file)
             elif not judgement.file:
                 self._skips.setdefault(judgement.id, {})[answer] = judgement
             self.annotators[judgement.annotator] = None
@@ -266,13 +263,10 @@ class Ledger:
         elif judgement := self.standing.pop(slot, None):
             self.withdrawn[slot] = judgement
             self.repooled.add(judgement.id)
-            if judgement.file:
-                self.labelled[judgement.id] -= 1
-                self._files[slot[0]] = tuple(
-                    file for file in self._files[slot[0]] if file != slot[1]
-                )
-                if not self.labelled[judgement.id]:
-                    del self.labelled[judgement.id], self._files[judgement.id]
+            if others := tuple(file for file in self.labelled.get(slot[0], ()) if file != slot[1]):
+                self.labelled[judgement.id] = others
+            else:
+                self.labelled.pop(judgement.id, None)
 
     def _send(self, event: events.Sent) -> Batch:
         self._know(offer for offer in event.offers if not (offer.revises or offer.is_second))
@@ -377,7 +371,7 @@ class Ledger:
 
     def labels(self, id_: str) -> list[Judgement]:
         """The sentence's judgement in the files or, just after a merge, each of them."""
-        return [self.standing[id_, file] for file in self._files.get(id_, ())]
+        return [self.standing[id_, file] for file in self.labelled.get(id_, ())]
 
     def replaced_by(self, new: Judgement, answer: str) -> Judgement | None:
         """Return what an answer's judgement takes the place of. Skips stand side by side."""

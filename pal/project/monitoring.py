@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from pal.annotation.census import Census
 from pal.annotation.records import Annotation
 from pal.evaluation.layers.answers import Questionnaire
 from pal.evaluation.layers.settling import LayerLabels, count_labels, layer_checks
@@ -81,7 +82,9 @@ def layer_labels(contents: Contents) -> dict[str, LayerLabels]:
     if not view.schema:
         return {}
     questionnaire = Questionnaire(view.schema, contents.project.settings.types)
-    return count_labels(questionnaire, map(view.annotation, labelled.judgements))
+    flat = (view.annotation(j) for j in labelled.judgements if j.layers and view.is_flat(j))
+    census = view.census(labelled.judgements).plus(Census.of(flat))
+    return count_labels(questionnaire, census, view.listed.spelt)
 
 
 def with_layers(

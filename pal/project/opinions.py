@@ -1,6 +1,6 @@
 """The annotators' own versions that the column files do not hold."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from pal.annotation.layers import Usage, of_mentions
 from pal.annotation.patching import patched
 from pal.annotation.records import Annotation
 from pal.project import ids
-from pal.project.events import Event, Judgement, Voice
+from pal.project.events import Event, Judgement, Slot, Voice
 
 # What a correction settles if another clone has decided otherwise: it is no opinion's key.
 NOTHING = ("contested",)
@@ -82,8 +82,10 @@ def _findings(annotation: Annotation) -> Hashable:
 class Opinions:
     """A version that a label overrules counts no longer than that label does."""
 
-    def __init__(self, labels: Callable[[str], Sequence[Judgement]]) -> None:
-        self._labels = labels
+    def __init__(
+        self, labelled: Mapping[str, Sequence[str]], standing: Mapping[Slot, Judgement]
+    ) -> None:
+        self._labelled, self._standing = labelled, standing
         self._lapsed: dict[Voice, list[str]] = {}  # the sentences where such a label has gone
         self._by_id: dict[str, dict[str, Judgement]] = {}
         self._places = ids.Places()
@@ -102,7 +104,7 @@ class Opinions:
         """Return the opinions of a sentence, and then those of any other cut of its text."""
         if not self._by_id:
             return []
-        near = (n for n in self._places.overlapping(id_) if n != id_ and not self._labels(n))
+        near = (n for n in self._places.overlapping(id_) if n != id_ and n not in self._labelled)
         opinions = (j for place in (id_, *near) for j in self._by_id.get(place, {}).values())
         return [opinion for opinion in opinions if self._counts(opinion, id_)]
 
@@ -110,7 +112,8 @@ class Opinions:
         gone = self._lapsed.get(opinion.voice)
         if not gone or not ids.Places(gone).overlapping(id_):
             return True
-        return any(opinion.key in label.settles for label in self._labels(id_))  # it is put back
+        labels = (self._standing[id_, file] for file in self._labelled.get(id_, ()))
+        return any(opinion.key in label.settles for label in labels)  # it is put back
 
     def lapse(self, labels: Iterable[Judgement], unlabelled: Iterable[str]) -> None:
         """Take note of withdrawn labels, and of the sentences that they have left with none."""

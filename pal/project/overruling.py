@@ -53,7 +53,7 @@ def with_consequences(event: E, ledger: Ledger, listed: ListedLabels, losses: Lo
             retracted += [new.voice] if ledger.opinions.get(new.voice) else []
         judgements.append(_inheriting(new, replaced, ledger, listed, losses) if new.file else new)
     for old in filter(None, map(ledger.standing.get, event.withdrawn)):
-        if ledger.labelled[old.id] == 1:  # or else another clone's label stays
+        if len(ledger.labels(old.id)) == 1:  # or else another clone's label stays
             losses.before(old, old.annotation)
     opinions = [_revising_own(opinion, ledger, listed, losses) for opinion in event.opinions]
     return replace(

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from operator import attrgetter
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from pal.annotation.census import Census
 from pal.annotation.facts import values_in
 from pal.annotation.layers import reported, short_name
-from pal.annotation.records import Annotation, Details, Mention, Relation, whole
+from pal.annotation.records import Annotation, Details, Relation, whole
 from pal.errors import counted
 from pal.project import ids
 from pal.project.events import Judgement
@@ -51,13 +51,15 @@ def tally(view: CorpusView, rows: Iterable[Row]) -> Tally:
     said = [
         view.annotation(j) if j.id in cases else j for j in labels if j.mentions or j.id in cases
     ]
-    relations = [relation for sentence in said for relation in sentence.relations]
-    kinds, kept = _kinds(mention for sentence in said for mention in sentence.mentions), relations
+    kinds, relation_kinds = view.census(labels)
+    kept = relations = [relation for sentence in said for relation in sentence.relations]
     # Most relations stay within their sentence, and then there is no need to look further.
-    if any(kind.is_rest for kind in kinds) or not all(map(_is_self_contained, said)):
+    if any(kind.is_rest for kind in kinds) or not all(kind.is_within for kind in relation_kinds):
         present = _Present(view)
-        mentions = (mention for sentence in said for mention in sentence.mentions)
-        kinds = _kinds(m for m in mentions if not m.is_rest or (m.id, m.type) not in present.begun)
+        rests = (m for sentence in said for m in sentence.mentions if m.is_rest)
+        headless = Annotation(tuple(m for m in rests if (m.id, m.type) not in present.begun))
+        kinds = Counter({kind: count for kind, count in kinds.items() if not kind.is_rest})
+        kinds += Census.of([headless]).mentions
         kept = [relation for relation in relations if relation in present.relations]
     by_type, attributes = Counter[str](), Counter[str]()
     for type_, count in Counter([span.type for label in plain for span in label.spans]).items():
@@ -78,42 +80,11 @@ def tally(view: CorpusView, rows: Iterable[Row]) -> Tally:
         dict(sorted(by_type.items())),
         sum(count for kind, count in kinds.items() if kind.is_nested),
         dict(sorted(attributes.items())),
-        sum(count for kind, count in kinds.items() if kind.is_coded),
+        sum(count for kind, count in kinds.items() if kind.sources),
         dict(sorted(Counter([relation.type for relation in kept]).items())),
         len(relations) - len(kept),
         {layer: count for layer, count in gaps.items() if count},
     )
-
-
-class _Kind(NamedTuple):
-    """All that a tally has to know of a mention."""
-
-    type: str
-    attributes: tuple[tuple[str, str | bool], ...]
-    is_coded: bool
-    is_nested: bool
-    is_rest: bool
-    unchecked: tuple[str, ...]
-
-
-def _kinds(mentions: Iterable[Mention]) -> dict[_Kind, int]:
-    counts = Counter(
-        (
-            m.type,
-            m.details.attributes,
-            m.details.links != (),
-            m.is_inner or (len(m.fragments) > 1 and m.is_nested),
-            m.is_rest,
-            m.unchecked,
-        )
-        for m in mentions
-    )
-    return {_Kind(*kind): count for kind, count in counts.items()}
-
-
-def _is_self_contained(said: Annotation | Judgement) -> bool:
-    here = [mention.id for mention in said.mentions] if said.relations else []
-    return not [id_ for r in said.relations for _, id_ in r.arguments if id_ not in here]
 
 
 def _coverage(said: Annotation | Judgement) -> Collection[str]:

@@ -4,7 +4,7 @@ Training, exports, audits, counts and reports all ask here, so they cannot disag
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import filterfalse
@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
+from pal.annotation.census import Census
 from pal.annotation.layers import Usage
 from pal.annotation.records import Annotation, Mention
 from pal.annotation.schema import Schema, commonest_roles
@@ -73,7 +74,7 @@ class CorpusView:
     @cached_property
     def spare_slots(self) -> set[Slot]:
         """The further copies of sentences that two clones have labelled. A test set's is kept."""
-        twice = {id_ for id_, count in self.ledger.labelled.items() if count > 1}
+        twice = {id_ for id_, files in self.ledger.labelled.items() if len(files) > 1}
         copies = defaultdict(list)
         for shelf in self._shelves if twice else ():
             for slot in (slot for slot in shelf.slots if slot[0] in twice):
@@ -97,7 +98,7 @@ class CorpusView:
         return {
             id_: self.case(row.label)
             for id_, row in (self.rows.items() if ledger.opinions or self.spare_slots else ())
-            if ledger.opinions.on(id_) or ledger.labelled[id_] > 1
+            if ledger.opinions.on(id_) or len(ledger.labels(id_)) > 1
         }
 
     @cached_property
@@ -130,14 +131,32 @@ class CorpusView:
         return [opinion for opinion in others if opinion.annotator == annotator]
 
     @cached_property
+    def _described(self) -> dict[int, Judgement]:
+        return {id(label): label for label in self.ledger.standing.values() if label.mentions}
+
+    @cached_property
+    def _census_of_labels(self) -> Census:
+        return Census.of(self._described.values())
+
+    def census(self, labels: Iterable[Judgement]) -> Census:
+        """Count what the corpus has for those of the labels that are not flat.
+
+        It is quicker to correct the census of all labels than to take another.
+        """
+        unmet, cases, rest = dict(self._described), self.cases, []
+        for label in labels:
+            if (cases and label.id in cases) or (label.mentions and not unmet.pop(id(label), None)):
+                rest.append(self.annotation(label))
+        return self._census_of_labels.minus(Census.of(unmet.values())).plus(Census.of(rest))
+
+    @cached_property
     def usage(self) -> Usage:
         """What the project's annotations use, and what its settings declare."""
         ledger = self.ledger
         drafts = map(Judgement.as_drafted, ledger.drafts.values())
-        usage, declared = (
-            Usage.of([*ledger.standing.values(), *ledger.opinions, *drafts]),
-            self.project.settings.declared,
-        )
+        others = Census.of([*ledger.opinions, *drafts])
+        usage = Usage.from_census(self._census_of_labels.plus(others))
+        declared = self.project.settings.declared
         usage.layers.update(declared.layers)
         for attribute in declared.attributes:
             usage.attributes[attribute.name].update(attribute.values or [True])

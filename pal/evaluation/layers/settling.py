@@ -1,19 +1,19 @@
 """What the stopping advice needs of each layer: its labels, and how successive models agree."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pal.annotation.census import Census
 from pal.annotation.facts import values_in
 from pal.annotation.layers import NESTED, RELATION, short_name
 from pal.annotation.records import Annotation, Details, Mention
-from pal.evaluation.layers.answers import Questionnaire, is_unbroken
+from pal.evaluation.layers.answers import Questionnaire
 from pal.text.placed import token_edges, tokens_at
 from pal.text.scores import Score, total
 from pal.text.sentences import Tokens
 
-Attributes = tuple[tuple[str, str | bool], ...]
 Statement = tuple[str, ...]  # a mention or a relation's ends, as "start end type", and a value
 
 
@@ -31,25 +31,22 @@ class LayerCheck:
 
 
 def count_labels(
-    questionnaire: Questionnaire, annotations: Iterable[Annotation]
+    questionnaire: Questionnaire, census: Census, spelt: Callable[[str], str]
 ) -> dict[str, LayerLabels]:
-    """Count each layer's labels. Mentions are tallied by kind first, as `status` must be quick."""
+    """Count each layer's labels. `spelt` gives a type as the questionnaire has it."""
     schema, sizes, values = questionnaire.schema, Counter[str](), Counter[tuple[str, object]]()
-    kinds = Counter[tuple[str, frozenset[str], tuple[str, ...], Attributes]]()
-    for said in annotations:
-        for m in filter(is_unbroken, said.mentions):
-            kinds[m.type, said.layers, m.unchecked, m.details.attributes] += 1
-        here = {mention.id for mention in said.mentions} if said.relations else set()
-        for relation in said.relations:
-            if (layer := RELATION + relation.type) in said.layers:
-                sizes[layer] += len(relation.arguments) == 2 and here.issuperset(relation.ends)
-    for (type_, covered, unchecked, attributes), count in kinds.items():
-        asked = schema.asked_in([type_] * (type_ in questionnaire.types))
-        checked = {k for k in (asked & covered).difference(unchecked) if not k.startswith(RELATION)}
+    for relation, count in census.relations.items():
+        if (layer := RELATION + relation.type) in relation.layers:
+            sizes[layer] += count * (len(relation.roles) == 2 and relation.is_within)
+    for mention, count in census.mentions.items():
+        type_ = spelt(mention.type)
+        if mention.runs != 1 or mention.is_part or type_ not in questionnaire.types:
+            continue
+        asked = schema.asked_in([type_]).intersection(mention.layers).difference(mention.unchecked)
+        checked = {layer for layer in asked if not layer.startswith(RELATION)}
         sizes.update(dict.fromkeys(checked, count))
-        values.update(
-            {pair: count for pair in values_in(Details(attributes)) if pair[0] in checked}
-        )
+        said = values_in(Details(mention.attributes))
+        values.update({pair: count for pair in said if pair[0] in checked})
     examples = {r.layer: {r.name: sizes[r.layer]} for r in schema.relations}
     for attribute in schema.attributes:
         given = {str(v): n for (layer, v), n in values.items() if layer == attribute.layer}

@@ -52,7 +52,8 @@ def on_text(
                 chance = confidence if chance is None else chance
                 facts = mention.details, mention.unchecked, chance, mention.guess, mention.is_inner
                 marks.append(Mark("", mention.type, fragments, "", name, *facts))
-            for alias in (id_, *mention.aliases):
+            here[id_] = name
+            for alias in mention.aliases:
                 here[alias] = name
         for relation in annotation.relations:
             name = name_of(relation.id, "R")
@@ -90,12 +91,11 @@ def _extents(
             begin, _ = _within_token(content, placed, first, start - edges[first])
         if end > 0:
             _, stop = _within_token(content, placed, last, end - 1 - edges[last])
-        extents.append((begin, stop))
-    if mention.blanks:
-        extents = [
-            _with_blanks(content, *a, *b) for a, b in zip(extents, mention.blanks, strict=True)
-        ]
-    return tuple([(start, max(start, end)) for start, end in extents])
+        extents.append((begin, stop if mention.blanks else max(begin, stop)))
+    if not mention.blanks:
+        return tuple(extents)
+    wider = (_with_blanks(content, *a, *b) for a, b in zip(extents, mention.blanks, strict=True))
+    return tuple([(start, max(start, end)) for start, end in wider])
 
 
 def _within_token(content: str, placed: Placed, token: int, character: int) -> Extent:

@@ -106,7 +106,7 @@ def _second_labels(withdrawn: list[Judgement], ledger: Ledger) -> Iterator[Judge
     The clone that folded the two may have committed its files without its record of that.
     """
     gone = {judgement.slot for judgement in withdrawn}
-    for id_ in sorted({id_ for id_, _ in gone if ledger.labelled[id_] > 1}):
+    for id_ in sorted({id_ for id_, _ in gone if len(ledger.labels(id_)) > 1}):
         if staying := next((j for j in ledger.labels(id_) if j.slot not in gone), None):
             yield from (rival for rival in rival_labels(staying, ledger) if rival.slot in gone)
 
@@ -124,7 +124,7 @@ def _folded(ledger: Ledger) -> dict[Slot, Judgement]:
 
 def _is_deleted(judgement: Judgement, ledger: Ledger) -> bool:
     """A document's sentence returns to the pool instead, and a second label becomes an opinion."""
-    return ids.is_bare(judgement.id) and ledger.labelled[judgement.id] == 1
+    return ids.is_bare(judgement.id) and len(ledger.labels(judgement.id)) == 1
 
 
 def _restore(

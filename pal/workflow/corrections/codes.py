@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from pal.annotation.layers import CODES, Marked, of_mentions
+from pal.annotation.census import Marked
+from pal.annotation.layers import CODES, of_mentions
 from pal.annotation.records import Link
 from pal.annotation.schema import Vocabulary
 from pal.errors import quote
