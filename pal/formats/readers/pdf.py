@@ -1,8 +1,7 @@
-"""A PDF's text layer as raw text, page by page in the order that the file draws it."""
+"""A PDF's text layer as raw text, page by page."""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 from pal.errors import PalError, listed
@@ -10,18 +9,18 @@ from pal.formats.archives import encrypted
 from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.pdf_columns import lines_of
+from pal.formats.readers.pdf_glyphs import Printed
 from pal.formats.readers.pdf_lines import running_text
 from pal.formats.sources import Source
 
-_NO_CHARACTER = re.compile(
-    "[\0-\x08\x0b\x0c\x0e-\x1f\ufffd\uffff]"
-)  # from a font that has no table
+# From a font that has no table
+_NO_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\uffff]")
 _MOST_UNREADABLE = 0.2  # of a text, as a share
 # A scanned page may have a little text stamped on it, such as a fax's header.
 _CHARACTERS_IN_STAMP = 200
 _SCANNED_SHARE = 0.5  # of a page's area
-_SIDE_BY_SIDE = "Read across, a row at a time: the tables or columns in {}"
-_GAP_OF_COLUMNS = 3  # times the height of a line
+_SIDE_BY_SIDE = "Read across as a table, a row at a time: the columns of text in {}"
 
 
 def recognises(file: InputFile) -> bool:
@@ -34,17 +33,19 @@ def read(file: InputFile) -> Iterator[Source]:
     if not prose.has_content(file, "PDF"):
         return
     headings: set[str] = set()
-    texts, scanned, has_text = [], [], False
+    pages, scanned, doubts, has_text = [], [], list[str](), False
     try:
         with pypdfium2.PdfDocument(file.path) as document:
             for number, page in enumerate(document, 1):
-                layer = page.get_textpage()
-                texts.append(text := layer.get_text_range())
-                if _SIDE_BY_SIDE not in headings and _is_drawn_across(layer):
+                printed = Printed(page)
+                lines, is_doubtful = lines_of(list(printed.pieces()))
+                pages.append(lines)
+                doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
+                if is_doubtful:
                     headings.add(_SIDE_BY_SIDE)
-                if _is_scan(page, text):
+                if _is_scan(page, printed.text):
                     scanned.append(str(number))
-                elif text.strip():
+                elif lines:
                     has_text = True
                 headings.update(_annotations(page))
                 page.close()
@@ -61,10 +62,15 @@ def read(file: InputFile) -> Iterator[Source]:
         prose.refuse_scan(file)
         return
     if scanned:
-        pages = f"{file.path} (page {listed(scanned)})"
+        where = f"{file.path} (page {listed(scanned)})"
         remedy = "Have their text recognised (OCR) first."
-        file.tally.add("Not read: the scanned pages of {}", "file", pages, remedy)
-    text, unreadable = _NO_CHARACTER.subn("\ufffd", running_text(texts))
+        file.tally.add("Not read: the scanned pages of {}", "file", where, remedy)
+    if doubts:
+        cause = f"has right-to-left text, of which a PDF does not show {listed(doubts, 3)}"
+        problem = f"{file.path} {cause}. Use the file that it was made from, if you can"
+        file.options.findings.conflict(problem, "read in the likelier order")
+    paired = running_text(pages).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text, unreadable = _NO_CHARACTER.subn("\ufffd", paired)
     if unreadable > _MOST_UNREADABLE * len(text):
         raise PalError(
             f"{file.path} has fonts that do not say which letters they draw. Have its text "
@@ -73,17 +79,6 @@ def read(file: InputFile) -> Iterator[Source]:
     if unreadable:
         headings.add(prose.SYMBOLS)
     yield prose.source_of(file, "PDF", text, headings)
-
-
-def _is_drawn_across(layer: Any) -> bool:
-    """Whether the file draws several lines that go on after a wide gap."""
-    boxes = map(layer.get_rect, range(layer.count_rects()))
-    gaps = (
-        abs(bottom - next_bottom) < top - bottom
-        and start - right > _GAP_OF_COLUMNS * (top - bottom)
-        for (_, bottom, right, top), (start, next_bottom, _, _) in pairwise(boxes)
-    )
-    return sum(gaps) > 1
 
 
 def _is_scan(page: Any, text: str) -> bool:

@@ -3,27 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from unicodedata import east_asian_width
 
 from pal.formats.readers.prose import PARAGRAPH_BREAK
 from pal.text.segmentation.lines import LIST_ITEM
 
 HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
+_BROKEN_NUMBER = re.compile(r"\d[-–]\d")
 _NUMBER = re.compile(r"[0-9]+")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
 )
+_WIDE = re.compile("[\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff60]")
 _SHORTEST_WRAPPED = 30  # letters, of which a Chinese one counts as two
 # How many lines on each side show the column's width, and how much of it a wrapped line fills.
 # A capital may as well begin a heading or a field, and so needs more evidence.
 _USUAL, _BEFORE_CAPITAL = (2, 0.7), (5, 0.85)
 
 
-def running_text(pages: Sequence[str]) -> str:
+def running_text(pages: Sequence[list[str]]) -> str:
     """Return the text, and after it the headers and footers that stand between its pages."""
-    split = (page.replace(HYPHEN, f"{HYPHEN}\n").splitlines() for page in pages)
-    kept = [lines for page in split if (lines := list(filter(None, map(str.strip, page))))]
+    kept = list(filter(None, pages))
     margins = []
     for edge, inner in ((0, slice(1, None)), (-1, slice(None, -1))):
         times = Counter(_NUMBER.sub("#", lines[edge]) for lines in kept)
@@ -36,31 +36,32 @@ def running_text(pages: Sequence[str]) -> str:
 
 def _joined(lines: list[str]) -> str:
     """Join the wrapped lines, judging each by its neighbours, since fonts and columns vary."""
-    widths = list(map(_width, lines))
+    widths = list(map(width_of, lines))
     pieces = lines[:1]
     for number, line in enumerate(lines[1:], 1):
         pieces += [_gap(lines[number - 1], line, widths, number - 1), line]
     return _with_whole_words("".join(pieces))
 
 
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else len(text) + sum(map(_is_wide, text))
-
-
-def _is_wide(character: str) -> bool:
-    return east_asian_width(character) in "WF"
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + len(_WIDE.findall(text))
 
 
 def _gap(line: str, following: str, widths: list[int], place: int) -> str:
-    if line.endswith(HYPHEN):
+    if "\t" in following:  # a table's row
+        return PARAGRAPH_BREAK
+    if line.endswith(HYPHEN) or _BROKEN_NUMBER.fullmatch(line[-2:] + following[0]):
         return ""
     reach, needed = _BEFORE_CAPITAL if following[0].isupper() else _USUAL
-    word = following[0] if _is_wide(following[0]) else following.split(maxsplit=1)[0]
+    word = following[0] if _WIDE.match(following) else following.split(maxsplit=1)[0]
     column = max(widths[max(place - reach, 0) : place + reach + 1])
+    below = widths[place : place + 3]
+    if following[0].islower() and len(below) == 3 and min(below) > _BEFORE_CAPITAL[1] * max(below):
+        column = max(below)  # a narrow column begins under a wider text
     is_full = widths[place] + 1 + len(word) >= needed * column
     if not is_full or widths[place] < _SHORTEST_WRAPPED or LIST_ITEM.match(following):
         return PARAGRAPH_BREAK
-    return "" if _is_wide(line[-1]) and _is_wide(following[0]) else " "
+    return "" if _WIDE.match(line[-1]) and _WIDE.match(following) else " "
 
 
 def _with_whole_words(text: str) -> str:

@@ -20,13 +20,27 @@ HIGHLIGHTS = "Read as text, and not as annotation: what is highlighted in {}"
 STRUCK_OUT = "Read like any other text: what is struck out in {}"
 SYMBOLS = "Read as \ufffd: symbols that are no known character, in {}"
 
-_FIGURE = re.compile(r"[-+−]?[0-9]+(?:[-–,] ?[0-9]+)*[+-]?")
-_RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+# Figures and signs, and letters that stand alone. "nd" and "st" read well as they are.
+_SUPERSCRIPT = re.compile(r"(?:[-+−–=,.() 0-9*†‡§]|[a-pr-z](?![a-z]))+")
+_RAISED = str.maketrans(
+    "0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
+)
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_EDGE = "\ufdd0"  # no character: it marks a script until `source_of` sees what stands beside it
+_JOINING_NUMBERS = re.compile(rf"(?<=[0-9]){_EDGE}[0-9]+{_EDGE}|{_EDGE}[0-9]+{_EDGE}(?=[0-9])")
+_NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠᵍ])")
 
 
 def raised(text: str) -> str:
     """A superscript as plain text, in which 10⁹ must not become 109."""
-    return text.translate(_RAISED) if _FIGURE.fullmatch(text.strip()) else text
+    if not _SUPERSCRIPT.fullmatch(text):
+        return text
+    return _EDGE * text[0].isalpha() + text.translate(_RAISED)
+
+
+def lowered(text: str) -> str:
+    """A subscript as people type it, as in CO2, unless that would join two numbers."""
+    return re.sub("[0-9]+", rf"{_EDGE}\g<0>{_EDGE}", text)
 
 
 def has_content(file: InputFile, kind: Kind) -> bool:
@@ -44,6 +58,9 @@ def refuse_scan(file: InputFile) -> None:
 
 def source_of(file: InputFile, kind: str, text: str, headings: Iterable[str]) -> Source:
     """The document, with the file added to the note under each of the headings."""
+    if _EDGE in text:
+        text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
+        text = _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
     refuse_large_document(file.path, len(text.encode()))
     for heading in sorted(headings):
         file.tally.add(heading, "file", str(file.path))

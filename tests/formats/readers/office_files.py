@@ -58,17 +58,32 @@ def drawn(*lines, mode=0):
     return f"BT /F 10 Tf {mode} Tr 12 TL 40 780 Td {shown} ET "
 
 
+# The letters that the font /R says it draws, from its code 0xC0 on
+LETTERS = [*map(chr, range(0x5D0, 0x5EB)), *"ابتدسلمنهويف", "لا", "في", "\ufefb", "\u05b8"]
+_TABLE = " ".join(f"<{0xC0 + n:x}> <{s.encode('utf-16-be').hex()}>" for n, s in enumerate(LETTERS))
+_TABLE = f"begincmap {len(LETTERS)} beginbfchar {_TABLE} endbfchar endcmap"
+
+
+def placed(x, y, glyphs, size=10, mode=0):
+    """Glyphs as they stand, from left to right."""
+    codes = bytes(0xC0 + LETTERS.index(each) if each in LETTERS else ord(each) for each in glyphs)
+    return f"BT /R {size} Tf {mode} Tr {x} {y} Td <{codes.hex()}> Tj ET "
+
+
 def pdf_file(*pages, page_entries="", trailer=""):
     """Each page is what is drawn on it."""
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    kids = " ".join(f"{6 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} /MediaBox [0 0 600 800] >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Courier /Encoding /WinAnsiEncoding "
+        "/ToUnicode 5 0 R >>",
+        f"<< /Length {len(_TABLE)} >>\nstream\n{_TABLE}\nendstream",
     ]
     for page in pages:
         objects += [
-            "<< /Type /Page /Parent 2 0 R /Resources << /Font << /F 3 0 R >> >> "
+            "<< /Type /Page /Parent 2 0 R /Resources << /Font << /F 3 0 R /R 4 0 R >> >> "
             f"/Contents {len(objects) + 2} 0 R {page_entries} >>",
             f"<< /Length {len(page)} >>\nstream\n{page}\nendstream",
         ]

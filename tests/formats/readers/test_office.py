@@ -252,8 +252,3 @@ def test_a_page_s_header_and_number_cut_no_sentence(tmp_path):
     first = drawn("Ward 7", "She was seen, and was later found to have congestive heart", "Page 1")
     source = read(tmp_path, "a.pdf", pdf_file(first, drawn("Ward 7", "failure.", "Page 2"))).only
     assert "heart failure." in source.text and source.text.endswith("Ward 7\n\nPage 1")
-
-
-def test_columns_that_are_drawn_row_by_row_are_named(tmp_path):
-    cells = (f"BT /F 10 Tf {x} {y} Td (Some words) Tj ET " for y in (700, 688) for x in (40, 330))
-    assert "Read across" in read(tmp_path, "a.pdf", pdf_file("".join(cells))).notes

@@ -1,0 +1,145 @@
+"""Superscripts, columns, tables and right-to-left text in a PDF."""
+
+import re
+import textwrap
+from itertools import zip_longest
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.formats.readers.office_files import pdf_file, placed
+from tests.formats.readers.reading import read
+
+WIDTH = 6  # of a letter at the usual size
+FIRST = "She came in with a pain in her chest that had lasted two days, and rest had not eased it."
+SECOND = "An angiogram showed a narrow artery, which was widened, and she went home on aspirin."
+
+
+def text_of(tmp_path, *drawing, **options):
+    return read(tmp_path, "a.pdf", pdf_file("".join(drawing)), **options).only.text
+
+
+def scripted(text, rise=4):
+    """In the text, ^ begins a superscript and _ a subscript, and } ends either."""
+    x, drawing = 40, ""
+    for part in re.split(r"(?=[_^}])", text):
+        shift = {"^": rise, "_": -2}.get(part[:1], 0)
+        part = part.lstrip("^_}")
+        drawing += placed(x, 700 + shift, part, 7 if shift else 10)
+        x += len(part) * WIDTH * (0.7 if shift else 1)
+    return drawing
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 0 cm ", "0.5 0 0 0.5 0 0 cm "])
+@pytest.mark.parametrize("rise", [3, 6])
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("7 x 10^9}/L and 10^-5} in 2019^7}.", "7 x 10⁹/L and 10⁻⁵ in 2019⁷."),
+        ("^99m}Tc, as before.^12,13} On the 2^nd} day", "⁹⁹ᵐTc, as before.¹²,¹³ On the 2nd day"),
+        ("Gout^a} and CO_2} and log_10}5", "Gout ᵃ and CO2 and log₁₀5"),
+    ],
+)
+def test_a_superscript_joins_no_number_and_cuts_no_line(tmp_path, turn, rise, written, text):
+    assert text_of(tmp_path, turn, scripted(written, rise)) == text
+
+
+@pytest.mark.parametrize("drawing", ["apart", "with spaces", "out of step"])
+def test_columns_that_are_drawn_row_by_row_are_read_down(tmp_path, drawing):
+    page = placed(40, 760, "Course")
+    rows = zip_longest(textwrap.wrap(FIRST, 36), textwrap.wrap(SECOND, 36), fillvalue="")
+    for number, (left, right) in enumerate(rows):
+        y = 700 - 12 * number
+        if drawing == "with spaces":
+            page += placed(40, y, left.ljust(42) + right)
+        else:
+            page += placed(40, y, left) + placed(300, y - 6 * (drawing != "apart"), right)
+    assert text_of(tmp_path, page).split() == f"Course {FIRST} {SECOND}".split()
+
+
+def table(*rows):
+    return "".join(
+        placed(40 + 180 * column, 700 - 14 * number, cell)
+        for number, row in enumerate(rows)
+        for column, cell in enumerate(row)
+    )
+
+
+def test_a_table_is_read_across_with_its_empty_cells(tmp_path):
+    rows = ["Drug", "Noon", "Night"], ["Zinc", "", "5 mg"], ["", "1 g", "2 g"]
+    assert text_of(tmp_path, table(*rows)).split("\n\n") == list(map("\t".join, rows))
+
+
+def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):
+    rows = [["She had a pain at night.", "It was eased by resting."]] * 3
+    result = read(tmp_path, "a.pdf", pdf_file(table(*rows)))
+    assert result.only.text.startswith("\t".join(rows[0])) and "Read across" in result.notes
+
+
+def seen(*words):
+    """The words in the order of reading, as a line shows them. Latin ones are given as shown."""
+    return " ".join(word[::-1] if max(word) > "z" else word for word in reversed(words))
+
+
+HEBREW = ["הוא", "קיבל", "פעם", "ביום"]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(HEBREW),
+            st.sampled_from(
+                ["שלום", "67", "12.03.2021", "7.5%", "HbA1c", "Type 2 diabetes", "3-4"]
+            ),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_hebrew_with_numbers_and_latin_comes_in_the_order_of_reading(tmp_path, pairs):
+    words = [*(word for pair in pairs for word in pair), "בבית."]
+    assert text_of(tmp_path, placed(40, 700, seen(*words))) == " ".join(words)
+
+
+@pytest.mark.parametrize(
+    ("shown", "text"),
+    [
+        (seen("קיבל", "Aspirin 100 mg", "ביום"), "קיבל Aspirin 100 mg ביום"),
+        (seen("קיבל", "100", "mg", "ביום"), "קיבל 100 mg ביום"),
+        (seen("בן", ",67", "אושפז"), "בן 67, אושפז"),
+        (seen("אבחנה:", ".Angina pectoris"), "אבחנה: Angina pectoris."),
+        (seen("כאב", "(ללא", "חום)", "היום"), "כאב (ללא חום) היום"),
+        (seen("כאב", ")ללא", "חום(", "היום"), "כאב (ללא חום) היום"),
+        (seen("קיבל", "Aspirin (ASA)", "היום"), "קיבל Aspirin (ASA) היום"),
+        (seen("הערך", ">", "5", "היום"), "הערך < 5 היום"),
+        (seen("הערך", "p < 0.05 x", "היום"), "הערך p < 0.05 x היום"),
+        (f"His name is {seen('דוד', 'כהן')} (a nurse).", "His name is דוד כהן (a nurse)."),
+        (seen("نسبت", "%7.5", "يوم"), "نسبت 7.5% يوم"),
+        (["م", "لا", "س", " ", "في"], "في سلام"),
+        (["م", "\ufefb", "س"], "سلام"),
+    ],
+)
+def test_right_to_left_text_comes_in_the_order_of_reading(tmp_path, shown, text):
+    assert text_of(tmp_path, placed(40, 700, shown)) == text
+
+
+def test_a_right_to_left_table_begins_at_the_right(tmp_path):
+    rows = ["שם", "גיל"], ["דוד", "67"]
+    drawing = table(*([seen(cell) for cell in reversed(row)] for row in rows))
+    assert text_of(tmp_path, drawing).split("\n\n") == list(map("\t".join, rows))
+
+
+@pytest.mark.parametrize(
+    ("drawing", "cause"),
+    [
+        (placed(40, 700, seen("קיבל", "Aspirin 100", "ביום")), "first or last in 'Aspirin 100'"),
+        (placed(40, 700, seen("הערך", ">", "5", "היום"), mode=3), "which way a"),
+        (placed(40, 700, seen("היום", "Aspirin")), "which way the line with 'Aspirin' runs"),
+    ],
+    ids=["a number", "a sign on a scan", "a line"],
+)
+def test_an_order_that_the_page_does_not_show_is_refused(tmp_path, drawing, cause):
+    (problem,) = read(tmp_path, "a.pdf", pdf_file(drawing), problems=True).findings.problems
+    assert cause in problem and "page 1" in problem
+    assert "היום" in (text := text_of(tmp_path, drawing, resolve=True)) or "Aspirin 100" in text
