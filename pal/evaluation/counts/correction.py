@@ -3,7 +3,8 @@
 Each error stands for 1 / chance - 1 others, as in prediction-powered inference. The errors that
 raise a count and those that lower it are bounded apart, each by a gamma distribution, and the two
 margins are added in squares (Zou and Donner's MOVER). A normal interval would have no width where
-the sample has no error, so each bound allows for part of an error that it has not seen.
+the sample has no error, so each bound allows for half an error that it has not seen, as Jeffreys'
+does. No group borrows from another, since the model may be sure and wrong in just one.
 """
 
 from dataclasses import dataclass, replace
@@ -15,15 +16,12 @@ from scipy.sparse import csc_array, csr_array
 from scipy.special import gammaincinv
 
 from pal.evaluation.bounds import undrawn_rows
+from pal.evaluation.counts.clumps import clump_of
 from pal.text.corpus import Array, ranges
 
 Cell = tuple[int, int]
+Cells = tuple[Array, Array]  # the groups and the columns of several
 
-# An unseen error stands for at most so many times a group's share of all errors, so that a small
-# group does not get the margin of the whole corpus. Errors vary more between whole documents.
-# These constants were chosen on the corpora's training files, with benchmarks/counts.py.
-_MOST_IN_GROUP, _MOST_IF_CLUSTERED = 1.5, 4
-_FEWEST_UNSEEN = 3  # mentions that it may stand for, however small the group
 _SHARE_BY_DOUBT = 0.5  # of the errors to expect. The others go by length, as a model may be sure.
 
 
@@ -40,10 +38,6 @@ class Sample:
     @cached_property
     def undrawn(self) -> Array:
         return undrawn_rows(self.chances, self.rows)
-
-    @cached_property
-    def is_clustered(self) -> bool:
-        return len(np.unique(self.clusters)) < len(self.clusters)
 
     @cached_property
     def stands_for(self) -> Array:
@@ -65,12 +59,10 @@ class Side(NamedTuple):
 
     total: Array
     variance: Array
-    unseen: Array  # what one more would stand for
 
-    def quantile(self, share: float, added: Array | float = 0) -> Array:
-        """Return a bound on the total, with so many unseen errors added."""
-        mean = self.total + added * self.unseen
-        variance = self.variance + added * self.unseen * (self.unseen + 1)
+    def quantile(self, share: float, unseen: Array | float = 0) -> Array:
+        """Return a bound on the total, with half an error of that size added."""
+        mean, variance = self.total + unseen / 2, self.variance + unseen**2 / 2
         quantile: Array = mean.copy()
         varies = (mean > 0) & (variance > 0)
         scale = variance[varies] / mean[varies]
@@ -84,76 +76,78 @@ class Correction:
     missed: Side
     spurious: Side
     deviations: csc_array  # by cluster and cell: the squares add up to the variance
+    others: Array  # by group: how many rows one more error would stand for, besides its own
+    error_clumps: Array  # by column: how many errors come together in a cluster of the sample
+    mention_clumps: Array  # and how many mentions do, in any cluster
 
     @property
     def shift(self) -> Array:
         shift: Array = self.missed.total - self.spurious.total
         return shift
 
+    @cached_property
+    def _weights(self) -> Array:
+        """By group, what one more error would count for. It is 0 if all is drawn."""
+        weights: Array = (self.others + (self.others > 0))[:, None]
+        return weights
+
     def margins(self, risk: float) -> tuple[Array, Array]:
         """Return how far below and above the estimate an interval reaches."""
-        more, fewer = [], []
+        more, fewer, unseen = [], [], self._weights * self.error_clumps
         for side in (self.missed, self.spurious):
-            # A third of an error leaves a bound centred. Where none is seen, it takes a half.
-            added = 1 if self.sample.is_clustered else np.where(side.total > 0, 1 / 3, 1 / 2)
-            more.append(np.maximum(side.quantile(1 - risk / 2, added) - side.total, 0))
+            more.append(np.maximum(side.quantile(1 - risk / 2, unseen) - side.total, 0))
             fewer.append(side.total - side.quantile(risk / 2))
-        return np.hypot(fewer[0], more[1]), np.hypot(more[0], fewer[1])
-
-    def correlation(self, one: Cell, other: Cell) -> float:
-        """In one group, an unseen error may well move a mention from one column to the other."""
-        first, second = (
-            dense_column(self.deviations, group * self.missed.total.shape[1] + column)
-            for group, column in (one, other)
+        below, above = np.hypot(fewer[0], more[1]), np.hypot(more[0], fewer[1])
+        # A sample that can expect n wholly wrong clusters has none with a chance of exp(-n). Those
+        # that are spurious get twice the risk, since the predictions show how large they can be.
+        passed_over = self._weights * self.mention_clumps
+        return (
+            np.maximum(below, -np.log(2 * risk) * passed_over),
+            np.maximum(above, -np.log(risk) * passed_over),
         )
-        a, b = (max(self.missed.unseen[cell], self.spurious.unseen[cell]) for cell in (one, other))
-        spread = np.sqrt((first @ first + a * a) * (second @ second + b * b))
-        return float((first @ second - a * b * (one[0] == other[0])) / spread) if spread else 0.0
+
+    def correlations(self, one: Cells, other: Cells) -> Array:
+        """In one group, an unseen error may well move a mention from one column to the other."""
+        unseen = self._weights * self.mention_clumps
+        first, second = (
+            self.deviations[:, np.ravel_multi_index(cells, unseen.shape)].toarray()
+            for cells in (one, other)
+        )
+        a, b = unseen[one], unseen[other]
+        spread = np.sqrt(((first**2).sum(axis=0) + a * a) * ((second**2).sum(axis=0) + b * b))
+        return _divided((first * second).sum(axis=0) - a * b * (one[0] == other[0]), spread)
 
     def with_variance_times(self, factor: float) -> "Correction":
         """Return what a sample of another size would give, if its errors were as frequent."""
         missed, spurious = (
-            Side(side.total, side.variance * factor, side.unseen * factor)
-            for side in (self.missed, self.spurious)
+            Side(s.total, s.variance * factor) for s in (self.missed, self.spurious)
         )
-        return replace(self, missed=missed, spurious=spurious)
+        return replace(self, missed=missed, spurious=spurious, others=self.others * factor)
 
 
-def dense_column(table: csc_array, number: int) -> Array:
-    """Return a column as a plain array, much faster than indexing does."""
-    places = slice(*table.indptr[number : number + 2])
-    return np.bincount(table.indices[places], table.data[places], table.shape[0])
-
-
-def correct(sample: Sample, copies: csr_array, errors: csr_array) -> Correction:
+def correct(sample: Sample, copies: csr_array, errors: csr_array, clumps: Array) -> Correction:
     """`copies` has each row's number in each group, and `errors` true less predicted in the sample.
 
-    Errors in rows that no group has count too, in how frequent errors are taken to be.
+    `clumps` has, for each column, how many mentions come together in what is drawn as one.
     """
     shape, stands_for = (copies.shape[1], errors.shape[1]), sample.stands_for
     by_cell = _by_cell(copies[sample.rows], errors)
     totals = _by_cluster(sample, stands_for) @ by_cell
     deviations = _by_cluster(sample, np.sqrt(stands_for * (stands_for + 1))) @ by_cell
     hazards = sample.hazards * sample.undrawn
-    others = np.divide(1, sample.chances, np.ones(len(hazards)), where=sample.undrawn) - 1
-    in_group = copies.T @ hazards
-    # Where errors come several in a sentence or a document, so may the unseen ones.
+    by_row = np.divide(1, sample.chances, np.ones(len(hazards)), where=sample.undrawn) - 1
+    others = _divided(copies.power(2).T @ (hazards * by_row), copies.T @ hazards)
     in_cluster = abs(_by_cluster(sample, np.ones(len(stands_for))) @ errors)
-    clump = np.maximum(_divided(in_cluster.power(2).sum(axis=0), in_cluster.sum(axis=0)), 1)
-    heaviest = np.outer(_divided(copies.power(2).T @ (hazards * others), in_group), clump)
-    most = _MOST_IF_CLUSTERED if sample.is_clustered else _MOST_IN_GROUP
 
     def side(sign: int) -> Side:
-        one_more = clump * _divided(hazards @ others, hazards.sum())
-        in_column = stands_for @ _positive(sign * errors) + one_more
-        expected = np.outer(_divided(in_group, hazards.sum()), in_column)
         return Side(
             _positive(sign * totals).sum(axis=0).reshape(shape),
             _positive(sign * deviations).power(2).sum(axis=0).reshape(shape),
-            np.minimum(heaviest, np.maximum(most * expected, _FEWEST_UNSEEN)),
         )
 
-    return Correction(sample, side(1), side(-1), deviations.tocsc())
+    return Correction(
+        sample, side(1), side(-1), deviations.tocsc(), others, clump_of(in_cluster), clumps
+    )
 
 
 def _by_cell(copies: csr_array, errors: csr_array) -> csr_array:

@@ -77,22 +77,23 @@ class Totals:
 
     def ratios(self, pairs: list[tuple[Cell, Cell]], is_general: bool, tests: int = 1) -> Array:
         """Return the first cell's rate over the second's for each pair: estimate, low and high."""
-        here = np.array(self.rates(self.in_corpus(tests)))
+        estimate, low, high = in_corpus = self.in_corpus(tests)
+        here = np.array(self.rates(in_corpus))
         rates = np.array(self.rates(self.in_similar(tests))) if is_general else here
-        ratios = []
-        for one, other in pairs:
-            correlation = self.correction.correlation(one, other) if self.correction else 0.0
-            if is_general and self.variation:
-                # The share of each interval's width that is due to the sample
-                a, b = (
-                    np.ptp(here[:, g, c]) / (np.ptp(rates[:, g, c]) or 1) for g, c in (one, other)
-                )
-                rest = np.sqrt(max((1 - a * a) * (1 - b * b), 0))
-                correlation = a * b * correlation + rest * self.variation.correlation(one, other)
-            ratios.append(
-                _ratio(rates[:, one[0], one[1]], rates[:, other[0], other[1]], correlation)
-            )
-        return np.reshape(ratios, (-1, 3))
+        places = np.array(pairs, int).reshape(-1, 2, 2)
+        one, other = ((places[:, side, 0], places[:, side, 1]) for side in (0, 1))
+        correlations = self.correction.correlations(one, other) if self.correction else 0.0
+        if is_general and self.variation:
+            # The share of each interval's width that is due to the sample
+            due = np.ptp(here, axis=0) / np.maximum(np.ptp(rates, axis=0), 1e-300)
+            a, b = due[one], due[other]
+            rest = np.sqrt(np.maximum((1 - a * a) * (1 - b * b), 0))
+            correlations = a * b * correlations + rest * self.variation.correlations(one, other)
+        # Only what is due to chance adds up in squares. A dispute or a hard limit counts in full.
+        lowest = np.where(low > self.least, np.maximum(estimate - self.slack[0], low), low)
+        highest = np.where(high < self.most, np.minimum(estimate + self.slack[1], high), high)
+        ends = np.vstack([rates, self.rates(Range(estimate, lowest, highest))[1:]])
+        return _ratios(ends[:, one[0], one[1]], ends[:, other[0], other[1]], correlations)
 
     def sizes_for(self, margins: Array, unit_weights: Array, time: float) -> Array:
         """Return the whole sample that gives each cell an interval of twice its margin.
@@ -119,16 +120,19 @@ class Totals:
         return sizes
 
 
-def _ratio(one: Array, other: Array, correlation: float) -> tuple[float, float, float]:
-    """Each is an estimate, a low and a high. The method is Donner and Zou's MOVER-R (2012)."""
+def _ratios(one: Array, other: Array, correlations: Array | float) -> Array:
+    """The method is Donner and Zou's MOVER-R (2012).
+
+    Each has estimates, lows and highs, and then the values from which the last two are margins.
+    """
 
     def lowest(above: Array, below: Array) -> Array:
-        (a, low, _), (b, _, high) = above, below
-        middle = a * b - correlation * (a - low) * (high - b)
+        (_, low, _, a, _), (_, _, high, _, b) = above, below
+        middle = a * b - correlations * (a - low) * (high - b)
         first, second = low * (2 * a - low), high * (2 * b - high)
         root = np.sqrt(np.maximum(middle**2 - first * second, 0))
         return np.where((first == 0) & ~np.isnan(middle), 0, first / (middle + root))
 
     with np.errstate(divide="ignore", invalid="ignore"):
         estimate, low, high = one[0] / other[0], lowest(one, other), 1 / lowest(other, one)
-    return float(estimate), float(np.fmin(low, estimate)), float(np.fmax(high, estimate))
+    return np.stack([estimate, np.fmin(low, estimate), np.fmax(high, estimate)], axis=1)

@@ -2,7 +2,8 @@
 
 The clusters' spread around their group's rate gives the count's dispersion. Divided by that, it is
 treated as a Poisson count, or a share as a binomial one (Korn and Graubard, 1998). Student's t
-allows for few or unequal clusters.
+allows for few or unequal clusters. A count's upper end allows for one more cluster that is full of
+such mentions (Fay and Feuer, 1997).
 """
 
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from pal.evaluation.counts.correction import Cell
+from pal.evaluation.counts.correction import Cells
 from pal.text.corpus import Array
+
+_NONE = 1e-9  # for a count of 0, which the distributions do not take
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Variation:
     sizes: Array  # in words or, for a share, in documents
     counts: csr_array  # by part and column
     group_count: int
-    is_share: bool
+    clumps: Array | None  # by column: the mentions that come together. None for a share.
 
     @classmethod
     def of(
@@ -35,14 +38,18 @@ class Variation:
         sizes: Array,
         counts: csr_array,
         group_count: int,
-        is_share: bool = False,
+        clumps: Array | None = None,
     ) -> "Variation":
         """Join the documents of each part. One of no group has -1."""
         kept = np.flatnonzero((groups >= 0) & (sizes > 0))
         keys, parts = np.unique(clusters[kept] * group_count + groups[kept], return_inverse=True)
         joining = csr_array((np.ones(len(kept)), (parts, kept)), (len(keys), len(groups)))
         sums = joining @ sizes, joining @ counts
-        return cls(keys // group_count, keys % group_count, *sums, group_count, is_share)
+        return cls(keys // group_count, keys % group_count, *sums, group_count, clumps)
+
+    @property
+    def is_share(self) -> bool:
+        return self.clumps is None
 
     def _sums(self, factors: Array, table: csr_array | None = None) -> Array:
         """Return the sum in each group, of the factors or of a table's rows times them."""
@@ -84,25 +91,32 @@ class Variation:
         freedom = np.maximum(self._size**2 / np.maximum(self._sums(self.sizes**2), 1) - 1, 1)
         freedom[self._sums(np.ones(len(self.sizes))) < 2] = np.nan
         scale = self._dispersion * (stdtrit(freedom, risk / 2) / ndtri(risk / 2)) ** 2
-        if self.is_share:
-            have, lack = estimate / scale + 0.5, (self._size - estimate) / scale + 0.5
-            low, high = (self._size * betaincinv(have, lack, q) for q in (risk / 2, 1 - risk / 2))
+        if self.clumps is None:
+            have, lack = estimate / scale + _NONE, (self._size - estimate) / scale + _NONE
+            low = self._size * betaincinv(have, lack + 1, risk / 2)
+            high = self._size * betaincinv(have + 1, lack, 1 - risk / 2)
         else:
             # What the model has missed is taken to cluster as what it has found does.
             scale = scale * np.maximum((estimate + 1) / (self._total + 1), 1)
-            low = scale * gammaincinv(estimate / scale + 0.5, risk / 2)
-            high = scale * gammaincinv(estimate / scale + 1, 1 - risk / 2)
+            low = scale * gammaincinv(estimate / scale + _NONE, risk / 2)
+            unseen = np.maximum(scale, self.clumps)
+            mean, variance = estimate + unseen, estimate * scale + unseen**2
+            high = variance / mean * gammaincinv(mean**2 / variance, 1 - risk / 2)
         return np.maximum(estimate - low, 0), np.maximum(high - estimate, 0)
 
-    def correlation(self, one: Cell, other: Cell) -> float:
+    def correlations(self, one: Cells, other: Cells) -> Array:
         """Two cells are correlated if they share clusters, such as patients seen twice."""
         first, second = self._deviations(one), self._deviations(other)
         a, b = self._dispersion[one], self._dispersion[other]
-        return float(first @ second / np.sqrt((first @ first + a * a) * (second @ second + b * b)))
+        spread = np.sqrt(((first**2).sum(axis=0) + a * a) * ((second**2).sum(axis=0) + b * b))
+        correlations: Array = (first * second).sum(axis=0) / spread
+        return correlations
 
-    def _deviations(self, cell: Cell) -> Array:
-        expected = self.sizes * self._total[cell] / self._size[cell[0], 0]
-        deviations = (self.counts[:, [cell[1]]].toarray()[:, 0] - expected) * (
-            self.groups == cell[0]
-        )
-        return np.bincount(self.clusters, deviations)
+    def _deviations(self, cells: Cells) -> Array:
+        """By cluster, for each of the cells."""
+        groups, columns = cells
+        expected = np.outer(self.sizes, self._total[cells] / self._size[groups, 0])
+        by_part = (self.counts[:, columns].toarray() - expected) * (self.groups[:, None] == groups)
+        deviations = np.zeros((self.clusters.max(initial=0) + 1, len(groups)))
+        np.add.at(deviations, self.clusters, by_part)
+        return deviations

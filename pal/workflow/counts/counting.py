@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from pal.evaluation.bounds import chances_of
+from pal.evaluation.counts.clumps import clump_of, mention_clumps
 from pal.evaluation.counts.correction import Sample, correct
 from pal.evaluation.counts.totals import Totals
 from pal.evaluation.counts.variation import Variation
@@ -152,21 +153,46 @@ class Counting:
         occurs: Array = self.by_group(self._counted + self._read @ self._most).sum(axis=0) > 0
         return occurs
 
+    def _clumps(self, unit: Unit) -> Array:
+        """Return, by column, how many mentions of its type come together in such a unit.
+
+        A filter is left aside, as a model that misses a value or a code shows none of its clumps.
+        """
+        labels, audited, is_predicted = (
+            self.labels,
+            self.audited,
+            self._is_guessed & self._is_unread,
+        )
+        if unit == "sentence" and audited:
+            is_late = self._is_guessed & ~is_predicted
+            by_type = vstack([audited.by_type, labels.by_type[labels.items[is_late]]])
+        else:
+            by_type = self._items(~is_predicted) @ labels.by_type
+            if audited:
+                by_type += self._rows(is_predicted) @ audited.by_type
+            units = np.where(self.census.is_document, self.census.units(unit), -1)
+            by_type = table_of(units, np.arange(len(units)), (len(units), len(units))) @ by_type
+        wanted = [self.question.listed_types[type_] for type_ in self.question.types]
+        return self._in_all_values(mention_clumps(csr_array(by_type), wanted))
+
     def mentions(self) -> Totals:
         census, by_group, audited = self.census, self.by_group, self.audited
         pending = self._in_all_values(self._grouping @ self._pending)
         counted = np.where(pending, by_group(self._counted), by_group(self._read @ self._mean))
         most = by_group(self._read @ self._most)
         correction = None
-        if audited and pending.any():
+        if self.audit and audited and pending.any():
             copies = self._grouping @ (self._rows(audited.rows >= 0) + audited.recut_copies())
-            correction = correct(audited.sample, csr_array(copies.T), audited.errors)
-            most += pending * self._densest + (pending > 0) * counted
+            clumps = self._clumps(self.audit.draw.unit)
+            correction = correct(audited.sample, csr_array(copies.T), audited.errors, clumps)
+            tokens = self._grouping @ self._rows(self._is_guessed) @ audited.stored.every("lengths")
+            most += (pending > 0) * (counted + tokens[:, None])
         counted[self._in_all_values(self._grouping @ self._unknown) > 0] = np.nan
         words = census.facts.words[census.document_texts]
         groups = self.question.document_groups.copy()
         groups[np.isin(groups, groups[~census.is_document])] = -1  # their clusters are unknown
         clusters, group_count = census.units("group"), len(self.question.groups)
+        parts = clusters, groups, words, self._best_guess, group_count
         below, above = map(by_group, self._slack(with_others=True))
         return Totals(
             counted,
@@ -176,7 +202,7 @@ class Counting:
             self._grouping @ words,
             correction,
             pending > 0,
-            Variation.of(clusters, groups, words, self._best_guess, group_count),
+            Variation.of(*parts, self._clumps("group")),
             looks(census.contents.ledger),
         )
 
@@ -255,7 +281,9 @@ class Counting:
             guessed, is_undrawn = having(as_drawn), sample.undrawn[:, None]
             estimated = guessed.multiply(is_undrawn) + best.multiply(~is_undrawn)
             totals = np.where(is_sampled, number(csr_array(estimated)), totals)
-            correction = correct(sample, csr_array(grouping.T), (best - guessed)[sample.rows])
+            errors, sizes = (best - guessed)[sample.rows], np.bincount(sample.clusters)
+            clump = clump_of(csr_array(sizes[:, None])).repeat(errors.shape[1])
+            correction = correct(sample, csr_array(grouping.T), errors, clump)
             times[sample.rows, 0] += sample.stands_for
         totals[unsettled(unknown) > 0] = np.nan
         below, above = self._slack(with_others=False)
@@ -274,7 +302,7 @@ class Counting:
             sizes,
             correction,
             is_sampled,
-            Variation.of(clusters, keys % count, np.ones(len(keys)), best, count, is_share=True),
+            Variation.of(clusters, keys % count, np.ones(len(keys)), best, count),
             looks(census.contents.ledger),
         )
 

@@ -46,6 +46,7 @@ class Question:
         self, census: Census, types: Sequence[str], by: str | None, where: Sequence[str]
     ) -> None:
         self._census, self._view, self.types = census, census.contents.view, list(types)
+        self.listed_types = {t: n for n, t in enumerate(census.contents.project.settings.types)}
         self.width = len(types) + 1  # the columns of one value
         is_plain = by is None or (by == "type" and by not in census.facts.fields)
         self.by = "" if is_plain else self._key_of(str(by))

@@ -35,6 +35,7 @@ class Labels:
     def __init__(self, census: Census, question: Question, at_any_depth: bool) -> None:
         self._question, self.at_any_depth = question, at_any_depth
         view, repeats = census.contents.view, census.contents.repeats
+        self._spelt = view.listed.spelt
         self._asks_nested = at_any_depth and NESTED in view.usage.layers
         repeated = np.array(list(repeats.repeated), np.uint64)
         copies = list(filter(None, map(repeats.copy, repeats.repeated)))
@@ -93,6 +94,14 @@ class Labels:
 
     def tally(self, versions: Sequence[Annotation]) -> Tally:
         return _mean([self._tally(self._counted(annotation)) for annotation in versions])
+
+    @cached_property
+    def by_type(self) -> csr_array:
+        """Each item's mentions of each listed type, whatever the question."""
+        marked, types = [j.marked_types for j in self.judgements], self._question.listed_types
+        items = np.arange(len(marked)).repeat(list(map(len, marked)) or 0)
+        numbers = [types.get(self._spelt(type_), -1) for names in marked for type_ in names]
+        return table_of(items, np.array(numbers, int), (len(marked), len(types)))
 
     def tables(self) -> list[csr_array]:
         """Return the fewest that any version of each item has, their mean, and the most."""
@@ -165,6 +174,13 @@ class Audited:
         guesses = [self._guesses.get(row, {}) for part in late for row in range(len(part.copies))]
         unread = table_of(*self._unread_guesses, (len(self.stored), width))
         return csr_array(vstack([unread, as_table(guesses, width)]))
+
+    @cached_property
+    def by_type(self) -> csr_array:
+        """Each row's predicted mentions of each listed type, whatever the question."""
+        types, chunks = self._question.listed_types, self.stored.chunks
+        numbers = np.array([types[type_] for type_ in self.stored.types.tolist()], int)
+        return table_of(chunks[:, 0], numbers[chunks[:, 3]], (len(self.chances), len(types)))
 
     @cached_property
     def chances(self) -> Array:

@@ -22,7 +22,8 @@ def counts_in_words(counts: Counts) -> Iterator[str]:
         )
         yield (
             "Their 95% intervals for this corpus combine gamma intervals for what the model missed "
-            f"and what it found wrongly ({MOVER})"
+            f"and what it found wrongly ({MOVER}), with an allowance for errors that the sample "
+            "did not meet"
             + f", widened because {counts.look} samples were drawn" * (counts.look > 1)
             + "."
         )
