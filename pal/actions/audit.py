@@ -24,6 +24,7 @@ from pal.project.methods import method_of
 from pal.project.opinions import details_key
 from pal.project.predictions import Layers, Predictions
 from pal.project.store import lock
+from pal.project.teaching import uses_pupil
 from pal.text.corpus import Array, scramble
 from pal.workflow.audit.late import late_sentences
 from pal.workflow.audit.predicting import Busy, Unlabelled, predict_all
@@ -237,7 +238,7 @@ def _record(
         offers=offers,
         shown_layers=sent.layers,
         draw=record,
-        method=method_of(contents.project.settings),
+        method=method_of(contents.project.settings, is_taught=uses_pupil(contents)),
         withdrawn=tuple(slot for slot in skips if slot in contents.ledger.standing),
     )
     change.record(event, taken)

@@ -18,6 +18,7 @@ from pal.errors import PalError
 from pal.evaluation.stopping import Check
 from pal.formats.tools import TOOLS
 from pal.learning.cluster import workers_at
+from pal.learning.layers.describer import Describer
 from pal.learning.layers.suggested import with_suggested_layers
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.layer_doubts import Layers
@@ -35,6 +36,7 @@ from pal.project.layers import layer_trainer, pool_passages, training_examples
 from pal.project.methods import method_of
 from pal.project.resources import first_pass, project_trainer
 from pal.project.store import lock, records
+from pal.project.teaching import stand_in, uses_pupil
 from pal.text.corpus import Array
 from pal.text.sentences import Sentence, Tokens
 from pal.workflow.batches.planning import is_blank, planned, second_offers
@@ -62,6 +64,7 @@ class _Choice:
     check: Check | None = None
     holds: list[Hold] = field(default_factory=list)
     annotations: dict[Tokens, Annotation] = field(default_factory=dict)  # if layers are predicted
+    is_taught: bool = False  # whether a taught model made the shortlist
 
 
 def run_round(
@@ -128,6 +131,12 @@ def _select(
     if schema:
         passages = partial(pool_passages, contents)
         layers = Layers(layer_trainer(project, schema), training_examples(contents), passages)
+    taught: list[Describer] = []
+
+    def pupil() -> Describer:
+        taught.append(stand_in(contents, schema, "the shortlist is that of"))
+        return taught[0]
+
     with workers_at(scheduler) as workers:
         batch = train_and_select(
             trainer,
@@ -139,6 +148,7 @@ def _select(
             workers,
             among,
             layers,
+            pupil if uses_pupil(contents) else None,
         )
     # A copy of a sentence that is labelled, skipped or underway has nothing to teach.
     is_new = np.isin(batch.positions, contents.unseen)
@@ -154,7 +164,7 @@ def _select(
     check = monitoring.run_check(contents, batch.model)
     if layers:
         check = monitoring.with_layers(check, contents, batch.describer, layers)
-    return _Choice(chosen, check, annotations=annotations)
+    return _Choice(chosen, check, annotations=annotations, is_taught=bool(taught))
 
 
 def _start_cold(contents: Contents, among: Array, rng: np.random.Generator, tool: str) -> _Choice:
@@ -220,6 +230,7 @@ def _send(
     sent.files.extend([project.pool_path, *_stage_pool_copy(change, sent.stamp)])
     settings = project.settings
     strategy = str(settings.selection_strategy) if choice.check else events.SEED_SET
+    method = method_of(settings, strategy, choice.is_taught)
     event = events.Sent(
         stamp=sent.stamp,
         purpose="evaluation" if is_test else "training",
@@ -229,7 +240,7 @@ def _send(
         holds=tuple(choice.holds),
         model=_stage_check(change, choice.check, sent.stamp) if choice.check else None,
         is_active=bool(choice.check) and project.settings.selects_actively,
-        method=events.Method(settings.random_seed) if is_test else method_of(settings, strategy),
+        method=events.Method(settings.random_seed) if is_test else method,
     )
     change.record(event, taken=chosen)
     size = len(contents.pool.corpus)

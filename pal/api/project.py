@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from pal.actions.ask import Asking
     from pal.actions.check import Listing
     from pal.actions.count import Counts
+    from pal.actions.distil import Distilled
     from pal.actions.evaluate import Evaluation
     from pal.actions.import_ import Import
     from pal.actions.redaction import Redaction
@@ -380,6 +381,17 @@ class Project:
             tagger = train_tagger(snapshot(project), to_save=True)
             save_model(tagger, target, overwrite, project, project.notes)
             return target
+
+    def distil(self, path: FilePath | None = None, *, overwrite: bool = False) -> Distilled:
+        """Teach a fast model and save it, as `pal tag --save-model --distil` does."""
+        from pal.actions.distil import distil
+        from pal.actions.tag import model_path, save_model
+
+        with self._opened() as project:
+            check_output(project, target := model_path(project, path_of(path)), overwrite)
+            taught = distil(snapshot(project))
+            save_model(taught.tagger, target, overwrite, project, project.notes)
+            return taught
 
     def report(
         self, output: FilePath | None = None, *, figures: FilePath | None = None

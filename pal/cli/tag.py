@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pal.cli import common
-from pal.cli.output import say, say_files, say_json, say_notes, say_repeated
-from pal.errors import counted
+from pal.cli.output import say, say_files, say_json, say_notes, say_repeated, say_table
+from pal.errors import PalError, counted
 from pal.text.tags import TagStyle
 
 if TYPE_CHECKING:
@@ -48,6 +48,11 @@ def add_arguments(parser: ArgumentParser) -> None:
             "only that"
         ),
     )
+    add(
+        "--distil",
+        action="store_true",
+        help="teach a fast model that needs no encoder and no suggestions, and use that",
+    )
     common.add_input_arguments(parser, labels=False)
     common.add_scheduler_argument(parser)
 
@@ -60,10 +65,12 @@ def run(options: Namespace) -> None:
     from pal.tagger import Tagger
     from pal.workflow.output.files import check_output
 
+    if options.distil and options.model:
+        raise PalError("--distil teaches a new model. Leave out --model.")
     alone = options.model and options.text
     project = common.optional_project(options) if alone else common.open_project(options)
     root, notes = (project.root, project.notes) if project else (Path(), [])
-    saved = output = None
+    saved = output = taught = None
     if options.save_model is not None:
         saved = model_path(project, Path(options.save_model) if options.save_model else None)
     if not saved or options.text or options.output:
@@ -72,7 +79,11 @@ def run(options: Namespace) -> None:
         check_output(project, path, options.overwrite)
 
     contents = snapshot(project) if project and not alone else None
-    if contents and not options.model:
+    if contents and options.distil:
+        from pal.actions.distil import distil
+
+        tagger = (taught := distil(contents)).tagger
+    elif contents and not options.model:
         tagger = train_tagger(contents, to_save=bool(saved))
     else:
         tagger = Tagger.load(options.model, encoder_places(project))
@@ -80,8 +91,13 @@ def run(options: Namespace) -> None:
     if saved:
         save_model(tagger, saved, options.overwrite, project, notes)
     if options.json:
-        say_json({"written": written, "model": saved}, notes)
+        say_json({"written": written, "model": saved, "taught": taught and taught.as_json()}, notes)
         return
+    if taught:
+        say(taught.summary)
+    if taught and taught.scores:
+        say(f"Tested on {counted(taught.tested, 'sentence')}:")
+        say_table(taught.table(), text_columns=2)
     if written:
         sentences = counted(written.sentences["predicted"], "sentence")
         say(f"Tagged {sentences} with {counted(written.predicted_chunks, 'chunk')}.")

@@ -239,6 +239,7 @@ class Method(Struct, frozen=True, omit_defaults=True, gc=False):
     is_inactive: bool = False  # the sentences that the model was surest of came first
     prefers_chunks: bool = False  # those with a predicted chunk came first
     resources: tuple[str, ...] = ()  # of "lexicons", "patterns" and "word vectors"
+    is_taught: bool = False  # the model's pupil made the shortlist or, in an audit, the predictions
 
 
 class ModelFigures(Struct, frozen=True):

@@ -7,7 +7,7 @@ from pal.project.events import SEED_SET, Method
 from pal.project.settings.values import Settings
 
 
-def method_of(settings: Settings, strategy: str = "") -> Method:
+def method_of(settings: Settings, strategy: str = "", is_taught: bool = False) -> Method:
     """With no strategy, it is that of a model that only predicts."""
     if strategy == SEED_SET:
         return Method(settings.random_seed, strategy=strategy)
@@ -28,4 +28,5 @@ def method_of(settings: Settings, strategy: str = "") -> Method:
         is_ranked and strategy != "random" and bool(settings.inactive_learning),
         is_ranked and bool(settings.prefer_predicted_chunks),
         tuple(name for name, is_used in resources.items() if is_used),
+        is_taught,
     )

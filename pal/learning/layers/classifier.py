@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from scipy import sparse
 from scipy.special import softmax
 
@@ -62,6 +62,19 @@ class Classifier(Struct, frozen=True, eq=False):
         even = allowed / allowed.sum(axis=1, keepdims=True, dtype=np.float32)
         chances: Array = (self.examples * softmax(scores, axis=1) + even) / (self.examples + 1)
         return chances
+
+    def recalibrated(self, chances: Array, truths: Array) -> "Classifier":
+        """Return it calibrated on held-out `chances`, whose last column is all further outcomes."""
+        ones, is_true = np.ones(len(truths)), truths[:, None] == np.arange(chances.shape[1])
+        labels = Labels(np.ones_like(is_true), is_true, ones, ones, ones)
+        slope, shifts = _calibrate(np.log(np.maximum(chances, 1e-9)), labels)
+        offsets = slope * self.offsets + shifts.take(np.arange(len(self.offsets)), mode="clip")
+        return structs.replace(
+            self,
+            key_weights=slope * self.key_weights,
+            vector_weights=slope * self.vector_weights,
+            offsets=offsets.astype(np.float32),
+        )
 
     def _symbol_weights(self, bags: Sequence[Bag]) -> list[Array]:
         if sum(bag.table.shape[1] for bag in bags if bag.table.ndim > 1) != len(

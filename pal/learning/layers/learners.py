@@ -103,7 +103,7 @@ class Attributes(Struct, frozen=True, eq=False, tag="attributes", tag_field="kin
     def train(cls, lesson: Lesson) -> Iterator["Attributes"]:
         marked, known = lesson.marked, {}
         for attribute in lesson.schema.attributes:
-            if ((numbers := _checked_values(attribute, marked)) >= 0).any():
+            if ((numbers := checked_values(attribute, marked)) >= 0).any():
                 known[attribute] = numbers
         if known:
             given = list(known), marked.mentions, list(known.values()), *lesson.common
@@ -112,7 +112,7 @@ class Attributes(Struct, frozen=True, eq=False, tag="attributes", tag_field="kin
     def trust(self, votes: Votes, lesson: Lesson) -> Iterator[tuple[str, Array]]:
         for model in self.models:
             truths, said = (
-                _checked_values(model.attribute, lesson.marked),
+                checked_values(model.attribute, lesson.marked),
                 votes.values(model.attribute),
             )
             yield model.attribute.layer, likelihoods(said, truths, len(model.counts))
@@ -139,7 +139,7 @@ class Attributes(Struct, frozen=True, eq=False, tag="attributes", tag_field="kin
             yield Value(mention, layer, details[value], chance)
 
 
-def _checked_values(attribute: Attribute, marked: Marked) -> Array:
+def checked_values(attribute: Attribute, marked: Marked) -> Array:
     """Return the number of each mention's value, or -1 if that is not known."""
     numbers = np.array([number_of(attribute, mention) for mention in marked.records], int)
     is_known = marked.is_checked(attribute.layer) & marked.mentions.is_of(attribute.types)
@@ -223,6 +223,14 @@ class Relations(Struct, frozen=True, eq=False, tag="relations", tag_field="kind"
     def trust(self, votes: Votes, lesson: Lesson) -> Iterator[tuple[str, Array]]:
         marked = lesson.marked
         firsts, seconds, chances, _ = self.model.chances(marked.mentions, Shared.of(lesson.model))
+        truths = self.truths(marked, firsts, seconds, chances)
+        for type_, of_type in zip(self.model.types, truths, strict=True):
+            yield type_.layer, likelihoods(votes.links(type_, firsts, seconds), of_type, 2)
+
+    def truths(
+        self, marked: Marked, firsts: Array, seconds: Array, chances: Array
+    ) -> Iterator[Array]:
+        """Yield for each type whether each pair is linked, or -1 if that is unknown or barred."""
         links = marked.links(self.model.types)
         for kind, type_ in enumerate(self.model.types):
             ends = links[links[:, 2] == kind, :2]
@@ -230,8 +238,7 @@ class Relations(Struct, frozen=True, eq=False, tag="relations", tag_field="kind"
             is_linked = np.isin(firsts << 32 | seconds, ends[:, 0] << 32 | ends[:, 1])
             is_checked = marked.is_checked(type_.layer)
             is_known = is_checked[firsts] & is_checked[seconds] & (chances[:, kind] > 0)
-            said = votes.links(type_, firsts, seconds)
-            yield type_.layer, likelihoods(said, np.where(is_known, is_linked, -1), 2)
+            yield np.where(is_known, is_linked, -1)
 
     def _advised(self, pairs: Pairs, scene: Scene) -> Pairs:
         for kind, type_ in enumerate(self.model.types if scene.votes else ()):

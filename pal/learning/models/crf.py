@@ -11,7 +11,7 @@ Where nobody has looked for a type, many paths fit the labels, and a sentence's 
 With one path that fits, the second term is that path's score, and no second lattice is needed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,7 @@ from pal.text.corpus import Array, ranges, runs_of, starts_of
 
 _PRIOR_VARIANCE = 4.0  # of each weight, when c_value is 1
 _COST_OF_MISSING = 2.0  # for each chunk token taken as outside; half for another type or role
+_COST_WHEN_TAUGHT = 1.0  # the same, where another model stands in for labels
 _FEW_CHUNKS = 100  # beyond this many in the training data, the costs shrink with the square root
 # Training stops when a few steps cut the loss by less than this share. By then F1 has levelled.
 _TOLERANCE = 0.03
@@ -98,10 +99,48 @@ class Block:
         return every.logs.sum(dtype=float) - fit, by_score.T, every.expected_transitions() - counts
 
 
+class TaughtBlock:
+    """Sentences that have another model's chance of every path in place of labels.
+
+    The loss is the Kullback-Leibler divergence from those chances, with the costs to be expected
+    under them. `scores` is (tokens, states), and comes with that model's `transitions`.
+    """
+
+    def __init__(
+        self, tokens: Array, lengths: Array, scores: Array, transitions: Array, states: States
+    ) -> None:
+        self.packing = packing = Packing(lengths)
+        self.moves = states.moves
+        self.tokens = tokens[packing.tokens]
+        scores = scores[packing.tokens].T.astype(np.float64)
+        taught = Sums(scores.copy(), transitions, self.moves, packing)
+        self.chances: Array = taught.marginals().astype(np.float32)
+        self.counts = taught.expected_transitions()
+        costs = costs_of(np.full(len(states.types), _COST_WHEN_TAUGHT), states)
+        self.costs: Array = costs.T.astype(np.float32) @ self.chances
+        self.entropy = taught.logs.sum() - self._expected(scores, transitions)
+
+    def _expected(self, scores: Array, transitions: Array) -> float:
+        return float((scores * self.chances).sum(dtype=float) + (self.counts * transitions).sum())
+
+    def loss(self, per_token: Array, transitions: Array, _: Array) -> tuple[float, Array, Array]:
+        """As `Block.loss`, with the block's own costs."""
+        scores = np.ascontiguousarray(per_token.take(self.tokens, axis=0).T)
+        fit = self._expected(scores, transitions) + self.entropy
+        every = Sums(scores + self.costs, transitions, self.moves, self.packing)
+        by_score, by_step = every.marginals() - self.chances, every.expected_transitions()
+        return every.logs.sum(dtype=float) - fit, by_score.T, by_step - self.counts
+
+
 def blocks(
     sentences: Array, lengths: Array, gold: Array, unknown: Array, states: States
 ) -> Iterator[Block]:
-    """The sentences at these positions in blocks.
+    for tokens, of_block in in_blocks(sentences, lengths, states):
+        yield Block(tokens, of_block, gold[tokens], unknown[tokens], states)
+
+
+def in_blocks(sentences: Array, lengths: Array, states: States) -> Iterator[tuple[Array, Array]]:
+    """Yield the sentences at these positions in blocks: the tokens' positions, and the lengths.
 
     Sentences of one length share a block, since a lattice takes as many steps as its longest.
     """
@@ -109,12 +148,14 @@ def blocks(
     by_length = sentences[np.argsort(lengths[sentences], kind="stable")]
     for first, end in runs_of(starts_of(lengths[by_length]), max(CELLS_IN_BLOCK // len(states), 1)):
         members = np.sort(by_length[first:end])
-        tokens = ranges(starts[members], lengths[members])
-        yield Block(tokens, lengths[members], gold[tokens], unknown[tokens], states)
+        yield ranges(starts[members], lengths[members]), lengths[members]
 
 
 class Objective:
-    """The loss and its gradient, as a function of all parameters in one flat array."""
+    """The loss and its gradient, as a function of all parameters in one flat array.
+
+    Sentences that are `taught` come last. `gold` has their best paths, and `unknown` ends before.
+    """
 
     def __init__(
         self,
@@ -124,16 +165,24 @@ class Objective:
         c: float,
         unknown: Array,
         dtype: type = np.float32,
+        taught: Sequence[TaughtBlock] = (),
     ) -> None:
         self.design = design
         self.layout = Layout(design, gold, states, _PRIOR_VARIANCE * c, dtype)
-        unchecked = np.logical_or.reduceat(unknown, starts_of(design.lengths)[:-1])  # by sentence
-        self.costs: Array = _costs(gold, unchecked.repeat(design.lengths, 0), states).astype(dtype)
+        gold, lengths = (
+            gold[: len(unknown)],
+            design.lengths[design.lengths.cumsum() <= len(unknown)],
+        )
+        unchecked = np.logical_or.reduceat(unknown, starts_of(lengths)[:-1])  # by sentence
+        self.costs: Array = _costs(gold, unchecked.repeat(lengths, 0), states).astype(dtype)
         is_partial = unchecked.any(axis=1)
         self.checked, self.partial = (
-            list(blocks(np.flatnonzero(chosen), design.lengths, gold, unknown, states))
+            list[Block | TaughtBlock](
+                blocks(np.flatnonzero(chosen), lengths, gold, unknown, states)
+            )
             for chosen in (~is_partial, is_partial)
         )
+        self.checked += taught
 
     def __call__(
         self, parameters: Array, partial_weight: float = PARTIAL_WEIGHT
@@ -156,9 +205,14 @@ class Objective:
 
 
 def fit(
-    design: Design, gold: Array, states: States, options: Options, unknown: Array
+    design: Design,
+    gold: Array,
+    states: States,
+    options: Options,
+    unknown: Array,
+    taught: Sequence[TaughtBlock] = (),
 ) -> tuple[Array, Array]:
-    objective = Objective(design, gold, states, options.c_value, unknown)
+    objective = Objective(design, gold, states, options.c_value, unknown, taught=taught)
     parameters = np.zeros(objective.layout.size, np.float32)
     if objective.partial:
         steps = min(_WARM_UP_STEPS, options.max_iterations)

@@ -64,11 +64,13 @@ def train_and_select(
     workers: Workers = here,
     among: Array | None = None,
     layers: Layers | None = None,
+    pupil: Callable[[], Describer] | None = None,
 ) -> Selection:
     """Copies of sentences that are labelled or `underway` are taken last.
 
     `among` are the positions that may be taken, in order: by default all. With `layers`, their
-    doubt counts too, unless a function from settings.py decides.
+    doubt counts too, unless a function from settings.py decides. `pupil` teaches the model that
+    makes an encoder's shortlist, in place of an untaught one.
     """
     options = trainer.options
     known = Corpus.of(chain((sentence.tokens for sentence in labelled), underway))
@@ -111,7 +113,7 @@ def train_and_select(
         # Encoding is slow, so a model without the encoder picks the sentences to encode.
         in_batch = min(budget.sentences, budget.tokens * len(pool) / max(len(pool.ids), 1))
         if (size := max(options.encoder_shortlist, 2 * in_batch)) < len(searched):
-            scout = train(trainer.with_resources(encoder=None))
+            scout = pupil() if pupil else train(trainer.with_resources(encoder=None))
             searched = np.sort(choose(scout, Budget(sentences=size)))
     describer = train(trainer)
     positions = choose(describer, budget).tolist() if budget.sentences and len(searched) else []

@@ -52,6 +52,8 @@ class Settings(Options):
     gensim_format: bool = False
     encoder: str | Literal[False] | None = None
     encoder_runtime: Literal["torch"] | None = None
+    tokens_to_teach: int = 300_000
+    use_taught_model: bool = False
     lexicons: ByType | None = None
     patterns: ByType | None = None
 
@@ -177,6 +179,7 @@ _RULES = {
         lambda v: _is_word(v) and bool(LANGUAGE.fullmatch(v)),
     ),
     "encoder_shortlist": _whole(1),
+    "tokens_to_teach": _whole(1),
     "encoder": _Rule("a Hugging Face name or a folder in quotes, or None", _PATH.accepts),
     "encoder_runtime": _or(_one_of(("torch",)), None),
     "lexicons": _by_type(
@@ -279,6 +282,8 @@ def faults_between(settings: Settings) -> list[str]:
             f"c_value and use_cross_validation have no effect on {settings.model_name}. Remove "
             "them, and give the classifier its own parameters, or wrap it in GridSearchCV."
         )
+    if settings.use_taught_model and settings.model_type != "ChainCRF":
+        faults.append('use_taught_model needs model_type = "ChainCRF".')
     uses_vectors = settings.whether_to_use_word2vec or settings.whether_to_use_clustering
     if uses_vectors and not settings.model_path:
         faults.append("model_path must name a vector file when word2vec or clustering is on.")

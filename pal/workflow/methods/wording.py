@@ -75,7 +75,12 @@ def figure_in_words(figures: Struct | Mapping[str, object], name: str) -> str:
 def model_in_words(method: Method) -> str:
     aids = [*[f"the encoder {method.encoder}"] * bool(method.encoder), *method.resources]
     model = _MODELS.get(method.model, f"the classifier {method.model}")
-    return model + (f" with {joined(aids)}" if aids else "")
+    model += f" with {joined(aids)}" if aids else ""
+    if not method.is_taught:
+        return model
+    if method.strategy:
+        return f"{model} (on a shortlist by a model without the encoder, distilled from it)"
+    return f"a conditional random field without an encoder, distilled on unread text from {model}"
 
 
 def route_in_words(route: Route) -> str:

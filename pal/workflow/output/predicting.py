@@ -21,6 +21,7 @@ from pal.project.contents import Contents
 from pal.project.layers import train_describer
 from pal.project.predictions import Predictions
 from pal.project.resources import project_trainer, train_model
+from pal.project.teaching import stand_in, uses_pupil
 from pal.text.corpus import Corpus
 from pal.text.placed import Placed, counted_positions
 from pal.workflow.output.unchecked import likeness, open_layers
@@ -122,8 +123,10 @@ class ProjectPredictor(Predictor):
 
     @cached_property
     def describer(self) -> Describer:  # type: ignore[override]
-        if self.schema or self._revises_chunks:
-            schema = self.schema or Schema(nested=True)
+        schema = self.schema or Schema(nested=self._revises_chunks)
+        if uses_pupil(self._contents):
+            return stand_in(self._contents, schema, "predictions are those of", self._calibrated)
+        if schema:
             return train_describer(self._contents, self._calibrated, schema)
         return Describer(train_model(self._contents, self._calibrated))
 

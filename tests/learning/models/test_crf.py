@@ -101,3 +101,23 @@ def test_the_loss_matches_enumeration_and_the_gradient_is_its_slope(
 def test_only_sentences_where_a_type_of_the_model_is_unknown_need_a_second_lattice():
     _, objective = problem(PARTIAL, STATES[0])
     assert sum(len(block.tokens) for block in objective.partial) == 4 + 3 + 1 + 3
+
+
+@pytest.mark.parametrize("states", STATES)
+def test_a_taught_block_has_the_divergence_from_its_teacher_with_the_expected_costs(states):
+    rng, count, tokens = np.random.default_rng(0), len(states), np.arange(3)
+    theirs, ours = ((rng.normal(size=(3, count)), rng.normal(size=(count, count))) for _ in "ab")
+    paths = np.array(list(legal_paths(states, 3)))
+
+    def logs(scores, transitions):
+        return scores[tokens, paths].sum(1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+
+    chances = np.exp(logs(*theirs) - logsumexp(logs(*theirs)))
+    costs = np.tensordot(chances, crf.costs_of(np.ones(len(states.types)), states)[paths], 1)
+    block = crf.TaughtBlock(tokens, np.array([3]), *theirs, states)
+    loss, *gradients = block.loss(*ours, None)
+    divergence = chances @ (np.log(chances) - logs(*ours))
+    assert loss == pytest.approx(divergence + logsumexp(logs(ours[0] + costs, ours[1])), 1e-5)
+    step = [1e-5 * rng.normal(size=part.shape) for part in ours]
+    rise = block.loss(*map(np.add, ours, step), None)[0] - loss
+    assert rise == pytest.approx(sum(map(np.vdot, gradients, step)), 1e-2)

@@ -59,16 +59,10 @@ def train_nested(
 
     Unless the model is `calibrated`, its chances are scaled as is usual.
     """
-    inner = [
-        spans and sorted(set(spans) - {*sentence.spans, *out_of_reach(sentence.spans, spans)})
-        for sentence, spans in zip(sentences, inner, strict=True)
-    ]
+    inner = within_reach(sentences, inner)
 
     def calibrate() -> NestedModel:
-        held_out = list(_held_out(trainer, sentences, inner))
-        in_given = _calibrate([_in_given(*fold) for fold in held_out], _USUAL_IN_GIVEN)
-        unread = [_in_unread(*fold) for fold in held_out if can_revise(*fold[:2])]
-        return _with_blend(structs.replace(model, in_given=in_given), unread)
+        return calibrated_on(model, list(_held_out(trainer, sentences, inner)))
 
     with progress.within("Nested mentions"):
         model = _trained(trainer, outer, sentences, inner)
@@ -77,6 +71,22 @@ def train_nested(
         inputs = outer.key, sentences, inner, trainer.options.for_folds()
         key = outer.key and trainer.key("calibrated nesting", *inputs)
         return trainer.cache.recall(key, NestedModel, calibrate)
+
+
+def within_reach(sentences: Sequence[Sentence], inner: InnerSpans) -> InnerSpans:
+    return [
+        spans and sorted(set(spans) - {*sentence.spans, *out_of_reach(sentence.spans, spans)})
+        for sentence, spans in zip(sentences, inner, strict=True)
+    ]
+
+
+def calibrated_on(
+    model: NestedModel, held_out: Sequence[tuple[NestedModel, Model, Examples]]
+) -> NestedModel:
+    """Each fold has its two models, and checked sentences that they have not seen."""
+    in_given = _calibrate([_in_given(*fold) for fold in held_out], _USUAL_IN_GIVEN)
+    unread = [_in_unread(*fold) for fold in held_out if can_revise(*fold[:2])]
+    return _with_blend(structs.replace(model, in_given=in_given), unread)
 
 
 def _trained(
