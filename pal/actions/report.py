@@ -301,20 +301,18 @@ def _learning_curve(contents: Contents, trainer: Trainer) -> list[Row]:
         held_out = {example.sentence.tokens for example in tests}
         examples = [e for e in examples if e.sentence.tokens not in held_out] or tests
     order = np.random.default_rng(project.settings.random_seed).permutation(len(examples))
-    examples = [examples[number] for number in order.tolist()]
-    labelled, test = ([example.sentence for example in part] for part in (examples, tests))
-    sizes = sorted({max(round(share * len(labelled)), 1) for share in _SHARES})
+    sizes = sorted({max(round(share * len(examples)), 1) for share in _SHARES})
+    # Each share keeps the labels' order, so that the last model is one that `evaluate` has made.
+    shares = [[examples[number] for number in sorted(order[:size])] for size in sizes]
+    test, *sets = ([example.sentence for example in part] for part in (tests, *shares))
     layers, rows = layer_trainer(project, view.schema), list[Row]()
     labels = labels_for(layers, trainer.types, tests) if view.schema else None
     with progress.within("Learning curve"):
-        models = trainer.train_each([labelled[:size] for size in sizes], "Model")
-        for size, model in zip(sizes, models, strict=True):
-            score, describer = (
-                score_model(model, test),
-                layers.train(trainer, model, examples[:size]),
-            )
+        models = trainer.train_each(sets, "Model")
+        for share, labelled, model in zip(shares, sets, models, strict=True):
+            score, describer = score_model(model, test), layers.train(trainer, model, share)
             rows.append(
-                {"tokens": count_tokens(labelled[:size])}
+                {"tokens": count_tokens(labelled)}
                 | {name: getattr(score, name) for name in ("f1", "precision", "recall")}
                 | (curve_point(describer, labels) if labels else {})
             )

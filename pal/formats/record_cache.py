@@ -19,12 +19,7 @@ from pal.formats.arrays import UNREADABLE, read_record, write_record
 T = TypeVar("T")
 
 MOST_BYTES = 1_000_000_000
-_PACKAGES = ("annotation", "formats", "learning", "text")  # whose code makes the records
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "gensim")
-
-
-class NotCachedError(Exception):
-    """A cache that only reads does not have the record."""
 
 
 def key_of(*inputs: object) -> str:
@@ -46,7 +41,7 @@ def _plain(value: Any) -> object:
 def _code() -> str:
     """A checkout changes under one version number, so the source itself is read."""
     digest, root = xxh3_128(), Path(__file__).parent.parent
-    for path in sorted(path for name in _PACKAGES for path in (root / name).rglob("*.py")):
+    for path in sorted(root.rglob("*.py")):
         digest.update(path.read_bytes())
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -63,7 +58,6 @@ class RecordCache:
     """
 
     mark: Path | None = None  # a file in the folder, which no later folder will have
-    only_reads: bool = False
 
     @classmethod
     def at(cls, folder: Path) -> "RecordCache":
@@ -77,8 +71,6 @@ class RecordCache:
     def recall(self, key: str, kind: type[T], make: Callable[[], T]) -> T:
         if (record := self.get(key, kind)) is not None:
             return record
-        if self.only_reads:
-            raise NotCachedError(key)
         self.put(key, record := make())
         return record
 
@@ -93,7 +85,7 @@ class RecordCache:
 
     def put(self, key: str, record: object) -> None:
         """The records that have gone unused for longest make room."""
-        if not (self.mark and key) or self.only_reads:
+        if not (self.mark and key):
             return
         draft = self.mark.with_name(f"{secrets.token_hex(8)}.draft")
         with suppress(OSError):

@@ -23,7 +23,7 @@ class Options:
     model_type: ModelName | OwnCode = "ChainCRF"
     c_value: float = 1
     use_cross_validation: bool = False
-    nr_of_cross_validation_splits: int = 10
+    nr_of_cross_validation_splits: int = 5
     max_iterations: int = 1000
     random_seed: int = 1
 

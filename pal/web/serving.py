@@ -45,7 +45,7 @@ def open_desk(project: Project, batch_name: str | None = None, annotator: str = 
     if batch_name is None:
         if not book.ledger.standing and not book.ledger.open_batches:
             contents.require_pool()
-        stock = supply.unsuggested(contents, share)
+        stock = supply.last_supply(contents, share) or supply.unsuggested(contents, share)
     retrainer = supply.Retrainer(project, stock, share)
     desk = Desk(book, retrainer, batch_name)
     retrainer.changes = int(bool(contents.labelled.chunks or book.stamp))

@@ -8,12 +8,15 @@ from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from pal.actions.check import older_than_layers
 from pal.annotation.records import Annotation
+from pal.formats.record_cache import key_of
 from pal.learning.layers.describer import Describer
 from pal.learning.layers.suggested import with_suggested_layers
+from pal.learning.models.resuming import Resumer
 from pal.learning.selection.alternatives import Questions, prepare_questions
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.layer_doubts import Layers
@@ -24,11 +27,13 @@ from pal.project import monitoring
 from pal.project.access import preview
 from pal.project.apart import Share
 from pal.project.contents import Contents
-from pal.project.events import Ref
+from pal.project.events import Ref, Retyped
 from pal.project.folders import Project
 from pal.project.layers import layer_trainer, pool_passages, train_describer, training_examples
 from pal.project.resources import first_pass, project_trainer
+from pal.project.store.cache import record_cache
 from pal.project.store.lock import locked
+from pal.project.store.records import digest_of
 from pal.project.store.transaction import Transaction
 from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Tokens
@@ -75,9 +80,33 @@ _latest: dict[Path, Describer] = {}  # in the process that trains: each project'
 _unchecked: dict[Path, Contents] = {}  # and what it was trained on, if a stopping check is due
 
 
+def last_supply(contents: Contents, share: Share) -> Supply | None:
+    """Return what the page's last model prepared, unless the labels have halved or doubled."""
+    content = record_cache(contents.project).get(_key(contents, share), np.ndarray)
+    if content is None or not contents.labelled.chunks:
+        return None
+    supply = msgspec.msgpack.decode(content.data, type=Supply)
+    return supply if 0.5 < supply.trained_on / len(contents.labelled.sentences) < 2 else None
+
+
+def _key(contents: Contents, share: Share) -> str:
+    project, retypings = contents.project, contents.ledger.in_force(Retyped)
+    in_use = project.settings.types, contents.view.schema  # the file may have changed since
+    return key_of("supply", digest_of(project.settings_path), in_use, share, retypings)
+
+
 def _prepare(project: Project, share: Share) -> Supply:
+    kept = record_cache(project)
     # What a tab shows may be abandoned, so it has to stay in stock.
     contents = replace(preview(project), on_page=set())
+    key, supply = _key(contents, share), _supply(contents, share)
+    content = msgspec.msgpack.encode(replace(supply, needs_check=False))  # JSON has no such keys
+    kept.put(key, np.frombuffer(content, np.uint8))
+    return supply
+
+
+def _supply(contents: Contents, share: Share) -> Supply:
+    project = contents.project
     for kept in (_latest, _unchecked):
         kept.pop(project.root, None)
     if not contents.labelled.chunks:
@@ -85,10 +114,12 @@ def _prepare(project: Project, share: Share) -> Supply:
     if not len(contents.pool.corpus):
         train = cache(partial(train_describer, contents))
         return _with_lacking(unsuggested(contents, share), contents, train)
-    trainer = project_trainer(contents)
     pool = contents.pool.corpus
     rng = np.random.default_rng([project.settings.random_seed, len(pool)])
     labelled, unseen = contents.for_training(), contents.unseen
+    # A resumed model would agree too well with those before it, and so advise stopping too soon.
+    is_due = monitoring.is_due(contents)
+    trainer = Resumer.of(project_trainer(contents), labelled, may_resume=not is_due)
     schema, passages, layers = contents.view.schema, partial(pool_passages, contents), None
     if schema:
         layers = Layers(layer_trainer(project, schema), training_examples(contents), passages)
@@ -115,7 +146,7 @@ def _prepare(project: Project, share: Share) -> Supply:
     suggestions = tag_with_doubts(describer, passages(np.array(in_order))) if chosen else []
     tagged = dict(zip((pool[position] for position in in_order), suggestions, strict=True))
     _latest[project.root] = batch.describer
-    if is_due := monitoring.is_due(contents):
+    if is_due:
         _unchecked[project.root] = contents
     refs = _refs(contents, [*chosen, *(question.position for question in questions.ranked)])
     supply = Supply(

@@ -17,7 +17,7 @@ from tests.helpers import STYLE, TYPES, clinic, sentence, snapshot
 def test_evaluate_cross_validates_and_says_what_that_means(project, pal):
     (project / "labelled/odd.csv").write_text("She\tO\nwas\tO\nsent\tB-drug\nhome\tO\n")
     out = pal("evaluate", project, "--errors").out
-    assert "10-fold cross-validation on 26 sentences" in out
+    assert "5-fold cross-validation on 26 sentences" in out
     assert "put in folds singly" in out
     assert "odd.csv, line 3: missed\n  labelled:  She was [sent](drug) home" in out
 

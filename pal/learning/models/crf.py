@@ -30,6 +30,7 @@ _COST_WHEN_TAUGHT = 1.0  # the same, where another model stands in for labels
 _FEW_CHUNKS = 100  # beyond this many in the training data, the costs shrink with the square root
 # Training stops when a few steps cut the loss by less than this share. By then F1 has levelled.
 _TOLERANCE = 0.03
+_FEW_STEPS = 3  # when it resumes, as the next retraining goes on from there
 # The loss is not convex where types are unknown: a model that starts from nothing uses their states
 # for whatever the others fit badly. So it first learns from the fully checked sentences, and they
 # go on counting for more. Both figures were chosen on held-out training text of three corpora.
@@ -220,3 +221,17 @@ def fit(
     parameters = minimise(objective, parameters, options.max_iterations, _TOLERANCE)
     weights, transitions = objective.layout.unpack(parameters)
     return weights.astype(np.float64), transitions
+
+
+def resume(
+    design: Design,
+    gold: Array,
+    states: States,
+    options: Options,
+    unknown: Array,
+    start: tuple[Array, Array],
+) -> tuple[Array, Array]:
+    """As `fit`, from the weights and the transitions of a model with nearly the same labels."""
+    objective = Objective(design, gold, states, options.c_value, unknown)
+    parameters, steps = objective.layout.pack(*start), options.max_iterations
+    return objective.layout.unpack(minimise(objective, parameters, steps, _TOLERANCE, _FEW_STEPS))

@@ -60,6 +60,14 @@ class Layout:
             weights[self._narrow, 0] = _OUTSIDE_SCALE * narrow
         return weights, steps.reshape(count, count).astype(np.float64)
 
+    def pack(self, weights: Array, transitions: Array) -> Array:
+        """The inverse of `unpack`. A narrow feature keeps its lead for outside over the rest."""
+        wide = weights[self._wide] @ np.linalg.inv(self._sharing)
+        narrow = weights[self._narrow, 0] - weights[self._narrow, 1:].mean(axis=1)
+        parts = [transitions.ravel(), wide.ravel(), narrow / _OUTSIDE_SCALE]
+        parameters: Array = np.concatenate(parts, dtype=self._scale.dtype) / self._scale
+        return parameters
+
     def pull_back(self, by_weight: Array, by_transition: Array) -> Array:
         """The gradient in the parameters, from that in what `unpack` gives."""
         wide = by_weight[self._wide] @ self._sharing.T

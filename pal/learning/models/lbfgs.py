@@ -27,14 +27,16 @@ class _Step(NamedTuple):
     curvature: float  # their product
 
 
-def minimise(function: Function, point: Array, steps: int, tolerance: float) -> Array:
+def minimise(
+    function: Function, point: Array, steps: int, tolerance: float, patience: int = _PATIENCE
+) -> Array:
     """Stops after so many steps, or when the last few have cut the value by less than a share."""
     values: list[float] = []
     for value, reached in islice(_descend(function, point), steps):
         values.append(value)
         point = reached
         progress.report(f"Training, step {len(values)}")
-        if len(values) > _PATIENCE and value > (1 - tolerance) * values[-1 - _PATIENCE]:
+        if len(values) > patience and value > (1 - tolerance) * values[-1 - patience]:
             break
     return point
 

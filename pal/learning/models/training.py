@@ -66,7 +66,7 @@ class Trainer:
     cache: RecordCache = field(default_factory=RecordCache)
 
     @property
-    def _kind(self) -> Kind:
+    def kind(self) -> Kind:
         model_type = self.options.model_type
         return _OWN_KIND if isinstance(model_type, OwnCode) else KINDS[model_type]
 
@@ -111,7 +111,7 @@ class Trainer:
         model = trainer.train(labelled)
         splits = list(first_enough(splits_of(labelled, self.options), labelled))
         held = [labelled[n] for split in splits for n in split.positions]
-        usual, noun = self._kind.usual, "Calibrating, fold"
+        usual, noun = self.kind.usual, "Calibrating, fold"
         alone = trainer._held_out(labelled, splits, noun)
         model = replace(model, calibration=calibrate(zip(held, alone, strict=True), usual))
         if not (advice := model.advice):
@@ -128,36 +128,18 @@ class Trainer:
 
     def _fit(self, labelled: Sequence[Sentence]) -> Model:
         """A model that knows nothing of suggestions."""
-        options, kind = self.options, self._kind
-        corpus = Corpus.of(sentence.tokens for sentence in labelled)
-        seen = count_chunks(labelled)
-        states = States(tuple(t for t in self.types if t in seen) or self.types, kind.roles)
-        features = kind.features(corpus, options, self.resources)
-        classifier = None
+        draft = Draft(self, labelled)
+        if fit := self.kind.fit:
 
-        def fit() -> Fitted:
-            nonlocal classifier
-            progress.report("Training")
-            unknown = states.unknown(_with_counterexamples(labelled))
-            lesson = Design(features, corpus), states.encode(labelled), states, options, unknown
-            with on_one_thread():  # which is also faster at these sizes
-                if kind.fit:
-                    return Fitted.of(*kind.fit(*lesson))
-                weights, classifier = own_classifier.fit(*lesson)
-            return Fitted.of(weights, np.zeros((len(states), len(states))))
+            def train() -> Fitted:
+                with on_one_thread():  # which is also faster at these sizes
+                    return Fitted.of(*fit(*draft.lesson()))
 
-        fitted = self.cache.recall(key := self.key("chain", labelled), Fitted, fit)
-        return Model(
-            features,
-            states,
-            fitted.weights(),
-            fitted.transitions,
-            dict(seen),
-            corpus.common_words(),
-            kind.per_token,
-            classifier=classifier,
-            key=key,
-        )
+            return draft.model(self.cache.recall(draft.key, Fitted, train))
+        with on_one_thread():
+            weights, classifier = own_classifier.fit(*draft.lesson())
+        fitted = Fitted.of(weights, np.zeros((len(draft.states), len(draft.states))))
+        return replace(draft.model(fitted), classifier=classifier)
 
     def advise(
         self,
@@ -209,12 +191,12 @@ class Trainer:
         if not self.options.use_cross_validation or len(labelled) < 2:
             return self
 
-        def best() -> float:
+        def best() -> int:
             alone = self.alone().with_options(use_cross_validation=False)
             tried = {c: alone.with_options(c_value=c).cross_validate(labelled) for c in C_VALUES}
             return max(tried, key=lambda c: score(labelled, tried[c]).f1)
 
-        c_value = self.cache.recall(self.key("C", labelled, self.options.for_folds()), float, best)
+        c_value = self.cache.recall(self.key("C", labelled, self.options.for_folds()), int, best)
         return self.with_options(use_cross_validation=False, c_value=c_value)
 
     def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
@@ -277,10 +259,42 @@ class Trainer:
         cells = max(map(count_tokens, sets), default=1) * (1 + 4 * len(self.types))
         workers = min(WORKERS, _CELLS_SIDE_BY_SIDE // cells)
         # scikit-learn's solver draws from one generator for the whole process.
-        if cells < _CELLS_WORTH_THREADS or self._kind.fit is not crf.fit:
+        if cells < _CELLS_WORTH_THREADS or self.kind.fit is not crf.fit:
             workers = 1
         with on_one_thread():
             yield from in_threads(work, range(len(sets)), workers)
+
+
+class Draft:
+    """A model less its weights."""
+
+    def __init__(self, trainer: Trainer, labelled: Sequence[Sentence]) -> None:
+        self._trainer, self._labelled = trainer, labelled
+        self._corpus = Corpus.of(sentence.tokens for sentence in labelled)
+        self._chunks = count_chunks(labelled)
+        types = tuple(type_ for type_ in trainer.types if type_ in self._chunks)
+        self.states = States(types or trainer.types, trainer.kind.roles)
+        self.features = trainer.kind.features(self._corpus, trainer.options, trainer.resources)
+        self.key = trainer.key("chain", labelled)
+
+    def lesson(self) -> tuple[Design, Array, States, Options, Array]:
+        """Return the arguments of `Kind.fit`."""
+        progress.report("Training")
+        design, states = Design(self.features, self._corpus), self.states
+        unknown = states.unknown(_with_counterexamples(self._labelled))
+        return design, states.encode(self._labelled), states, self._trainer.options, unknown
+
+    def model(self, fitted: Fitted) -> Model:
+        return Model(
+            self.features,
+            self.states,
+            fitted.weights(),
+            fitted.transitions,
+            dict(self._chunks),
+            self._corpus.common_words(),
+            self._trainer.kind.per_token,
+            key=self.key,
+        )
 
 
 def _with_counterexamples(labelled: Sequence[Sentence]) -> Sequence[Sentence]:
