@@ -1,14 +1,17 @@
 """ZIP archives that a user brings, among which are Word and Excel files."""
 
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 from pal import limits
 from pal.errors import PalError
+from pal.formats.xml_parsing import Element, parse
 
 _ENCRYPTED = 0x1  # among a member's flags
 # zipfile raises each of these for some kind of damage.
@@ -42,6 +45,36 @@ def member_bytes(archive: zipfile.ZipFile, name: str) -> bytes:
     """A whole member. `ZipFile.read` would unpack past the declared size before cutting it."""
     with archive.open(name) as member:
         return member.read(archive.getinfo(name).file_size + 1)
+
+
+def xml_member(archive: zipfile.ZipFile, name: str) -> Element:
+    return parse(member_bytes(archive, name), Path(name))
+
+
+class Link(NamedTuple):
+    id: str
+    kind: str
+    part: str
+
+
+def linked_parts(archive: zipfile.ZipFile, part: str) -> list[Link]:
+    """What a part of a Word or Excel file refers to, since parts have no fixed names."""
+    folder, name = posixpath.split(part)
+    listing = posixpath.join(folder, "_rels", f"{name}.rels")
+    return [
+        Link(
+            link.get("Id", ""),
+            link.get("Type", "").rpartition("/")[2],
+            posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/"),
+        )
+        for link in (xml_member(archive, listing) if listing in archive.namelist() else ())
+    ]
+
+
+def main_part(archive: zipfile.ZipFile) -> str:
+    """Raise ValueError unless there is just one."""
+    (part,) = (link.part for link in linked_parts(archive, "") if link.kind == "officeDocument")
+    return part
 
 
 def encrypted(path: Path) -> PalError:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from pal.formats import files
 from pal.formats.readers import prose
@@ -42,7 +43,11 @@ _NOTED = {
 }
 _LABEL = re.compile(r"data-(?:entity|ent|label|ner|annotation)\b")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
-_GAPS = ("", " ", "\t", "\n", prose.PARAGRAPH_BREAK)  # a wider one takes a narrower one's place
+_SCRIPTS = {"sup": prose.raised, "sub": prose.lowered}
+_SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)")
+_SHIFTING_CLASS = re.compile(r"\.([\w-]+)\s*\{[^{}]*?" + _SHIFTED.pattern)  # as Google Docs has
+_WIDEST_CELL = 1_000  # columns, as in browsers
+_GAPS = ("", " ", "\n", prose.PARAGRAPH_BREAK)  # a wider one takes a narrower one's place
 
 
 def recognises(file: InputFile) -> bool:
@@ -70,6 +75,29 @@ def _content(file: InputFile) -> bytes:
     return file.text().encode()
 
 
+@dataclass
+class _Table:
+    row: int = 0
+    column: int = 0  # of the latest cell
+    free: int = 0  # the first column after it
+    taken: dict[int, int] = field(default_factory=dict)  # the last row that each is filled to
+
+    def start_row(self) -> None:
+        self.row, self.column, self.free = self.row + 1, 0, 0
+
+    def steps_to_cell(self, attributes: Mapping[str, str]) -> int:
+        """Return how many columns lie between the start of the latest cell and that of the next."""
+        spans = (attributes.get(name, "").strip()[:5] for name in ("colspan", "rowspan"))
+        columns, rows = (max(int(span), 1) if span.isdecimal() else 1 for span in spans)
+        while self.taken.get(self.free, 0) >= max(self.row, 1):
+            self.free += 1
+        steps, self.column = self.free - self.column, self.free
+        self.free += min(columns, _WIDEST_CELL)
+        if rows > 1:
+            self.taken |= dict.fromkeys(range(self.column, self.free), self.row + rows - 1)
+        return steps
+
+
 class _Page:
     """Takes the parser's events, and gathers the text and the headings of notes."""
 
@@ -77,11 +105,14 @@ class _Page:
         self.headings: set[str] = set()
         self._pieces: list[str] = []
         self._gap = ""  # what parts the next text from the last
-        # For each open element: whether it is shown, keeps its spaces, and is a superscript
-        self._open = [(True, False, False)]
+        self._tables = [_Table()]
+        self._tabs, self._row_has_text = 0, False  # a tab for each column since the last text
+        self._scripts_by_class: dict[str, str] = {}
+        # For each open element: whether it is shown and keeps its spaces, and "sup", "sub" or ""
+        self._open = [(True, False, "")]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        is_shown, keeps_spaces, is_raised = self._open[-1]
+        is_shown, keeps_spaces, script = self._open[-1]
         style = attributes.get("style", "")
         if is_shown and ("hidden" in attributes or _HIDING.search(style)):
             self.headings.add(prose.HIDDEN)
@@ -93,36 +124,49 @@ class _Page:
                 self.headings.add(prose.HIGHLIGHTS)
             if tag == "br":
                 self._widen(prose.PARAGRAPH_BREAK if self._gap == "\n" else "\n")
+            if tag == "table":
+                self._tables.append(_Table())
+            elif tag == "tr":
+                self._tables[-1].start_row()
+            elif tag in _CELLS:
+                self._tabs += self._tables[-1].steps_to_cell(attributes)
             self._edge(tag)
         keeps_spaces |= tag in _PREFORMATTED or "white-space:pre" in style.replace(" ", "")
-        self._open.append(
-            (is_shown and tag not in _UNSHOWN, keeps_spaces, is_raised or tag == "sup")
-        )
+        classes = map(self._scripts_by_class.get, attributes.get("class", "").split())
+        if tag == "span":
+            script = next(filter(None, (*_SHIFTED.findall(style), *classes)), script)
+        script = tag if tag in _SCRIPTS else script
+        self._open.append((is_shown and tag not in _UNSHOWN, keeps_spaces, script))
 
     def end(self, tag: str) -> None:
         if len(self._open) > 1 and self._open.pop()[0]:
+            if tag == "table" and len(self._tables) > 1:
+                self._tables.pop()
             self._edge(tag)
 
     def data(self, text: str) -> None:
-        is_shown, keeps_spaces, is_raised = self._open[-1]
+        is_shown, keeps_spaces, script = self._open[-1]
         if not is_shown:
+            self._scripts_by_class.update(_SHIFTING_CLASS.findall(text))
             return
         spaced = text if keeps_spaces else _SPACES.sub(" ", text)
         words = spaced if keeps_spaces else spaced.strip(" ")
         if not keeps_spaces and spaced.startswith(" "):
             self._widen(" ")
         if words:
-            self._pieces += [self._gap, prose.raised(words) if is_raised else words]
+            gap = "" if not self._pieces or (self._tabs and self._row_has_text) else self._gap
+            self._pieces += [gap + "\t" * self._tabs, _SCRIPTS[script](words) if script else words]
+            self._tabs, self._row_has_text = 0, True
             self._gap = " " if not keeps_spaces and spaced.endswith(" ") else ""
 
     def close(self) -> str:
-        return "".join(self._pieces).strip()
+        return "".join(self._pieces).rstrip().lstrip("\n ")
 
     def _edge(self, tag: str) -> None:
         if tag in _BLOCKS:
             self._widen(prose.PARAGRAPH_BREAK)
-        elif tag in _CELLS:
-            self._widen("\t")
+        if tag in ("tr", "table"):
+            self._tabs, self._row_has_text = 0, False
 
     def _widen(self, gap: str) -> None:
         self._gap = max(self._gap, gap, key=_GAPS.index)

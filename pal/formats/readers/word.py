@@ -1,19 +1,18 @@
 """Word's .docx as raw text: the headers, the body, the footnotes and endnotes, and the footers."""
 
-import posixpath
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from zipfile import ZipFile
 
 from pal.errors import PalError
-from pal.formats.archives import member_bytes, opened_archive
+from pal.formats.archives import linked_parts, main_part, opened_archive, xml_member
 from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
 from pal.formats.sources import Source
-from pal.formats.xml_parsing import Element, local, parse
+from pal.formats.xml_parsing import Element, local
 
-_PARTS_AFTER_BODY = ("footnotes", "endnotes", "footer")
+_PARTS = ("header", "body", "footnotes", "endnotes", "footer")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # A fallback repeats a text box for older programs, and rt is a reading aid above a word.
 _SKIPPED = {"pPr", "tblPr", "tcPr", "sectPr", "sdtPr", "Fallback", "rt", "del", "moveFrom"}
@@ -43,6 +42,8 @@ _SYMBOL_FONTS = {
     | {same: same for same in " 0123456789!#%&()+,-./:;<=>?[]"},
     "Wingdings": dict(zip(" o¨ýþûü§ßàáâ", " ☐☐☒☑✗✓▪←→↑↓", strict=True)),
 }
+_WIDEST_TABLE = 63  # columns, as in Word
+_SCRIPTS = {"superscript": prose.raised, "subscript": prose.lowered}
 _SYMBOL_RANGE = 0xF000  # Word may add this to such a character's number
 
 
@@ -53,10 +54,10 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile) -> Iterator[Source]:
     if not prose.has_content(file, "Word"):
         return
-    walk = _Walk()
     with opened_archive(file.path) as archive:
         try:
-            texts = [prose.PARAGRAPH_BREAK.join(walk.blocks(part)) for part in _parts(archive)]
+            walk = _Walk(archive)
+            texts = [prose.PARAGRAPH_BREAK.join(walk.blocks(part)) for part in walk.parts()]
         except (KeyError, ValueError, PalError):
             raise damaged(file.path, "Word") from None
     # Each section may repeat the same header.
@@ -67,43 +68,38 @@ def read(file: InputFile) -> Iterator[Source]:
         yield prose.source_of(file, "Word file", text, walk.headings)
 
 
-def _parts(archive: ZipFile) -> Iterator[Element]:
-    """The root of each part that has text, in reading order."""
-    (main,) = _related(archive, "")["officeDocument"]
-    related = _related(archive, main)
-    after = [name for kind in _PARTS_AFTER_BODY for name in related.get(kind, ())]
-    for name in (*related.get("header", ()), main, *after):
-        root = _root(archive, name)
-        if name == main and local(root.tag) != "document":
-            raise ValueError("The main part is another program's.")
-        yield root
-
-
-def _related(archive: ZipFile, part: str) -> dict[str, list[str]]:
-    """The parts that one refers to, by their kind. Word gives them no fixed names."""
-    folder, name = posixpath.split(part)
-    listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    related: dict[str, list[str]] = {}
-    for link in _root(archive, listing) if listing in archive.namelist() else ():
-        target = posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
-        related.setdefault(link.get("Type", "").rpartition("/")[2], []).append(target)
-    return {kind: sorted(names) for kind, names in related.items()}
-
-
-def _root(archive: ZipFile, name: str) -> Element:
-    return parse(member_bytes(archive, name), Path(name))
-
-
 def _value(element: Element, attribute: str = "val") -> str:
     value: str = element.get(element.tag.rpartition("}")[0] + "}" + attribute, "")
     return value
 
 
+def _span(element: Element, properties: str, name: str, less: int) -> str:
+    """A tab for each column that a cell covers after its first, or that a row begins past."""
+    count = element.find(f"{{*}}{properties}/{{*}}{name}")
+    return "" if count is None else "\t" * (min(int(_value(count)), _WIDEST_TABLE) - less)
+
+
 class _Walk:
     """Gathers text, and the headings of the notes on what plain text cannot hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, archive: ZipFile) -> None:
         self.headings: set[str] = set()
+        self._archive, self._main = archive, main_part(archive)
+        self._links = sorted((link.part, link.kind) for link in linked_parts(archive, self._main))
+
+    def parts(self, kinds: Sequence[str] = _PARTS) -> Iterator[Element]:
+        """Yield the root of each part of these kinds, in their order."""
+        links = (*self._links, (self._main, "body"))
+        for name in (part for wanted in kinds for part, kind in links if kind == wanted):
+            root = xml_member(self._archive, name)
+            if name == self._main and local(root.tag) != "document":
+                raise ValueError("The main part is another program's.")
+            yield root
+
+    @cached_property
+    def _named_styles(self) -> dict[str, Element]:
+        styles = (style for root in self.parts(["styles"]) for style in root.iterfind("{*}style"))
+        return {_value(style, "styleId"): style for style in styles}
 
     def _children(self, parent: Element) -> Iterator[tuple[str, Element]]:
         for child in parent:
@@ -120,15 +116,17 @@ class _Walk:
                 boxes: list[str] = []
                 blocks += filter(str.strip, [self._inline(child, boxes), *boxes])
             elif name == "tr":
-                blocks += filter(str.strip, ["\t".join(self.blocks(child))])
+                row = _span(child, "trPr", "gridBefore", 0) + "\t".join(self.blocks(child))
+                blocks += filter(str.strip, [row])
             elif name == "tc":
-                blocks.append(prose.PARAGRAPH_BREAK.join(self.blocks(child)))
+                text = prose.PARAGRAPH_BREAK.join(self.blocks(child))
+                blocks.append(text + _span(child, "tcPr", "gridSpan", 1))
             else:
                 blocks += self.blocks(child)
         return blocks
 
     def _inline(self, parent: Element, boxes: list[str]) -> str:
-        text, font, is_raised = "", "", False
+        text, font, script = "", "", ""
         for name, child in self._children(parent):
             if name == "t":
                 text += self._symbols(child.text or "", font) if font else child.text or ""
@@ -137,7 +135,7 @@ class _Walk:
                 if "vanish" in styles:
                     return ""
                 is_lifted = styles.get("position", "").isdecimal()  # as LibreOffice may write it
-                is_raised = is_lifted or styles.get("vertAlign") == "superscript"
+                script = "superscript" if is_lifted else styles.get("vertAlign", "")
                 font = styles["rFonts"] if styles.get("rFonts") in _SYMBOL_FONTS else ""
             elif name in _CHARACTERS:
                 text += _CHARACTERS[name]
@@ -147,20 +145,30 @@ class _Walk:
                 boxes += self.blocks(child)
             elif name == "sup":  # in an equation, as is a denominator
                 text += prose.raised(self._inline(child, boxes))
+            elif name == "sub":
+                text += prose.lowered(self._inline(child, boxes))
             else:
                 text += "/" * (name == "den") + self._inline(child, boxes)
-        return prose.raised(text) if is_raised else text
+        return _SCRIPTS[script](text) if script in _SCRIPTS else text
 
     def _styles(self, properties: Element) -> dict[str, str]:
-        """The value of each property that is set on a run of text."""
+        """The value of each property that is set on a run of text, or in its named style."""
         styles = {}
-        for child in properties:
+        for child in self._with_inherited(properties):
             name = local(child.tag)
-            if (value := _value(child, "ascii" if name == "rFonts" else "val")) not in _OFF:
-                styles[name] = value
-                if name in _NOTED_STYLES:
-                    self.headings.add(_NOTED_STYLES[name])
+            styles[name] = _value(child, "ascii" if name == "rFonts" else "val")
+        styles = {name: value for name, value in styles.items() if value not in _OFF}
+        self.headings.update(_NOTED_STYLES[name] for name in styles.keys() & _NOTED_STYLES.keys())
         return styles
+
+    def _with_inherited(self, properties: Element) -> list[Element]:
+        children, seen = list(properties), set()
+        based_on = children[0] if children and children[0].tag.endswith("}rStyle") else None
+        while based_on is not None and (name := _value(based_on)) not in seen:
+            seen.add(name)
+            if (style := self._named_styles.get(name)) is not None:
+                children[:0], based_on = style.iterfind("{*}rPr/*"), style.find("{*}basedOn")
+        return children
 
     def _symbols(self, text: str, font: str) -> str:
         known, symbols = _SYMBOL_FONTS.get(font, {}), ""

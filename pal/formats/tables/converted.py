@@ -3,6 +3,7 @@
 import csv
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from io import BufferedReader, RawIOBase, StringIO
 from itertools import islice
 from pathlib import Path
@@ -42,7 +43,7 @@ def csv_blocks(rows: Iterable[Sequence[str]]) -> Iterator[bytes]:
 def cell_text(value: object) -> str:
     """A value as a CSV file has it. A spreadsheet keeps every number as a float."""
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else f"{value:.15g}"
+        return str(int(value)) if value.is_integer() else f"{Decimal(f'{value:.15g}'):f}"
     if isinstance(value, bool):
         return str(value).upper()
     return "" if value is None else str(value)

@@ -1,6 +1,5 @@
 """An Excel workbook as one table: a sheet, and any others that have the same headings."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,24 +7,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pal.errors import PalError, listed
-from pal.formats.archives import opened_archive
 from pal.formats.tables.converted import Converted, cell_text, csv_blocks
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
+from pal.formats.tables.excel_parts import Formats, survey
 from pal.formats.tables.lines import Row
+from pal.formats.tables.number_formats import shown
 
-_UNREAD_PARTS = {
-    "xl/comments": "comments",
-    "xl/drawings/drawing": "text boxes, charts and pictures",
-}
-_MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")')
-_BYTES_IN_BLOCK = 1 << 20
-# The releases of python-calamine for Python 3.10 have no such option.
+# The releases of python-calamine for Python 3.10 have no such options.
 _QUICKLY = {"load_merged_cells": False} if sys.version_info >= (3, 11) else {}
+_WITH_ERRORS = {"preserve_errors": True} if _QUICKLY else {}
 
 
 class _Sheet(NamedTuple):
     name: str
     cells: Any
+    formats: Formats
     top: list[list[str]]  # the rows that may be its header, folded, less empty cells at their ends
 
 
@@ -33,8 +29,8 @@ class Workbook(Converted):
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         """The sheet to read is one that has a `wanted` column, or else the longest."""
         super().__init__(path)
-        self._check_parts()
-        sheets, hidden = _filled_sheets(path)
+        formats, self.notes = survey(path)
+        sheets, hidden = _filled_sheets(path, formats)
         self.sheets: list[tuple[_Sheet, int]] = []  # each with how many rows to pass over
         if sheets:
             first, headings = _first_sheet(sheets, wanted)
@@ -52,29 +48,13 @@ class Workbook(Converted):
                 f"{listed(others)}. To read one, save it as a file of its own."
             )
 
-    def _check_parts(self) -> None:
-        """Unpack each part once, since calamine would not stop at the size that one declares."""
-        has_merged_rows = False
-        with opened_archive(self.path) as archive:
-            for part in archive.infolist():
-                with archive.open(part) as content:
-                    end = b""
-                    while block := content.read(_BYTES_IN_BLOCK):
-                        end = end[-_BYTES_IN_BLOCK:] + block  # merged cells are listed last
-                has_merged_rows |= bool(_MERGED_ROWS.search(end))
-            for start, what in _UNREAD_PARTS.items():
-                if any(name.startswith(start) for name in archive.namelist()):
-                    self.notes.append(f"its {what} were not read.")
-        if has_merged_rows:
-            self.notes.append("where a cell is merged over several rows, only the first has it.")
-
     def numbered_rows(self) -> Iterator[tuple[str, int, list[str]]]:
         """Each row's sheet, unless that is the first, and its number and cells."""
         total, done = sum(sheet.cells.total_height + 1 for sheet, _ in self.sheets), 0
         size = self.path.stat().st_size
         for sheet, above in self.sheets:
             name = sheet.name if above else ""
-            for number, cells in enumerate(islice(_rows(sheet.cells), above, None), above + 1):
+            for number, cells in enumerate(islice(_rows(sheet), above, None), above + 1):
                 self.position = (done + number) * size // total
                 yield name, number, cells
             done += sheet.cells.total_height + 1
@@ -95,7 +75,7 @@ class Workbook(Converted):
         return _SheetTable(self, wanted)
 
 
-def _filled_sheets(path: Path) -> tuple[list[_Sheet], list[str]]:
+def _filled_sheets(path: Path, formats: dict[str, Formats]) -> tuple[list[_Sheet], list[str]]:
     """The visible sheets that are not empty, and the names of the hidden ones."""
     import python_calamine as calamine
 
@@ -109,15 +89,22 @@ def _filled_sheets(path: Path) -> tuple[list[_Sheet], list[str]]:
             elif entry.typ == calamine.SheetTypeEnum.WorkSheet:
                 cells = book.get_sheet_by_name(entry.name, **_QUICKLY)
                 if cells.height:
-                    top = [_folded(row) for row in islice(_rows(cells), ROWS_ABOVE_HEADER)]
-                    sheets.append(_Sheet(entry.name, cells, top))
+                    sheets.append(
+                        sheet := _Sheet(entry.name, cells, formats.get(entry.name, {}), [])
+                    )
+                    sheet.top.extend(map(_folded, islice(_rows(sheet), ROWS_ABOVE_HEADER)))
     except calamine.CalamineError as error:
         raise PalError(f"{path} cannot be read as an Excel file: {error}.") from None
     return sheets, hidden
 
 
-def _rows(cells: Any) -> Iterator[list[str]]:
-    for row in cells.iter_rows():
+def _rows(sheet: _Sheet) -> Iterator[list[str]]:
+    """Yield the cells as they are shown, from row 1 and the first column that has any."""
+    first, formats = sheet.cells.start[1], sheet.formats
+    for number, row in enumerate(sheet.cells.iter_rows(**_WITH_ERRORS), 1):
+        for column, code in formats.get(number, ()):
+            if 0 <= column - first < len(row):
+                row[column - first] = shown(row[column - first], code)
         yield [cell if type(cell) is str else cell_text(cell) for cell in row]
 
 

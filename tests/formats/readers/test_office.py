@@ -82,6 +82,24 @@ def test_what_plain_text_cannot_hold_of_a_word_file_is_named(tmp_path, inside, t
     assert note in result.notes and bool(note) == bool(result.notes)
 
 
+def test_a_merged_cell_of_a_word_table_shifts_no_other(tmp_path):
+    wide = f'<w:tc><w:tcPr><w:gridSpan w:val="2"/></w:tcPr>{paragraph("A")}</w:tc>'
+    late = '<w:trPr><w:gridBefore w:val="2"/></w:trPr>'
+    body = f"<w:tbl><w:tr>{wide}{cell('B')}</w:tr><w:tr>{late}{cell('C')}</w:tr></w:tbl>"
+    assert read(tmp_path, "a.docx", word_file(body)).only.text == "A\t\tB\n\n\t\tC"
+
+
+def test_a_named_style_raises_or_hides_text_in_word(tmp_path):
+    styles = (
+        '<w:style w:styleId="A"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>'
+        '<w:style w:styleId="B"><w:basedOn w:val="A"/></w:style>'
+        '<w:style w:styleId="C"><w:basedOn w:val="C"/><w:rPr><w:vanish/></w:rPr></w:style>'
+    )
+    runs = (run(text, f'<w:rStyle w:val="{name}"/>') for text, name in ("1D", "2B", "3C"))
+    content = word_file(f"<w:p>{''.join(runs)}</w:p>", styles=styles)
+    assert read(tmp_path, "a.docx", content).only.text == "1²"
+
+
 @given(paragraphs=PARAGRAPHS, width=st.integers(1, 9))
 def test_markup_inside_words_changes_no_text(tmp_path, paragraphs, width):
     texts = list(map(" ".join, paragraphs))
@@ -167,6 +185,12 @@ def test_what_lies_on_a_pdf_is_named(tmp_path, kind, note):
         ("<style>p {}</style><script>a<b</script><p>A &amp;\n B<!-- c -->", "A & B", ""),
         ("<h1>A</h1>B<br>C<br><br>D<ul><li>E<li>F</ul>", "A\n\nB\nC\n\nD\n\nE\n\nF", ""),
         ("<table><tr><th>A</th> <td>B<tr><td>10<sup>9</sup></table>", "A\tB\n\n10⁹", ""),
+        ("<table><tr><td><td>A<td> <td><p>B</p><td><p>C</table>D", "\tA\t\tB\tC\n\nD", ""),
+        ("<table><tr><td rowspan=2>A<td colspan=2>B<td>C<tr><td>D", "A\tB\t\tC\n\n\tD", ""),
+        ("<table><tr><td>A<td><table><tr><td>B<td>C</table>", "A\n\nB\tC", ""),
+        ("CO<sub>2</sub> log<sub>2</sub>8 gout<sup>a</sup>", "CO2 log₂8 gout ᵃ", ""),
+        ("<style>.c1{vertical-align:super}</style>10<span class='c0 c1'>9</span>", "10⁹", ""),
+        ("10<span style='vertical-align: super'>9</span>", "10⁹", ""),
         ("<pre>A\n  B</pre>", "A\n  B", ""),
         ("<html><body>A</body></html><p>B", "A\n\nB", ""),
         pytest.param("<font>a" * 3000, "a" * 3000, "", id="deep"),

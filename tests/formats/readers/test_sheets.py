@@ -2,16 +2,19 @@
 
 import csv
 import json
-from datetime import date, datetime
+import sys
+from datetime import date, datetime, time, timedelta
 from io import BytesIO, StringIO
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from pal.errors import PalError
 from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.formats.tables import parquet as parquet_table
+from pal.formats.tables.number_formats import shown
 from tests.formats.readers.office_files import xlsx
 from tests.formats.readers.reading import documents, phrases, read, spans
 from tests.helpers import STYLE, TYPES
@@ -83,11 +86,64 @@ def test_rows_have_excels_numbers_and_cells_are_as_typed(tmp_path):
     ]
     first, second = read(tmp_path, "a.xlsx", xlsx(*rows)).sources
     assert (first.name, second.name) == ("a_4", "a_6")
-    assert [*first.fields.values()] == ["71", "0.3", "2024-05-01", "2024-05-01 09:30:00", "TRUE"]
+    assert [*first.fields.values()] == ["71", "0.3", "2024-05-01", "2024-05-01 9:30:00", "TRUE"]
     with pytest.raises(PalError, match=r"a\.xlsx, row 6: 'age' is empty"):
         read(tmp_path, "a.xlsx", xlsx(*rows), group="age")
     with pytest.raises(PalError, match="no column named 'body'"):
         read(tmp_path, "a.xlsx", xlsx(*rows), column="body")
+
+
+SHOWN = [  # as LibreOffice saves each to CSV, down to the dates that depend on the computer
+    (7, "000", "007"),
+    (7, '"P-"0000', "P-0007"),
+    (21341234, "00000-0000", "02134-1234"),
+    (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
+    (0.125, "0.0%", "12.5%"),
+    (2.675, "0.00", "2.68"),
+    (7, "#.##", "7"),
+    (-1234567.891, "#,##0.00", "-1,234,567.89"),
+    (-3.456, "$#,##0.00;[Red]($#,##0.00)", "($3.46)"),
+    (1234567, '0.0,,"M"', "1.2M"),
+    (999.999, "0.00E+00", "1.00E+03"),
+    (1.5, "# ?/?", "1 1/2"),
+    (0, '"yes";;"no"', "no"),
+    (0.00004, "General", "0.00004"),
+    ("#N/A", "General", "#N/A" if sys.version_info >= (3, 11) else ""),
+    (date(2024, 5, 1), "dd/mm/yyyy", "01/05/2024"),
+    (datetime(2024, 5, 1, 21, 5), "ddd d mmm yy h:mm AM/PM", "Wed 1 May 24 9:05 PM"),
+    (time(0, 9, 30), "mm:ss", "09:30"),
+    (timedelta(hours=42), "[h]:mm", "42:00"),
+    (date(2024, 5, 1), "mm-dd-yy", "2024-05-01"),
+    (date(2024, 5, 1), "[$-40C]d mmmm yyyy", "2024-05-01"),
+]
+
+
+def test_a_cell_is_read_as_it_is_shown(tmp_path):
+    def change(book):
+        for row, (_, code, _) in enumerate(SHOWN, 3):
+            book["Notes"].cell(row, 3).number_format = code
+
+    rows = [[], [None, "text", "value"], *([None, code, value] for value, code, _ in SHOWN)]
+    sources = read(tmp_path, "a.xlsx", xlsx(Cover=[[1]], Notes=rows, change=change)).sources
+    assert [source.fields["value"] for source in sources] == [text for _, _, text in SHOWN]
+
+
+@given(
+    st.floats() | st.datetimes() | st.timedeltas() | st.text(),
+    st.lists(st.sampled_from([*'0#?.,;%/ @"\\[]ymdhs', "E+", "[h]", "[>1]", "AM/PM"])).map("".join),
+)
+def test_any_format_shows_any_value(value, code):
+    assert isinstance(shown(value, code), str)
+
+
+@given(st.integers(-(10**12), 10**12))
+def test_a_number_is_padded_and_grouped_as_python_does_it(number):
+    assert shown(float(number), "#,##0.00") == f"{number:,.2f}"
+    assert shown(float(abs(number)), "000000") == f"{abs(number):06}"
+
+
+def test_a_formula_with_no_result_is_named(tmp_path):
+    assert "no result" in read(tmp_path, "a.xlsx", xlsx(["text", "n"], ["Ok.", "=1+1"])).notes
 
 
 def test_sheets_with_the_same_columns_are_read_and_others_are_named(tmp_path):

@@ -1,0 +1,198 @@
+"""A spreadsheet's value as its cell shows it, by a format code of ECMA-376, part 1, 18.8.31.
+
+Where that depends on the reader's language or calendar, the plain value stands: a date as in ISO.
+"""
+
+import operator
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
+from functools import lru_cache
+from math import isfinite
+from typing import NamedTuple
+
+from pal.formats.tables.converted import cell_text
+
+# The codes that a file names only by number. The short dates, 14 and 22, follow the computer.
+BUILT_IN = {
+    **{1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00"},
+    **{12: "# ?/?", 13: "# ??/??", 15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM"},
+    **{19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 45: "mm:ss", 46: "[h]:mm:ss"},
+    **{47: "mm:ss.0", 48: "##0.0E+0", 14: "yyyy-mm-dd", 22: "yyyy-mm-dd hh:mm"},
+    **dict.fromkeys((37, 38), "#,##0;(#,##0)"),
+    **dict.fromkeys((39, 40), "#,##0.00;(#,##0.00)"),
+}
+_TOKEN = re.compile(
+    r'(?is)"[^"]*"|[\\_*].|\[[^]]*]|general|am/pm|a/p|e[-+]|y+|m+|d+|h+|s+|(?<=[s\]])\.0+|.'
+)
+_CONDITION = re.compile(r"\[([<>]=?|=|<>)(-?[0-9]*\.?[0-9]+)]")
+_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARE |= {"=": operator.eq, "<>": operator.ne}
+_LOCAL = re.compile(r"(?i)\[(?:dbnum|natnum|~|\$-(?:f[48]00|x-sys|[0-9a-f]{5,})).*|[begr]")
+_NOT_ENGLISH = re.compile(r"(?i)\[\$[^-]*-(?!en\b|[0-9a-f]*09])")
+_DIGITS = {"0": "0", "#": "", "?": ""}  # what each shows for want of a digit
+_SECONDS = {"h": 3_600, "m": 60, "s": 1}
+_DAY_ZERO = datetime(1899, 12, 30)
+_MONTHS = "January February March April May June July August September October November December"
+_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+class _Section(NamedTuple):
+    tokens: list[str]
+    holds: Callable[[float], bool] | None  # its condition
+
+
+def shown(value: object, code: str) -> str:
+    sections = _sections(code)
+    if isinstance(value, str):
+        if not value or "@" not in (tokens := sections[-1].tokens):
+            return value
+        return "".join(value if t == "@" else _literal(t) * (t[0] != "_") for t in tokens)
+    if isinstance(value, date | time | timedelta):
+        return _moment(value, sections[0].tokens).strip() or cell_text(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
+        return cell_text(value)
+    signs = [(lambda n: n > 0) if sections[2:] else (lambda n: n >= 0), lambda n: n < 0, None]
+    for place, ((tokens, holds), usual) in enumerate(zip(sections, signs, strict=False)):
+        test = holds or (None if sections[0].holds and not sections[2:] else usual)
+        if not test or test(value) or len(sections) == 1:
+            if "@" in tokens or any(map(_LOCAL.fullmatch, tokens)):
+                break
+            text = _number(Decimal(f"{abs(value):.15g}"), tokens).strip()
+            has_sign = value < 0 and (place != 1 or sections[0].holds) and re.search("[1-9]", text)
+            return "-" * bool(has_sign) + text
+    return cell_text(value)
+
+
+@lru_cache(maxsize=1_000)
+def _sections(code: str) -> list[_Section]:
+    sections = [_Section([], None)]
+    for token in _TOKEN.findall(code):
+        if token == ";":
+            sections.append(_Section([], None))
+        elif condition := _CONDITION.fullmatch(token):
+            sections[-1] = _Section(sections[-1].tokens, _comparing(*condition.groups()))
+        else:
+            sections[-1].tokens.append(token)
+    return sections
+
+
+def _comparing(sign: str, limit: str) -> Callable[[float], bool]:
+    return lambda number: _COMPARE[sign](number, float(limit))
+
+
+def _literal(token: str) -> str:
+    if token[0] == "[":  # a currency, or else a colour or language
+        return token[2:-1].partition("-")[0] if token[1:2] == "$" else ""
+    return {'"': token[1:-1], "\\": token[1:], "_": " ", "*": ""}.get(token[0], token)
+
+
+def _number(size: Decimal, tokens: list[str]) -> str:
+    size = size.scaleb(2 * tokens.count("%"))
+    places = [place for place, token in enumerate(tokens) if token in _DIGITS]
+    if not places:
+        return "".join(
+            cell_text(float(size)) if t.lower() == "general" else _literal(t) for t in tokens
+        )
+    if "/" in tokens[places[0] :] and "?" in tokens:
+        return _fraction(size, "".join(tokens))
+    if mark := next((token for token in tokens if token.lower() in ("e+", "e-")), ""):
+        head, tail = tokens[: tokens.index(mark)], tokens[tokens.index(mark) + 1 :]
+        whole = sum(token in _DIGITS for token in head[: (*head, ".").index(".")]) or 1
+        decimals = sum(token in _DIGITS for token in head) - whole
+        power = Context(max(decimals + whole, 1), ROUND_HALF_UP).plus(size).adjusted() * bool(size)
+        power -= power % whole
+        sign = "-" if power < 0 else mark[1].strip("-")
+        return _number(size.scaleb(-power), head) + mark[0] + sign + _filled(str(abs(power)), tail)
+    point = (*tokens, ".").index(".")
+    is_grouped = "," in tokens[places[0] : max((p for p in places if p < point), default=0)]
+    thousands = re.match(",*", "".join(tokens[places[-1] + 1 :]))
+    size = size.scaleb(-3 * len(thousands[0] if thousands else ""))
+    head, tail = ([t for t in part if t != ","] for part in (tokens[:point], tokens[point:]))
+    count = sum(token in _DIGITS for token in tail)
+    integer, _, decimal = f"{_EXACT.quantize(size, Decimal(1).scaleb(-count)):f}".partition(".")
+    digits = iter(decimal.rstrip("0"))
+    after = "".join(next(digits, _DIGITS[t]) if t in _DIGITS else _literal(t) for t in tail)
+    after = after if "0" in tail or decimal.strip("0") else after.removeprefix(".")
+    return _filled(integer.lstrip("0"), head, is_grouped) + after
+
+
+def _filled(integer: str, tokens: list[str], is_grouped: bool = False) -> str:
+    """The tokens with a digit in each place, from the right. The first takes all that are left."""
+    tokens = tokens if any(token in _DIGITS for token in tokens) else [*tokens, "#"]
+    places = [place for place, token in enumerate(tokens) if token in _DIGITS]
+    texts, digits, count = list(map(_literal, tokens)), list(integer), 0
+    for place in reversed(places):
+        taken = digits if place == places[0] else digits[-1:]
+        digits, texts[place] = digits[:-1], ""
+        for digit in reversed(taken or _DIGITS[tokens[place]]):
+            texts[place] = (
+                digit + "," * (is_grouped and count > 0 and count % 3 == 0) + texts[place]
+            )
+            count += 1
+    return "".join(texts)
+
+
+def _fraction(size: Decimal, code: str) -> str:
+    above, _, below = code.partition("/")
+    whole = int(size) if re.search(r"[#0?]\\? +[#0?]", above) else 0
+    fixed = re.match("[1-9][0-9]*", below)
+    rest, most = Fraction(size - whole), 10 ** max(below.count("?"), 1) - 1
+    parts = int(fixed[0]) if fixed else rest.limit_denominator(most).denominator
+    count = int(rest * parts + Fraction(1, 2))
+    if count % parts == 0:
+        return str(whole + count // parts)
+    return f"{whole or ''} {count}/{parts}"
+
+
+def _moment(value: date | time | timedelta, tokens: list[str]) -> str:
+    """Return nothing if the format is one that cannot be followed."""
+    codes = [token.lower() for token in tokens]
+    has_names = any(code.startswith(("mmm", "ddd")) for code in codes)
+    if any(map(_LOCAL.fullmatch, codes)) or (has_names and any(map(_NOT_ENGLISH.match, codes))):
+        return ""
+    if isinstance(value, timedelta):
+        if not timedelta(0) <= value < timedelta(days=100_000):
+            return ""
+        at = _DAY_ZERO + value
+    elif isinstance(value, time):
+        at = datetime.combine(_DAY_ZERO, value)
+    else:
+        at = value if isinstance(value, datetime) else datetime.combine(value, time())
+    decimals = max((len(code) - 1 for code in codes if code.startswith(".0")), default=0)
+    at += min(timedelta(seconds=0.5 / 10**decimals), datetime.combine(at, time.max) - at)
+    units = [(place, code.lstrip("[")[0]) for place, code in enumerate(codes) if _is_unit(code)]
+    around = zip([(0, ""), *units], units, [*units[1:], (0, "")], strict=False)
+    minutes = {
+        place for (_, before), (place, _), (_, after) in around if before == "h" or after == "s"
+    }
+    hour = (at.hour - 1) % 12 + 1 if {"am/pm", "a/p"} & set(codes) else at.hour
+    figures = {"y": at.year % 100, "m": at.month, "d": at.day, "h": hour, "s": at.second}
+    text = ""
+    for place, (token, code) in enumerate(zip(tokens, codes, strict=True)):
+        if code in ("am/pm", "a/p"):
+            text += token.split("/")[at.hour >= 12]
+        elif code.startswith(".0"):
+            text += f".{at.microsecond:06}"[: len(code)]
+        elif not _is_unit(code):
+            text += _literal(token)
+        elif code[0] == "[":
+            text += f"{int((at - _DAY_ZERO).total_seconds()) // _SECONDS[code[1]]:0{len(code) - 2}}"
+        elif code[0] == "y":
+            text += str(at.year) if code[2:] else f"{figures['y']:02}"
+        elif code[2:] and code[0] in "md":
+            name = _MONTHS.split()[at.month - 1] if code[0] == "m" else _DAYS.split()[at.weekday()]
+            text += name[: 1 if code == "mmmmm" else 3 if len(code) == 3 else None]
+        else:
+            figure = at.minute if code[0] == "m" and place in minutes else figures[code[0]]
+            text += f"{figure:0{min(len(code), 2)}}"
+    return text
+
+
+def _is_unit(code: str) -> bool:
+    return code[0] in "ymdhs" or (
+        code[0] == "[" and code[1:-1] in ("h", "hh", "m", "mm", "s", "ss")
+    )
