@@ -104,7 +104,7 @@ def test_an_answer_of_format_1_can_be_revised(study, open_tab):
     tab.send("back")
     tokens = tab.tokens
     tab.send("answer", spans=[[0, 1, "drug"]])
-    assert [own.spans for own in read_folder(study.root) if own.tokens == tokens] == [
+    assert [line.spans for line in read_folder(study.root) if line.tokens == tokens] == [
         ((0, 1, "drug"),)
     ]
     assert study.sizes() == SIZES
@@ -120,8 +120,8 @@ def test_a_format_1_project_that_lost_its_dot_folder_trains_on_no_test_batch(stu
 
 def test_two_clones_migrate_alike(study, tmp_path, pal):
     twin = Study(pal, shutil.copytree(study.root, tmp_path / "twin"))
-    for own in (study, twin):
-        own("status")
+    for side in (study, twin):
+        side("status")
     ours, theirs = (
         {p.name: p.read_bytes() for p in s.root.rglob("*.json*")} for s in (study, twin)
     )

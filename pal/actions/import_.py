@@ -71,10 +71,8 @@ def import_annotated(
     """`purpose` is for batches that have no record of theirs."""
     with changing(project) as change:
         contents, findings = change.contents, reader.findings
-        judge, returned = (
-            Judge(contents, replacing, purpose),
-            read_corrections(contents, reader, path),
-        )
+        judge = Judge(contents, replacing, purpose)
+        returned = read_corrections(contents, reader, path)
         returned, coverage = with_coverage(returned, contents, reader.checked_for)
         reimport = Reimport(contents, as_known(login_name(), contents.ledger.annotators), replacing)
         exports, returned = _exports_and_rest(
@@ -151,7 +149,7 @@ def _exports_and_rest(
     exports, rest = [], []
     for correction in corrections:
         is_export = not correction.batch and (
-            reimport.is_own(correction) or sorter.corrects(correction)
+            reimport.is_our_export(correction) or sorter.corrects(correction)
         )
         known = (
             reimport.placed(correction) if is_export or correction.has_marked_stretches else None
@@ -177,8 +175,8 @@ def _judged(
     project, results, parts = contents.project, [], []
     for correction, target, items in judge.judge_all(corrections):
         findings.absorb(correction.findings)
-        batch = correction.batch
-        if not batch and judge.known[correction.name] == len(correction.items):
+        batch, earlier = correction.batch, contents.ledger.parts.get(correction.name)
+        if not (batch or earlier) and judge.known[correction.name] == len(correction.items):
             continue
         sentences = [item.sentence for item in items]
         is_audit = bool(batch and batch.sent.draw)
@@ -187,12 +185,11 @@ def _judged(
         beside = judge.beside[correction.name]
         result = Imported(target, sentences, edits, correction.annotator, beside, is_audit)
         results.append((correction, result))
-        stamp, earlier = batch.stamp if batch else None, contents.ledger.parts.get(correction.name)
         had = earlier.layers if earlier and earlier.kind == correction.kind else ()
         parts.append(
             Part(
                 correction.name,
-                stamp,
+                batch.stamp if batch else None,
                 project.relative(target),
                 digest(correction),
                 text_digest(correction),

@@ -181,12 +181,10 @@ def _audit(contents: Contents) -> "Summary | None":
 
 
 def status(contents: Contents) -> Status:
-    project, ledger, register, view = (
-        contents.project,
-        contents.ledger,
-        contents.register,
-        contents.view,
-    )
+    project = contents.project
+    ledger = contents.ledger
+    register = contents.register
+    view = contents.view
     pool, library = contents.pool.corpus, contents.library
     copies, checks = project.pool_copies(), read_checks(contents)
     layers = layer_labels(contents)

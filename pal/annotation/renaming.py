@@ -19,10 +19,8 @@ def renamed(annotation: Annotation, names: Names) -> Annotation:
     for old in annotation.mentions:
         if not (type_ := names.get(old.type, old.type)):
             continue
-        details, unchecked = (
-            renamed_details(old.details, names),
-            renamed_layers(old.unchecked, names),
-        )
+        details = renamed_details(old.details, names)
+        unchecked = renamed_layers(old.unchecked, names)
         new = replace(old, type=type_, details=details, unchecked=unchecked)
         number, first_type = first_types.setdefault(new.place, (len(mentions), old.type))
         if first_type == old.type:

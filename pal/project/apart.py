@@ -30,8 +30,10 @@ class Share:
         return cls(names, name)
 
     def _is_own(self, hashes: Array) -> Array:
-        is_own: Array = scramble(hashes) % np.uint64(len(self.names)) == self.names.index(self.name)
-        return is_own
+        is_in_share: Array = scramble(hashes) % np.uint64(len(self.names)) == self.names.index(
+            self.name
+        )
+        return is_in_share
 
     def of_pool(self, contents: Contents) -> Array:
         """The positions in the pool of this clone's sentences."""

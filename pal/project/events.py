@@ -420,10 +420,8 @@ class Retyped(Event, frozen=True, kw_only=True):
         return replace(old, marks=self.spans(old.marks), unmarked=self.spans(old.unmarked))
 
     def sent(self, old: Sent) -> Sent:
-        offers, layers = (
-            tuple(map(self.offer, old.offers)),
-            renamed_layers(old.shown_layers, self.names),
-        )
+        offers = tuple(map(self.offer, old.offers))
+        layers = renamed_layers(old.shown_layers, self.names)
         return replace(old, offers=offers, types=self.coverage(old.types), shown_layers=layers)
 
     def coverage(self, types: tuple[str, ...]) -> tuple[str, ...]:

@@ -41,10 +41,8 @@ def after_clash(
     The new one revises `base`. No merge of the files shows details, so those are merged here.
     """
     is_version = not old.settles and (old.annotator != new.annotator or bool(new.settles))
-    is_contested, has_details = (
-        old.sentence != new.sentence,
-        [_has_new_details(j, base) for j in (old, new)],
-    )
+    is_contested = old.sentence != new.sentence
+    has_details = [_has_new_details(j, base) for j in (old, new)]
     if base and any(has_details):
         is_contested = is_contested and base.sentence not in (old.sentence, new.sentence)
         chunks = old if new.sentence == base.sentence else new
@@ -56,10 +54,8 @@ def after_clash(
     if all(has_details) and _findings(theirs) != _findings(new.annotation):
         is_contested = True
         if not is_version or old.annotator == new.annotator:
-            old, is_version = (
-                replace(old, annotator=f"{old.annotator} (another clone)".lstrip()),
-                True,
-            )
+            old = replace(old, annotator=f"{old.annotator} (another clone)".lstrip())
+            is_version = True
     if new.settles and is_contested:
         new = replace(new, settles=NOTHING)
     return new, (as_opinion(old),) * is_version
@@ -142,10 +138,8 @@ def redrafted(new: Judgement, old: Annotation) -> Judgement | None:
 
     Its mentions keep their earlier ids, which relations in other sentences may use.
     """
-    said, old = (
-        new.as_drafted(),
-        replace(new, mentions=old.mentions, relations=old.relations).as_drafted(),
-    )
+    said = new.as_drafted()
+    old = replace(new, mentions=old.mentions, relations=old.relations).as_drafted()
     if not said.mentions or (said.chunks, details_key(said)) == (old.chunks, details_key(old)):
         return None
     said = patched(replace(said, layers=frozenset(Usage.of([said, old]).layers)), old)

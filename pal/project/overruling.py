@@ -55,7 +55,7 @@ def with_consequences(event: E, ledger: Ledger, listed: ListedLabels, losses: Lo
     for old in filter(None, map(ledger.standing.get, event.withdrawn)):
         if len(ledger.labels(old.id)) == 1:  # or else another clone's label stays
             losses.before(old, old.annotation)
-    opinions = [_revising_own(opinion, ledger, listed, losses) for opinion in event.opinions]
+    opinions = [_revising_earlier(opinion, ledger, listed, losses) for opinion in event.opinions]
     return replace(
         event,
         judgements=tuple(judgements),
@@ -92,9 +92,7 @@ def _inheriting(
 ) -> Judgement:
     earlier = []
     for old in replaced:
-        if new.settles and ledger.opinions.on(
-            old.id
-        ):  # it corrects the corpus, and not one version
+        if new.settles and ledger.opinions.on(old.id):  # it corrects the corpus, not one version
             case = case_of(old, ledger, listed)
             is_decided = case.is_open and set(case.keys) <= set(new.settles)
             earlier.append(carried(case.undisputed if is_decided else case.settled, old, new))
@@ -111,7 +109,7 @@ def _inheriting(
     return _patched(new, earlier, listed, losses)
 
 
-def _revising_own(
+def _revising_earlier(
     new: Judgement, ledger: Ledger, listed: ListedLabels, losses: Losses
 ) -> Judgement:
     earlier = [

@@ -45,11 +45,9 @@ class Row(NamedTuple):
 class CorpusView:
     def __init__(self, project: Project, shelves: Sequence[Shelf], pool: Pool) -> None:
         self.project, self._shelves, self.pool = project, shelves, pool
-        self.register, self.ledger, self.library = (
-            pool.register,
-            pool.register.ledger,
-            pool.register.library,
-        )
+        self.register = pool.register
+        self.ledger = pool.register.ledger
+        self.library = pool.register.library
         self.listed = ListedLabels(project.settings)
 
     # Labelled sentences
@@ -322,10 +320,8 @@ class CorpusView:
     @property
     def notes(self) -> list[str]:
         """What a user should hear about the labels that a model learns from."""
-        notes, folders = (
-            list(_notes(*self.parts)),
-            (self.project.labelled_dir, self.project.evaluation_dir),
-        )
+        notes = list(_notes(*self.parts))
+        folders = self.project.labelled_dir, self.project.evaluation_dir
         pairs = zip(self._listings, folders, strict=True)
         return [*(note for listed, folder in pairs for note in listed.notes(folder)), *notes]
 

@@ -8,11 +8,11 @@ from tests.tools import correct
 
 
 def retyped(sentences, names):
-    def spans(own):
-        renamed = (span._replace(type=names.get(span.type, span.type)) for span in own.spans)
+    def spans(line):
+        renamed = (span._replace(type=names.get(span.type, span.type)) for span in line.spans)
         return [span for span in renamed if span.type]
 
-    return [own.with_spans(spans(own)) for own in sentences]
+    return [line.with_spans(spans(line)) for line in sentences]
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_types_do_not_change_under_an_open_page(served, pal):
 @pytest.fixture
 def widened(pal, tmp_path):
     """Forty sentences and a test set were labelled for drugs, and then disorders were added."""
-    only_drugs = {name: retyped(own, {"disorder": None}) for name, own in notes(4, 10).items()}
+    only_drugs = {name: retyped(note, {"disorder": None}) for name, note in notes(4, 10).items()}
     study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", only_drugs), types="drug")
     test = {"t": retyped(DATA[100:140], {"disorder": None})}
     study("add", "--test", annotate_notes(tmp_path / "test", test))

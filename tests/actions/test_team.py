@@ -41,7 +41,7 @@ def study(pal, tmp_path):
 def pair(study):
     hand_in(study, "one", careful)
     hand_in(study, "two", forgetful)
-    study.disputed = {own for own in study.texts if careful(own) != forgetful(own)}
+    study.disputed = {tokens for tokens in study.texts if careful(tokens) != forgetful(tokens)}
     assert 0 < len(study.disputed) < len(study.texts)
     return study
 
@@ -53,7 +53,7 @@ def exported(study, *flags):
 
 
 def f1_between(texts, *labels):
-    return f1_score(*([STYLE.tags(label(own)) for own in texts] for label in labels))
+    return f1_score(*([STYLE.tags(label(tokens)) for tokens in texts] for label in labels))
 
 
 def test_a_second_version_is_kept_beside_the_first(pair):
@@ -82,12 +82,16 @@ def test_a_newer_correction_must_say_whose_it_is(pair):
 
 
 def test_what_is_disputed_is_not_learnt_scored_or_exported(pair):
-    assert exported(pair) == {careful(own) for own in pair.texts if own not in pair.disputed}
+    assert exported(pair) == {
+        careful(tokens) for tokens in pair.texts if tokens not in pair.disputed
+    }
     checked = sum(len(row["checked"]) for row in pair.documents().values())
     assert 0 < checked <= len(pair.texts) - len(pair.disputed)
-    for own in contents_of(locate(str(pair.root))).for_training():
-        assert own.spans == forgetful(own.tokens).spans
-        assert own.disputed == tuple(s[:2] for s in GOLD[own.tokens].spans if s.type == "disorder")
+    for line in contents_of(locate(str(pair.root))).for_training():
+        assert line.spans == forgetful(line.tokens).spans
+        assert line.disputed == tuple(
+            s[:2] for s in GOLD[line.tokens].spans if s.type == "disorder"
+        )
     scores = pair.json("evaluate")["types"]
     assert scores["disorder"]["gold"] == 0 < scores["drug"]["gold"]
 
@@ -134,7 +138,7 @@ def test_disagreements_go_out_for_brat_with_no_names_and_come_back_settled(pair)
     assert exported(pair) < set(map(careful, pair.texts))
     assert exported(pair, "--annotator", "two") == set(map(forgetful, pair.texts))
     pair("export", "--format", "brat", "--output", folder := pair.root.parent / "brat")
-    assert not any("versions" in own.read_text() for own in folder.rglob("*.ann"))
+    assert not any("versions" in ann.read_text() for ann in folder.rglob("*.ann"))
 
 
 def test_a_brat_folder_for_each_annotator_gives_their_names(study, tmp_path):
@@ -181,8 +185,8 @@ def test_a_doccano_export_keeps_each_users_version(study, tmp_path):
 def test_whole_documents_that_no_round_sent_out_get_a_second_version(pal, tmp_path, first):
     study = Study.of(pal, tmp_path, texts := notes(6))
     for name, label, command in (("one", careful, first), ("two", muddled, "import --annotated")):
-        own = {key: [label(s.tokens) for s in note] for key, note in texts.items()}
-        study(*command.split(), annotate_notes(tmp_path / name, own), "--annotator", name)
+        version = {key: [label(s.tokens) for s in note] for key, note in texts.items()}
+        study(*command.split(), annotate_notes(tmp_path / name, version), "--annotator", name)
     assert study.json("agreement")["pairs"][0]["annotators"] == ["one", "two"]
     expected = f1_between([s.tokens for note in texts.values() for s in note], careful, muddled)
     assert study.json("agreement")["f1"] == pytest.approx(expected)
@@ -194,9 +198,9 @@ def test_whole_documents_that_no_round_sent_out_get_a_second_version(pal, tmp_pa
 @pytest.mark.parametrize("at_once", [True, False])
 def test_a_sentence_that_texts_repeat_is_paired_with_its_own_copy(pal, tmp_path, at_once):
     study = Study.of(pal, tmp_path, {"other": DATA[100:102]})
-    stock = next(own for own in DATA[50:] if own.spans)
+    stock = next(line for line in DATA[50:] if line.spans)
     copies = [stock, stock.with_spans(()), muddled(stock.tokens)]
-    texts = {key: [*note, own] for (key, note), own in zip(notes(3).items(), copies, strict=True)}
+    texts = {key: [*note, line] for (key, note), line in zip(notes(3).items(), copies, strict=True)}
     study("import", "--annotated", annotate_notes(tmp_path / "one", texts), "--annotator", "one")
     folder = annotate_notes(tmp_path / "two", texts)
     for path in [folder] if at_once else sorted(folder.glob("*.ann"), reverse=True):
@@ -216,14 +220,14 @@ def test_replace_with_no_name_does_not_take_a_named_annotators_place(study):
 def original(pal, project, tmp_path):
     """A project with no documents, and a second version of its labelled file."""
     study, first = Study(pal, project), read_folder(project)
-    (path := tmp_path / "seed.csv").write_text(as_columns(muddled(own.tokens) for own in first))
+    (path := tmp_path / "seed.csv").write_text(as_columns(muddled(line.tokens) for line in first))
     study("import", "--annotated", path, "--annotator", "two")
     return study
 
 
 def test_a_second_version_may_have_the_name_of_a_labelled_file(original):
     assert read_folder(original.root) == DATA[:25]
-    assert exported(original, "--annotator", "two") == {muddled(own.tokens) for own in DATA[:25]}
+    assert exported(original, "--annotator", "two") == {muddled(line.tokens) for line in DATA[:25]}
 
 
 @pytest.mark.parametrize(("old", "new"), [("patient", "Patient"), ("for\tO\n", "for\tO\n\n")])
@@ -237,11 +241,11 @@ def test_versions_follow_a_sentence_that_a_hand_respells_or_splits(original, old
 def test_an_annotator_can_replace_what_they_added(pal, tmp_path):
     study, texts = Study.of(pal, tmp_path, {"other": DATA[100:102]}), notes(3)
     study("add", annotate_notes(tmp_path / "one", texts), "--annotator", "one")
-    newer = {key: [muddled(own.tokens) for own in note] for key, note in texts.items()}
+    newer = {key: [muddled(line.tokens) for line in note] for key, note in texts.items()}
     command = "import", "--annotated", annotate_notes(tmp_path / "one", newer), "--annotator", "one"
     assert "--replace" in study(*command, fails=True)
     study(*command, "--replace")
-    assert read_folder(study.root) == [own for note in newer.values() for own in note]
+    assert read_folder(study.root) == [line for note in newer.values() for line in note]
 
 
 def test_a_document_that_an_annotator_has_not_begun_is_no_version(pal, tmp_path):
@@ -293,7 +297,7 @@ def test_renaming_a_type_renames_it_in_every_version(pair):
 
 
 def test_removing_a_document_erases_every_version_of_it(pair):
-    name, note = next((k, own) for k, own in notes().items() if own[0].tokens in pair.texts)
+    name, note = next((k, lines) for k, lines in notes().items() if lines[0].tokens in pair.texts)
     pair("remove", name, "--yes")
     words = ",".join(map(json.dumps, note[0].tokens))
     assert not any(words in path.read_text() for path in pair.root.glob("ledger/*"))
@@ -309,7 +313,7 @@ def test_batches_meet_the_overlap_and_hand_it_out_unmarked(pal, tmp_path):
     for name in ("one", "two") * 3:
         study("select", "--annotator", name)
         batch, (other,) = latest_batch(study.root), seen.keys() - {name}
-        assert not any(own.spans for own in batch.sentences if own.tokens in seen[other])
+        assert not any(line.spans for line in batch.sentences if line.tokens in seen[other])
         assert seen[name].isdisjoint(batch.texts)
         seen[name].update(batch.texts)
         study.take_back()
@@ -360,12 +364,14 @@ def test_the_report_has_the_team_and_gives_its_figures_as_files(study, tmp_path)
     assert float(table("agreement")[0]["alpha_low"]) == pytest.approx(
         facts["alpha_interval"][0], 1e-5
     )
-    chunks = [sum(len(label(own).spans) for own in study.texts) for label in (careful, forgetful)]
+    chunks = [
+        sum(len(label(tokens).spans) for tokens in study.texts) for label in (careful, forgetful)
+    ]
     rows = [(row["annotator"], row["sentences"], int(row["chunks"])) for row in table("annotators")]
     assert rows == [("<b>one", "16", chunks[0]), ("'=two", "16", chunks[1])]
     corpus = {row["figure"]: int(row["all"]) for row in table("corpus")}
     assert corpus["Sentences"] == len(exported(study))
-    assert corpus["Mentions"] == sum(len(own.spans) for own in exported(study))
+    assert corpus["Mentions"] == sum(len(line.spans) for line in exported(study))
     assert (folder / "learning_curve.pdf").read_bytes().startswith(b"%PDF")
     assert (folder / "draft.txt").read_text() == "mine"
 

@@ -105,7 +105,7 @@ class Clone:
             return Place(tuple(tokens), int(id_.partition("#")[2]))
         key, start = id_.partition("-")[0].split(":")
         documents = json_lines(*self.root.glob("documents/*.jsonl"))
-        texts = {tuple(own["text"].split()) for own in documents if own["key"] == key}
+        texts = {tuple(row["text"].split()) for row in documents if row["key"] == key}
         for place in self.model.sentences:
             is_there = len("".join(place.text[: place.start])) == int(start)
             if not place.is_bare and place.text in texts and is_there:

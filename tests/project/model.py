@@ -82,7 +82,7 @@ class Model:
     def merged(self, base, other):
         """With the changes that lead from `base` to `other`. None may overwrite an opinion."""
         result = self.copy()
-        for name in (own.name for own in fields(self)):
+        for name in (table.name for table in fields(self)):
             ours, old, theirs = (getattr(model, name) for model in (result, base, other))
             for key in (key for key in {**old, **theirs} if old.get(key) != theirs.get(key)):
                 if name == "opinions":
@@ -113,13 +113,15 @@ class Model:
         return Counter(self.sentences[place] for place in self.places(*states))
 
     def opinions_on(self, place):
-        return [opinion for (own, _), opinion in self.opinions.items() if own == place]
+        return [opinion for (at, _), opinion in self.opinions.items() if at == place]
 
     def units(self, place):
-        return {own.unit for own in self.documents.values() if own.text == place.text}
+        return {
+            document.unit for document in self.documents.values() if document.text == place.text
+        }
 
     def is_held(self, place):
-        return not place.is_bare and any(self.units(place) & own for own in self.holds.values())
+        return not place.is_bare and any(self.units(place) & held for held in self.holds.values())
 
     def is_unique(self, place):
         return list(self.sentences.values()).count(self.sentences[place]) == 1
@@ -128,8 +130,8 @@ class Model:
         """The keys of the opinions that one sentence of a review stands for."""
         return [
             key
-            for (own, offer, key) in self.reviewed
-            if (own, offer) == (stamp, place) and key in self.opinions
+            for (sent, offer, key) in self.reviewed
+            if (sent, offer) == (stamp, place) and key in self.opinions
         ]
 
     def waiting(self, stamp):
@@ -212,7 +214,7 @@ class Model:
     def add(self, name, sentences, group=""):
         """Returns the document's places."""
         text, places = sum(sentences, ()), []
-        is_new = all(own.text != text for own in self.documents.values())
+        is_new = all(document.text != text for document in self.documents.values())
         self.documents[name] = Document(text, group)
         for tokens in sentences:
             start = places[-1].end if places else 0
@@ -234,8 +236,10 @@ class Model:
         texts = {document.text for document in self.documents.values()}
         for place in [p for p in self.sentences if not p.is_bare and p.text not in texts]:
             del self.sentences[place]
-        self.opinions = {k: own for k, own in self.opinions.items() if k[0] in self.sentences}
-        self.beside = {p: own for p, own in self.beside.items() if p in self.sentences}
+        self.opinions = {
+            k: opinion for k, opinion in self.opinions.items() if k[0] in self.sentences
+        }
+        self.beside = {p: opinion for p, opinion in self.beside.items() if p in self.sentences}
 
     def retype(self, old, new, parts):
         """Rename a type or a layer, or drop it. `parts` are those that the new one is made of."""

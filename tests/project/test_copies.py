@@ -62,12 +62,12 @@ def test_clones_that_label_a_sentence_differently_keep_both_versions_and_export_
         texts = latest_batch(study.root).texts
         hand_in(study, name, label)
     merge(*clones)
-    disputed = sum(careful(own) != forgetful(own) for own in texts)
+    disputed = sum(careful(tokens) != forgetful(tokens) for tokens in texts)
     facts = clones[0].json("agreement")
     assert (facts["doubled"], facts["disputed"]) == (8, disputed)
-    assert len(labelled := read_folder(clones[0].root)) == len({own.tokens for own in labelled})
+    assert len(labelled := read_folder(clones[0].root)) == len({line.tokens for line in labelled})
     assert f"{16 - disputed} checked" in clones[0]("export")
-    assert all("8 checked" in clones[0]("export", "--annotator", own) for own in ("one", "two"))
+    assert all("8 checked" in clones[0]("export", "--annotator", name) for name in ("one", "two"))
     merge(*clones[::-1])
     assert clones[1].json("agreement")["f1"] == facts["f1"]
 
@@ -75,7 +75,7 @@ def test_clones_that_label_a_sentence_differently_keep_both_versions_and_export_
 @pytest.fixture
 def disputing(pal, tmp_path):
     """Two clones with the same disagreements."""
-    first = Study.of(pal, tmp_path, {"note": [own for own in DATA if len(own.spans) == 2][:1]})
+    first = Study.of(pal, tmp_path, {"note": [line for line in DATA if len(line.spans) == 2][:1]})
     first("select")
     hand_in(first, "one", careful)
     hand_in(first, "two", muddled)
@@ -106,7 +106,7 @@ def test_a_ruling_is_open_again_if_another_clone_changed_the_sentence(
     study = disputing[0]
     assert study.json("status")["disputed"] == 1
     study("export", "--annotator", "one", "--output", output := study.root.parent / "one.conll")
-    assert [own.spans for own in read(output)] == [
+    assert [line.spans for line in read(output)] == [
         () if other == "revises" else careful(tokens).spans
     ]
 
@@ -114,7 +114,7 @@ def test_a_ruling_is_open_again_if_another_clone_changed_the_sentence(
 def test_clones_that_import_the_same_document_merge_and_keep_both_versions(clones, tmp_path):
     for study, name, label in zip(clones, ("one", "two"), (careful, muddled), strict=True):
         folder = annotate_notes(
-            tmp_path / name, {"new": [label(own.tokens) for own in DATA[300:304]]}
+            tmp_path / name, {"new": [label(line.tokens) for line in DATA[300:304]]}
         )
         study("import", "--annotated", folder, "--annotator", name)
     merge(*clones)
@@ -173,7 +173,7 @@ def test_a_removal_reaches_the_other_clone_with_the_merge(clones):
     second("remove", "note3", "--yes")
     merge(first, second)
     assert sum(first.sizes().values()) == 76
-    days = [own.tokens for own in DATA[12:16]]
+    days = [line.tokens for line in DATA[12:16]]
     for path in first.root.rglob("*"):
         if path.is_file() and ".git" not in path.parts:
             text = "".join(c for c in path.read_text("latin-1") if c.isalnum())
@@ -263,5 +263,5 @@ def test_other_commands_go_on_while_a_round_trains(pal, tmp_path, monkeypatch, o
     study("select")
     sizes = study.sizes()
     assert (sizes["labelled"], sum(sizes.values())) == (14, 20)
-    assert not {*latest_batch(study.root).texts} & {own.tokens for own in read_folder(study.root)}
+    assert not {*latest_batch(study.root).texts} & {line.tokens for line in read_folder(study.root)}
     assert latest(study.root).exists()

@@ -86,10 +86,10 @@ def test_each_copy_of_a_repeated_sentence_keeps_its_own_labels(pal, tmp_path):
     study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", texts))
     texts["b"][1] = NOTE[2].only(["drug"])
     next(study.root.glob("labelled/*")).write_text(
-        as_columns(s for own in texts.values() for s in own)
+        as_columns(s for text in texts.values() for s in text)
     )
     labels = {name: row["label"] for name, row in study.documents().items()}
-    assert labels == {name: marks_of(own) for name, own in texts.items()}
+    assert labels == {name: marks_of(text) for name, text in texts.items()}
 
 
 def test_the_pool_can_be_cut_down_and_corrected(pal, tmp_path):

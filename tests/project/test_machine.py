@@ -95,7 +95,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
 
     def train(self, trainer, labelled):
         """All that may be is trained on, and nothing else."""
-        assert Counter((own.tokens, own.spans) for own in labelled) == self.model.trainable()
+        assert Counter((line.tokens, line.spans) for line in labelled) == self.model.trainable()
         return stock_model(trainer.types)
 
     @invariant()
@@ -133,24 +133,29 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         assert status["skipped"] == states["skipped"]
         assert status["deleted"] == sum(not place.is_bare for place in model.places("deleted"))
         assert status["documents"] == len(model.documents)
-        assert {own["name"]: own["sentences"] for own in status["open_batches"]} == {
+        assert {batch["name"]: batch["sentences"] for batch in status["open_batches"]} == {
             f"brat_tolabel_{stamp}": len(model.waiting(stamp)) for stamp in model.open_batches()
         }
 
     def in_files(self, clone):
-        shelves = ((own, is_test) for is_test in FOLDERS for own in clone.shelves(is_test).values())
-        return Counter((s.tokens, s.spans, is_test) for own, is_test in shelves for s in own)
+        shelves = (
+            (shelf, is_test) for is_test in FOLDERS for shelf in clone.shelves(is_test).values()
+        )
+        return Counter((s.tokens, s.spans, is_test) for shelf, is_test in shelves for s in shelf)
 
     def as_filed(self, opinions):
         sentences = self.model.sentences
-        return Counter((sentences[key[0]], own.spans, own.is_test) for key, own in opinions.items())
+        return Counter(
+            (sentences[key[0]], opinion.spans, opinion.is_test) for key, opinion in opinions.items()
+        )
 
     def no_judgement_is_lost_or_altered(self, copy):
         filed, modelled = self.in_files(copy), self.as_filed(self.model.opinions)
         assert filed == modelled, (filed - modelled, modelled - filed)
         beside = copy.ledger().opinions if self.model.beside else ()
-        assert Counter((own.tokens, own.spans) for own in beside) >= Counter(
-            (self.model.sentences[place], own.spans) for place, own in self.model.beside.items()
+        assert Counter((opinion.tokens, opinion.spans) for opinion in beside) >= Counter(
+            (self.model.sentences[place], opinion.spans)
+            for place, opinion in self.model.beside.items()
         )
 
     def documents_have_their_labels(self, rows):
@@ -166,7 +171,9 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
             for place in (p for p in model.sentences if p.text == text and not p.is_bare):
                 start, opinions = extent(*place)[0], model.opinions_on(place)
                 assert any(a <= start < b for a, b in row["checked"]) == (place in places)
-                unknown = {t for a, b, own in row["unchecked_types"] if a <= start < b for t in own}
+                unknown = {
+                    t for a, b, types in row["unchecked_types"] if a <= start < b for t in types
+                }
                 if place in places:
                     assert unknown == set(model.types) - opinions[0].looked_for, place
 
@@ -237,7 +244,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
     @action(lambda self: not self.there)
     def add_twin(self, rng):
         text, group = rng.choice(list(self.model.documents.values()))
-        sentences = [tuple(own.split()) for own in re.findall(r"[^.]+\.", " ".join(text))]
+        sentences = [tuple(line.split()) for line in re.findall(r"[^.]+\.", " ".join(text))]
         self.add_rows({self.name("twin"): (sentences, group)})
 
     @action(lambda self: not self.there and not self.page)
@@ -259,15 +266,17 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
     @action(lambda self: self.may_change_shared_files())
     def remove(self, rng):
         model = self.model
-        names = [n for name, own in model.documents.items() for n in (name, own.group or name)]
+        names = [
+            n for name, document in model.documents.items() for n in (name, document.group or name)
+        ]
         if not (names := [name for name in names if not name.startswith("first")]):
             return
         name = rng.choice(names)
         if self.runs_unless_page_is_open("remove", name, "--yes"):
-            words = {word for own in model.documents.values() for word in own.text}
+            words = {word for document in model.documents.values() for word in document.text}
             model.documents = {n: d for n, d in model.documents.items() if name not in (n, d.group)}
             model.erase_orphans()
-            words -= {word for own in model.documents.values() for word in own.text}
+            words -= {word for document in model.documents.values() for word in document.text}
             model.removed |= dict.fromkeys(words.difference(*COMMON), True)
             self.here.notices.excuse(model)
             self.history.clear()
@@ -675,9 +684,9 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         """The opinion that a line is. None if that is unclear, or a copy has just been edited."""
         keys = [
             key
-            for key, own in self.model.opinions.items()
-            if (self.model.sentences[key[0]], own.spans) == (line.tokens, line.spans)
-            and own.is_test == is_test
+            for key, opinion in self.model.opinions.items()
+            if (self.model.sentences[key[0]], opinion.spans) == (line.tokens, line.spans)
+            and opinion.is_test == is_test
         ]
         is_clear = len(keys) == 1 and line.tokens not in self.here.unseen
         return keys[0] if is_clear and not self.is_doubled(line.tokens) else None
@@ -694,9 +703,11 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
             path, sentences, run, keys = rng.choice(choices)
             note(f"  {path.name}: {keys} edited")
             new = change(*keys, *sentences[run])
-            self.here.unseen.update(own.tokens for own in sentences[run])
+            self.here.unseen.update(line.tokens for line in sentences[run])
             self.here.unseen.update(tokens for tokens, _ in new)
-            sentences[run] = [Sentence(own, tuple(map(Span._make, spans))) for own, spans in new]
+            sentences[run] = [
+                Sentence(tokens, tuple(map(Span._make, spans))) for tokens, spans in new
+            ]
             self.here.write_shelf(path, sentences)
 
     def may_recut(self, key):
@@ -711,7 +722,10 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         """The new lines are what the old ones were in their document. Bare ones are new."""
         model, (first, origin) = self.model, keys[0]
         old = [model.opinions.pop(key) for key in keys]
-        looked_for, start = frozenset.intersection(*(own.looked_for for own in old)), first.start
+        looked_for, start = (
+            frozenset.intersection(*(opinion.looked_for for opinion in old)),
+            first.start,
+        )
         for place, _ in keys:
             if place.is_bare:
                 model.deleted[place] = True
@@ -824,7 +838,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
     def delete(self, place):
         note(f"  {place} is deleted from the pool")
         self.here.write_pool(
-            [own for own in self.here.pool() if own != self.model.sentences[place]]
+            [tokens for tokens in self.here.pool() if tokens != self.model.sentences[place]]
         )
         self.model.deleted[place] = True
 
@@ -934,10 +948,10 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         keys = [
             [
                 k
-                for k in own
-                if model.opinions[k].is_test <= all(model.opinions[o].is_test for o in own)
+                for k in rivals
+                if model.opinions[k].is_test <= all(model.opinions[o].is_test for o in rivals)
             ]
-            for own in keys
+            for rivals in keys
         ]
         displaced = next(
             choice

@@ -21,13 +21,13 @@ def load(root):
     pool = pool_cache.load_pool(locate(str(root)))
     facts = [
         (
-            list(own.corpus),
-            own.lines.tolist(),
-            own.corpus.fingerprints.tolist(),
-            own.digest,
-            own.has_header,
+            list(file.corpus),
+            file.lines.tolist(),
+            file.corpus.fingerprints.tolist(),
+            file.digest,
+            file.has_header,
         )
-        for own in (pool, read_pool(pool.path))
+        for file in (pool, read_pool(pool.path))
     ]
     assert facts[0] == facts[1]
     return pool

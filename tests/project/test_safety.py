@@ -192,7 +192,7 @@ def test_commands_started_together_take_turns(project):
     command = [sys.executable, "-m", "pal", "select", f"--project={project}"]
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
-    batches = [{own.tokens for own in read(path)} for path in project.glob("tolabel/*.csv")]
+    batches = [{line.tokens for line in read(path)} for path in project.glob("tolabel/*.csv")]
     assert (list(map(len, batches)), len(set.union(*batches))) == ([5, 5, 5], 15)
     assert everywhere(project) == before
 

@@ -43,8 +43,8 @@ def copy_of(study):
 
 
 def merge(study, other):
-    for own in (other, study):
-        Clone(own.root).commit()
+    for side in (other, study):
+        Clone(side.root).commit()
     Clone(study.root).git("pull", "--no-rebase", "--no-edit", other.root, check=False)
 
 

@@ -105,10 +105,8 @@ class _Reader:
                 self._parts[id_].pop(layer.name, None)
                 touched[id_] = None
             self._sentences[layer.name] = list(filter(None, layer.sentences))
-            covered, opinions = (
-                in_file or frozenset(Usage.of(annotations.values()).layers),
-                set(layer.opinions),
-            )
+            covered = in_file or frozenset(Usage.of(annotations.values()).layers)
+            opinions = set(layer.opinions)
             for number, id_ in ((n, id_) for n, id_ in enumerate(layer.sentences) if id_):
                 self._places.add(id_)
                 is_read = number in opinions or self._labels_on(id_)

@@ -86,10 +86,8 @@ class Conversion:
         }
         named = next((stamp for stamp in self.rounds if stamp in shelf.name), None)
         for sentence in shelf.file.sentences:
-            key, marked_types = (
-                format1.sentence_key(sentence.tokens),
-                {s.type for s in sentence.spans},
-            )
+            key = format1.sentence_key(sentence.tokens)
+            marked_types = {s.type for s in sentence.spans}
             lacking = {type_ for type_, keys in self.before.items() if key in keys} - marked_types
             if shelf.is_test:
                 sent = self.rounds.get(stamps.get(sentence.tokens, named) or "")

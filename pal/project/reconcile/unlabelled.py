@@ -97,22 +97,16 @@ def _restored(
     """
     register, library, gone = pool.register, pool.register.library, set(deleted)
     positions = {int(pool.corpus.fingerprints[position]): position for position in stale}
-    starts, refs, replaced = (
-        library.starts if deleted and stale else np.zeros(0),
-        dict[int, Ref](),
-        set[int](),
-    )
+    starts = library.starts if deleted and stale else np.zeros(0)
+    refs = dict[int, Ref]()
+    replaced = set[int]()
     for row in deleted if stale else ():
-        first, end = (
-            np.searchsorted(library.ends, register.starts[row], "right"),
-            np.searchsorted(starts, register.ends[row]),
-        )
+        first = np.searchsorted(library.ends, register.starts[row], "right")
+        end = np.searchsorted(starts, register.ends[row])
         for number in range(first, end):
             id_ = library.id_at(int(starts[number]), int(library.ends[number]))
-            position, rows = (
-                positions.get(int(library.fingerprints[number])),
-                register.overlapping(id_),
-            )
+            position = positions.get(int(library.fingerprints[number]))
+            rows = register.overlapping(id_)
             is_edit = library.fingerprints[number] != register.fingerprints[row]
             if (
                 position is not None

@@ -20,10 +20,8 @@ class Attribution:
     ) -> None:
         self.ledger = contents.ledger
         self._project = contents.project
-        self._is_apart, self._is_clone = (
-            bool(self._project.settings.annotators_apart),
-            self._project.is_clone,
-        )
+        self._is_apart = bool(self._project.settings.annotators_apart)
+        self._is_clone = self._project.is_clone
         self._authors: dict[str, set[str]] = defaultdict(set)  # by file
         for judgement in self.ledger.standing.values():
             self._authors[judgement.file].add(judgement.annotator)

@@ -50,7 +50,7 @@ class Reimport:
         """How many of its judgements revise a label."""
         return sum(file not in self._files for _, file in self.judgements)
 
-    def is_own(self, correction: Correction) -> bool:
+    def is_our_export(self, correction: Correction) -> bool:
         """Whether it says that it is this project's export, or else looks like one."""
         if correction.exported_at:
             return self._ledger.since(correction.exported_at) is not None
@@ -228,10 +228,8 @@ class Reimport:
             said = self._with_left_out(annotation_on(labels[0], [new]), labels[0])
             if self._changes_nothing(said, new.types, labels[0]):
                 return
-        text, source = (
-            quote(" ".join(new.tokens)),
-            self._contents.project.relative(correction.source),
-        )
+        text = quote(" ".join(new.tokens))
+        source = self._contents.project.relative(correction.source)
         writers = [self._ledger.writers[label.slot] for label in labels]
         writers = [writer for writer in writers if source not in writer.sources]
         is_newer = any(writer.number > exported_at for writer in writers)

@@ -178,10 +178,8 @@ def _proven(correction: Correction, item: Item, batch: Batch) -> frozenset[str]:
 def _point_out_unproven(correction: Correction) -> None:
     """For new labels, the coverage has a note of its own."""
     if (batch := correction.batch) and batch.purpose == "review":
-        offered, coverages = (
-            batch.sent.shown_layers,
-            {i.annotation.layers for i in correction.items},
-        )
+        offered = batch.sent.shown_layers
+        coverages = {i.annotation.layers for i in correction.items}
         lacking = (layer for layer in offered if any(layer not in c for c in coverages))
         if names := list(map(short_name, reported(lacking))):
             correction.findings.notes.append(

@@ -90,8 +90,8 @@ def _entry(book: AnswerBook, line: Line, wanted: _Wanted) -> Entry:
 
 def _standing(book: AnswerBook, line: Line) -> Standing:
     """Whoever is confined, or has a version apart, sees their own and learns of no dispute."""
-    is_own = book.viewer.is_confined or line.is_second
-    if line.state != "labelled" or (line.id in book.disputes and not is_own):
+    is_viewers = book.viewer.is_confined or line.is_second
+    if line.state != "labelled" or (line.id in book.disputes and not is_viewers):
         return "unchecked"
     paths = (book.contents.filing.paths.get(label.slot) for label in book.ledger.labels(line.id))
     if any(path and path.parent == book.project.evaluation_dir for path in paths):

@@ -232,10 +232,8 @@ def _matches(lines: Lines, line: Line, pattern: re.Pattern[str]) -> Iterator[tup
         start = _width(text[: match.start()])
         end = start + _width(match[0])
         if line.is_whole:
-            start, end = (
-                offsets[bisect_right(offsets, start) - 1],
-                offsets[bisect_left(offsets, end)],
-            )
+            start = offsets[bisect_right(offsets, start) - 1]
+            end = offsets[bisect_left(offsets, end)]
         if start >= free:
             yield start, (free := end)
 
