@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import numpy as np
 
 import crfsuite_round
 from pal.formats.columns.labelled import read_columns, write_columns
+from pal.formats.record_cache import RecordCache
 from pal.learning.models.training import Trainer
 from pal.project.folders import Project
 from pal.project.resources import load_trainer
@@ -60,7 +62,8 @@ class Data:
         settings = Settings(minority_classes=tuple(self.labels), **changes)
         text = Corpus.of(sentence.tokens for sentence in self.train)
         (SCRATCH / self.name).mkdir(parents=True, exist_ok=True)
-        return load_trainer(Project(SCRATCH / self.name, settings), [text])
+        trainer = load_trainer(Project(SCRATCH / self.name, settings), [text])
+        return replace(trainer, cache=RecordCache())
 
 
 @cache
@@ -124,11 +127,16 @@ def _megabytes(pid: object, field: str) -> float:
     return sum(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(field))
 
 
-def measure(*command: object) -> tuple[float, float]:
+def measure(*command: object, keeps_models: bool = False) -> tuple[float, float]:
     """The seconds that a Python command takes, and its peak memory in MB. It needs Linux.
 
-    The memory is that of the process and its workers together.
+    The memory is that of the process and its workers together. The project's trained models are
+    deleted first, as new labels would make them useless.
     """
+    for folder in (
+        () if keeps_models else (str(word).removeprefix("--project=") for word in command)
+    ):
+        shutil.rmtree(Path(folder, ".pal/cache/models"), ignore_errors=True)
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
     peak = 0.0

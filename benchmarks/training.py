@@ -32,13 +32,17 @@ def pal(*arguments: object) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def many_types(root: Path, documents: Path) -> float:
-    """Makes the project, and returns its F1. That learns the pool vectors, too."""
+def documents_project(root: Path, documents: Path) -> None:
     lines = (documents / "meddocan/train.jsonl").read_bytes().splitlines(keepends=True)
     for name, own in (("labelled", lines[:DOCUMENTS]), ("rest", lines[DOCUMENTS:])):
         (root.parent / f"{name}.jsonl").write_bytes(b"".join(own))
     pal("init", root, "--language=es", "--text", root.parent / "labelled.jsonl")
     pal("add", f"--project={root}", "--ignore-labels", root.parent / "rest.jsonl")
+
+
+def many_types(root: Path, documents: Path) -> float:
+    """Makes the project, and returns its F1. That learns the pool vectors, too."""
+    documents_project(root, documents)
     pal("add", f"--project={root}", "--test", documents / "meddocan/test.jsonl")
     return 100 * json.loads(pal("evaluate", f"--project={root}", "--json"))["overall"]["f1"]
 

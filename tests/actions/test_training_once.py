@@ -61,9 +61,9 @@ def test_one_set_of_folds_serves_every_command(study, trainings):
 
 def test_remove_takes_the_models_with_it(study):
     study("evaluate")
-    before = set(study.root.glob(".pal/cache/trained/*"))
+    before = set(study.root.glob(".pal/cache/models/*"))
     study("remove", "n1", "--yes")
-    assert before and before.isdisjoint(study.root.glob(".pal/cache/trained/*"))
+    assert before and before.isdisjoint(study.root.glob(".pal/cache/models/*"))
 
 
 def test_a_classifier_from_the_settings_is_trained_each_time(study):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pal.formats.record_cache import RecordCache
 from pal.project.folders import Project
@@ -18,7 +19,7 @@ def cache_dir(project: Project) -> Path | None:
     return folder
 
 
-def record_cache(project: Project) -> RecordCache:
-    """Return the store of trained models, their held-out predictions, and what they learn from."""
+def record_cache(project: Project, name: Literal["models", "resources"] = "models") -> RecordCache:
+    """Models change with each label, so they are kept where they push out no vectors or index."""
     folder = cache_dir(project)
-    return RecordCache.at(folder / "trained") if folder else RecordCache()
+    return RecordCache.at(folder / name) if folder else RecordCache()

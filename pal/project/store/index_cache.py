@@ -19,6 +19,6 @@ def code_index(project: Project, name: str) -> CodeIndex:
         progress.report(f"Indexing {name}")
         return CodeIndex.of(read_terminology(table))
 
-    return record_cache(project).recall(
+    return record_cache(project, "resources").recall(
         key_of("codes", table.name, digest_of(table)), CodeIndex, index
     )

@@ -21,7 +21,7 @@ class _Kept(Struct):
 
 
 def pool_vectors(project: Project, texts: Sequence[Corpus]) -> PoolVectors | None:
-    seed, cache = project.settings.random_seed, record_cache(project)
+    seed, cache = project.settings.random_seed, record_cache(project, "resources")
     sample = Sample(texts, seed)
     if kept := cache.get(key := key_of("pool vectors", seed, sample.keys), _Kept):
         tables: dict[str, Any] = kept.tables

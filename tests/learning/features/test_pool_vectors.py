@@ -69,7 +69,7 @@ def test_rounds_do_not_learn_the_vectors_again_but_new_text_does(tmp_path, pal, 
 def test_a_damaged_or_deleted_cache_changes_no_weight(tmp_path, learnt):
     project = locate(str(make_project(tmp_path, pool=TEXT[25:])))
     expected = train_model(snapshot(project)).weights
-    path = max(tmp_path.glob(".pal/cache/trained/*"), key=lambda path: path.stat().st_size)
+    (path,) = tmp_path.glob(".pal/cache/resources/*.npz")
     good = path.read_bytes()
     flipped = good[:500_000] + bytes([good[500_000] ^ 1]) + good[500_001:]
     for content in (good, flipped, good[:1000], None):
