@@ -37,9 +37,11 @@ def start(kind: str, name: str, threads: int) -> float:
         import torch
 
         from pal.learning.encoders.on_torch import OnTorch
+        from pal.learning.encoders.torch_pieces import TorchPieces
 
         torch.set_num_threads(threads)
-        _runtime = OnTorch(hub.find(name), torch.float32 if kind == FLOAT32 else None)
+        folder = hub.find(name)
+        _runtime = OnTorch(folder, TorchPieces(folder), torch.float32 if kind == FLOAT32 else None)
     return time.process_time() - began
 
 

@@ -17,8 +17,9 @@ class Fingerprint:
     digests: dict[str, str]
 
     @classmethod
-    def of(cls, folder: Path) -> "Fingerprint":
-        names = layout.model_files(layout.files_in(folder))
+    def of(cls, folder: Path, weights: bool = True) -> "Fingerprint":
+        files = layout.files_in(folder)
+        names = layout.model_files(files) if weights else layout.tokenizer_files(files)
         return cls({name: _digest(folder / name) for name in names})
 
     @property

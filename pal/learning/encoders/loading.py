@@ -1,6 +1,7 @@
 """Choosing a runtime, and loading a model on it.
 
-A runtime's name fixes how vectors are computed: "torch", or "int8-9" for nine layers at 8 bits.
+A runtime's name fixes how vectors are computed: "int8-9" for nine layers at 8 bits, or "torch-" and
+the digest of its word pieces. Settings and older saved models have a bare "torch".
 """
 
 import os
@@ -17,10 +18,12 @@ from pal.errors import PalError, quote
 from pal.learning.encoders import hub
 from pal.learning.encoders.fingerprint import Fingerprint
 from pal.learning.encoders.folder import CONFIG, read_json, unloadable
+from pal.learning.encoders.remedies import INSTALL_EXTRA
 from pal.learning.encoders.runtime import Runtime
 
 TORCH = "torch"
 _EIGHT_BIT = re.compile(r"int8-([1-9][0-9]*)")
+_ON_TORCH = re.compile(r"torch(?:-([0-9a-f]{8}))?")
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -34,13 +37,25 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def provide(name: str, runtime: str | None = None) -> str:
-    """Download the model unless it is here. Returns its runtime: the one given, or the best."""
+    """Download the model unless it is here. Return the full name of its runtime, or of the best."""
 
     def choose(folder: Path) -> str:
         with blaming(name):
-            return _usable(name, runtime) if runtime else _best(name, folder)
+            chosen = _usable(name, runtime) if runtime else _best(name, folder)
+            if chosen != TORCH:
+                return chosen
+            files = Fingerprint.of(folder, weights=False).key
+            with _ONE_AT_A_TIME:
+                return f"{TORCH}-{_digest_of_pieces(folder, files)}"
 
     return choose(hub.find(name) or hub.download(name, check=choose))
+
+
+@cache
+def _digest_of_pieces(folder: Path, key: str) -> str:
+    from pal.learning.encoders.torch_pieces import TorchPieces
+
+    return TorchPieces(folder).digest
 
 
 def _best(name: str, folder: Path) -> str:
@@ -55,7 +70,7 @@ def _best(name: str, folder: Path) -> str:
 
 
 def _usable(name: str, runtime: str) -> str:
-    if runtime == TORCH:
+    if _ON_TORCH.fullmatch(runtime):
         _require_torch(f"The encoder {name} is to run on torch, as the model or the settings say.")
     elif not _EIGHT_BIT.fullmatch(runtime):
         raise PalError(
@@ -66,7 +81,7 @@ def _usable(name: str, runtime: str) -> str:
 
 def _require_torch(reason: str) -> None:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise PalError(f"{reason} In PAL's folder, run: pip install '.[encoder]'")
+        raise PalError(f"{reason} {INSTALL_EXTRA}")
 
 
 def load(name: str, folder: Path, runtime: str, key: str) -> Runtime:
@@ -91,5 +106,12 @@ def _start(folder: Path, runtime: str) -> Runtime:
 
         return EightBit(folder, int(match[1]))
     from pal.learning.encoders.on_torch import OnTorch
+    from pal.learning.encoders.torch_pieces import TorchPieces
 
-    return OnTorch(folder)
+    pieces = TorchPieces(folder, is_recorded=runtime != TORCH)
+    if runtime not in (TORCH, f"{TORCH}-{pieces.digest}"):
+        raise ValueError(
+            "this version of transformers cuts words into other pieces than the model was trained "
+            "on. Install the version that it was trained with, or train it again."
+        )
+    return OnTorch(folder, pieces)

@@ -1,4 +1,4 @@
-"""The runtime for any architecture, and for a GPU. Only this module needs the `encoder` extra.
+"""The runtime for any architecture, and for a GPU. It needs the `encoder` extra.
 
 Saved models depend on its very numbers.
 """
@@ -12,6 +12,7 @@ import transformers
 
 from pal.learning.encoders.folder import first_line
 from pal.learning.encoders.runtime import LONGEST_WINDOW, PADDING_STEP, Batch, Window
+from pal.learning.encoders.torch_pieces import LOCAL_AND_NO_CODE, TorchPieces
 from pal.text.corpus import Array
 from pal.text.sentences import Tokens
 
@@ -26,51 +27,36 @@ def _device_and_precision() -> tuple[str, torch.dtype]:
 
 
 class OnTorch:
-    def __init__(self, folder: Path, precision: torch.dtype | None = None) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+    def __init__(
+        self, folder: Path, pieces: TorchPieces, precision: torch.dtype | None = None
+    ) -> None:
+        self._pieces = pieces
         self.device, usual = _device_and_precision()
-        options = {"trust_remote_code": False, "local_files_only": True}
         try:
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-                folder, add_prefix_space=True, **options
-            )
-            model = transformers.AutoModel.from_pretrained(folder, **options)
+            model = transformers.AutoModel.from_pretrained(folder, **LOCAL_AND_NO_CODE)
         except Exception as error:  # the file system and each architecture have their own
             raise ValueError(first_line(error)) from error
-        if not self.tokenizer.is_fast or model.config.is_encoder_decoder:
-            raise ValueError("it is not an encoder with a fast tokenizer, such as BERT.")
+        if model.config.is_encoder_decoder:
+            raise ValueError("it is not an encoder, such as BERT.")
         model.pooler = None  # not used
         self.model = model.to(self.device, precision or usual).eval()
         self.width: int = model.config.hidden_size
         self.pieces_in_batch = 512 if self.device == "cpu" else 4096
         positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW) - 2
-        longest = min(self.tokenizer.model_max_length, positions, LONGEST_WINDOW)
+        longest = min(pieces.tokenizer.model_max_length, positions, LONGEST_WINDOW)
         self._longest = longest - longest % PADDING_STEP
         self._one_at_a_time = threading.Lock()
 
     def windows(self, sentences: Sequence[Tokens]) -> list[Window]:
         with self._one_at_a_time:
-            pieces = self.tokenizer(
-                [
-                    [token.encode(errors="replace").decode() for token in words]
-                    for words in sentences
-                ],
-                is_split_into_words=True,
-                truncation=True,
-                max_length=self._longest,
-                stride=self._longest // 4,
-                return_overflowing_tokens=True,
-            )
-        numbered = zip(pieces["overflow_to_sample_mapping"], pieces["input_ids"], strict=True)
-        return [Window(words, ids, pieces.word_ids(n)) for n, (words, ids) in enumerate(numbered)]
+            return self._pieces.windows(sentences, self._longest)
 
     def run(self, batches: Sequence[Batch]) -> Iterator[Array]:
         return map(self._run, batches)
 
     def _run(self, batch: Batch) -> Array:
         """The mean of the upper third of the layers, each scaled to unit length."""
-        ids = torch.full((batch.rows, batch.length), self.tokenizer.pad_token_id or 0)
+        ids = torch.full((batch.rows, batch.length), self._pieces.tokenizer.pad_token_id or 0)
         mask = torch.zeros_like(ids)
         mask[:, 0] = 1
         for row, (_, window, _) in enumerate(batch.windows):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pal.errors import PalError
 
+INSTALL_EXTRA = "In PAL's folder, run: pip install '.[encoder]'"
 USUAL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 

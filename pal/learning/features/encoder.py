@@ -60,7 +60,9 @@ class Encoder:
     def _by_sentence(self, sentences: list[Tokens]) -> dict[Tokens, Array]:
         distinct = {tokens: self.kept.get(tokens) for tokens in sentences}
         known = {tokens: rows for tokens, rows in distinct.items() if rows is not None}
-        runtime = self.runtime or loading.provide(self.source.address)
+        runtime = self.runtime
+        if not runtime or (runtime == loading.TORCH and not self.source.is_saved):
+            runtime = loading.provide(self.source.address, runtime)
         key = Fingerprint.of(folder := self.source.locate()).key
         cache = Cache(self.cache_dir, f"{runtime} {key}")
         known |= cache.get(tokens for tokens in distinct if tokens not in known)

@@ -1,12 +1,55 @@
+import io
+import json
+
 import numpy as np
 import pytest
 
+from pal.errors import PalError
+from pal.learning.encoders.pieces import Pieces
 from pal.learning.encoders.source import Source
 from pal.learning.features.encoder import Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import TEXT, WIDTH, make_model
 
 transformers = pytest.importorskip("transformers", reason="the encoder extra is not installed")
+from pal.learning.encoders import torch_pieces  # noqa: E402
+
+TEXTS = Corpus.of(TEXT[:3])
+
+
+def byte_level(folder, tokenizer_class):
+    """ModernBERT's tokenizer is of the generic class, and RoBERTa's has one of its own."""
+    make_model(folder, "roberta")
+    options = {"tokenizer_class": tokenizer_class, "pad_token": "<pad>"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    return folder
+
+
+def as_saved(folder, runtime):
+    return Encoder(Source(str(folder)).opened(()), runtime=runtime)
+
+
+def make_deberta_v3(folder):
+    """It has SentencePiece's file in place of a tokenizer.json."""
+    sentencepiece = pytest.importorskip(
+        "sentencepiece", reason="the encoder extra is not installed"
+    )
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=map(" ".join, TEXT),
+        model_writer=(vocabulary := io.BytesIO()),
+        vocab_size=60,
+        minloglevel=2,
+        **{"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3},
+        **{"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"},
+    )
+    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 2}
+    config = transformers.DebertaV2Config(
+        vocab_size=64, num_attention_heads=4, relative_attention=True, position_buckets=16, **sizes
+    )
+    transformers.DebertaV2Model(config).save_pretrained(folder)
+    (folder / "spm.model").write_bytes(vocabulary.getvalue())
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    return folder
 
 
 def test_the_recipe_is_the_mean_of_the_upper_third_of_the_layers(tmp_path):
@@ -22,8 +65,49 @@ def test_the_recipe_is_the_mean_of_the_upper_third_of_the_layers(tmp_path):
 def test_another_architecture_runs_on_it_whatever_the_length_or_company(tmp_path):
     folder = make_model(tmp_path, model_type="electra", embedding_size=WIDTH)
     encoder = Encoder(Source(str(folder))).resolved()
-    assert encoder.runtime == "torch"
+    assert encoder.runtime.startswith("torch-")
     long = ("\u200b", *("hydroxychloroquine", "helps") * 40)
     together = encoder.vectors(Corpus.of([long, *TEXT]))
     assert np.flatnonzero(~together.any(axis=1)).tolist() == [0]
     assert np.array_equal(together[-len(TEXT[-1]) :], encoder.vectors(Corpus.of(TEXT[-1:])))
+
+
+@pytest.mark.parametrize("tokenizer_class", ["PreTrainedTokenizerFast", "RobertaTokenizer"])
+def test_words_keep_their_marks_and_a_mark_of_the_model_is_text(tmp_path, tokenizer_class):
+    folder, tokens = byte_level(tmp_path, tokenizer_class), ("a", "dose", "</s>", "in")
+    (window,) = torch_pieces.TorchPieces(folder).windows([tokens], 64)
+    assert [window[1:]] == list(Pieces(folder).windows(tokens, 64))
+
+
+def test_a_model_is_refused_where_words_are_cut_otherwise(tmp_path):
+    folder = byte_level(tmp_path / "one", "PreTrainedTokenizerFast")
+    trained = Encoder(Source(str(folder)), runtime="torch").resolved()
+    assert np.array_equal(as_saved(folder, trained.runtime).vectors(TEXTS), trained.vectors(TEXTS))
+    with pytest.raises(PalError, match="cuts words into other pieces"):
+        as_saved(make_model(tmp_path / "other"), trained.runtime).vectors(TEXTS)
+
+
+def test_an_older_model_runs_as_it_did_unless_that_hung_on_the_version(tmp_path):
+    folder, tokens = byte_level(tmp_path / "own class", "RobertaTokenizer"), ["a", "</s>", "dose"]
+    theirs = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
+    (window,) = torch_pieces.TorchPieces(folder, is_recorded=False).windows([tokens], 64)
+    assert window.ids == theirs(tokens, is_split_into_words=True)["input_ids"]
+    assert as_saved(folder, "torch").vectors(TEXTS).any()
+    with pytest.raises(PalError, match=r"transformers 4 and 5.*Train it again"):
+        as_saved(byte_level(tmp_path / "generic", "PreTrainedTokenizerFast"), "torch").vectors(
+            TEXTS
+        )
+
+
+def test_deberta_v3_runs(tmp_path):
+    found = Encoder(Source(str(make_deberta_v3(tmp_path)))).vectors(TEXTS)
+    assert found.shape == (len(TEXTS.ids), WIDTH) and found.any(axis=1).all()
+
+
+def test_a_vocabulary_of_sentencepiece_names_the_packages_that_it_needs(tmp_path, monkeypatch):
+    (make_model(tmp_path, model_type="deberta-v2") / "tokenizer.json").rename(
+        tmp_path / "spm.model"
+    )
+    monkeypatch.setattr(torch_pieces, "find_spec", lambda name: None)
+    with pytest.raises(PalError, match=r"needs sentencepiece and protobuf.*\[encoder\]"):
+        Encoder(Source(str(tmp_path))).resolved()
