@@ -1,5 +1,6 @@
 """The one sentence type: fixed tokens and the chunks marked on them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -86,3 +87,12 @@ def as_text(sentences: Iterable[Tokens]) -> str:
 
 def from_text(text: str) -> Iterator[Tokens]:
     return (tuple(line.split("\t")) for line in text.split("\n") if line)
+
+
+def in_parts(text: str, separator: re.Pattern[str], size: int) -> Iterator[str]:
+    """Split a text at the first separator after every `size` characters, to bound the memory."""
+    start = 0
+    while match := separator.search(text, start + size):
+        yield text[start : match.start()]
+        start = match.end()
+    yield text[start:]

@@ -249,7 +249,13 @@ def test_the_short_cut_for_plain_words_follows_the_rules(language):
     for letter in letters:
         word = "".join(chance.choices("aDrst", k=chance.randrange(7))) + letter
         for run in (word, word + ",", word + "."):
-            assert memo[run] == memo._cut(run)
+            assert memo.cut_line(run) == memo._cut(run)
+
+
+@given(st.text("ab.,(É \t\xa0\x1c", max_size=90).filter(str.split))
+def test_a_line_is_cut_as_its_runs_are_however_they_are_spaced(line):
+    memo = runs.Runs(language_of("en"))
+    assert memo.cut_line(line) == "\t".join(map(memo._cut, line.split()))
 
 
 def test_the_memo_is_bounded_and_long_lines_are_cut_alike(monkeypatch):

@@ -6,7 +6,7 @@ where a sentence may end, and `stops` settles those marks by what follows them.
 
 import re
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 
 from pal import limits
 from pal.text.forms import Respelling, composed
@@ -21,6 +21,7 @@ __all__ = ["RUN", "cut", "has_rules", "place", "positions", "segment", "split_at
 # Text with no full stops is cut into pieces of this size. More would part fewer spans, but would
 # take longer to read than an annotator can be asked to spend on one task.
 _TOKENS_IN_SENTENCE = 400
+_LINES_AT_ONCE = 1_000  # it bounds the memory; no rule looks past the end of a line
 
 # Stored projects count a text's non-blank characters, so the set of blanks must never change.
 RUN = re.compile(r"[^\s\ufeff\u200b]+")
@@ -58,11 +59,12 @@ def _spelt_as(text: str, tokens: str) -> str:
 
 def _cut(text: str, language: str) -> str:
     runs, stops = _rules(language)
-    tokens = stops.settle("\n".join(map(runs.cut_line, unwrap(text))))
-    sentences = tokens.split("\n")
-    if max(map(len, sentences)) <= 2 * _TOKENS_IN_SENTENCE:
-        return tokens
-    return "\n".join(map(_shorten, sentences))
+    lines, parts = map(runs.cut_line, unwrap(text)), []
+    while marked := "\n".join(islice(lines, _LINES_AT_ONCE)):
+        sentences = (tokens := stops.settle(marked)).split("\n")
+        is_short = max(map(len, sentences)) <= 2 * _TOKENS_IN_SENTENCE
+        parts.append(tokens if is_short else "\n".join(map(_shorten, sentences)))
+    return "\n".join(parts)
 
 
 def positions(text: str) -> list[int]:

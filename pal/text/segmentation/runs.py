@@ -4,20 +4,20 @@ A run is cut with no regard to its neighbours, so each distinct one is cut once 
 """
 
 import re
-from collections.abc import Iterator
 
 import regex
 
 from pal import limits
 from pal.text.segmentation.languages import Language
+from pal.text.sentences import in_parts
 
 # These marks are blank characters, so no token can hold one.
 END = "\x1c"  # a sentence ends here
 LIKELY_END = "\x1d"  # it does unless a number or a word in lower case follows
 DOT = "\x1e"  # stands for the tab and full stop after an abbreviation or an ordinal
 
-# The memo is emptied at this size, about 40 MB. A smaller one cuts common runs again more often.
-_RUNS_REMEMBERED = 250_000
+# The memo is emptied at this size, about 25 MB. A smaller one cuts common runs again more often.
+_RUNS_REMEMBERED = 150_000
 _LONGEST_REMEMBERED = 40  # longer runs seldom come twice
 _CHARACTERS_AT_ONCE = 1_000_000  # of a line; it bounds the memory for its list of runs
 
@@ -31,6 +31,8 @@ _ATTACHED = r"\p{WB=Extend}\p{WB=Format}\p{WB=ZWJ}"  # accents, soft hyphens and
 _IN_WORD = rf"{_LETTER}\p{{Nd}}\p{{Pc}}"
 _CLOSER = r"""\p{Pe}\p{Pf}\p{Pi}"'>*_"""
 _SPACE = re.compile(r"\s")
+# Most runs are plain words, and passing over those is quicker than looking them up.
+_NO_PLAIN_WORD = re.compile(r"( (?![A-Za-zÀ-ÖØ-öø-ɏά-ώЀ-ҁ]{1,40} )[^ ]*)")
 
 # A stop in mid-run that is treated as if a space came after it.
 _LACKS_SPACE = r"""
@@ -77,7 +79,7 @@ def _token_pattern(language: Language) -> str:
 
 
 class Runs(dict[str, str]):
-    """Maps a run to its tokens, which are joined by tabs and may be followed by a mark."""
+    """Maps a space and a run to its tokens, which each follow a tab and may end in a mark."""
 
     def __init__(self, language: Language) -> None:
         self._language = language
@@ -95,26 +97,35 @@ class Runs(dict[str, str]):
 
     def cut_line(self, line: str) -> str:
         """The line must hold a run, and no blanks but white space."""
-        if len(line) > _CHARACTERS_AT_ONCE:
-            return "\t".join("\t".join(map(self.__getitem__, runs)) for runs in _batches(line))
-        return "\t".join(map(self.__getitem__, line.split()))
+        if len(line) <= _CHARACTERS_AT_ONCE:
+            return self._cut_part(line)
+        parts = in_parts(line, _SPACE, _CHARACTERS_AT_ONCE)
+        return "\t".join(filter(None, map(self._cut_part, parts)))
 
-    def __missing__(self, run: str) -> str:
+    def _cut_part(self, text: str) -> str:
+        pieces = _NO_PLAIN_WORD.split(f" {text} ")
+        pieces[1::2] = map(self.__getitem__, pieces[1::2])
+        return "".join(pieces)[1:].replace(" ", "\t")
+
+    def __missing__(self, spaced: str) -> str:
+        tokens = "".join(["\t" + self._tokens_of(run) for run in spaced.split()])
+        if len(spaced) <= _LONGEST_REMEMBERED:
+            if len(self) >= _RUNS_REMEMBERED:
+                self.clear()
+            self[spaced] = tokens
+        return tokens
+
+    def _tokens_of(self, run: str) -> str:
         if len(run) > _LONGEST_REMEMBERED:
             size = limits.CHARACTERS_IN_TOKEN
             return "\t".join(self._cut(run[at : at + size]) for at in range(0, len(run), size))
-        if len(self) >= _RUNS_REMEMBERED:
-            self.clear()
         if _is_plain(run):
-            tokens = run
-        elif run[-1] == "," and _is_plain(word := run[:-1]):
-            tokens = word + "\t,"
-        elif run[-1] == "." and _is_plain(word := run[:-1]):
-            tokens = word + self._full_stop(word)
-        else:
-            tokens = self._cut(run)
-        self[run] = tokens
-        return tokens
+            return run
+        if run[-1] == "," and _is_plain(word := run[:-1]):
+            return word + "\t,"
+        if run[-1] == "." and _is_plain(word := run[:-1]):
+            return word + self._full_stop(word)
+        return self._cut(run)
 
     def _cut(self, run: str) -> str:
         if not self._has_stop(run):
@@ -169,13 +180,3 @@ def _has_case(word: str) -> bool:
 def _is_plain(word: str) -> bool:
     """Whether it is all Latin, Greek or Cyrillic letters, which no rule parts."""
     return word.isalpha() and (word.isascii() or max(word) < "\u0530")
-
-
-def _batches(line: str) -> Iterator[list[str]]:
-    start = 0
-    while start < len(line):
-        space = _SPACE.search(line, start + _CHARACTERS_AT_ONCE)
-        end = space.end() if space else len(line)
-        if runs := line[start:end].split():
-            yield runs
-        start = end

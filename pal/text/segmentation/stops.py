@@ -13,6 +13,7 @@ _ASIDE = 150
 
 # A number, a word in lower case (which mRNA is not), or the Japanese particle after a quotation.
 _CONTINUATION = r"\d|\p{Ll}++(?!\w)|と"
+_END_BEFORE_NO_WORD = re.compile(rf"{END}\t[^A-Za-z0-9]")
 
 
 class Stops:
@@ -32,7 +33,8 @@ class Stops:
         marked = self._dot.sub(self._settle_dot, marked)
         marked = self._likely.sub("", marked).replace(LIKELY_END, END)
         marked = self._aside.sub(_without_ends, marked)
-        marked = self._leftover.sub("", self._closers.sub(_end_after_closers, marked))
+        if _END_BEFORE_NO_WORD.search(marked):  # which is rare, and quick to rule out
+            marked = self._leftover.sub("", self._closers.sub(_end_after_closers, marked))
         return marked.replace(END + "\t", "\n").replace(END, "")
 
     def _settle_dot(self, match: "regex.Match[str]") -> str:
