@@ -1,24 +1,28 @@
-"""How many gold spans the default sentences and tokens hold, and how fast pal init is.
+"""How many gold spans the default sentences and tokens hold, and what pal init takes.
 
 The folder has a folder for each corpus, with train.jsonl and test.jsonl. Each line of those has
 `text`, and `label`: a list of start, end and type. The speed part needs spaCy.
 """
 
 import argparse
+import csv
 import json
 import random
 import re
-import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from common import measure, print_heading, print_row
+from pal import limits
 from pal.text.segmentation import segment
 
 LANGUAGES = {"meddocan": "es", "ncbi-disease": "en"}
+PARTS = ["spans", "speed", "memory"]
+INPUTS = {"A folder": "notes", "JSON lines": "a.jsonl", "CSV": "a.csv", "One text file": "a.txt"}
 WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
 SPACY = """
 import json, sys, spacy
@@ -66,27 +70,51 @@ def enlarge(texts: list[str], size: float) -> Iterator[str]:
                 return
 
 
-def race(texts: list[str], language: str) -> tuple[float, float, float]:
+def write(texts: Iterable[str], path: Path) -> Path:
+    """As a table, as one document, or with no suffix as a folder with a file for each."""
+    if not path.suffix:
+        path.mkdir()
+        for number, text in enumerate(texts):
+            (path / f"{number}.txt").write_bytes(text.encode())
+        return path
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if path.suffix == ".csv":
+            csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
+        elif path.suffix == ".jsonl":
+            rows = ({"id": number, "text": text} for number, text in enumerate(texts))
+            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        else:
+            file.writelines(text + "\n\n" for text in texts)
+    return path
+
+
+def init(path: Path, language: str) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as root:
+        flags = ["--types=x", f"--language={language}", f"--text={path}"]
+        return measure("-m", "pal", "init", root, *flags)
+
+
+def race(texts: Iterable[str], language: str) -> tuple[float, float, float]:
     """The seconds and MB that pal init takes, and the seconds that spaCy does, as commands."""
     with tempfile.TemporaryDirectory() as folder:
-        path, root = Path(folder, "documents.jsonl"), Path(folder, "project")
-        rows = (
-            json.dumps({"id": n, "text": own}, ensure_ascii=False) for n, own in enumerate(texts)
-        )
-        path.write_bytes("\n".join(rows).encode())
-        runs = []
-        for _ in range(3):
-            shutil.rmtree(root, ignore_errors=True)
-            flags = ["--types=x", f"--language={language}", f"--text={path}"]
-            runs.append(measure("-m", "pal", "init", root, *flags))
-        return *sorted(runs)[1], measure("-c", SPACY, path, language)[0]
+        path = write(texts, Path(folder, "documents.jsonl"))
+        runs = sorted(init(path, language) for _ in range(3))
+        return *runs[1], measure("-c", SPACY, path, language)[0]
+
+
+def peak_memory(texts: list[str], language: str, name: str) -> int | str:
+    with tempfile.TemporaryDirectory() as folder:
+        path = write(texts, Path(folder, name))
+        if path.suffix == ".txt" and path.stat().st_size > limits.BYTES_IN_DOCUMENT:
+            return "Too large"
+        return round(init(path, language)[1])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("documents", type=Path, help="the folder that holds the corpora")
     parser.add_argument("--split", choices=["train", "test"], default="train")
-    parser.add_argument("--parts", nargs="+", choices=["spans", "speed"], default=["spans"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["spans"])
     parser.add_argument("--megabytes", type=float, default=30)
     parser.add_argument("--language", default="en", help="of the corpora that are not known")
     options = parser.parse_args()
@@ -107,9 +135,16 @@ def main() -> None:
     if "speed" in options.parts:
         print_heading("Text", "pal init, seconds", "MB", "spaCy, seconds", "Times as fast")
         for name, language, documents in corpora:
-            texts = list(enlarge([own["text"] for own in documents], options.megabytes * 1e6))
+            texts = enlarge([document["text"] for document in documents], options.megabytes * 1e6)
             ours, memory, theirs = race(texts, language)
             print_row(name, ours, round(memory), theirs, theirs / ours)
+    if "memory" in options.parts:
+        print_heading("Peak MB of pal init", *INPUTS)
+        for (name, language, documents), times in product(corpora, (1, 4)):
+            size = times * options.megabytes
+            enlarged = list(enlarge([document["text"] for document in documents], size * 1e6))
+            peaks = (peak_memory(enlarged, language, file) for file in INPUTS.values())
+            print_row(f"{name}, {size:g} MB", *peaks)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """Bringing text into a project."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from pal.errors import PalError, counted, error_list, listed
@@ -18,12 +19,13 @@ from pal.project.annotators import as_known
 from pal.project.change import Change
 from pal.project.events import Hold
 from pal.project.folders import Project
-from pal.project.index import Head, Index
+from pal.project.index import Head, Spooled
 from pal.project.library import Identity, Library, group_key
 from pal.project.store import records
 from pal.text.sentences import Sentence, count_chunks
+from pal.workflow.intake.arrivals import Arrival
 from pal.workflow.intake.given_labels import GivenLabels
-from pal.workflow.intake.reading import Arrival, Intake, read_intake
+from pal.workflow.intake.reading import Intake, read_intake
 from pal.workflow.intake.recognition import Recogniser
 from pal.workflow.intake.revisions import Revisions
 from pal.workflow.intake.withdrawn import Withdrawn
@@ -70,7 +72,7 @@ def add_text(
     reading = Reading(project)
     by_file = [path.stem for path in paths if len(paths) == 1 and path.is_file()]
     withdrawn = Withdrawn(reading.contents, again, by_file)
-    intake = read_intake(reader, paths, language, reading.contents, withdrawn)
+    intake = read_intake(reader, paths, language, project.root, reading.contents, withdrawn)
     if test and not any(document.spans for document in intake.annotated):
         raise error_list(
             "--test takes annotated text. To annotate a test set, add the text without it and "
@@ -105,21 +107,22 @@ def add_documents(
     stamp, withdrawn = project.new_stamp(), withdrawn or Withdrawn(contents)
     whose = as_known(annotator, contents.ledger.annotators) if annotator else ""
     labels = GivenLabels(contents, f"added_{stamp}", intake, whose)
-    heads = index.joined(intake.indexes).heads
-    recogniser = Recogniser(contents.library, intake.arrivals, heads)
+    arriving, recogniser = intake.documents, Recogniser(contents.library, intake)
     matches = recogniser.matches()
-    sorter = _Sorter(contents.library, withdrawn, project.notes, heads)
+    sorter = _Sorter(contents.library, withdrawn, project.notes, arriving)
     if shifted := sorted(recogniser.renumbered):
         project.notes.append(
             f"The ids in {listed(shifted)} have moved to other rows, so the rows are known by "
             "their text and keep their names. If another column has lasting ids, give it to --id."
         )
-    for number, (head, arrival) in enumerate(zip(heads, intake.arrivals, strict=True)):
+    for number, (head, arrival) in enumerate(
+        zip(arriving.index.heads, intake.arrivals, strict=True)
+    ):
         known, given = matches.get(number), arrival.annotated
         if recogniser.is_numbered(number):
             arrival = arrival._replace(id_column="")
         is_doubtful = withdrawn.may_apply and not known
-        if is_doubtful and withdrawn.leaves_out(arrival.document, arrival.is_numbered):
+        if is_doubtful and withdrawn.leaves_out(arriving.document(number), arrival.is_numbered):
             continue
         if test and given:
             given = replace(given, test=given.checked - given.held_out)
@@ -146,14 +149,14 @@ def add_documents(
     if not is_news and project.settings_path.exists():
         return added
     path = project.documents_dir / f"{stamp}.jsonl"
-    content, new = sorter.file(intake)
-    if content:
-        change.write(path, content)
-        change.indexes[path] = new
+    new = sorter.file()
+    del sorter  # to spare the memory
     intake.arrivals.clear()
+    if new.index.heads:
+        change.write_documents(path, new)
     change.record(event)
-    if content:
-        index.keep_index(project, path, new)
+    if new.index.heads:
+        index.keep_index(project, path, new.index)
     for judgement in labels.new.values():
         part = added.tested if judgement.file == labels.test_file else added.labelled
         part.append(judgement.sentence)
@@ -170,7 +173,7 @@ class _Sorter:
     """Sorts arrivals into new documents, revisions of known ones, and mere repeats."""
 
     def __init__(
-        self, library: Library, withdrawn: Withdrawn, notes: list[str], arriving: Iterable[Head]
+        self, library: Library, withdrawn: Withdrawn, notes: list[str], arriving: Spooled
     ) -> None:
         self.revisions = Revisions(library, withdrawn, notes)
         self._library, self._withdrawn = library, withdrawn
@@ -207,7 +210,9 @@ class _Sorter:
         if is_first and known:
             is_new_name = not arrival.is_numbered and head[:2] not in self._library.identities
             name = head.name if is_new_name else ""
-            is_revised = self.revisions.revise(known, arrival.document.fields, head.group, name)
+            is_revised = self.revisions.revise(
+                known, self._arriving.document(number).fields, head.group, name
+            )
         if not (has_labels or is_revised or (arrival.is_version and not is_first)):
             self._named["Left out as already added"].append(known[0] if known else head.name)
         return has_labels and is_first
@@ -229,30 +234,32 @@ class _Sorter:
     def _free_name(self, table: str) -> str:
         """A name for a new row whose line had another row in an earlier version of its table."""
         if table not in self._free_names:
-            taken = self._earlier_names.union(head.name for head in self._arriving)
+            taken = self._earlier_names.union(head.name for head in self._arriving.index.heads)
             numbers = (name.removeprefix(f"{table}_") for name in taken)
             last = max((int(n) for n in numbers if n.isdecimal() and len(n) < 10), default=0)
             names = (f"{table}_{n}" for n in count(last + 1))
             self._free_names[table] = filterfalse(self._withdrawn.had, names)
         return next(self._free_names[table])
 
-    def file(self, intake: Intake) -> tuple[bytes, Index]:
-        """The records of the new documents and of the revisions, and their index."""
-        new = index.joined(intake.indexes, [n in self._new for n in range(len(intake.arrivals))])
-        lines = [intake.arrivals[number].record for number in self._new]
+    def file(self) -> Spooled:
+        """The new documents, and then the revisions."""
+        arriving, spool = self._arriving, self._arriving.spool
+        is_new = [number in self._new for number in range(len(arriving.index.heads))]
+        new, offsets = index.joined([arriving.index], is_new), arriving.offsets[list(self._new)]
         for place, (number, name) in enumerate(self._new.items()):
             head, changes = new.heads[place], {"name": name}
             if key := self._twin_keys.get((head.name, head.key)):
                 changes |= {"key": key, "twin_of": head.key}
             if key or name != head.name:
-                document = structs.replace(intake.arrivals[number].document, **changes)
-                lines[place] = records.encode(document)
-                new.heads[place] = index.head_of(document, len(lines[place]))
+                document = structs.replace(arriving.document(number), **changes)
+                offsets[place] = spool.add(line := records.encode(document))
+                new.heads[place] = index.head_of(document, len(line))
         revised, indexes = iter(self.revisions.documents.values()), [new]
         while documents := list(islice(revised, _INDEXED_AT_ONCE)):
-            lines += (revisions := list(map(records.encode, documents)))
-            indexes.append(index.index_of(documents, map(len, revisions)))
-        return b"".join(lines), index.joined(indexes)
+            lines = list(map(records.encode, documents))
+            offsets = np.append(offsets, list(map(spool.add, lines)))
+            indexes.append(index.index_of(documents, map(len, lines)))
+        return Spooled(spool, index.joined(indexes), offsets)
 
     def report(self) -> None:
         for what, names in self._named.items():

@@ -75,7 +75,7 @@ def create_project(
     """
     _refuse_existing(root)
     reader.each_annotator = not reader.findings.resolve
-    intake = read_intake(reader, paths, language)
+    intake = read_intake(reader, paths, language, root)
     types = reader.types or sorted(
         {type_ for annotated in intake.annotated for type_ in annotated.types}
     )

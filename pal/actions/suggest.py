@@ -128,7 +128,11 @@ def add_suggestions(
             record = Suggested(records.FORMAT, tagger.name, tuple(tagger.sentences.values()), given)
             path = project.suggestions_dir / suggestions.file_name(stamp, number, tagger.name)
             change.write(path, records.encode(record))
-        added = add_documents(change, intake_of(new, language, ()), test=False) if new else None
+        added = (
+            add_documents(change, intake_of(new, language, (), project.root), test=False)
+            if new
+            else None
+        )
         if not added or not added.kinds:
             change.record(events.Added())
     return taken, added or Addition()

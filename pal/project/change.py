@@ -17,7 +17,7 @@ from pal.formats.columns.pool import guard_first_line, text_blocks, with_ending
 from pal.project import events
 from pal.project.contents import Contents
 from pal.project.events import Event, Judgement, Slot, Written
-from pal.project.index import Index
+from pal.project.index import Spooled
 from pal.project.ledger import event_path
 from pal.project.library import Library, text_numbers
 from pal.project.losses import Losses
@@ -50,7 +50,7 @@ class Change:
         self.project = contents.project
         self.transaction = Transaction(self.project.state_dir)
         self.overlay: records.Overlay = {}  # of the documents
-        self.indexes: dict[Path, Index] = {}  # of those, where they are known
+        self.spooled: dict[Path, Spooled] = {}  # new files of documents
         self.files: dict[str, Written] = {}
         self.moves: dict[Path, Path] = {}  # files to rename, whatever else happens to them
         self.leaving: list[int] | None = None  # if fewer than its event calls gone are in the pool
@@ -70,6 +70,15 @@ class Change:
         self.put(path, data)
         written = Written(None if data is None else sha256(data).hexdigest(), older)
         self.files[self.project.relative(path)] = written
+
+    def write_documents(self, path: Path, documents: Spooled) -> None:
+        """As `write`, for a new file of documents, which is never in memory as a whole."""
+        digest = sha256()
+        for record in documents.records():
+            digest.update(record)
+        self.transaction.write(path, documents.records())
+        self.files[self.project.relative(path)] = Written(digest.hexdigest(), "")
+        self.spooled[path] = documents
 
     def put(self, path: Path, content: bytes | None) -> None:
         """Write or delete a file for good."""
@@ -152,8 +161,8 @@ class Change:
     def _settle_pool(self, event: Event, taken: Collection[int]) -> None:
         contents, file = self.contents, self.contents.pool_file
         library = contents.library
-        if self.overlay:
-            library = Library(self.project, self.overlay, indexes=self.indexes)
+        if self.overlay or self.spooled:
+            library = Library(self.project, self.overlay, spooled=self.spooled)
         pool = Pool(contents.pool.corpus, Register(library, contents.ledger))
         difference = pool.difference(None, event.gone if self.leaving is None else self.leaving)
         self.removed = _preferring(pool.corpus, difference.stale, taken)

@@ -1,9 +1,10 @@
 """The index of a file of documents: what each is, and its sentences as arrays."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +19,13 @@ from pal.project.documents import Document
 from pal.project.folders import Project
 from pal.project.store import records
 from pal.project.store.cache import cache_dir
+from pal.project.store.spool import Spool
 from pal.text.corpus import Array, fingerprints_of, starts_of, word_hashes
+from pal.text.sentences import in_parts
 
 SMALLEST_CACHED_BYTES = 300_000  # a smaller file is read in a few hundredths of a second
-_WORDS_REMEMBERED = 300_000  # about 40 MB
-_CHARACTERS_AT_ONCE = 2_000_000
+_CHARACTERS_AT_ONCE = 250_000
+_LINE_END = re.compile("\n")
 
 
 class Head(NamedTuple):
@@ -46,25 +49,22 @@ class Index(NamedTuple):
     fingerprints: Array
 
 
-class _Words:
-    """The words that this process has met, so that each is hashed and measured once."""
+@dataclass(frozen=True)
+class Spooled:
+    """A file of documents that is yet to be written."""
 
-    def __init__(self) -> None:
-        self.memory = LineMemory()
-        self.numbers: dict[bytes, int] = {}
-        self.hashes: Array = np.zeros(0, np.uint64)
-        self.widths: Array = np.zeros(0, np.int64)  # as a stretch counts
+    spool: Spool
+    index: Index
+    offsets: Array  # of each record in the spool
 
-    def learn(self, words: list[bytes]) -> Array:
-        new = [word for word in dict.fromkeys(words) if word not in self.numbers]
-        self.numbers.update(zip(new, count(len(self.numbers))))
-        self.hashes = np.append(self.hashes, word_hashes(new))
-        widths = [len(word.decode()) - word.count(b" ") for word in new]
-        self.widths = np.append(self.widths, np.array(widths, np.int64))
-        return np.fromiter(map(self.numbers.__getitem__, words), np.int32, len(words))
+    def records(self) -> Iterator[bytes]:
+        return map(self.spool.read, self.offsets, (head.size for head in self.index.heads))
 
+    def document(self, number: int) -> Document:
+        return self.document_at(self.offsets[number], self.index.heads[number].size)
 
-_words = cache(_Words)
+    def document_at(self, offset: int, size: int) -> Document:
+        return msgspec.json.decode(self.spool.read(offset, size), type=Document)
 
 
 def head_of(document: Document, size: int) -> Head:
@@ -85,17 +85,29 @@ def head_of(document: Document, size: int) -> Head:
 def index_of(documents: Sequence[Document], sizes: Iterable[int]) -> Index:
     heads = list(map(head_of, documents, sizes))
     counts = [head.sentences for head in heads]
-    if len(_words().numbers) > _WORDS_REMEMBERED:
-        _words.cache_clear()
-    words = _words()
-    text = ("\n".join(document.tokens for document in documents) + "\n").encode()
-    numbers = words.memory.look_up(text.replace(b"\t", b"\n"), words.learn)
+    text = "\n".join(document.tokens for document in documents)
+    blocks = map(_measured, in_parts(text, _LINE_END, _CHARACTERS_AT_ONCE))
+    widths, fingerprints = map(np.concatenate, zip(*blocks, strict=True))
+    edges = starts_of(widths)
+    return Index(heads, edges[1:] - np.repeat(edges[starts_of(counts)[:-1]], counts), fingerprints)
+
+
+def _measured(sentences: str) -> tuple[Array, Array]:
+    """Return each sentence's width, as a stretch counts it, and its fingerprint."""
+    text = (sentences + "\n").encode()
     codes = np.frombuffer(text, np.uint8)
-    separators = codes[(codes == ord("\t")) | (codes == ord("\n"))]
-    starts = np.append(0, np.flatnonzero(separators == ord("\n")) + 1)
-    edges = starts_of(np.add.reduceat(words.widths[numbers], starts[:-1]))
-    ends = edges[1:] - np.repeat(edges[starts_of(counts)[:-1]], counts)
-    return Index(heads, ends, fingerprints_of(words.hashes[numbers], starts))
+    ends = np.flatnonzero((codes == ord("\t")) | (codes == ord("\n")))  # of the tokens
+    starts = np.append(0, np.flatnonzero(codes[ends] == ord("\n")) + 1)
+    # UTF-8 goes on with a character in the bytes from 0x80 to 0xBF.
+    uncounted = np.flatnonzero((codes == ord(" ")) | (codes.view(np.int8) < -64))
+    last = ends[starts[1:] - 1]
+    widths = np.diff(last + 1 - starts[1:] - np.searchsorted(uncounted, last), prepend=0)
+    return widths, fingerprints_of(_known_hashes().look_up(text, word_hashes, ends), starts)
+
+
+@cache
+def _known_hashes() -> LineMemory:
+    return LineMemory(np.uint64)
 
 
 def joined(indexes: Sequence[Index], kept: Sequence[bool] | None = None) -> Index:

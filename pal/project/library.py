@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -15,9 +14,9 @@ from pal.project import ids
 from pal.project.documents import Document
 from pal.project.events import Hold, Ref
 from pal.project.folders import Project
-from pal.project.index import Head, Index, read_index
+from pal.project.index import Head, Spooled, read_index
 from pal.project.store import records
-from pal.text.corpus import Array
+from pal.text.corpus import Array, starts_of
 from pal.text.placed import Extent
 
 _SHIFT = 32  # a place is a text's number in the high bits, and a character's in the low ones
@@ -37,21 +36,23 @@ class Library:
         project: Project,
         overlay: records.Overlay,
         more: Iterable[Path] = (),
-        indexes: Mapping[Path, Index] | None = None,
+        spooled: Mapping[Path, Spooled] = {},
     ) -> None:
-        self.overlay = overlay
+        self.overlay, self._spooled = overlay, spooled
         self.heads: list[tuple[Path, Head]] = []
         self.texts: list[tuple[Path, Head]] = []
         self.numbers: dict[str, int] = {}  # of each text, by its key
-        self._offsets: dict[tuple[Path, Head], int] = {}
+        self._offsets: dict[Path, dict[Head, int]] = {}
         self._latest: tuple[int, dict[str, Ref]] = (-1, {})
         ends, prints = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
-        for path in (*records.listing(project.documents_dir, "*.jsonl", overlay), *more):
-            index = (indexes or {}).get(path) or read_index(project, path, overlay)
-            offsets = accumulate((head.size for head in index.heads), initial=0)
-            self._offsets |= {
-                (path, head): at for head, at in zip(index.heads, offsets, strict=False)
-            }
+        paths = sorted([*records.listing(project.documents_dir, "*.jsonl", overlay), *spooled])
+        for path in (*paths, *more):
+            if path in spooled:
+                index, offsets = spooled[path].index, spooled[path].offsets
+            else:
+                index = read_index(project, path, overlay)
+                offsets = starts_of([head.size for head in index.heads])
+            self._offsets[path] = dict(zip(index.heads, offsets.tolist(), strict=False))
             text_rows = np.array([self._take(path, head) for head in index.heads], np.int64)
             text_rows = np.repeat(text_rows, [head.sentences for head in index.heads])
             ends.append((text_rows << _SHIFT | index.ends)[text_rows >= 0])
@@ -67,17 +68,20 @@ class Library:
 
     def _take(self, path: Path, head: Head) -> int:
         """The number of the document's text, or -1 if an earlier document has that text."""
-        self.heads.append((path, head))
+        self.heads.append(record := (path, head))
         if head.key in self.numbers:
             return -1
-        self.texts.append((path, head))
+        self.texts.append(record)
         return self.numbers.setdefault(head.key, len(self.numbers))
 
     # Documents
 
     def read(self, path: Path, head: Head) -> Document:
+        offset = self._offsets[path][head]
+        if spooled := self._spooled.get(path):
+            return spooled.document_at(offset, head.size)
         with suppress(OSError, ValueError), records.open_file(path, self.overlay) as file:
-            file.seek(self._offsets[path, head])
+            file.seek(offset)
             document = msgspec.json.decode(
                 file.read(head.size).lstrip(b"\xef\xbb\xbf"), type=Document
             )

@@ -21,14 +21,20 @@ class LineMemory:
     a million sentences is read in 3 s where a dictionary takes 7 s.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: type = np.int32) -> None:
         self._heads, self._tails = np.zeros((2, 1 << _SLOT_BITS), np.uint64)
-        self._numbers = np.zeros(1 << _SLOT_BITS, np.int32)
+        self._numbers: Array = np.zeros(1 << _SLOT_BITS, dtype)
 
-    def look_up(self, block: bytes, compute: Callable[[list[bytes]], Array]) -> Array:
-        """A number for each line of the block. Lines end in LF. `compute` gets those not known."""
+    def look_up(
+        self, block: bytes, compute: Callable[[list[bytes]], Array], ends: Array | None = None
+    ) -> Array:
+        """A number for each line of the block. `compute` gets those not known.
+
+        Lines end in LF, or else in the bytes at `ends`.
+        """
         padded = block + bytes(16)
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        if ends is None:
+            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
         starts = np.concatenate([[0], ends[:-1] + 1])
         lengths = np.minimum(ends - starts, _LONGEST + 1)
         at_each_byte: Array = np.ndarray(len(block) + 8, "<u8", padded, strides=(1,))

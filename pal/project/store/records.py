@@ -25,7 +25,7 @@ class _Versioned(msgspec.Struct):
 def encode(record: object) -> bytes:
     """One line. Characters that some readers take for a line end are escaped."""
     line = msgspec.json.encode(record)
-    for character in "\x85\u2028\u2029":
+    for character in "" if line.isascii() else "\x85\u2028\u2029":
         line = line.replace(character.encode(), b"\\u%04x" % ord(character))
     return line + b"\n"
 

@@ -1,56 +1,33 @@
 """Reading what a user brings, as records that are ready to be written."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
-
-import msgspec
 
 from pal import progress
-from pal.errors import PalError, error_list
+from pal.errors import error_list
 from pal.formats import inputs
 from pal.formats.readers.registry import Reader
 from pal.formats.readers.rows import as_name
 from pal.formats.sources import FieldRow, Source
 from pal.project.contents import Contents
-from pal.project.documents import Document, document
-from pal.project.index import Index, index_of
-from pal.project.store import records
+from pal.project.index import Spooled, joined
+from pal.project.store.spool import Spool
+from pal.text.corpus import starts_of
 from pal.text.segmentation import has_rules
+from pal.workflow.intake.arrivals import Arrival, as_records, prepare_all
 from pal.workflow.intake.fitting import Fitter, without_known_guesses, without_preannotation
 from pal.workflow.intake.withdrawn import Withdrawn
 
 _DOCUMENTS_ASKED = 20
 
 
-class Arrival(NamedTuple):
-    kind: str
-    record: bytes
-    annotated: inputs.Document | None  # if there is more to it than its record
-    table: str  # these two as its source has them
-    id_column: str
-
-    @property
-    def is_numbered(self) -> bool:
-        return bool(self.table) and not self.id_column
-
-    @property
-    def is_version(self) -> bool:
-        """Whether this is one annotator's version, so that its file may have the document again."""
-        return bool(self.annotated and self.annotated.source.annotator)
-
-    @property
-    def document(self) -> Document:
-        return msgspec.json.decode(self.record, type=Document)
-
-
 @dataclass
 class Intake:
-    arrivals: list[Arrival] = field(default_factory=list)
-    indexes: list[Index] = field(default_factory=list)  # of the same documents, in runs
+    documents: Spooled
+    arrivals: list[Arrival]  # one for each of the documents
     field_rows: list[FieldRow] = field(default_factory=list)
     group_columns: list[str] = field(default_factory=list)
     checked_for: Sequence[str] = ()  # layers, as the user names them
@@ -87,7 +64,7 @@ def read_sources(reader: Reader, paths: Sequence[Path], language: str) -> Iterat
 def read_documents(
     reader: Reader, paths: Sequence[Path], language: str
 ) -> Iterator[inputs.Document]:
-    work = partial(_prepare_all, language=language, types=tuple(reader.types))
+    work = partial(prepare_all, language=language, types=tuple(reader.types))
     for documents in inputs.on_all_cores(work, read_sources(reader, paths, language)):
         for prepared in documents:
             reader.findings.notes.extend(prepared.notes)
@@ -98,6 +75,7 @@ def read_intake(
     reader: Reader,
     paths: Sequence[Path],
     language: str,
+    root: Path,
     contents: Contents | None = None,
     withdrawn: Withdrawn | None = None,
 ) -> Intake:
@@ -106,7 +84,8 @@ def read_intake(
         use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
     sources = without_known_guesses(sources, reader, contents) if contents else sources
-    intake = intake_of(map(Fitter(contents, withdrawn).fit, sources), language, reader.types)
+    fitted = map(Fitter(contents, withdrawn).fit, sources)
+    intake = intake_of(fitted, language, reader.types, root)
     intake.field_rows, intake.checked_for = reader.field_rows or [], reader.checked_for
     intake.group_columns = [reader.group] if reader.group else []
     reader.findings.notes.extend(note for annotated in intake.annotated for note in annotated.notes)
@@ -127,40 +106,13 @@ def use_known_columns(reader: Reader, contents: Contents) -> None:
         reader.known_groups = sorted(set.intersection(*columns))
 
 
-def intake_of(sources: Iterable[Source], language: str, types: Sequence[str]) -> Intake:
-    intake, work = Intake(), partial(_records, language=language, types=tuple(types))
-    for arrivals, index in inputs.on_all_cores(work, sources):
-        intake.arrivals += arrivals
-        intake.indexes.append(index)
-    return intake
-
-
-def _prepare_all(
-    sources: list[Source], language: str, types: Collection[str]
-) -> list[inputs.Document]:
-    return [inputs.prepare(source, language, types) for source in sources]
-
-
-def _records(
-    sources: list[Source], language: str, types: Collection[str]
-) -> tuple[list[Arrival], Index]:
-    arrivals, documents = [], []
-    for prepared in _prepare_all(sources, language, types):
-        source = prepared.source
-        facts = {"group": source.group, "fields": source.fields, "loose": source.loose}
-        facts["original"] = source.original
-        documents.append(document(source.name, source.text, prepared.tokens, **facts))
-        try:
-            record = records.encode(documents[-1])
-        except (ValueError, TypeError, OverflowError) as error:
-            raise PalError(f"{source.path}: {source.name} cannot be stored ({error}).") from None
-        annotated = None
-        if prepared.checked or prepared.held_out or prepared.annotations:
-            annotated = replace(
-                prepared,
-                source=replace(
-                    source, text=None, sentences=[], marks=[], relations=[], original=""
-                ),
-            )
-        arrivals.append(Arrival(source.kind, record, annotated, source.table, source.id_column))
-    return arrivals, index_of(documents, [len(arrival.record) for arrival in arrivals])
+def intake_of(sources: Iterable[Source], language: str, types: Sequence[str], root: Path) -> Intake:
+    """`root` is the project's folder, on whose disk the records wait."""
+    work = partial(as_records, language=language, types=tuple(types))
+    spool, arrivals, indexes = Spool(root), [], []
+    for more, index, content in inputs.on_all_cores(work, sources):
+        arrivals += more
+        indexes.append(index)
+        spool.add(content)
+    index = joined(indexes)
+    return Intake(Spooled(spool, index, starts_of([head.size for head in index.heads])), arrivals)

@@ -11,19 +11,17 @@ from functools import cache, cached_property
 
 from pal.formats.readers.rows import as_name
 from pal.project.documents import Document
-from pal.project.index import Head
 from pal.project.library import Identity, Library
-from pal.workflow.intake.reading import Arrival
+from pal.workflow.intake.reading import Intake
 
 _NUMBERED = re.compile(r"(.+)_[0-9]+")
 _MOST_COMPARED = 10_000  # pairs of rows with one text; beyond that, their order decides
 
 
 class Recogniser:
-    def __init__(
-        self, library: Library, arrivals: Sequence[Arrival], heads: Sequence[Head]
-    ) -> None:
-        self._library, self._arrivals, self._heads = library, arrivals, heads
+    def __init__(self, library: Library, intake: Intake) -> None:
+        self._library, self._arrivals = library, intake.arrivals
+        self._arriving, self._heads = intake.documents, intake.documents.index.heads
         self._stored: Callable[[Identity], Document] = cache(library.document)
         self._free: dict[str, dict[Identity, None]] = defaultdict(dict)  # not yet matched, by text
         for identity in library.records:
@@ -132,7 +130,7 @@ class Recogniser:
         if len(arrivals) == len(documents) == self._copies[self._heads[arrivals[0]].key] == 1:
             yield arrivals[0], documents[0], True
             return
-        fields = {number: self._arrivals[number].document.fields for number in arrivals}
+        fields = {number: self._arriving.document(number).fields for number in arrivals}
         stored = {identity: self._stored(identity).fields for identity in documents}
         columns = sorted(set(fields[arrivals[0]]).intersection(*stored.values()))
         alike = defaultdict(list)
