@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -57,18 +58,23 @@ class Link(NamedTuple):
     part: str
 
 
-def linked_parts(archive: zipfile.ZipFile, part: str) -> list[Link]:
+def linked_parts(archive: zipfile.ZipFile, part: str) -> tuple[Link, ...]:
     """What a part of a Word or Excel file refers to, since parts have no fixed names."""
     folder, name = posixpath.split(part)
     listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    return [
+    return _links(member_bytes(archive, listing), folder) if listing in archive.NameToInfo else ()
+
+
+@lru_cache(maxsize=16)  # the files of one program mostly have the same listings
+def _links(listing: bytes, folder: str) -> tuple[Link, ...]:
+    return tuple(
         Link(
             link.get("Id", ""),
             link.get("Type", "").rpartition("/")[2],
             posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/"),
         )
-        for link in (xml_member(archive, listing) if listing in archive.namelist() else ())
-    ]
+        for link in parse(listing, Path(folder))
+    )
 
 
 def main_part(archive: zipfile.ZipFile) -> str:

@@ -9,7 +9,6 @@ from pal.text.segmentation.lines import LIST_ITEM
 
 HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
-_BROKEN_NUMBER = re.compile(r"\d[-–]\d")
 _NUMBER = re.compile(r"[0-9]+")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
@@ -48,20 +47,21 @@ def width_of(text: str) -> int:
 
 
 def _gap(line: str, following: str, widths: list[int], place: int) -> str:
+    first, last = following[0], line[-1]
     if "\t" in following:  # a table's row
         return PARAGRAPH_BREAK
-    if line.endswith(HYPHEN) or _BROKEN_NUMBER.fullmatch(line[-2:] + following[0]):
+    if last == HYPHEN or (last in "-–" and (line[-2:-1] + first).isdecimal()):
         return ""
-    reach, needed = _BEFORE_CAPITAL if following[0].isupper() else _USUAL
-    word = following[0] if _WIDE.match(following) else following.split(maxsplit=1)[0]
-    column = max(widths[max(place - reach, 0) : place + reach + 1])
-    below = widths[place : place + 3]
-    if following[0].islower() and len(below) == 3 and min(below) > _BEFORE_CAPITAL[1] * max(below):
-        column = max(below)  # a narrow column begins under a wider text
-    is_full = widths[place] + 1 + len(word) >= needed * column
-    if not is_full or widths[place] < _SHORTEST_WRAPPED or LIST_ITEM.match(following):
+    if widths[place] < _SHORTEST_WRAPPED or LIST_ITEM.match(following):
         return PARAGRAPH_BREAK
-    return "" if _WIDE.match(line[-1]) and _WIDE.match(following) else " "
+    reach, needed = _BEFORE_CAPITAL if first.isupper() else _USUAL
+    is_wide = first > "z" and _WIDE.match(first)
+    room = (widths[place] + 1 + (1 if is_wide else len(following.partition(" ")[0]))) / needed
+    if room < max(widths[max(place - reach, 0) : place + reach + 1]):
+        below = widths[place : place + 3]  # a narrow column may begin under a wider text
+        if not (first.islower() and below[2:] and min(below) > _BEFORE_CAPITAL[1] * max(below)):
+            return PARAGRAPH_BREAK
+    return "" if is_wide and _WIDE.match(last) else " "
 
 
 def _with_whole_words(text: str) -> str:

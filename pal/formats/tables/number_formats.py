@@ -46,6 +46,14 @@ class _Section(NamedTuple):
 
 
 def shown(value: object, code: str) -> str:
+    if type(value) is float and value.is_integer() and value > 0 and not code.strip("0"):
+        return str(int(value)).zfill(len(code))  # the usual id, which seldom comes twice
+    is_known = isinstance(value, str | float | int | date | time | timedelta)
+    return _shown(value, code) if is_known else cell_text(value)
+
+
+@lru_cache(maxsize=20_000, typed=True)
+def _shown(value: str | float | date | time | timedelta, code: str) -> str:
     sections = _sections(code)
     if isinstance(value, str):
         if not value or "@" not in (tokens := sections[-1].tokens):
@@ -53,7 +61,7 @@ def shown(value: object, code: str) -> str:
         return "".join(value if t == "@" else _literal(t) * (t[0] != "_") for t in tokens)
     if isinstance(value, date | time | timedelta):
         return _moment(value, sections[0].tokens).strip() or cell_text(value)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
+    if isinstance(value, bool) or not isfinite(value):
         return cell_text(value)
     signs = [(lambda n: n > 0) if sections[2:] else (lambda n: n >= 0), lambda n: n < 0, None]
     for place, ((tokens, holds), usual) in enumerate(zip(sections, signs, strict=False)):
