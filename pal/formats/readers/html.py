@@ -22,22 +22,35 @@ _DECLARED = re.compile(
 # How browsers take these declarations.
 _MEANT = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
 _UNSHOWN = {"script", "style", "template", "noscript", "title", "rt", "rp", "xml", "datalist"}
-_UNSHOWN |= {"del", "select", "svg", "iframe"}
+_UNSHOWN |= {
+    "del",
+    "select",
+    "svg",
+    "iframe",
+    "video",
+    "audio",
+    "canvas",
+    "annotation",
+    "annotation-xml",
+}
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _BLOCKS = {
     *("p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "hr"),
     *("table", "caption", "tr", "pre", "blockquote", "address", "center", "figure", "figcaption"),
     *("body", "main", "article", "section", "header", "footer", "nav", "aside", "details"),
-    *("summary", "form", "fieldset", "legend", "textarea", "button", "dialog", "menu"),
+    *("summary", "form", "fieldset", "legend", "textarea", "button", "dialog", "menu", "hgroup"),
 }
 _CELLS = {"td", "th"}
 _PREFORMATTED = {"pre", "textarea"}
 _NOTED = {
     **dict.fromkeys(("img", "svg"), prose.PICTURES),
-    **dict.fromkeys(("iframe", "frame", "object", "embed"), prose.EMBEDDED),
+    **dict.fromkeys(
+        ("iframe", "frame", "object", "embed", "video", "audio", "canvas"), prose.EMBEDDED
+    ),
     **dict.fromkeys(("input", "select"), prose.FORMS),
     **dict.fromkeys(("s", "strike"), prose.STRUCK_OUT),
     **dict.fromkeys(("ins", "del"), prose.CHANGES),
+    "math": prose.EQUATIONS,
     "mark": prose.HIGHLIGHTS,
     "title": "Not read: the title in the browser's tab, of {}",
 }
@@ -46,6 +59,11 @@ _SPACES = re.compile(r"[ \t\r\n\f]+")
 _SCRIPTS = {"sup": prose.raised, "sub": prose.lowered}
 _SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)")
 _SHIFTING_CLASS = re.compile(r"\.([\w-]+)\s*\{[^{}]*?" + _SHIFTED.pattern)  # as Google Docs has
+_BLOCK = re.compile(r"display\s*:\s*(?:block|list-item|flex|grid)")
+_FONT = re.compile(r"""(?:^|[;\s])font-family\s*:\s*["']?([\w -]+)""")
+# What stands before each part of these, in MathML
+_EQUATION = {"mfrac": (" ", "/"), "msqrt": ("√",), "mroot": ("√", " ")}
+_EQUATION_SCRIPTS = {"msup": ("", "sup"), "msub": ("", "sub"), "msubsup": ("", "sub", "sup")}
 _WIDEST_CELL = 1_000  # columns, as in browsers
 _GAPS = ("", " ", "\n", prose.PARAGRAPH_BREAK)  # a wider one takes a narrower one's place
 
@@ -73,6 +91,19 @@ def _content(file: InputFile) -> bytes:
             if not (name := codecs.lookup(declared[1]).name).startswith("utf"):
                 return files.as_utf8(file.path, _MEANT.get(name, name))
     return file.text().encode()
+
+
+@dataclass(slots=True)
+class _Open:
+    """An element whose end is yet to come."""
+
+    tag: str = ""
+    is_shown: bool = True
+    is_block: bool = False
+    keeps_spaces: bool = False
+    script: str = ""  # or "sup" or "sub"
+    font: str = ""
+    children: int = 0  # so far
 
 
 @dataclass
@@ -108,64 +139,94 @@ class _Page:
         self._tables = [_Table()]
         self._tabs, self._row_has_text = 0, False  # a tab for each column since the last text
         self._scripts_by_class: dict[str, str] = {}
-        # For each open element: whether it is shown and keeps its spaces, and "sup", "sub" or ""
-        self._open = [(True, False, "")]
+        self._open = [_Open()]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        is_shown, keeps_spaces, script = self._open[-1]
-        style = attributes.get("style", "")
-        if is_shown and ("hidden" in attributes or _HIDING.search(style)):
+        outer, style = self._open[-1], attributes.get("style", "")
+        is_hidden = "hidden" in attributes or _HIDING.search(style)
+        if outer.is_shown and (is_hidden or (tag == "dialog" and "open" not in attributes)):
             self.headings.add(prose.HIDDEN)
-            is_shown = False
-        if is_shown:
-            if tag in _NOTED:
-                self.headings.add(_NOTED[tag])
-            if any(map(_LABEL.match, attributes)):
-                self.headings.add(prose.HIGHLIGHTS)
-            if tag == "br":
-                self._widen(prose.PARAGRAPH_BREAK if self._gap == "\n" else "\n")
-            if tag == "table":
-                self._tables.append(_Table())
-            elif tag == "tr":
-                self._tables[-1].start_row()
-            elif tag in _CELLS:
-                self._tabs += self._tables[-1].steps_to_cell(attributes)
-            self._edge(tag)
-        keeps_spaces |= tag in _PREFORMATTED or "white-space:pre" in style.replace(" ", "")
-        classes = map(self._scripts_by_class.get, attributes.get("class", "").split())
+            self._open.append(_Open(tag, is_shown=False))
+            return
+        font = attributes.get("face") or next(iter(_FONT.findall(style)), outer.font)
+        element = _Open(
+            tag,
+            outer.is_shown and tag not in _UNSHOWN,
+            tag in _BLOCKS or (tag not in _CELLS and bool(_BLOCK.search(style))),
+            outer.keeps_spaces
+            or tag in _PREFORMATTED
+            or "white-space:pre" in style.replace(" ", ""),
+            self._script(tag, attributes) or outer.script,
+            font.strip().title(),
+        )
+        if outer.is_shown:
+            self._note(tag, attributes)
+            self._place(tag, attributes)
+            self._edge(element)
+            self.data("".join(_EQUATION.get(outer.tag, ())[outer.children :][:1]))
+        outer.children += 1
+        self._open.append(element)
+
+    def _script(self, tag: str, attributes: Mapping[str, str]) -> str:
         if tag == "span":
-            script = next(filter(None, (*_SHIFTED.findall(style), *classes)), script)
-        script = tag if tag in _SCRIPTS else script
-        self._open.append((is_shown and tag not in _UNSHOWN, keeps_spaces, script))
+            classes = map(self._scripts_by_class.get, attributes.get("class", "").split())
+            return next(
+                filter(None, (*_SHIFTED.findall(attributes.get("style", "")), *classes)), ""
+            )
+        outer = self._open[-1]
+        in_equation = _EQUATION_SCRIPTS.get(outer.tag, ())[outer.children :][:1]
+        return tag if tag in _SCRIPTS else "".join(in_equation)
+
+    def _note(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag in _NOTED:
+            self.headings.add(_NOTED[tag])
+        if any(map(_LABEL.match, attributes)):
+            self.headings.add(prose.HIGHLIGHTS)
+        if "line-through" in attributes.get("style", ""):
+            self.headings.add(prose.STRUCK_OUT)
+
+    def _place(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag == "br":
+            self._widen(prose.PARAGRAPH_BREAK if self._gap == "\n" else "\n")
+        elif tag == "table":
+            self._tables.append(_Table())
+        elif tag == "tr":
+            self._tables[-1].start_row()
+        elif tag in _CELLS:
+            self._tabs += self._tables[-1].steps_to_cell(attributes)
 
     def end(self, tag: str) -> None:
-        if len(self._open) > 1 and self._open.pop()[0]:
+        if len(self._open) > 1 and (element := self._open.pop()).is_shown:
             if tag == "table" and len(self._tables) > 1:
                 self._tables.pop()
-            self._edge(tag)
+            self._edge(element)
 
     def data(self, text: str) -> None:
-        is_shown, keeps_spaces, script = self._open[-1]
-        if not is_shown:
+        element = self._open[-1]
+        if not element.is_shown:
             self._scripts_by_class.update(_SHIFTING_CLASS.findall(text))
             return
-        spaced = text if keeps_spaces else _SPACES.sub(" ", text)
-        words = spaced if keeps_spaces else spaced.strip(" ")
-        if not keeps_spaces and spaced.startswith(" "):
+        spaced = text if element.keeps_spaces else _SPACES.sub(" ", text)
+        words = spaced if element.keeps_spaces else spaced.strip(" ")
+        if not element.keeps_spaces and spaced.startswith(" "):
             self._widen(" ")
-        if words:
+        if words := words.replace("\xad", ""):  # where a word may be broken
+            words = (
+                prose.symbols(words, element.font) if element.font in prose.SYMBOL_FONTS else words
+            )
+            words = _SCRIPTS[element.script](words) if element.script else words
             gap = "" if not self._pieces or (self._tabs and self._row_has_text) else self._gap
-            self._pieces += [gap + "\t" * self._tabs, _SCRIPTS[script](words) if script else words]
+            self._pieces += [gap + "\t" * self._tabs, words]
             self._tabs, self._row_has_text = 0, True
-            self._gap = " " if not keeps_spaces and spaced.endswith(" ") else ""
+            self._gap = " " if not element.keeps_spaces and spaced.endswith(" ") else ""
 
     def close(self) -> str:
         return "".join(self._pieces).rstrip().lstrip("\n ")
 
-    def _edge(self, tag: str) -> None:
-        if tag in _BLOCKS:
+    def _edge(self, element: _Open) -> None:
+        if element.is_block:
             self._widen(prose.PARAGRAPH_BREAK)
-        if tag in ("tr", "table"):
+        if element.tag in ("tr", "table"):
             self._tabs, self._row_has_text = 0, False
 
     def _widen(self, gap: str) -> None:

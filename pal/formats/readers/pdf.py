@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
 from pal.errors import PalError, listed
 from pal.formats.archives import encrypted
@@ -70,14 +71,12 @@ def read(file: InputFile) -> Iterator[Source]:
         problem = f"{file.path} {cause}. Use the file that it was made from, if you can"
         file.options.findings.conflict(problem, "read in the likelier order")
     paired = running_text(pages).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text, unreadable = _NO_CHARACTER.subn("\ufffd", paired)
+    text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))
     if unreadable > _MOST_UNREADABLE * len(text):
         raise PalError(
             f"{file.path} has fonts that do not say which letters they draw. Have its text "
             "recognised (OCR) first, as for a scan."
         )
-    if unreadable:
-        headings.add(prose.SYMBOLS)
     yield prose.source_of(file, "PDF", text, headings)
 
 

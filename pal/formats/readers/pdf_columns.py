@@ -9,7 +9,8 @@ from pal.formats.readers.pdf_lines import HYPHEN, width_of
 
 # In times the size of the font
 _SAME_ROW, _BLANK_LINE, _NARROWEST_GUTTER = 0.5, 3.2, 0.8
-_LONG_LINE = 18  # letters
+_LONG_LINE, _LONGEST_FIELD = 18, 35  # letters
+_MOST_FIELDS = 200  # on a page
 _FULL = 0.7  # of a column's width
 
 
@@ -29,7 +30,7 @@ Extents = list[tuple[float, float]]
 def lines_of(pieces: Sequence[Piece]) -> tuple[list[str], bool]:
     """Return a page's lines, and whether some that were read across may be running text."""
     lines, is_doubtful = [], False
-    for block, extents in _blocks(pieces):
+    for block, extents in _blocks(_filled_in(pieces)):
         if len(block) == 1:
             lines.append(block[0].text)
             continue
@@ -46,6 +47,21 @@ def lines_of(pieces: Sequence[Piece]) -> tuple[list[str], bool]:
             long = [sum(width_of(p.text) >= _LONG_LINE for p in column) > 1 for column in columns]
             is_doubtful |= sum(long) > 1
     return lines, is_doubtful
+
+
+def _filled_in(pieces: Sequence[Piece]) -> Sequence[Piece]:
+    """Return the pieces with each value after its label, which a form may draw long before it."""
+    labels = [p for p in pieces if p.text[-1] in ":：" and width_of(p.text) < _LONGEST_FIELD]
+    values = {}
+    for label in labels if 1 < len(labels) <= _MOST_FIELDS else ():
+        row = (p for p in pieces if abs(p.y - label.y) < _SAME_ROW * label.size)
+        value = min((p for p in row if p.left > label.left), key=lambda p: p.left, default=label)
+        if value not in labels and width_of(value.text) < _LONGEST_FIELD:
+            values[label] = value
+    if len(values) < max(len(labels) / 2, 2):  # or else lines of two columns have met by chance
+        return pieces
+    moved = set(values.values())
+    return [each for p in pieces if p not in moved for each in (p, values.get(p)) if each]
 
 
 def _blocks(pieces: Sequence[Piece]) -> Iterator[tuple[Sequence[Piece], Extents]]:

@@ -20,6 +20,14 @@ from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction,
 from pal.formats.readers.pdf_lines import HYPHEN
 
 _LINE = re.compile(rf"[^\s{HYPHEN}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}])?{HYPHEN}?")
+_ACCENTS = dict(
+    zip(
+        "`´ˆ˜¯˘˙¨˚˝ˇ¸",
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        strict=True,
+    )
+)
+_ACCENT_AND_LETTER = re.compile(f"[{''.join(_ACCENTS)}][A-Za-zı]")
 _MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
 # In times the size of the font
 _SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
@@ -60,8 +68,16 @@ class Printed:
         if len(self.text) != (count := self._layer.count_chars()):  # some are left out or paired
             codes = map(raw.FPDFText_GetUnicode, repeat(self._handle), range(count))
             self.text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\2", HYPHEN)
+        self.text = _ACCENT_AND_LETTER.sub(self._accented, self.text)
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
+
+    def _accented(self, pair: re.Match[str]) -> str:
+        """TeX may draw an accent, and then a letter under it."""
+        accent, letter = self._origins(range(*pair.span()))
+        turn, size = self._font(pair.start())
+        is_over = ((letter - accent) * turn).real < _SPACE * size
+        return pair[0][1].replace("ı", "i") + _ACCENTS[pair[0][0]] if is_over else pair[0]
 
     def pieces(self) -> Iterator[Piece]:
         """Yield them in the order that the lines are drawn in, and each line's as they are read."""

@@ -18,15 +18,28 @@ HIDDEN = "Not read: the hidden text in {}"
 CHANGES = "Read as if all were accepted: the tracked changes in {}"
 HIGHLIGHTS = "Read as text, and not as annotation: what is highlighted in {}"
 STRUCK_OUT = "Read like any other text: what is struck out in {}"
+EQUATIONS = "Read on one line, which may lose their form: the equations in {}"
 SYMBOLS = "Read as \ufffd: symbols that are no known character, in {}"
 
+# These fonts draw a symbol in a letter's place, so that µg is stored as mg.
+SYMBOL_FONTS = {
+    "Symbol": dict(
+        zip(
+            "abcdefghiklmnpqrstuwxyzDFGLPQSWY£¥¬\xad®¯°±³´·¸¹»",
+            "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩΨ≤∞←↑→↓°±≥×•÷≠≈",
+            strict=True,
+        )
+    )
+    | {same: same for same in " \xa0\t\n0123456789!#%&()+,-./:;<=>?[]"},
+    "Wingdings": dict(zip(" o¨ýþûü§ßàáâ", " ☐☐☒☑✗✓▪←→↑↓", strict=True)),
+}
+_SYMBOL_RANGE = 0xF000  # Word may add this to such a character's number
 # Figures and signs, and letters that stand alone. "nd" and "st" read well as they are.
 _SUPERSCRIPT = re.compile(r"(?:[-+−–=,.() 0-9*†‡§]|[a-pr-z](?![a-z]))+")
-_RAISED = str.maketrans(
-    "0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ"
-)
+_FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁻")
+_RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_EDGE = "\ufdd0"  # no character: it marks a script until `source_of` sees what stands beside it
+_EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
 _JOINING_NUMBERS = re.compile(rf"(?<=[0-9]){_EDGE}[0-9]+{_EDGE}|{_EDGE}[0-9]+{_EDGE}(?=[0-9])")
 _NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠᵍ])")
 
@@ -34,13 +47,31 @@ _NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠ�
 def raised(text: str) -> str:
     """A superscript as plain text, in which 10⁹ must not become 109."""
     if not _SUPERSCRIPT.fullmatch(text):
-        return text
+        return text if text.lstrip().startswith("[") else text.translate(_FIGURES)
     return _EDGE * text[0].isalpha() + text.translate(_RAISED)
 
 
 def lowered(text: str) -> str:
     """A subscript as people type it, as in CO2, unless that would join two numbers."""
     return re.sub("[0-9]+", rf"{_EDGE}\g<0>{_EDGE}", text)
+
+
+def settled(text: str) -> str:
+    """The text once its superscripts and subscripts are seen beside their neighbours."""
+    if _EDGE not in text:
+        return text
+    text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
+    return _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
+
+
+def symbols(text: str, font: str) -> str:
+    """What a font of symbols draws for the text."""
+    known = SYMBOL_FONTS.get(font, {})
+    places = (ord(each) & ~_SYMBOL_RANGE if each >= "\uf000" else ord(each) for each in text)
+    return "".join(
+        known.get(chr(place), "\ufffd") if place < 256 else character
+        for place, character in zip(places, text, strict=True)
+    )
 
 
 def has_content(file: InputFile, kind: Kind) -> bool:
@@ -58,10 +89,8 @@ def refuse_scan(file: InputFile) -> None:
 
 def source_of(file: InputFile, kind: str, text: str, headings: Iterable[str]) -> Source:
     """The document, with the file added to the note under each of the headings."""
-    if _EDGE in text:
-        text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
-        text = _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
+    text = settled(text)
     refuse_large_document(file.path, len(text.encode()))
-    for heading in sorted(headings):
+    for heading in sorted({*headings, *[SYMBOLS] * ("\ufffd" in text)}):
         file.tally.add(heading, "file", str(file.path))
     return Source(file.name, kind, file.path, text)

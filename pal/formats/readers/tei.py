@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pal.annotation.records import Details, Link, Relation
 from pal.errors import PalError
-from pal.formats.readers import xml_files
+from pal.formats.readers import prose, xml_files
 from pal.formats.readers.features import details_of
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import between
@@ -29,15 +29,18 @@ _MENTIONS = _names(
 _BLOCKS = _names(
     "text front body back group div div1 div2 div3 div4 div5 p ab head l lg item list label row "
     "cell table u sp speaker stage opener closer dateline salute signed postscript byline trailer "
-    "epigraph argument addrLine figure figDesc titlePage titlePart docTitle castItem entry"
+    "epigraph argument addrLine figure figDesc titlePage titlePart docTitle castItem entry "
+    "listBibl listPerson listPlace listOrg person place org"
 )
 _WORDING = _names("hi emph q quote said s w c pc add supplied unclear ex g choice subst app lem")
 _WORDING |= _names("corr reg expan sic orig abbr foreign ref seg address")
-_BREAKS = _names("lb pb cb")
-_LEFT_OUT = _names("del fw am surplus desc index")  # no part of the running text
+_BREAKS = _names("lb pb cb space")
+_APART = _names("s bibl street birth death")  # from what is before them, even with no blank
+_LEFT_OUT = _names("del fw am surplus desc index fs include")  # no part of the running text
 _STANDOFF = _names("span spanGrp link linkGrp interp interpGrp annotation listAnnotation")
 _PREFERRED = _names("corr reg expan lem")  # among alternatives
 _NO_FEATURES = _names("id ref key next prev rend rendition style facs lang space n resp")
+_LOOKS, _RAISED = ("rend", "rendition", "style"), re.compile(r"\bsup(?:er|erscript)?\b")
 _BLANKS = re.compile(r"([ \t\r\n]+)")
 
 
@@ -104,6 +107,7 @@ class _Flattened:
         self._size = 0
         self._gap = ""  # that goes before the next word
         self._is_joined = False  # the next word goes on from the last, whatever blanks come
+        self._is_raised = False
         self._follows_word = False  # the latest text was that of a <w>
 
     def _write(self, text: str | None) -> None:
@@ -114,6 +118,7 @@ class _Flattened:
             is_apart = self.parts and not (self._is_joined and self._gap == " ")
             gap, self._gap, self._is_joined = self._gap if is_apart else "", "", False
             self._follows_word = False
+            piece = prose.settled(prose.raised(piece)) if self._is_raised else piece
             self._starts.append(self._size + len(gap))
             self.parts.append(gap + piece)
             self._size += len(gap) + len(piece)
@@ -141,6 +146,8 @@ class _Flattened:
             self._gap = self._gap or " "
         elif name == "note":
             self.notes.append(element)
+        elif name == "gap":  # so that what is on its two sides makes no word or number
+            self._write("…")
         elif name in _LEFT_OUT or name in _STANDOFF:
             self.left_out[name] = None
         elif name in _BLOCKS:
@@ -148,11 +155,14 @@ class _Flattened:
         else:
             join = element.get("join")
             self._is_joined |= join in ("left", "both")
-            self._gap = self._gap or " " * (name == "s" or (name == "w" and self._follows_word))
+            self._gap = self._gap or " " * (name in _APART or (name == "w" and self._follows_word))
+            was_raised, look = self._is_raised, " ".join(element.get(key, "") for key in _LOOKS)
+            self._is_raised |= bool(_RAISED.search(look))
             self._add_content(element)
+            self._is_raised = was_raised
             self._follows_word |= name == "w"
             self._is_joined |= join in ("right", "both")
-        if len(self.parts) > first and name not in _BLOCKS:
+        if len(self.parts) > first and name not in _BLOCKS and name != "gap":
             self._mark(element, name, self._starts[first])
 
     def _mark(self, element: Element, name: str, start: int) -> None:

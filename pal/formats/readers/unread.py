@@ -7,16 +7,20 @@ from typing import Any
 
 from pal.errors import PalError
 from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.quoted import json_in, quotes_in
 from pal.formats.readers.span_lists import listed_spans, looks_annotated, unpacked
 from pal.formats.tables.lines import Row
 
 ONLY_TEXT = "To read only the text, add --read-as table."
 _NAME = re.compile(
     r"(?i)(?:.*[\W_])?(?:entit(?:y|ies)|ents|ner|mentions?|spans?|annotations?|extractions?|rels?|"
-    r"relations|relationships|triple(?:t?s)?|spo|events|clusters|coref\w*|concepts|denotations)"
+    r"relations|relationships|triple(?:t?s)?|spo|events|clusters|coref\w*|concepts|denotations|"
+    r"subj_type)"
     r"(?:[\W_]?(?:list|mentions|spans|tags|labels|json))?"
 )
 _PHRASE_KEYS = {"text", "word", "mention", "phrase", "span", "entity", "name", "value", "quote"}
+_REPLIES = ("```", "<think")
+_BEFORE_TYPE = re.compile(r" <> | ?\| ?|\t| \(")
 _TYPE_KEYS = {"type", "label", "tag", "class", "category", "entity_type", "entity_group"}
 
 
@@ -31,14 +35,13 @@ def name_keys(
     for key, given in () if file.options.ignore_labels else values.items():
         if key in read or (_is_plain(given) and not _is_named(key)):
             continue
-        value = unpacked(given)
+        value = (
+            json_in(given)
+            if isinstance(given, str) and given.startswith(_REPLIES)
+            else unpacked(given)
+        )  # an LLM's reply
         is_named = _is_named(key) and any(_parts(value))
-        quotes = (
-            isinstance(value, list)
-            and value
-            and all(type(v) is str and v[1:] and v in text for v in value)
-        )
-        if is_named or quotes or _has_types(value) or looks_annotated(value):
+        if is_named or _quotes(value, text) or _has_types(value) or looks_annotated(value):
             fate = "is kept only as a field" if are_kept else "is not read"
             file.note(f"{key!r} looks like annotation, and {fate}.")
 
@@ -52,6 +55,8 @@ def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
             remedy = (
                 "Add --read-as spans to read them."
                 if listed_spans(value)
+                else "Add --read-as quotes to read them."
+                if quotes_in(unpacked(value))
                 else "PAL reads a list of [start, end, type] or of [phrase, type], or 'tokens' "
                 "with 'ner_tags'."
             )
@@ -61,7 +66,7 @@ def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
 def _is_plain(value: Any) -> bool:
     """A quick test for the usual cell, which begins like no list, object or run of tags."""
     return (
-        value[:1] not in "[{OBI \t\r\n"
+        value[:1] not in "[{`<OBI \t\r\n"
         if isinstance(value, str)
         else isinstance(value, int | float)
     )
@@ -72,11 +77,22 @@ def _is_named(key: str) -> bool:
     return bool(_NAME.fullmatch(key))
 
 
+def _quotes(value: Any, text: str) -> bool:
+    """Whether it lists phrases of the text, each perhaps before its type, or has such lists."""
+    if isinstance(value, dict):
+        return any(isinstance(item, list) and _quotes(item, text) for item in value.values())
+    if not (value and isinstance(value, list) and all(type(item) is str for item in value)):
+        return False
+    phrases = (_BEFORE_TYPE.split(item)[0] for item in value)
+    return all(phrase[1:] and phrase in text for phrase in phrases)
+
+
 def _has_types(value: Any) -> bool:
     """Whether it is a phrase with a type, or a list of such."""
-    first = value[0] if isinstance(value, list) and value else value
+    first: Any = value[0] if isinstance(value, list) and value else value
     keys = {str(key).casefold() for key in first} if isinstance(first, dict) else set()
-    return bool(keys & _PHRASE_KEYS and keys & _TYPE_KEYS)
+    has_place = "pos" in keys and isinstance(first.get("pos"), list)  # as for OpenNRE
+    return bool(keys & _PHRASE_KEYS and (keys & _TYPE_KEYS or has_place))
 
 
 def _has_phrases(row: Row, name: str, value: Any) -> bool:

@@ -21,6 +21,7 @@ _NOTED = {
     **dict.fromkeys(("blip", "imagedata", "textpath"), prose.PICTURES),
     **dict.fromkeys(("chart", "relIds", "OLEObject", "altChunk", "subDoc"), prose.EMBEDDED),
     **dict.fromkeys(("checkBox", "ddList"), prose.FORMS),
+    "oMath": prose.EQUATIONS,
     "commentReference": prose.COMMENTS,
 }
 _NOTED_STYLES = {
@@ -30,21 +31,11 @@ _NOTED_STYLES = {
     "dstrike": prose.STRUCK_OUT,
 }
 _OFF = ("0", "false", "off", "none")
-# These fonts draw a symbol in a letter's place, so that µg is stored as mg.
-_SYMBOL_FONTS = {
-    "Symbol": dict(
-        zip(
-            "abcdefghiklmnpqrstuwxyzDFGLPQSWY£¥¬\xad®¯°±³´·¸¹»",
-            "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩΨ≤∞←↑→↓°±≥×•÷≠≈",
-            strict=True,
-        )
-    )
-    | {same: same for same in " 0123456789!#%&()+,-./:;<=>?[]"},
-    "Wingdings": dict(zip(" o¨ýþûü§ßàáâ", " ☐☐☒☑✗✓▪←→↑↓", strict=True)),
-}
 _WIDEST_TABLE = 63  # columns, as in Word
 _SCRIPTS = {"superscript": prose.raised, "subscript": prose.lowered}
-_SYMBOL_RANGE = 0xF000  # Word may add this to such a character's number
+_LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
+# The parts of an equation, each around its text
+_EQUATION = {"f": " {}", "den": "/{}", "d": "({})", "rad": "√({})"}
 
 
 def recognises(file: InputFile) -> bool:
@@ -79,6 +70,14 @@ def _span(element: Element, properties: str, name: str, less: int) -> str:
     return "" if count is None else "\t" * (min(int(_value(count)), _WIDEST_TABLE) - less)
 
 
+def _runs_on(paragraph: Element) -> bool:
+    """Whether a tracked change joins it to the next."""
+    if not (len(paragraph) and paragraph[0].tag.endswith("}pPr")):
+        return False
+    is_deleted = next(paragraph[0].iter("{*}del", "{*}moveFrom"), None) is not None
+    return is_deleted and local(getattr(paragraph.getnext(), "tag", "")) == "p"
+
+
 class _Walk:
     """Gathers text, and the headings of the notes on what plain text cannot hold."""
 
@@ -111,10 +110,14 @@ class _Walk:
     def blocks(self, parent: Element) -> list[str]:
         """Paragraphs, each followed by its text boxes, and rows with tabs between their cells."""
         blocks: list[str] = []
+        start = ""  # a paragraph whose end has been deleted
         for name, child in self._children(parent):
             if name == "p":
                 boxes: list[str] = []
-                blocks += filter(str.strip, [self._inline(child, boxes), *boxes])
+                text, start = start + self._inline(child, boxes), ""
+                if _runs_on(child):
+                    text, start = "", text
+                blocks += filter(str.strip, [text, *boxes])
             elif name == "tr":
                 row = _span(child, "trPr", "gridBefore", 0) + "\t".join(self.blocks(child))
                 blocks += filter(str.strip, [row])
@@ -129,26 +132,27 @@ class _Walk:
         text, font, script = "", "", ""
         for name, child in self._children(parent):
             if name == "t":
-                text += self._symbols(child.text or "", font) if font else child.text or ""
+                text += prose.symbols(child.text or "", font) if font else child.text or ""
             elif name == "rPr":
                 styles = self._styles(child)
                 if "vanish" in styles:
                     return ""
-                is_lifted = styles.get("position", "").isdecimal()  # as LibreOffice may write it
+                lift = styles.get("position", "")  # as LibreOffice may write a superscript
+                is_lifted = lift.isdecimal() and int(lift) >= _LEAST_LIFT
                 script = "superscript" if is_lifted else styles.get("vertAlign", "")
-                font = styles["rFonts"] if styles.get("rFonts") in _SYMBOL_FONTS else ""
+                font = styles["rFonts"] if styles.get("rFonts") in prose.SYMBOL_FONTS else ""
             elif name in _CHARACTERS:
                 text += _CHARACTERS[name]
             elif name == "sym":
-                text += self._symbols(chr(int(_value(child, "char"), 16)), _value(child, "font"))
+                text += prose.symbols(chr(int(_value(child, "char"), 16)), _value(child, "font"))
             elif name == "txbxContent":
                 boxes += self.blocks(child)
-            elif name == "sup":  # in an equation, as is a denominator
+            elif name == "sup":  # in an equation
                 text += prose.raised(self._inline(child, boxes))
             elif name == "sub":
                 text += prose.lowered(self._inline(child, boxes))
             else:
-                text += "/" * (name == "den") + self._inline(child, boxes)
+                text += _EQUATION.get(name, "{}").format(self._inline(child, boxes))
         return _SCRIPTS[script](text) if script in _SCRIPTS else text
 
     def _styles(self, properties: Element) -> dict[str, str]:
@@ -169,12 +173,3 @@ class _Walk:
             if (style := self._named_styles.get(name)) is not None:
                 children[:0], based_on = style.iterfind("{*}rPr/*"), style.find("{*}basedOn")
         return children
-
-    def _symbols(self, text: str, font: str) -> str:
-        known, symbols = _SYMBOL_FONTS.get(font, {}), ""
-        for character in text:
-            place = ord(character) & ~_SYMBOL_RANGE if character >= "\uf000" else ord(character)
-            symbols += known.get(chr(place), "\ufffd") if place < 256 else character
-        if "\ufffd" in symbols:
-            self.headings.add(prose.SYMBOLS)
-        return symbols

@@ -70,6 +70,20 @@ def test_every_part_of_a_word_file_is_read_once(tmp_path, edition):
         ("<w:r><w:fldChar><w:ffData><w:checkBox/></w:ffData></w:fldChar></w:r>", "", "ticked"),
         (run("10") + run("9", '<w:vertAlign w:val="superscript"/>'), "10⁹", ""),
         (run("10") + run("9", '<w:position w:val="8"/>'), "10⁹", ""),
+        (run("10") + run("9", '<w:position w:val="1"/>'), "109", ""),
+        (run("7") + run("1;2ab", '<w:vertAlign w:val="superscript"/>'), "7¹;²ab", ""),
+        (run("log") + run("2", '<w:vertAlign w:val="subscript"/>') + run("8"), "log₂8", ""),
+        (
+            f"<x:oMath>{run('1')}<x:f><x:num>{run('1')}</x:num><x:den>{run('2')}</x:den></x:f>"
+            "</x:oMath>",
+            "1 1/2",
+            "equations",
+        ),
+        (
+            "</w:p><w:p><w:pPr><w:rPr><w:del/></w:rPr></w:pPr>" + run("a") + "</w:p><w:p>",
+            "\n\na",
+            "",
+        ),
         (run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "μg", ""),
         ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>', "≥", ""),
         ('<w:r><w:sym w:font="Webdings" w:char="F061"/></w:r>', "\ufffd", "symbols"),
@@ -191,6 +205,16 @@ def test_what_lies_on_a_pdf_is_named(tmp_path, kind, note):
         ("CO<sub>2</sub> log<sub>2</sub>8 gout<sup>a</sup>", "CO2 log₂8 gout ᵃ", ""),
         ("<style>.c1{vertical-align:super}</style>10<span class='c0 c1'>9</span>", "10⁹", ""),
         ("10<span style='vertical-align: super'>9</span>", "10⁹", ""),
+        ("5 <font face=symbol>m</font>g <i style='font-family:\"Symbol\"'>m</i>g", "5 μg μg", ""),
+        ("A<b style='display:block'>hyper&shy;tension</b>B", "A\n\nhypertension\n\nB", ""),
+        ("A<video>No video</video><dialog>Closed</dialog>", "A", "hidden"),
+        ("<i style='text-decoration: line-through'>A</i>", "A", "struck out"),
+        (
+            "<math><msup><mn>10</mn><mn>9</mn></msup><mfrac><mn>1</mn><mn>2</mn></mfrac>"
+            "<annotation>TeX</annotation></math>",
+            "10⁹ 1/2",
+            "equations",
+        ),
         ("<pre>A\n  B</pre>", "A\n  B", ""),
         ("<html><body>A</body></html><p>B", "A\n\nB", ""),
         pytest.param("<font>a" * 3000, "a" * 3000, "", id="deep"),

@@ -58,6 +58,11 @@ def test_columns_that_are_drawn_row_by_row_are_read_down(tmp_path, drawing):
     assert text_of(tmp_path, page).split() == f"Course {FIRST} {SECOND}".split()
 
 
+def test_an_accent_that_is_drawn_over_a_letter_joins_it(tmp_path):
+    drawing = r"BT /F 10 Tf 40 700 Td [(M\250) 444 (uller has Crohn\264s.)] TJ ET"
+    assert text_of(tmp_path, drawing) == "Müller has Crohn´s."
+
+
 def table(*rows):
     return "".join(
         placed(40 + 180 * column, 700 - 14 * number, cell)
@@ -75,6 +80,11 @@ def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):
     rows = [["She had a pain at night.", "It was eased by resting."]] * 3
     result = read(tmp_path, "a.pdf", pdf_file(table(*rows)))
     assert result.only.text.startswith("\t".join(rows[0])) and "Read across" in result.notes
+
+
+def test_a_form_s_values_follow_their_labels_whenever_they_are_drawn(tmp_path):
+    drawing = table(["Name:"], ["Dose:"]) + table(["", "Ann"], ["", "5 mg"])
+    assert text_of(tmp_path, drawing) == "Name:\tAnn\n\nDose:\t5 mg"
 
 
 def seen(*words):

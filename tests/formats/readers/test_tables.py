@@ -159,3 +159,21 @@ def test_spans_that_begin_late_in_a_file_are_not_passed_over(tmp_path):
 def test_a_class_for_each_row_is_no_annotation(tmp_path, name, content):
     sources = read(tmp_path, name, content).sources
     assert [(own.kind, own.checked) for own in sources] == [("table row", False)] * 4
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["Zinc <> drug"],
+        '{"drug": ["Zinc"]}',
+        '```json\n[{"text": "Zinc", "type": "drug"}]\n```',
+    ],
+)
+def test_phrases_under_a_name_that_says_nothing_are_named(tmp_path, value):
+    result = read(tmp_path, "a.jsonl", lines({"text": "Zinc helped.", "x": value}))
+    assert "'x' looks like annotation" in result.notes
+
+
+def test_the_ends_of_a_relation_for_opennre_are_named(tmp_path):
+    row = {"token": ["Zinc", "helped"], "h": {"name": "Zinc", "pos": [0, 1]}}
+    assert "'h' looks like annotation" in read(tmp_path, "a.jsonl", lines(row)).notes

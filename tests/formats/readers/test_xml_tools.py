@@ -260,3 +260,10 @@ def test_xml_has_the_encoding_that_it_declares(tmp_path, encoding):
 def test_a_file_with_one_document_is_checked_for_the_layers_of_its_folder(tmp_path, form):
     source = read_all(tmp_path, writers.OF_SPANS[form][0](TEXT, [(0, 4, "drug")])).only
     assert source.collection == source.path.parent
+
+
+def test_tei_joins_no_numbers_or_words_that_the_page_keeps_apart(tmp_path):
+    words = '10<hi rend="sup">9</hi> 1<gap/>5 a<space/>b<fs>NOUN</fs> <name>Ann</name><include/>'
+    result = read(tmp_path, "a.xml", f"<TEI><text><p>{words}</p></text></TEI>")
+    assert (result.only.text, phrases(result.only)) == ("10⁹ 1…5 a b Ann", [("name", "Ann")])
+    assert "<include>" in result.notes
