@@ -16,7 +16,7 @@ from pal.annotation.facts import MENTION, Fact, Locate, facts_of
 from pal.annotation.layers import NOTES, of_mentions
 from pal.annotation.moving import shifted
 from pal.annotation.patching import patched, undisputed
-from pal.annotation.records import Annotation, Mention, merged
+from pal.annotation.records import Annotation, Mention, merged, without_loose_ends
 from pal.project import ids
 from pal.project.annotators import UNNAMED
 from pal.project.events import Judgement
@@ -101,6 +101,11 @@ class Case:
 
     def _vote(self, version: Version, first: Vote) -> Vote:
         said, base, types = version.annotation, first.annotation, first.types & version.types
+        # A merge with a newer type leaves a type unchecked in both, but settles no dispute.
+        both_marked = {m.type for m in said.mentions} & {
+            m.type for m in self.filed.annotation.mentions
+        }
+        types |= both_marked - first.types - version.types
         judged = [mention for mention in said.mentions if mention.type in types]
         chunks = [run for mention in judged if not mention.is_inner for run in mention.runs]
         unjudged = [
@@ -109,17 +114,22 @@ class Case:
             if mention.type not in types or _touches(mention.extent, version.unread)
             if mention.is_inner or not any(_touches(run, chunks) for run in mention.runs)
         ]
+        known = {mention.place for mention in unjudged}
+        more = [m for m in said.mentions if m.type not in types and m.place not in known]
 
-        def completed(mentions: Iterable[Mention]) -> Annotation:
-            return patched(replace(said, mentions=tuple(mentions)).less_loose_ends(said), base)
+        def completed(mentions: Iterable[Mention], gone: Iterable[str] = ()) -> Annotation:
+            relations = without_loose_ends(said.relations, set(gone))
+            whole = Annotation(tuple(mentions), relations, said.layers)
+            return patched(whole.less_loose_ends(said), base)
 
-        annotation = completed([*judged, *unjudged])
+        more_ids = Annotation(tuple(more)).by_id()  # which an unjudged one that overlaps may have
+        annotation = completed([*judged, *unjudged], more_ids)
         facts = frozenset(facts_of(annotation, version.locate))
         is_alike = all(fact.layer != MENTION for fact in facts ^ first.facts)
-        marks, known = first.marks if is_alike else annotation.chunks, {m.place for m in unjudged}
+        marks = first.marks if is_alike else annotation.chunks
         # Types that only this version has looked for are in no dispute, but win with it.
-        if more := [m for m in said.mentions if m.type not in types and m.place not in known]:
-            annotation = completed([*judged, *unjudged, *more])
+        if more:
+            annotation = completed([*judged, *(m for m in unjudged if m.id not in more_ids), *more])
         return Vote(version.annotator, annotation, facts, marks, first.types | version.types)
 
     @cached_property

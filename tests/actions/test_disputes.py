@@ -207,3 +207,24 @@ def test_a_relation_from_the_other_end_is_a_dispute_only_if_it_has_a_direction(s
     assert study.json("agreement")["layers"]["relations"]["f1"] == (not directed)
     assert directed or corpus(study) == EVERYTHING
     assert "chest pain causes aspirin" in version(study, "two")
+
+
+def merge_a_new_type_into(study, type_):
+    """That leaves the type unchecked in every version."""
+    add_settings(study.root, f"minority_classes += ['B-new_{type_}', 'I-new_{type_}']")
+    study("types", "--merge", f"new_{type_}", type_)
+
+
+def test_a_merge_with_a_newer_type_leaves_a_dispute_open(study):
+    hand_in(study, "one")
+    hand_in(study, "two", aspirin="T3\tdrug 26 39\tafter aspirin")
+    merge_a_new_type_into(study, "drug")
+    assert study.json("status")["disputed"] == 1
+
+
+def test_a_relation_of_mentions_that_are_not_compared_is_no_dispute(study):
+    hand_in(study, "one", "causes", "chest")
+    hand_in(study, "two", "chest", aspirin="T3\tanatomy 26 39\tafter aspirin")
+    for type_ in ("drug", "anatomy"):
+        merge_a_new_type_into(study, type_)
+    assert study.json("status")["disputed"] == 0

@@ -212,9 +212,11 @@ class Marking(NamedTuple):
         )
 
     def with_notes_of(self, other):
-        notes = {m.span: {d for d in m.details if d[0] == NOTES} for m in other.mentions}
+        notes = {m.name: {d for d in m.details if d[0] == NOTES} for m in other.mentions}
+        names = self._counterparts(other, ())
         return self.having(
-            m._replace(details=m.details | notes.get(m.span, set())) for m in self.mentions
+            m._replace(details=m.details | notes.get(names.get(m.name), set()))
+            for m in self.mentions
         )
 
 

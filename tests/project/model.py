@@ -44,6 +44,11 @@ class Opinion(NamedTuple):
     def spans(self):
         return self.marking.spans
 
+    def types_compared_with(self, other):
+        """Return those that both have looked for, and those that both have marked unasked."""
+        marked = set.intersection(*({m.type for m in o.marking.mentions} for o in (self, other)))
+        return self.looked_for & other.looked_for | marked - self.looked_for - other.looked_for
+
 
 class Batch(NamedTuple):
     purpose: str
@@ -154,10 +159,10 @@ class Model:
         return {place: other for place, other in self.beside.items() if place not in self.overruled}
 
     def versions(self, place):
-        """The spans in the files, and the other clone's in the types that both looked for."""
+        """The spans in the files, and the other clone's in the types that are compared."""
         (filed,) = self.opinions_on(place)
         other = self.rivals().get(place, filed)
-        types = filed.looked_for & other.looked_for
+        types = filed.types_compared_with(other)
         theirs = {span for span in other.spans if span[2] in types}
         free = (s for s in filed.spans if not any(s[0] < b and a < s[1] for a, b, _ in theirs))
         return set(filed.spans), theirs | {span for span in free if span[2] not in types}
@@ -169,7 +174,7 @@ class Model:
         if place not in self.rivals() or not self.opinions_on(place):
             return bool(self.opinions_on(place))
         (filed,), other = self.opinions_on(place), self.beside[place]
-        types = filed.looked_for & other.looked_for
+        types = filed.types_compared_with(other)
         return not (
             set.symmetric_difference(*self.versions(place))
             or filed.marking.denies(other.marking, types)
