@@ -105,6 +105,10 @@ def _rows(block: Sequence[Piece], numbers: list[int]) -> Iterator[str]:
     rows: list[dict[int, str]] = []
     for place, (piece, number) in enumerate(zip(block, numbers, strict=True)):
         is_below = place and block[place - 1].y - piece.y > _SAME_ROW * piece.size
+        is_wrapped = is_below and number == numbers[place - 1] > 0 and piece.text[0].islower()
+        if is_wrapped:
+            rows[-1][number] += " " * (rows[-1][number][-1] != HYPHEN) + piece.text
+            continue
         if not place or is_below or number <= numbers[place - 1]:
             rows.append({})
         rows[-1][number] = piece.text

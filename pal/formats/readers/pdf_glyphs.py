@@ -28,6 +28,7 @@ _ACCENTS = dict(
     )
 )
 _ACCENT_AND_LETTER = re.compile(f"[{''.join(_ACCENTS)}][A-Za-zı]")
+_SYMBOL = re.compile("[\uf020-\uf0ff]")  # as Word exports a character of a font of symbols
 _MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
 # In times the size of the font
 _SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
@@ -69,8 +70,15 @@ class Printed:
             codes = map(raw.FPDFText_GetUnicode, repeat(self._handle), range(count))
             self.text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\2", HYPHEN)
         self.text = _ACCENT_AND_LETTER.sub(self._accented, self.text)
+        self.text = _SYMBOL.sub(self._symbol, self.text)
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
+
+    def _symbol(self, code: re.Match[str]) -> str:
+        name = ctypes.create_string_buffer(256)
+        self._raw.FPDFText_GetFontInfo(self._handle, code.start(), name, len(name), None)
+        fonts = (font for font in prose.SYMBOL_FONTS if font.encode() in name.value)
+        return prose.symbols(code[0], next(fonts, ""))
 
     def _accented(self, pair: re.Match[str]) -> str:
         """TeX may draw an accent, and then a letter under it."""

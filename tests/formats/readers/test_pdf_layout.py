@@ -76,6 +76,18 @@ def test_a_table_is_read_across_with_its_empty_cells(tmp_path):
     assert text_of(tmp_path, table(*rows)).split("\n\n") == list(map("\t".join, rows))
 
 
+def test_a_cell_s_wrapped_lines_are_joined(tmp_path):
+    assert text_of(tmp_path, table(["Hb", "Was low"], ["", "at night"])) == "Hb\tWas low at night"
+
+
+@pytest.mark.parametrize(
+    ("font", "text"), [(b"SymbolM", "5 μg daily"), (b"Courier", "5 \ufffdg daily")]
+)
+def test_a_private_character_is_read_by_its_font(tmp_path, font, text):
+    content = pdf_file(placed(40, 700, "5 \uf06dg daily")).replace(b"Courier", font)
+    assert read(tmp_path, "a.pdf", content).only.text == text
+
+
 def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):
     rows = [["She had a pain at night.", "It was eased by resting."]] * 3
     result = read(tmp_path, "a.pdf", pdf_file(table(*rows)))
