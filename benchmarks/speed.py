@@ -56,6 +56,14 @@ def select(root: Path) -> tuple[float, float]:
     return measure("-m", "pal", "select", f"--project={root}")
 
 
+def later_round(root: Path) -> tuple[float, float]:
+    """The last batch is imported first, so that no model in the cache fits the labels."""
+    measure(
+        "-m", "pal", "import", f"--project={root}", f"--annotated={max(root.glob('tolabel/*.ann'))}"
+    )
+    return select(root)
+
+
 def typical(results: list[tuple[float, float]]) -> tuple[float, float]:
     return median(seconds for seconds, _ in results), max(memory for _, memory in results)
 
@@ -112,7 +120,7 @@ def large(root: Path, data: Data, sizes: list[int]) -> None:
         )
         baseline = measure(CRFSUITE, root / "labelled/seed.csv", pool)
         rows = {"python-crfsuite": baseline, "ChainCRF, first round": select(root)}
-        rows["ChainCRF, later round"] = typical([select(root) for _ in range(3)])
+        rows["ChainCRF, later round"] = typical([later_round(root) for _ in range(3)])
         others = {"ChainCRF, cost_aware": "selection_strategy = 'cost_aware'"}
         others |= {kind: f"model_type = {kind!r}" for kind in list(KINDS)[1:]}
         for name, settings in others.items() if size == sizes[-1] else ():

@@ -15,7 +15,7 @@ from pal.annotation.layers import NESTED
 from pal.errors import listed
 from pal.evaluation.layers.settling import LayerCheck, LayerLabels, between, names_of
 from pal.learning.chain import Lattice
-from pal.text.corpus import Array, Corpus
+from pal.text.corpus import Array, Corpus, first_of_each
 from pal.text.scores import Score, total
 
 if TYPE_CHECKING:  # advice needs no model, and so need not wait for scipy
@@ -45,9 +45,8 @@ class Check:
 
 def probe_of(pool: Corpus) -> tuple[list[str], Array]:
     """Return the keys of the probe's sentences, and their positions."""
-    prints, positions = np.unique(pool.fingerprints, return_index=True)
-    keys = [f"{value:016x}" for value in prints[:PROBE_SENTENCES].tolist()]
-    return keys, positions[:PROBE_SENTENCES]
+    positions = first_of_each(pool.fingerprints)[:PROBE_SENTENCES]
+    return [f"{value:016x}" for value in pool.fingerprints[positions].tolist()], positions
 
 
 def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Check:

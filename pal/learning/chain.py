@@ -17,6 +17,10 @@ from pal.text.corpus import Array, ranges, starts_of
 _FLOORS = {np.dtype(np.float64): -300.0, np.dtype(np.float32): -20.0}
 _MANY_SOURCES = 24  # states that may come before one; from so many, it pays to rule some out first
 
+# glibc keeps at hand twice the largest block that has been freed, of up to 32 MB. With less, it
+# gives each lattice's arrays back to the system, and getting them again takes a fifth of a scan.
+np.empty(31_000_000, np.uint8)
+
 
 class Packing:
     """Orders tokens by position in their sentence, and then by sentence, longest first.
@@ -135,9 +139,10 @@ class Lattice:
     @cached_property
     def _best_to(self) -> Array:
         """[j, t] = score[j, t] + max over i of ([i, t - 1] + step[i, j])"""
-        best, onward = self._scores.copy(), _MaxPlus(self._step)
+        best, onward = np.empty_like(self._scores), _MaxPlus(self._step)
+        best[:, self.packing.first] = self._scores[:, self.packing.first]
         for before, here in self.packing.steps:
-            best[:, here] += onward(best[:, before])
+            np.add(self._scores[:, here], onward(best[:, before]), out=best[:, here])
         return best
 
     @cached_property

@@ -178,9 +178,8 @@ class Change:
             if not self.transaction.touches(file.path):  # undo may have a copy to go back to
                 edited = pool_cache.edited(self.project, file, self.removed, insert)
                 content = with_ending(edited, text_blocks(added, file.line_end))
-                self.transaction.write(
-                    file.path, content if file.has_header else guard_first_line(content)
-                )
+                content = content if file.has_header else guard_first_line(content)
+                self.transaction.write(file.path, content, digest=file.digest)
         elif not file and isinstance(event, events.Added):
             blocks = text_blocks(chain([as_text(sentences)], added))
             self.transaction.write(self.project.pool_path, guard_first_line(blocks))

@@ -171,10 +171,11 @@ class Pool:
 
 def among(values: Array, wanted: Array) -> Array:
     """As np.isin, but without sorting `values`, of which there may be millions."""
-    if not len(wanted) or not len(values):
-        return np.zeros(len(values), bool)
-    wanted = np.sort(wanted)
-    is_among: Array = wanted[np.minimum(np.searchsorted(wanted, values), len(wanted) - 1)] == values
+    endings = np.zeros(1 << 16, bool)  # which rule most values out at once
+    endings[wanted.astype(np.uint16)] = True
+    is_among: Array = endings[values.astype(np.uint16)]
+    wanted, rest = np.sort(wanted), values[is_among]
+    is_among[is_among] = wanted[np.searchsorted(wanted, rest, "right") - 1] == rest
     return is_among
 
 

@@ -33,6 +33,15 @@ def runs_of(starts: Array, tokens: int) -> list[tuple[int, int]]:
     return list(pairwise(np.union1d(cuts, [len(starts) - 1]).tolist()))
 
 
+def first_of_each(values: Array) -> Array:
+    """Where each distinct value first stands, lowest value first. np.unique is slower."""
+    order = np.argsort(values)
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = np.diff(values[order]) != 0
+    positions: Array = np.minimum.reduceat(order, np.flatnonzero(is_new))
+    return positions
+
+
 def scramble(values: Array) -> Array:
     """Spread 64-bit numbers evenly over their range (the SplitMix64 finaliser)."""
     mixed: Array = values ^ (values >> np.uint64(30))
@@ -88,12 +97,16 @@ class Corpus:
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         return Corpus(words, renumbered[picked.ids], picked.starts)
 
-    def without(self, positions: Array) -> "Corpus":
-        """All other sentences, sharing this corpus's words and their numbers."""
+    def without(self, positions: Array, in_place: bool = False) -> "Corpus":
+        """All other sentences, sharing this corpus's words. `in_place` uses this corpus up."""
         stays = np.ones(len(self), bool)
         stays[positions] = False
-        ids = self.ids[np.repeat(stays, self.lengths)]
-        rest = Corpus(self.words, ids, starts_of(self.lengths[stays]))
+        edges = self.starts[np.flatnonzero(np.diff(stays, prepend=False, append=False))]
+        ids, filled = self.ids if in_place else np.empty_like(self.ids), 0
+        for start, end in edges.reshape(-1, 2).tolist():
+            ids[filled : filled + end - start] = self.ids[start:end]
+            filled += end - start
+        rest = Corpus(self.words, ids[:filled], starts_of(self.lengths[stays]))
         if "fingerprints" in vars(self):
             vars(rest)["fingerprints"] = self.fingerprints[stays]
         return rest

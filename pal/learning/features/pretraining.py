@@ -11,7 +11,7 @@ from pal.learning.features.pool_vectors import PoolVectors
 from pal.learning.features.subwords import subword_counts
 from pal.learning.features.word_vectors import unit_rows
 from pal.processes import on_one_thread
-from pal.text.corpus import Array, Corpus, scramble, starts_of
+from pal.text.corpus import Array, Corpus, first_of_each, scramble, starts_of
 
 FEWEST_TOKENS = 5_000  # vectors from less text than this are noise
 MOST_TOKENS = 400_000
@@ -40,7 +40,7 @@ class Sample:
     def __init__(self, texts: Sequence[Corpus], seed: int) -> None:
         keys = scramble(np.concatenate([text.fingerprints for text in texts]) ^ np.uint64(seed))
         lengths = np.concatenate([text.lengths for text in texts])
-        order = np.unique(keys, return_index=True)[1]
+        order = first_of_each(keys)
         self._texts, self._chosen = texts, order[np.cumsum(lengths[order]) <= MOST_TOKENS]
         self.keys = keys[self._chosen]  # equal just where samples are
 

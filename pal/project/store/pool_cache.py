@@ -68,7 +68,7 @@ def _less(path: Path, parse: dict[str, Array], removed: Array, digest: str) -> P
     lines = parse["lines"] - np.cumsum(np.where(stays, 0, lengths + 1))
     whole = Corpus(parse["words"].tobytes().decode().split("\n"), parse["ids"], starts_of(lengths))
     vars(whole)["fingerprints"] = parse["fingerprints"]
-    corpus = whole.without(removed)
+    corpus = whole.without(removed, in_place=True)
     documents = parse["documents"][stays] if parse["documents"].size else parse["documents"]
     return PoolFile(path, corpus, lines[stays], False, "\n", digest, documents)
 
