@@ -9,7 +9,7 @@ from pal.project import ids
 from pal.project.events import Ref
 from pal.project.store.records import FORMAT
 from pal.text.forms import composed
-from pal.text.sentences import Tokens, from_text
+from pal.text.sentences import SPACE, Tokens, from_text, in_parts
 
 
 class Document(Struct, frozen=True, omit_defaults=True):
@@ -64,7 +64,8 @@ def text_key(text: str) -> str:
     """The same however the text is spaced and wrapped."""
     spaced = text.replace("\n", " ").strip(" ")
     if "  " in spaced or not spaced.isprintable():  # which every other kind of blank is not
-        spaced = " ".join(spaced.replace("\ufeff", " ").replace("\u200b", " ").split())
+        parts = in_parts(spaced.replace("\ufeff", " ").replace("\u200b", " "), SPACE)
+        spaced = " ".join(filter(None, (" ".join(part.split()) for part in parts)))
     return ids.key_of(spaced)
 
 

@@ -24,7 +24,7 @@ from pal.text.corpus import Array, fingerprints_of, starts_of, word_hashes
 from pal.text.sentences import in_parts
 
 SMALLEST_CACHED_BYTES = 300_000  # a smaller file is read in a few hundredths of a second
-_CHARACTERS_AT_ONCE = 250_000
+_CHARACTERS_AT_ONCE = 2_000_000
 _LINE_END = re.compile("\n")
 
 
@@ -86,7 +86,7 @@ def index_of(documents: Sequence[Document], sizes: Iterable[int]) -> Index:
     heads = list(map(head_of, documents, sizes))
     counts = [head.sentences for head in heads]
     text = "\n".join(document.tokens for document in documents)
-    blocks = map(_measured, in_parts(text, _LINE_END, _CHARACTERS_AT_ONCE))
+    blocks = map(_measured, in_parts(text, _LINE_END))
     widths, fingerprints = map(np.concatenate, zip(*blocks, strict=True))
     edges = starts_of(widths)
     return Index(heads, edges[1:] - np.repeat(edges[starts_of(counts)[:-1]], counts), fingerprints)

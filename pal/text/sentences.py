@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Tokens = tuple[str, ...]
+SPACE = re.compile(r"\s")
+CHARACTERS_IN_PART = 250_000
 
 
 class Span(NamedTuple):
@@ -89,10 +91,10 @@ def from_text(text: str) -> Iterator[Tokens]:
     return (tuple(line.split("\t")) for line in text.split("\n") if line)
 
 
-def in_parts(text: str, separator: re.Pattern[str], size: int) -> Iterator[str]:
-    """Split a text at the first separator after every `size` characters, to bound the memory."""
+def in_parts(text: str, separator: re.Pattern[str]) -> Iterator[str]:
+    """Split a long text at a separator now and then, to bound the memory for working on it."""
     start = 0
-    while match := separator.search(text, start + size):
+    while match := separator.search(text, start + CHARACTERS_IN_PART):
         yield text[start : match.start()]
         start = match.end()
     yield text[start:]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pal.formats import inputs
 from pal.project import ids, index
-from pal.project.documents import document
+from pal.project.documents import document, text_key
 from pal.project.store import spool
 from pal.text.corpus import Corpus
 from pal.text.sentences import as_text
@@ -21,11 +21,17 @@ SENTENCES = st.lists(st.lists(TOKEN, min_size=1, max_size=4).map(tuple), min_siz
 
 @given(st.lists(SENTENCES, min_size=1, max_size=3), st.integers(1, 60))
 def test_an_index_has_the_ids_and_fingerprints_of_its_sentences(monkeypatch, texts, part):
-    monkeypatch.setattr(index, "_CHARACTERS_AT_ONCE", part)
+    monkeypatch.setattr("pal.text.sentences.CHARACTERS_IN_PART", part)
     documents = [document("note", None, as_text(sentences)) for sentences in texts]
     refs, found = [r for d in documents for r in d.refs()], index.index_of(documents, [0, 0, 0])
     assert found.ends.tolist() == [ids.stretch(ref.id)[1] for ref in refs]
     assert found.fingerprints.tolist() == Corpus.of(r.tokens for r in refs).fingerprints.tolist()
+
+
+@given(st.text("a \n\t\xa0\u200b"), st.integers(1, 9))
+def test_a_key_is_that_of_the_words_however_they_are_spaced(monkeypatch, text, part):
+    monkeypatch.setattr("pal.text.sentences.CHARACTERS_IN_PART", part)
+    assert text_key(text) == ids.key_of(" ".join(text.replace("\u200b", " ").split()))
 
 
 def write_table(path, texts):

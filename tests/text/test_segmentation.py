@@ -262,7 +262,8 @@ def test_the_memo_is_bounded_and_long_lines_are_cut_alike(monkeypatch):
     line = " ".join(f"word{n}.  Dr. Ek" for n in range(50)) + " " * 40 + "end"
     expected = runs.Runs(language_of("en")).cut_line(line)
     monkeypatch.setattr(runs, "_RUNS_REMEMBERED", 10)
-    monkeypatch.setattr(runs, "_CHARACTERS_AT_ONCE", 7)
+    for module in ("sentences", "segmentation.runs"):
+        monkeypatch.setattr(f"pal.text.{module}.CHARACTERS_IN_PART", 7)
     memo = runs.Runs(language_of("en"))
     assert memo.cut_line(line) == expected
     assert len(memo) <= 10

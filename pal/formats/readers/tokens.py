@@ -82,7 +82,7 @@ def is_tag(file: InputFile, value: str) -> bool:
 def refuse_inline_tags(file: InputFile) -> None:
     """Raise if the file's format was left to PAL, and its words are written as word/TAG."""
     words = " ".join(file.head[:20])[:2_000].split()
-    tagged = sum(bool(_TAGGED.search(word)) for word in words)
+    tagged = sum(bool(_TAGGED.search(word)) for word in words if "/" in word or "|" in word)
     if file.options.form == "auto" and tagged > max(3, 0.8 * len(words)):
         raise PalError(
             f"{file.path} seems to have a tag on each word, as in word/O, which PAL does not "

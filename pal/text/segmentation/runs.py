@@ -9,7 +9,7 @@ import regex
 
 from pal import limits
 from pal.text.segmentation.languages import Language
-from pal.text.sentences import in_parts
+from pal.text.sentences import CHARACTERS_IN_PART, SPACE, in_parts
 
 # These marks are blank characters, so no token can hold one.
 END = "\x1c"  # a sentence ends here
@@ -19,7 +19,6 @@ DOT = "\x1e"  # stands for the tab and full stop after an abbreviation or an ord
 # The memo is emptied at this size, about 25 MB. A smaller one cuts common runs again more often.
 _RUNS_REMEMBERED = 150_000
 _LONGEST_REMEMBERED = 40  # longer runs seldom come twice
-_CHARACTERS_AT_ONCE = 1_000_000  # of a line; it bounds the memory for its list of runs
 
 # An unknown word of up to so many letters may be an abbreviation: pt., Staph. Higher figures
 # part fewer names, and join more sentences in text that is written without capitals.
@@ -30,7 +29,6 @@ _LETTER = r"\p{WB=ALetter}\p{WB=Hebrew_Letter}"
 _ATTACHED = r"\p{WB=Extend}\p{WB=Format}\p{WB=ZWJ}"  # accents, soft hyphens and the like
 _IN_WORD = rf"{_LETTER}\p{{Nd}}\p{{Pc}}"
 _CLOSER = r"""\p{Pe}\p{Pf}\p{Pi}"'>*_"""
-_SPACE = re.compile(r"\s")
 # Most runs are plain words, and passing over those is quicker than looking them up.
 _NO_PLAIN_WORD = re.compile(r"( (?![A-Za-zÀ-ÖØ-öø-ɏά-ώЀ-ҁ]{1,40} )[^ ]*)")
 
@@ -97,10 +95,9 @@ class Runs(dict[str, str]):
 
     def cut_line(self, line: str) -> str:
         """The line must hold a run, and no blanks but white space."""
-        if len(line) <= _CHARACTERS_AT_ONCE:
+        if len(line) <= CHARACTERS_IN_PART:
             return self._cut_part(line)
-        parts = in_parts(line, _SPACE, _CHARACTERS_AT_ONCE)
-        return "\t".join(filter(None, map(self._cut_part, parts)))
+        return "\t".join(filter(None, map(self._cut_part, in_parts(line, SPACE))))
 
     def _cut_part(self, text: str) -> str:
         pieces = _NO_PLAIN_WORD.split(f" {text} ")
