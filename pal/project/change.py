@@ -74,9 +74,9 @@ class Change:
     def write_documents(self, path: Path, documents: Spooled) -> None:
         """As `write`, for a new file of documents, which is never in memory as a whole."""
         digest = sha256()
-        for record in documents.records():
-            digest.update(record)
-        self.transaction.write(path, documents.records())
+        for block in documents.blocks():
+            digest.update(block)
+        self.transaction.write(path, documents.blocks())
         self.files[self.project.relative(path)] = Written(digest.hexdigest(), "")
         self.spooled[path] = documents
 

@@ -25,6 +25,7 @@ from pal.text.sentences import in_parts
 
 SMALLEST_CACHED_BYTES = 300_000  # a smaller file is read in a few hundredths of a second
 _CHARACTERS_AT_ONCE = 2_000_000
+_BYTES_AT_ONCE = 250_000
 _LINE_END = re.compile("\n")
 
 
@@ -57,8 +58,14 @@ class Spooled:
     index: Index
     offsets: Array  # of each record in the spool
 
-    def records(self) -> Iterator[bytes]:
-        return map(self.spool.read, self.offsets, (head.size for head in self.index.heads))
+    def blocks(self) -> Iterator[bytes]:
+        """The file's content. Records that follow each other in the spool are read together."""
+        starts, sizes = self.offsets, [head.size for head in self.index.heads]
+        ends = starts + np.array(sizes)
+        gaps = np.flatnonzero(starts[1:] != ends[:-1])
+        for start, end in zip(starts[[0, *gaps + 1]], ends[[*gaps, -1]], strict=True):
+            for offset in range(start, end, _BYTES_AT_ONCE):
+                yield self.spool.read(offset, min(_BYTES_AT_ONCE, end - offset))
 
     def document(self, number: int) -> Document:
         return self.document_at(self.offsets[number], self.index.heads[number].size)

@@ -82,9 +82,8 @@ class Runs(dict[str, str]):
     def __init__(self, language: Language) -> None:
         self._language = language
         self._tokens = regex.compile(_token_pattern(language)).findall
-        self._suffix = language.suffix and regex.compile(
-            rf"(?<=\p{{L}})(?:{language.suffix})(?![^\t])"
-        )
+        self._has_suffix = regex.compile(language.suffix or "(?!)").search
+        self._suffix = regex.compile(rf"(?<=\p{{L}})(?:{language.suffix})(?![^\t])")
         stop = rf"\p{{Sentence_Terminal}}…{language.stops}"
         self._has_stop = regex.compile(rf"[{stop}]").search
         self._lacks_space = regex.compile(_LACKS_SPACE, regex.VERBOSE | regex.V1)
@@ -133,7 +132,7 @@ class Runs(dict[str, str]):
 
     def _words(self, run: str) -> str:
         tokens = "\t".join(self._tokens(run))
-        return self._suffix.sub(r"\t\g<0>", tokens) if self._suffix else tokens
+        return self._suffix.sub(r"\t\g<0>", tokens) if self._has_suffix(tokens) else tokens
 
     def _with_ending(self, run: str) -> str:
         tokens, ending = self._words(run), self._ending(run)

@@ -115,4 +115,5 @@ def intake_of(sources: Iterable[Source], language: str, types: Sequence[str], ro
         indexes.append(index)
         spool.add(content)
     index = joined(indexes)
-    return Intake(Spooled(spool, index, starts_of([head.size for head in index.heads])), arrivals)
+    offsets = starts_of([head.size for head in index.heads])[:-1]
+    return Intake(Spooled(spool, index, offsets), arrivals)
