@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools/node_modules/.bin
 
-.PHONY: demo test test-all lint browser-tools
+.PHONY: demo test test-all lint wheels browser-tools
 
 # A round on a copy of the example project. Running it again adds a round to the same copy.
 demo: .venv/installed
@@ -34,6 +34,10 @@ lint: .venv/installed-lint .tools/installed
 	$(TOOLS)/biome check --error-on-warnings $(SOURCE_JS) $(TEST_JS)
 	$(TOOLS)/tsc --checkJs --allowJs --noEmit --strict --target es2023 --module nodenext \
 		--typeRoots .tools/node_modules/@types --types node $(SOURCE_JS)
+
+# Where PAL and its extras install with no compiler. The README has the answer in words.
+wheels: .venv/installed-wheels
+	$(BIN)/python benchmarks/wheels.py
 
 # What the page's tests need besides the browsers and Node.js
 browser-tools: .tools/installed
