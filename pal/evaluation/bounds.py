@@ -122,9 +122,9 @@ class Evidence:
         errors = np.maximum(of_missed * self.missed + of_spurious * self.spurious, 0)
         unseen = of_missed * self.heaviest + of_spurious * min(self.heaviest, self.predicted)
         deviations = errors * self.copies / self.chances * np.sqrt(1 - self.chances)
-        if len(self.clusters):  # an unseen document may have as many errors as a seen one
+        if len(self.clusters):  # an unseen document may have one error more than the worst seen
             deviations, sums = (np.bincount(self.clusters, x) for x in (deviations, errors))
-            unseen *= max(float(sums @ sums / max(sums.sum(), 1)), 1)
+            unseen *= float(sums.max()) + 1
         variance = float(deviations @ deviations)
         most = gamma_bound(self._estimate(errors), variance, unseen, risk)
         corrected, known = (

@@ -97,6 +97,16 @@ def test_the_bounds_hold_even_if_the_model_is_surest_where_it_is_wrong(rate, is_
     assert np.mean(holds, axis=0).min() >= 0.93
 
 
+def test_the_bound_from_whole_documents_holds_though_a_few_have_most_misses():
+    rng, holds = np.random.default_rng(0), []
+    missed = rng.negative_binomial(0.08, 0.08 / (0.08 + 0.5), 400)
+    for _ in range(600):
+        drawn = rng.choice(400, 50, replace=False)
+        found = evidence(missed[drawn], [0] * 50, 50 / 400, clusters=np.arange(50))
+        holds.append(found.most(1, 0, risk_of(1)) >= missed.sum() - missed[drawn].sum())
+    assert np.mean(holds) >= 0.93
+
+
 def test_a_sample_with_more_right_than_was_predicted_still_gives_a_bound():
     found = evidence([0] * 100, [-1] * 50 + [0] * 50).recall(0.05)
     assert found == evidence([0] * 100, [0] * 100).recall(0.05)
