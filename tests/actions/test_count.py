@@ -205,6 +205,14 @@ def test_the_estimate_is_the_export_corrected_by_the_sample(audited):
     assert figures(alone)[None, "disorder"] == pytest.approx(figures(facts)["A", "disorder"])
 
 
+def test_small_groups_get_wide_intervals_that_hold_and_a_word_on_what_narrows_them(audited):
+    facts, (mentions, _) = audited.json("count", "--by=patient"), truth("patient")
+    for cell, (_, low, high) in figures(facts).items():
+        assert low <= mentions[cell] <= high, cell
+    assert "--width" in facts["findings"][-1]
+    assert not audited.json("count")["findings"]
+
+
 def test_reading_the_doubtful_after_the_draw_is_not_counted_twice(audited):
     before = figures(audited.json("count"))
     add_settings(audited.root, "nr_of_samples = 60")

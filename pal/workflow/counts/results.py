@@ -49,6 +49,15 @@ class Row(Struct, kw_only=True):
         """The one that was asked for."""
         return self.share or self.mentions
 
+    @property
+    def is_vague(self) -> bool:
+        estimate, low, high = astuple(self.figure)
+        return bool(estimate is not None and low != high and high > 2 * estimate)
+
+    @property
+    def has_similar(self) -> bool:
+        return (self.share_in_similar_documents or self.similar_documents).low is not None
+
 
 class Comparison(Struct, kw_only=True):
     """The first group's rate, or share, over the second's.
@@ -95,8 +104,7 @@ class Counts(Struct, kw_only=True):
     @property
     def has_similar(self) -> bool:
         """Whether any row has an interval for other documents like these."""
-        figures = (row.share_in_similar_documents or row.similar_documents for row in self.rows)
-        return any(figure.low is not None for figure in figures)
+        return any(row.has_similar for row in self.rows)
 
     @property
     def comparison_title(self) -> str:

@@ -127,6 +127,8 @@ def cautions(counts: Counts, counting: Counting) -> Iterator[str]:
             if counts.share
             else "Where they count, there is no interval for other documents."
         )
+    elif counts.has_similar and any(r.figure.high and not r.has_similar for r in counts.rows):
+        yield f"A row with only one {counts.clustered_by} has no interval for others like it."
     marked = {view.listed.spelt(type_) for label in census.labels for type_ in label.marked_types}
     if unlisted := sorted(marked - view.listed.types):
         yield f"Not counted, as the settings do not list them as types: {listed(unlisted)}."
@@ -168,6 +170,11 @@ def findings(counts: Counts, counting: Counting) -> Iterator[str]:
         )
     rows_and_totals = (*counts.rows, *counts.totals)
     needed = [row.sample_needed for row in rows_and_totals if row.sample_needed is not None]
+    if counts.sample and not counts.width and (vague := sum(row.is_vague for row in counts.rows)):
+        yield (
+            f"The sample is too small to say much of {counted(vague, 'row')}, where the truth may "
+            "be over twice the estimate. To see how large a sample it takes, add: --width 20%"
+        )
     if counts.width and not counts.has_figures and counts.sentences["unread"]:
         yield "What a width takes depends on the model's errors, which only a first sample shows."
     if counts.width and needed and (audit := counting.audit):
