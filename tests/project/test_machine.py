@@ -32,7 +32,7 @@ from tests.page import HeldWorker, Tab, trained_desk
 from tests.project.annotator import VOCABULARY, corrected_spans, some_layers, some_marking
 from tests.project.clone import FOLDERS, Clone, new_sentence
 from tests.project.layer_rules import LayerRules
-from tests.project.marking import CODES, Marking
+from tests.project.marking import CODES, NESTED, Marking
 from tests.project.model import Batch, Place
 from tests.project.stand_ins import repeatable, stock_model
 from tests.project.steps import NOTHING_TO_LEARN, NOTHING_TO_SELECT, action
@@ -419,8 +419,9 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         earlier = model.imported.get(stamp, {})
         had = (m.layers for place, (_, m) in earlier.items() if (place, stamp) in model.opinions)
         layers = batch.layers.union(*had, *(marking.used for marking in markings.values()))
-        for place, marking in markings.items() if is_brat else ():
-            markings[place] = marking.checked_for(layers)
+        if not is_brat:  # a review shows Label Studio's user that spans may overlap
+            layers = batch.layers & {NESTED} if batch.purpose == "review" else ()
+        markings = {place: marking.checked_for(layers) for place, marking in markings.items()}
         return {place: (batch.offers[place], marking) for place, marking in markings.items()}
 
     def chunks_for(self, rng, place, tokens, types):
@@ -735,8 +736,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
             place = Place(first.text, start, start := start + len(tokens))
             place = Place(tokens, self.next_copy(tokens)) if first.is_bare else place
             model.sentences[place] = tokens
-            marked = {type_ for _, _, type_ in marking.spans}
-            model.judge((place, origin), marking, looked_for | marked, old[0].is_test)
+            model.judge((place, origin), marking, looked_for, old[0].is_test)
             self.on_record.add(place)
         return [(tokens, marking.spans) for tokens, marking in lines]
 
@@ -789,11 +789,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
 
         def fits(one, other):
             are_neighbours = (one[0].text, one[0].end) == (other[0].text, other[0].start)
-            first, second = self.model.opinions[one], self.model.opinions[other]
-            marked = {type_ for _, _, type_ in first.spans + second.spans}
-            # PAL counts a marked type as checked after a join, but not after a split and a join.
-            is_checked = marked <= first.looked_for & second.looked_for
-            return are_neighbours and is_checked and self.may_recut(one) and self.may_recut(other)
+            return are_neighbours and self.may_recut(one) and self.may_recut(other)
 
         self.edit(rng, change, fits, width=2)
 
