@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pal.actions.evaluate import evaluate
+from pal.annotation.layers import NESTED
 from pal.errors import counted
 from pal.evaluation.assessment import Assessment, Estimate, assess
 from pal.evaluation.layers.scores import LayerScores, layer_title, score_layers
@@ -27,7 +28,8 @@ class Scores(NamedTuple):
         """Yield the mentions' score, and each layer's from end to end."""
         yield "mentions", self.assessment.overall
         for layer, score in self.layers.by_way["end_to_end"].items() if self.layers else ():
-            yield layer_title(layer), next(iter(score.parts.values()))
+            title = "inner mentions" if layer == NESTED else layer_title(layer)
+            yield title, next(iter(score.parts.values()))
 
     def as_json(self) -> dict[str, Any]:
         return self.assessment.as_json() | (
@@ -49,7 +51,7 @@ class Distilled:
         return "Taught a fast model on the labels and {} ({}).".format(*sizes)
 
     def table(self) -> list[list[str]]:
-        heading = ["Layer", "Model", "Labelled", "Precision", "Recall", "F1", "95% interval"]
+        heading = ["End to end", "Model", "Labelled", "Precision", "Recall", "F1", "95% interval"]
         by_layer = zip(*(scores.figures() for scores in self.scores.values()), strict=True)
         return [heading] + [
             [layer, _TITLES[name], *estimate.cells()]

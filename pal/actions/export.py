@@ -217,6 +217,13 @@ def _corpus(
 
         audit = latest_audit(contents)
         audited = audit.predictions if audit and not retrain else None
+        if (
+            audit
+            and audited is not None
+            and (how := audit.batches[0].sent.method)
+            and how.is_taught
+        ):
+            project.notes.append("The audited predictions are those of a taught model.")
         predictor = ProjectPredictor(contents, audited, with_layers=FORMATS[form].holds_layers)
         texts = with_predictions(texts, predictor, contents)
     marked = dict.fromkeys(span.type for label in labels for span in label.spans)

@@ -193,7 +193,7 @@ def test_standing_in_encodes_no_more_and_is_in_the_methods(encoded, tmp_path, mo
     add_settings(encoded.root, "tokens_to_teach = 200\nuse_taught_model = True")
     allowed = set(taught_on(encoded)) | texts(LABELLED)
     assert "too large to encode, so predictions" in encoded("audit", "--draw", 10)
-    encoded("export", "--predictions")
+    assert "those of a taught model" in encoded("export", "--predictions")
     assert seen == allowed
     encoded.take_back()
     add_settings(encoded.root, "encoder_shortlist = 16")

@@ -12,9 +12,9 @@ from pal.annotation.layers import CODES
 from pal.learning.layers.describer import Describer, LayerTrainer
 from pal.learning.layers.examples import Example, Marked
 from pal.learning.layers.learners import Layer
-from pal.learning.models.calibration import Calibration, Tagged, calibrate
+from pal.learning.models.calibration import Calibration, Prior, Tagged, calibrate
 from pal.learning.models.splits import first_enough, splits_of
-from pal.learning.models.training import KINDS, Trainer
+from pal.learning.models.training import Trainer
 from pal.learning.passages import Passages
 from pal.learning.teaching.calibration import Fold, calibrated_layer
 from pal.learning.teaching.chunks import teach_chunks
@@ -22,6 +22,7 @@ from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence
 
 _FOLDS = 5  # fewer than elsewhere, since each teaches a pupil
+_USUAL = Prior(0.55, -0.4, 1)  # a pupil's calibration on held-out training text of five corpora
 
 
 class _Taught(Struct):
@@ -102,7 +103,7 @@ class Course:
                     examples = [e for e in self.examples if e.sentence.tokens in texts]
                     folds.append((of_fold, Marked.of(examples, self.trainer.types)))
             layers = tuple(calibrated_layer(layer, folds) for layer in pupil.trained)
-            return _Taught(layers, calibrate(tagged, KINDS["ChainCRF"].usual))
+            return _Taught(layers, calibrate(tagged, _USUAL))
 
         kept = self.trainer.cache.recall(self._layers_key("calibrated pupil"), _Taught, fit)
         return Describer(replace(pupil.model, calibration=kept.calibration), kept.layers)
