@@ -22,6 +22,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant
 
 from pal.errors import PalError
+from pal.learning.models.resuming import Resumer
 from pal.learning.models.training import Trainer
 from pal.project.folders import locate
 from pal.project.store.lock import serving
@@ -74,7 +75,8 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         self.numbers = count()
         self.worker = HeldWorker()
         self.stack.enter_context(repeatable())
-        self.stack.enter_context(patch.object(Trainer, "train", lambda *given: self.train(*given)))
+        for kind in (Trainer, Resumer):
+            self.stack.enter_context(patch.object(kind, "train", lambda *given: self.train(*given)))
         self.stack.enter_context(patch.object(supply, "worker_process", lambda: self.worker))
 
     def teardown(self):
