@@ -406,6 +406,22 @@ def test_counts_by_an_attribute_or_a_code_hold(copy_of, name, unit):
             answer(study, *draw(study, 5_000, f"--unit={unit}"))
 
 
+def test_a_code_that_is_given_by_another_of_its_ids_is_the_same_code(copy_of):
+    study, asked = copy_of("open"), []
+    rows = "".join(f"{code}\tName {code}\t{phrase}\tOld{code}\n" for phrase, code in CODES.items())
+    (study.root / "codes.tsv").write_text("id\tname\tsynonyms\tother_ids\n" + rows)
+    (ann,) = draw(study, 90)
+    for prefix in ("X:", "X:Old"):
+        ann.write_text(as_ann(ann.with_suffix(".txt").read_text()).replace("X:", prefix))
+        study("import", "--annotated", ann)
+        questions = "--by=code", "--where=code=C3", "--where=code=OldC3"
+        counts = [study.json("count", "--types=finding", flag)["rows"] for flag in questions]
+        assert counts[1] == counts[2] and counts[1][0]["marked"]
+        asked.append((counts, figures(study.json("audit"))["codes", None]))
+        study("undo")
+    assert asked[0] == asked[1]
+
+
 def test_counts_have_nested_mentions_and_shares_of_affirmed_ones(copy_of):
     answer(study := copy_of("open"), *draw(study, 25, "--unit=document"))
     notes = [[GOLD[line.strip()][0] for line in r["text"].splitlines()] for r in export(study)]

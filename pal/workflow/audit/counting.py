@@ -26,6 +26,7 @@ from pal.project.predictions import Late, Predictions
 from pal.project.tally import tally
 from pal.text.corpus import Array
 from pal.workflow.audit.answers import Answers, Reading
+from pal.workflow.audit.codes import ListedCodes
 from pal.workflow.audit.late import as_labelled, late_sentences
 from pal.workflow.audit.pairs import (
     Compare,
@@ -61,7 +62,9 @@ class Findings:
                 self.unaudited.update(dict.fromkeys(alike.layers, more))
         readings = filter(None, (*answers.readings, *answers.reviews))
         self.unchecked = {layer for reading in readings for layer in reading.unchecked}
-        self._scope = scope = Scope(self.schema, self._has_all_depths())
+        self._scope = scope = Scope(
+            self.schema, self._has_all_depths(), ListedCodes(audit.contents)
+        )
         self.at_any_depth = scope.at_any_depth
         self._pairs = [
             reading and self._pair(guess, reading)

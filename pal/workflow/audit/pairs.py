@@ -12,6 +12,7 @@ from pal.evaluation.claims import Claims, Measure, count, errors_in, layer_claim
 from pal.text.corpus import Array
 from pal.text.sentences import Span
 from pal.workflow.audit.answers import Reading
+from pal.workflow.audit.codes import ListedCodes
 
 Measures = Collection[Measure]
 
@@ -31,8 +32,11 @@ class Scope(NamedTuple):
 
     schema: Schema  # the layers that were predicted
     at_any_depth: bool
+    codes: ListedCodes | None = None  # without these, codes are compared as they are written
 
     def claims(self, annotation: Annotation) -> Claims:
+        if self.codes and self.schema.vocabularies:
+            annotation = self.codes.annotation(annotation)
         return mention_claims(annotation, self.at_any_depth) + layer_claims(annotation, self.schema)
 
     def pair(self, written: Annotation, masks: Iterable[Span], reading: Reading) -> Pair:

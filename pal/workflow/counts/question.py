@@ -14,7 +14,9 @@ from pal.annotation.facts import code_id, values_in
 from pal.annotation.layers import ATTRIBUTE, CODES, layers_in_details, short_name
 from pal.annotation.records import Annotation, Details, Mention
 from pal.errors import PalError, listed, quote
+from pal.formats.terminology import link_of
 from pal.text.corpus import Array
+from pal.workflow.audit.codes import ListedCodes
 from pal.workflow.counts.census import Census
 
 Value = str | None  # None for a document or a mention that has none
@@ -46,6 +48,7 @@ class Question:
         self, census: Census, types: Sequence[str], by: str | None, where: Sequence[str]
     ) -> None:
         self._census, self._view, self.types = census, census.contents.view, list(types)
+        self._codes = ListedCodes(census.contents)
         self.listed_types = {t: n for n, t in enumerate(census.contents.project.settings.types)}
         self.width = len(types) + 1  # the columns of one value
         is_plain = by is None or (by == "type" and by not in census.facts.fields)
@@ -73,6 +76,8 @@ class Question:
         return self._columns[type_, details]
 
     def _find_columns(self, type_: str, details: Details) -> list[int]:
+        if CODES in self.layers:
+            details = self._codes.details(type_, details)
         on_mentions = (condition for condition in self.conditions if is_layer(condition.key))
         if (type_ := self._view.listed.spelt(type_)) not in self.types or not all(
             condition.holds(self._values_in(details, condition.key)) for condition in on_mentions
@@ -165,7 +170,8 @@ class Question:
             return Condition(key, _comparing(_ORDERS[sign], written, known, words), words)
         parts = [written] if written in known else [part.strip() for part in written.split(",")]
         if key == CODES:  # any code may be in the text that nobody has read
-            wanted = {part.casefold() or None for part in parts}
+            links = (self._codes.link(t, link_of(part)) for part in parts for t in self.types)
+            wanted = {code.casefold() or None for code in (*parts, *map(code_id, links))}
         else:
             wanted = {self.meant(key, part, known | {None}) for part in parts}
 
