@@ -281,9 +281,9 @@ class Counting:
             guessed, is_undrawn = having(as_drawn), sample.undrawn[:, None]
             estimated = guessed.multiply(is_undrawn) + best.multiply(~is_undrawn)
             totals = np.where(is_sampled, number(csr_array(estimated)), totals)
-            errors, sizes = (best - guessed)[sample.rows], np.bincount(sample.clusters)
-            clump = clump_of(csr_array(sizes[:, None])).repeat(errors.shape[1])
-            correction = correct(sample, csr_array(grouping.T), errors, clump)
+            errors, shape = (best - guessed)[sample.rows], (len(census.names), count)
+            clump = clump_of(table_of(sample.clusters, keys[sample.rows] % count, shape), None)
+            correction = correct(sample, csr_array(grouping.T), errors, clump.repeat(best.shape[1]))
             times[sample.rows, 0] += sample.stands_for
         totals[unsettled(unknown) > 0] = np.nan
         below, above = self._slack(with_others=False)

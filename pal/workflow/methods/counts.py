@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pal.errors import counted
+from pal.workflow.audit.summary import OUTERMOST
 from pal.workflow.counts.results import Counts
 from pal.workflow.methods.wording import MOVER, PREDICTION_POWERED, joined
 
@@ -10,9 +11,10 @@ from pal.workflow.methods.wording import MOVER, PREDICTION_POWERED, joined
 def counts_in_words(counts: Counts) -> Iterator[str]:
     if not counts.has_figures:
         return
-    subject = "Numbers of mentions"
+    mention = "outermost " * (counts.counts == OUTERMOST) + "mention"
+    subject = f"Numbers of {mention}s"
     if counts.share:
-        subject = f"The shares of {counts.share} with at least one mention"
+        subject = f"The shares of {counts.share} with at least one {mention}"
     subject += f" where {joined(counts.where)}" if counts.where else ""
     if counts.sample:
         yield (
