@@ -145,9 +145,8 @@ def main() -> None:
     parser = arguments(__doc__, list(SIZES))
     parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="the usual size")
     options = parser.parse_args()
-    os.environ.pop(
-        "PYTHONDONTWRITEBYTECODE", None
-    )  # an installed PAL is compiled, as libraries are
+    # An installed PAL is compiled, as the libraries are.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     texts = [" ".join(sentence.tokens) for sentence in load(options.corpora, "ncbi-disease").train]
     print_heading("Kind", "Files or rows", "Library", "Bare", "Read", "Ratio", "Init", "Plain")
     for kind in options.parts:

@@ -30,6 +30,7 @@ _ACCENTS = dict(
 _ACCENT_AND_LETTER = re.compile(f"[{''.join(_ACCENTS)}][A-Za-zı]")
 _SYMBOL = re.compile("[\uf020-\uf0ff]")  # as Word exports a character of a font of symbols
 _MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
+_AT_ONCE = 2_000  # characters
 # In times the size of the font
 _SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
 _SHIFT, _NEXT_LINE = 0.07, 0.8
@@ -48,13 +49,15 @@ class _Line(NamedTuple):
 
 
 @cache
-def _origin_function() -> Any:
-    """FPDFText_GetCharOrigin for addresses as integers, so that a loop over it runs in C."""
+def _origin_call() -> tuple[Any, Any, list[Any], list[Any]]:
+    """FPDFText_GetCharOrigin with nothing to convert, an array, and pointers to its xs and ys."""
     from pypdfium2 import raw
 
-    address = ctypes.c_void_p
-    kind = ctypes.PYFUNCTYPE(ctypes.c_int, address, ctypes.c_int, address, address)
-    return ctypes.cast(raw.FPDFText_GetCharOrigin, kind)
+    function = ctypes.cast(raw.FPDFText_GetCharOrigin, ctypes.PYFUNCTYPE(ctypes.c_int))
+    function.argtypes = None  # type: ignore[assignment]
+    numbers = (ctypes.c_double * (2 * _AT_ONCE))()
+    pointers = [ctypes.byref(numbers, 8 * number) for number in range(len(numbers))]
+    return function, np.frombuffer(numbers, complex), pointers[::2], pointers[1::2]
 
 
 class Printed:
@@ -104,7 +107,7 @@ class Printed:
                 yield Piece(self.text[start:end], first.real, right, first.imag, size)
 
     def _pieces(self, glyphs: list[Glyph]) -> Iterator[Piece]:
-        for part in _parted(glyphs):
+        for part in _parted(glyphs, self.is_mixed):
             left, right = part[0].left, part[-1].right
             base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
             part = _with_scripts(part, base)
@@ -143,20 +146,21 @@ class Printed:
         is_odd |= (codes[places[1:]] == 32) & (steps.real > _WIDE_GAP + 0.25)
         cuts: list[list[int]] = [[] for _ in extents]
         odd = np.flatnonzero(is_odd & (owners[1:] == owners[:-1]))
-        for owner, before, after in np.array(
-            [owners[odd], places[odd], places[odd + 1]]
-        ).T.tolist():
+        odd_steps = np.array([owners[odd], places[odd], places[odd + 1]])
+        for owner, before, after in odd_steps.T.tolist():
             cuts[owner] += range(before + 1, after + 1)
         firsts, lasts = points[np.searchsorted(places, [starts, ends - 1])].tolist()
         columns = (*zip(*extents, strict=True), turns, sizes, firsts, lasts, cuts)
         yield from map(_Line._make, zip(*columns, strict=True))
 
     def _origins(self, places: Sequence[int]) -> Any:
-        points = np.zeros(len(places), complex)
-        start, layer = points.ctypes.data, ctypes.cast(self._handle, ctypes.c_void_p).value
-        xs, ys = (range(start + part, start + points.nbytes, 16) for part in (0, 8))
-        deque(map(_origin_function(), repeat(layer), places, xs, ys), 0)
-        return points
+        function, points, xs, ys = _origin_call()
+        layer, found = ctypes.cast(self._handle, ctypes.c_void_p), []
+        for start in range(0, len(places), _AT_ONCE):
+            some = places[start : start + _AT_ONCE]
+            deque(map(function, repeat(layer), some, xs, ys), 0)  # a loop that runs in C
+            found.append(points[: len(some)].copy())
+        return np.concatenate(found)
 
     def _font(self, place: int) -> tuple[complex, float]:
         """The turn and size of a character. Its upward direction counts, to the nearest quarter."""
@@ -209,7 +213,7 @@ class Printed:
         return bool(lean > 0) if abs(lean) > 0.2 else None
 
 
-def _parted(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
+def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     """Yield the parts of a line between its wide gaps, with a space at each narrower one."""
     inked = [(number, glyph) for number, glyph in enumerate(glyphs) if not glyph.text.isspace()]
     if not inked:
@@ -225,16 +229,18 @@ def _parted(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
         if is_wide and not _MARKER.fullmatch("".join(each.text for each in part)):
             yield part
             part = []
-        elif number > earlier + 1 or (gap > _SPACE and not _are_neighbours(before, glyph)):
+        elif number > earlier + 1 or (
+            gap > _SPACE and not _are_neighbours(before, glyph, is_mixed)
+        ):
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part
 
 
-def _are_neighbours(left: Glyph, right: Glyph) -> bool:
-    """Whether they are letters between which PDFium has seen no space."""
+def _are_neighbours(left: Glyph, right: Glyph, is_mixed: bool) -> bool:
+    """Whether PDFium has seen no space between them. It misplaces some as it reverses a line."""
     is_next = right.place == left.place + len(left.text) or left.place == right.place + 1
-    return is_next and (left.text[-1] + right.text[0]).isalnum()
+    return is_next and (not is_mixed or (left.text[-1] + right.text[0]).isalnum())
 
 
 def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
