@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -42,11 +43,10 @@ class _File:
 @contextmanager
 def failing_at(number, kill):
     """Yields a list that holds the failure, once operation `number` has been reached."""
-    seen, raised = [], []
+    numbers, raised = count(), []
 
     def check():
-        seen.append(None)
-        if len(seen) == number + 1 or (kill and raised):
+        if next(numbers) == number or (kill and raised):
             raised.append(Killed() if kill else OSError(errno.ENOSPC, "No space left on device"))
             raise raised[0]
 

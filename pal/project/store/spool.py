@@ -1,5 +1,6 @@
 """Records that wait on disk for a transaction, so that they need not wait in memory."""
 
+import threading
 import weakref
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -17,6 +18,7 @@ class Spool:
     def __init__(self, near: Path) -> None:
         folder = next(filter(Path.is_dir, (near := near.absolute(), *near.parents)))
         self._file = SpooledTemporaryFile(BYTES_IN_MEMORY, dir=str(folder))  # noqa: SIM115
+        self._one_at_a_time = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def add(self, content: bytes) -> int:
@@ -28,5 +30,6 @@ class Spool:
         return offset
 
     def read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)
+        with self._one_at_a_time:  # a transaction may write two files from it at once
+            self._file.seek(offset)
+            return self._file.read(size)

@@ -19,6 +19,7 @@ import msgspec
 from pal.errors import PalError
 from pal.formats import filesystem
 from pal.formats.files import byte_blocks
+from pal.processes import in_threads
 from pal.project.store import records
 
 Content = str | bytes | Iterable[bytes]
@@ -91,8 +92,9 @@ class Transaction:
         try:
             _write(state / "intent.new", records.encode(_Plan(records.FORMAT, plan)))
             (state / "intent.new").replace(state / "intent.json")
-            for path, (content, like) in self._contents.items():
-                _write(self._steps[path].staged, content, like)
+            # Large files come in blocks, and two of those are written at once.
+            large = sum(not isinstance(c, str | bytes) for c, _ in self._contents.values())
+            list(in_threads(self._stage, self._contents, min(large, 2)))
             for step in steps:
                 if records.digest_of(step.path) != step.expected:
                     raise PalError(f"{step.path} was edited while PAL was working. Try again.")
@@ -107,6 +109,9 @@ class Transaction:
             _finish(state, steps)
         except OSError as error:
             raise _unfinished("The change", error) from error
+
+    def _stage(self, path: Path) -> None:
+        _write(self._steps[path].staged, *self._contents[path])
 
 
 def recover(state: Path) -> list[str]:
