@@ -57,7 +57,7 @@ def _origin_call() -> tuple[Any, Any, list[Any], list[Any]]:
     function.argtypes = None  # type: ignore[assignment]
     numbers = (ctypes.c_double * (2 * _AT_ONCE))()
     pointers = [ctypes.byref(numbers, 8 * number) for number in range(len(numbers))]
-    return function, np.frombuffer(numbers, complex), pointers[::2], pointers[1::2]
+    return function, np.frombuffer(memoryview(numbers), complex), pointers[::2], pointers[1::2]
 
 
 class Printed:

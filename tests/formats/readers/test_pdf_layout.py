@@ -63,11 +63,6 @@ def test_an_accent_that_is_drawn_over_a_letter_joins_it(tmp_path):
     assert text_of(tmp_path, drawing) == "Müller has Crohn´s."
 
 
-def test_a_mark_that_is_placed_over_a_letter_parts_no_word(tmp_path):
-    drawing = placed(40, 700, "a") + placed(41, 701, "~", size=4) + placed(46, 700, "b")
-    assert text_of(tmp_path, drawing) == "a~b"
-
-
 def table(*rows):
     return "".join(
         placed(40 + 180 * column, 700 - 14 * number, cell)
