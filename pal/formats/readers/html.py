@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pal.formats import files
+from pal.formats import files, raised_text
 from pal.formats.readers import prose
 from pal.formats.readers.input_file import InputFile
 from pal.formats.sources import Source
@@ -56,7 +56,7 @@ _NOTED = {
 }
 _LABEL = re.compile(r"data-(?:entity|ent|label|ner|annotation)\b")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
-_SCRIPTS = {"sup": prose.raised, "sub": prose.lowered}
+_SCRIPTS = {"sup": raised_text.raised, "sub": raised_text.lowered}
 _SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)")
 _SHIFTING_CLASS = re.compile(r"\.([\w-]+)\s*\{[^{}]*?" + _SHIFTED.pattern)  # as Google Docs has
 _BLOCK = re.compile(r"display\s*:\s*(?:block|list-item|flex|grid)")

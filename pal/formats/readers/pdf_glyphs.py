@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pal.formats import raised_text
 from pal.formats.readers import prose
 from pal.formats.readers.pdf_columns import Piece
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
@@ -264,6 +265,10 @@ def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
         run = list(group)
         if height:
             text = "".join(glyph.text for glyph in run)
-            run = [run[0]._replace(text=(prose.raised if height > 0 else prose.lowered)(text))]
+            run = [
+                run[0]._replace(
+                    text=(raised_text.raised if height > 0 else raised_text.lowered)(text)
+                )
+            ]
         marked += run
     return marked

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from pal.annotation.records import Details, Link, Relation
 from pal.errors import PalError
-from pal.formats.readers import prose, xml_files
+from pal.formats import raised_text
+from pal.formats.readers import xml_files
 from pal.formats.readers.features import details_of
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import between
@@ -118,7 +119,7 @@ class _Flattened:
             is_apart = self.parts and not (self._is_joined and self._gap == " ")
             gap, self._gap, self._is_joined = self._gap if is_apart else "", "", False
             self._follows_word = False
-            piece = prose.settled(prose.raised(piece)) if self._is_raised else piece
+            piece = raised_text.settled(raised_text.raised(piece)) if self._is_raised else piece
             self._starts.append(self._size + len(gap))
             self.parts.append(gap + piece)
             self._size += len(gap) + len(piece)

@@ -5,6 +5,7 @@ from functools import cached_property
 from zipfile import ZipFile
 
 from pal.errors import PalError
+from pal.formats import raised_text
 from pal.formats.archives import linked_parts, main_part, opened_archive, xml_member
 from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
@@ -32,7 +33,7 @@ _NOTED_STYLES = {
 }
 _OFF = ("0", "false", "off", "none")
 _WIDEST_TABLE = 63  # columns, as in Word
-_SCRIPTS = {"superscript": prose.raised, "subscript": prose.lowered}
+_SCRIPTS = {"superscript": raised_text.raised, "subscript": raised_text.lowered}
 _LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
 # The parts of an equation, each around its text
 _EQUATION = {"f": " {}", "den": "/{}", "d": "({})", "rad": "√({})"}
@@ -148,9 +149,9 @@ class _Walk:
             elif name == "txbxContent":
                 boxes += self.blocks(child)
             elif name == "sup":  # in an equation
-                text += prose.raised(self._inline(child, boxes))
+                text += raised_text.raised(self._inline(child, boxes))
             elif name == "sub":
-                text += prose.lowered(self._inline(child, boxes))
+                text += raised_text.lowered(self._inline(child, boxes))
             else:
                 text += _EQUATION.get(name, "{}").format(self._inline(child, boxes))
         return _SCRIPTS[script](text) if script in _SCRIPTS else text

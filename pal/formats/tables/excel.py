@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pal.errors import PalError, listed
 from pal.formats.tables.converted import Converted, cell_text, csv_blocks
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
-from pal.formats.tables.excel_parts import Formats, survey
+from pal.formats.tables.excel_parts import Formats, Survey, survey, with_plain_scripts
 from pal.formats.tables.lines import Row
 from pal.formats.tables.number_formats import shown
 
@@ -29,8 +29,8 @@ class Workbook(Converted):
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         """The sheet to read is one that has a `wanted` column, or else the longest."""
         super().__init__(path)
-        formats, self.notes = survey(path)
-        sheets, hidden = _filled_sheets(path, formats)
+        self.notes = (surveyed := survey(path)).notes
+        sheets, hidden = _filled_sheets(path, surveyed)
         self.sheets: list[tuple[_Sheet, int]] = []  # each with how many rows to pass over
         if sheets:
             first, headings = _first_sheet(sheets, wanted)
@@ -40,6 +40,11 @@ class Workbook(Converted):
                 if sheet is not first and headings and headings in sheet.top
             ]
         names = [sheet.name for sheet, _ in self.sheets]
+        if lacking := [name for name in names if name in surveyed.uncalculated]:
+            raise PalError(
+                f"{path} has formulas with no result yet, in {listed(lacking)}. Open it in Excel, "
+                "and save it again."
+            )
         if len(names) > 1:
             self.notes.append(f"these sheets were read as one table: {listed(names)}.")
         if others := [sheet.name for sheet in sheets if sheet.name not in names] + hidden:
@@ -75,13 +80,14 @@ class Workbook(Converted):
         return _SheetTable(self, wanted)
 
 
-def _filled_sheets(path: Path, formats: dict[str, Formats]) -> tuple[list[_Sheet], list[str]]:
+def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str]]:
     """The visible sheets that are not empty, and the names of the hidden ones."""
     import python_calamine as calamine
 
-    sheets, hidden = [], []
+    sheets, hidden, formats, scripts = [], [], surveyed.formats, surveyed.with_scripts
     try:
-        with path.open("rb") as file:
+        with with_plain_scripts(path, scripts) if scripts else path.open("rb") as file:
+            file.seek(0)
             book: Any = calamine.CalamineWorkbook.from_filelike(file)
         for entry in book.sheets_metadata:
             if entry.visible != calamine.SheetVisibleEnum.Visible:

@@ -1,15 +1,18 @@
-"""What calamine does not tell of a workbook: its cells' formats, and what is not read."""
+"""What calamine does not tell of a workbook: formats, superscripts, and what is not read."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
+from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZipFile
 
 from pal.errors import PalError
-from pal.formats.archives import linked_parts, main_part, opened_archive, xml_member
+from pal.formats import raised_text
+from pal.formats.archives import linked_parts, main_part, member_bytes, opened_archive, xml_member
 from pal.formats.tables.number_formats import BUILT_IN
-from pal.formats.xml_parsing import local
+from pal.formats.xml_parsing import Element, local, parse
 
 Formats = dict[int, list[tuple[int, str]]]  # by row from 1: each column from 0, with its code
 
@@ -18,37 +21,45 @@ _UNREAD_PARTS = {
     "xl/drawings/drawing": "text boxes, charts and pictures",
 }
 # Each begins with plain letters, which are found many times faster than a pattern.
-_NOTED = {
-    re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")'): (
-        "where a cell is merged over several rows, only the first has it."
-    ),
-    re.compile(rb'vertAlign val="superscript"'): "a superscript in a cell is read as usual text.",
-}
-_FORMULA = re.compile(rb"<c (?![^>]*\bt=\"str\")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>")
+_MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")')
+_SCRIPT = re.compile(rb"""vertAlign val=["']su""")
+_SCRIPTS = {"superscript": raised_text.raised, "subscript": raised_text.lowered}
+# A program that cannot calculate leaves a formula's result out, or else writes 0 and asks Excel to
+# calculate all when it opens the file.
+_UNCALCULATED = rb"<c (?![^>]*\bt=\"str\")[^>]*><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v>%b</v>)?</c>"
 _STYLED = rb"""c(?<=[<:]c)(?=[^>]* s=["'](%b)["']%b)( [^>]*)(?<!/)>"""
 _PLACE = re.compile(rb"""\br=["']([A-Z]+)([0-9]+)""")
 _BYTES_IN_BLOCK = 1 << 20
 
 
-def survey(path: Path) -> tuple[dict[str, Formats], list[str]]:
-    """Return the formats by the name of their sheet, and the notes.
+class Survey(NamedTuple):
+    formats: dict[str, Formats]  # by the name of their sheet
+    notes: list[str]
+    uncalculated: set[str]  # the sheets with a formula that has no result
+    with_scripts: set[str]  # the parts with a superscript or a subscript
 
-    Every part is unpacked once, since calamine would not stop at the size that one declares.
-    """
-    notes, formats = dict[str, None](), dict[str, Formats]()
+
+def survey(path: Path) -> Survey:
+    """Every part is unpacked once, since calamine would not stop at the size that one declares."""
+    notes, result = dict[str, None](), Survey({}, [], set(), set())
     with opened_archive(path) as archive:
         try:
             sheets, codes = _sheets_and_codes(archive)
         except (KeyError, ValueError, PalError):
             raise PalError(f"{path} cannot be read as an Excel file: it is damaged.") from None
+        is_asked = b'fullCalcOnLoad="1"' in member_bytes(archive, main_part(archive))
+        uncalculated = re.compile(_UNCALCULATED % (b"0?" * is_asked))
         unstyled = rb"|(?![^>]* s=)" * (b"0" in codes)  # a cell that names no style has the first
         styled = re.compile(_STYLED % (b"|".join(codes), unstyled))
         for part in archive.namelist():
-            found = formats.setdefault(sheets.get(part, ""), {})
+            found = result.formats.setdefault(sheets.get(part, ""), {})
             for block in _blocks(archive, part):
-                notes |= {note: None for sign, note in _NOTED.items() if sign.search(block)}
-                if b"</f>" in block and _FORMULA.search(block):
-                    notes["some formulas have no result yet. Open it, and save it again."] = None
+                if _MERGED_ROWS.search(block):
+                    notes["where a cell is merged over several rows, only the first has it."] = None
+                if _SCRIPT.search(block):
+                    result.with_scripts.add(part)
+                if b"</f>" in block and uncalculated.search(block):
+                    result.uncalculated.add(sheets.get(part, ""))
                 for style, cell in styled.findall(block) if codes and part in sheets else ():
                     if not (place := _PLACE.search(cell)):
                         raise PalError(f"{path} does not number its cells. Open it, and save it.")
@@ -57,7 +68,34 @@ def survey(path: Path) -> tuple[dict[str, Formats], list[str]]:
         for start, what in _UNREAD_PARTS.items():
             if any(name.startswith(start) for name in archive.namelist()):
                 notes[f"its {what} were not read."] = None
-    return formats, list(notes)
+    return result._replace(notes=list(notes))
+
+
+def with_plain_scripts(path: Path, parts: set[str]) -> BytesIO:
+    """Return a copy of the workbook, in which the texts of these parts have 10⁹ and not 109."""
+    from lxml import etree
+
+    with opened_archive(path) as archive, ZipFile(copy := BytesIO(), "w") as written:
+        for part in dict.fromkeys(archive.namelist()):
+            content = member_bytes(archive, part)
+            if part in parts:
+                for text in (root := parse(content, path)).iter("{*}si", "{*}is"):
+                    _spell_out_scripts(text)
+                content = etree.tostring(root, encoding="UTF-8")
+            written.writestr(part, content)
+    return copy
+
+
+def _spell_out_scripts(text: Element) -> None:
+    """Put all of a cell's text into its first run."""
+    runs, pieces = text.findall("{*}r/{*}t"), []
+    for run in runs:
+        heights = [height.get("val") for height in run.getparent().iterfind("{*}rPr/{*}vertAlign")]
+        pieces.append(_SCRIPTS.get(heights[0] if heights else "", str)(run.text or ""))
+        run.text = ""
+    if runs:
+        runs[0].text = raised_text.settled("".join(pieces))
+        runs[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 
 def _sheets_and_codes(archive: ZipFile) -> tuple[dict[str, str], dict[bytes, str]]:

@@ -2,9 +2,11 @@
 
 import csv
 import json
+import re
 import sys
 from datetime import date, datetime, time, timedelta
 from io import BytesIO, StringIO
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -15,7 +17,7 @@ from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.formats.tables import parquet as parquet_table
 from pal.formats.tables.number_formats import shown
-from tests.formats.readers.office_files import xlsx
+from tests.formats.readers.office_files import xlsx, zipped
 from tests.formats.readers.reading import documents, phrases, read, spans
 from tests.helpers import STYLE, TYPES
 
@@ -142,8 +144,31 @@ def test_a_number_is_padded_and_grouped_as_python_does_it(number):
     assert shown(float(abs(number)), "000000") == f"{abs(number):06}"
 
 
-def test_a_formula_with_no_result_is_named(tmp_path):
-    assert "no result" in read(tmp_path, "a.xlsx", xlsx(["text", "n"], ["Ok.", "=1+1"])).notes
+@pytest.mark.parametrize("result", [b"<v />", b"<v>0</v>"])
+def test_a_formula_with_no_result_is_refused_if_its_sheet_is_read(tmp_path, result):
+    """openpyxl leaves the result out, and XlsxWriter writes 0."""
+
+    def saved(content):
+        with ZipFile(BytesIO(content)) as book:
+            parts = {name: book.read(name) for name in book.namelist()}
+        return zipped({n: re.sub(rb"<v ?/>|<v></v>", result, part) for n, part in parts.items()})
+
+    with pytest.raises(PalError, match="no result yet, in First"):
+        read(tmp_path, "a.xlsx", saved(xlsx(["text", "n"], ["Ok.", "=1+1"])))
+    content = saved(xlsx(["text"], ["Ok."], Sums=[["=1+1"]]))
+    assert [source.text for source in read(tmp_path, "a.xlsx", content).sources] == ["Ok."]
+
+
+def test_a_superscript_in_a_cell_stays(tmp_path):
+    from openpyxl.cell.rich_text import CellRichText, TextBlock
+    from openpyxl.cell.text import InlineFont
+
+    def script(height, text):
+        return TextBlock(InlineFont(vertAlign=f"{height}script"), text)
+
+    cell = CellRichText(" 4 x 10", script("super", "9"), "/L & CO", script("sub", "2"), " rose.")
+    result = read(tmp_path, "a.xlsx", xlsx(["text"], [cell], ["Ok."]))
+    assert [source.text for source in result.sources] == [" 4 x 10⁹/L & CO2 rose.", "Ok."]
 
 
 def test_sheets_with_the_same_columns_are_read_and_others_are_named(tmp_path):

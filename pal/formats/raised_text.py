@@ -1,0 +1,32 @@
+"""Superscripts and subscripts as plain text."""
+
+import re
+
+# Figures and signs, and letters that stand alone. "nd" and "st" read well as they are.
+_SUPERSCRIPT = re.compile(r"(?:[-+−–=,.() 0-9*†‡§]|[a-pr-z](?![a-z]))+")
+_FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁻")
+_RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
+_JOINING_NUMBERS = re.compile(rf"(?<=[0-9]){_EDGE}[0-9]+{_EDGE}|{_EDGE}[0-9]+{_EDGE}(?=[0-9])")
+_NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠᵍ])")
+
+
+def raised(text: str) -> str:
+    """A superscript as plain text, in which 10⁹ must not become 109."""
+    if not _SUPERSCRIPT.fullmatch(text):
+        return text if text.lstrip().startswith("[") else text.translate(_FIGURES)
+    return _EDGE * text[0].isalpha() + text.translate(_RAISED)
+
+
+def lowered(text: str) -> str:
+    """A subscript as people type it, as in CO2, unless that would join two numbers."""
+    return re.sub("[0-9]+", rf"{_EDGE}\g<0>{_EDGE}", text)
+
+
+def settled(text: str) -> str:
+    """The text once its superscripts and subscripts are seen beside their neighbours."""
+    if _EDGE not in text:
+        return text
+    text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
+    return _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
