@@ -56,11 +56,14 @@ def select(root: Path) -> tuple[float, float]:
     return measure("-m", "pal", "select", f"--project={root}")
 
 
+def import_batch(root: Path) -> tuple[float, float]:
+    batch = max(root.glob("tolabel/*.ann"))
+    return measure("-m", "pal", "import", f"--project={root}", f"--annotated={batch}")
+
+
 def later_round(root: Path) -> tuple[float, float]:
     """The last batch is imported first, so that no model in the cache fits the labels."""
-    measure(
-        "-m", "pal", "import", f"--project={root}", f"--annotated={max(root.glob('tolabel/*.ann'))}"
-    )
+    import_batch(root)
     return select(root)
 
 
@@ -77,7 +80,9 @@ def small(root: Path, data: Data) -> None:
     pool = write_project(root, data, sentences[:500])
     pool.write_bytes(write_pool(sentence.tokens for sentence in sentences[500:]))
     first = select(root)
-    pairs = [(measure(CRFSUITE, root / "labelled/seed.csv", pool), select(root)) for _ in range(5)]
+    pairs = [
+        (measure(CRFSUITE, root / "labelled/seed.csv", pool), later_round(root)) for _ in range(5)
+    ]
     baseline, later = (typical(list(side)) for side in zip(*pairs, strict=True))
     rows = {
         "python-crfsuite": baseline,
@@ -92,12 +97,14 @@ def small(root: Path, data: Data) -> None:
         print_row(name, seconds, f"{seconds / baseline[0]:.2f}", round(memory))
 
     bare = typical([measure("-c", "pass") for _ in range(15)])[0]
-    batches = sorted(root.glob("tolabel/*.ann"))
+    use_model(root, data, "")
+    imports = []
+    for _ in range(5):
+        select(root)
+        imports.append(import_batch(root))
     starts = {
         "pal --help": [measure("-m", "pal", "--help") for _ in range(7)],
-        "pal import": [
-            measure("-m", "pal", "import", f"--project={root}", f"--annotated={b}") for b in batches
-        ],
+        "pal import": imports,
     }
     print_heading("Start-up", "Seconds", "Times python -c pass")
     for name, results in starts.items():
@@ -125,7 +132,7 @@ def large(root: Path, data: Data, sizes: list[int]) -> None:
         others |= {kind: f"model_type = {kind!r}" for kind in list(KINDS)[1:]}
         for name, settings in others.items() if size == sizes[-1] else ():
             use_model(root, data, settings)
-            rows[name] = select(root)
+            rows[name] = later_round(root)
         rows["Reading and rewriting the file"] = measure("-c", COPY_POOL, pool)
         for name, (seconds, memory) in rows.items():
             print_row(

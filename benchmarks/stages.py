@@ -12,7 +12,7 @@ from pal import progress
 from pal.actions.select import run_round
 from pal.formats.columns.pool import write_pool
 from pal.project.folders import locate
-from speed import invented, select
+from speed import import_batch, invented, select
 
 
 class Stopwatch(logging.Handler):
@@ -33,6 +33,7 @@ def main() -> None:
         pool = write_project(Path(folder), data, data.sample(500, seed=1))
         pool.write_bytes(write_pool(own.tokens for own in invented(data, 1_000_000)))
         select(Path(folder))
+        import_batch(Path(folder))
         progress.LOGGER.setLevel(logging.INFO)
         progress.LOGGER.addHandler(stopwatch := Stopwatch())
         run_round(locate(folder))
