@@ -250,3 +250,10 @@ def test_formats_with_layers_and_without_have_the_same_chunks(pal, tmp_path):
         outputs[form] = json_lines(tmp_path / f"{form}.predicted.jsonl")
     layered, flat = ([line["ner_tags"] for line in lines] for lines in outputs.values())
     assert layered == flat
+
+
+@pytest.mark.parametrize("dropped", [{"checked"}, {"split"}, {"checked", "split"}])
+def test_an_export_keeps_its_layers_when_a_script_has_dropped_other_keys(pal, tmp_path, dropped):
+    rows = [{key: whole[key] for key in whole.keys() - dropped} for whole in LABELLED[:3]]
+    exported = ward(pal, tmp_path, rows).documents().values()
+    assert list(map(facts, exported)) == list(map(facts, LABELLED[:3]))

@@ -76,8 +76,12 @@ _SUFFIXED = re.compile(f"(id|text|group|{'|'.join(_OWN)})(?:_field)+")
 
 
 def recognises(file: InputFile) -> bool:
+    """A script may have dropped some keys. Spans with `fragments` still show what the file is."""
     first = file.sample[0].values if file.sample else {}
-    return "label" in first and "split" in first and isinstance(first.get("checked"), list)
+    lists = (spans for row in file.sample if isinstance(spans := row.values.get("spans"), list))
+    has_spans = any(isinstance(s, dict) and "fragments" in s for spans in lists for s in spans)
+    is_whole = "split" in first and isinstance(first.get("checked"), list)
+    return "label" in first and (is_whole or has_spans)
 
 
 def read(file: InputFile) -> Iterator[Source]:
