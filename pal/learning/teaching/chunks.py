@@ -42,7 +42,7 @@ def teach_chunks(
     return Model(
         features,
         states,
-        fitted.weights(),
+        fitted.weights().astype(np.float32),  # it has many, so this saves much of its file
         fitted.transitions,
         dict(count_chunks(labelled)),
         read.common_words(),
