@@ -1,9 +1,12 @@
 """Sequences of steps that once went wrong. The state machine found most of them."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pal.project import access
+from pal.project.folders import locate
 from tests.helpers import (
     add_settings,
     annotate_notes,
@@ -208,3 +211,20 @@ def test_a_removal_reaches_what_another_clone_wrote_meanwhile(pal, tmp_path):
     merge(study, other)
     study("status")
     assert not [path for path, data in Clone(study.root).files().items() if b"yzzy" in data]
+
+
+def test_a_preview_parses_what_it_read_once_the_lock_is_free(pal, tmp_path, monkeypatch):
+    """The page's training must not keep answers waiting, nor see half of one."""
+    study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", notes(1)))
+    parse = access.parse_events
+
+    def after_another_command(files):
+        monkeypatch.undo()
+        with ThreadPoolExecutor() as thread:
+            thread.submit(study, "types", "--rename", "drug", "medicine").result()
+        return parse(files)
+
+    monkeypatch.setattr(access, "parse_events", after_another_command)
+    before = read_folder(study.root)
+    contents = access.preview(locate(str(study.root)))
+    assert [row.label.sentence for row in contents.view.gold] == before != read_folder(study.root)
