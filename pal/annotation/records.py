@@ -182,9 +182,7 @@ def merged(extents: Iterable[Extent], touching: bool = True) -> list[Extent]:
 def without_loose_ends(relations: Iterable[Relation], gone: set[str]) -> tuple[Relation, ...]:
     """Drop the relations to any of the ids that are `gone`, and then those to the dropped ones."""
     kept, gone = tuple(relations), set(gone)
-    while loose := [
-        relation for relation in kept if any(id_ in gone for _, id_ in relation.arguments)
-    ]:
+    while loose := [relation for relation in kept for _, id_ in relation.arguments if id_ in gone]:
         kept = tuple(relation for relation in kept if gone.isdisjoint(relation.ends))
         gone.update(id_ for relation in loose for id_ in (relation.id, *relation.aliases))
     return kept

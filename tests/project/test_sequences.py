@@ -221,7 +221,7 @@ def test_a_preview_parses_what_it_read_once_the_lock_is_free(pal, tmp_path, monk
     def after_another_command(files):
         monkeypatch.undo()
         with ThreadPoolExecutor() as thread:
-            thread.submit(study, "types", "--rename", "drug", "medicine").result()
+            thread.submit(study, "types", "--rename", "disorder", "ill").result()
         return parse(files)
 
     monkeypatch.setattr(access, "parse_events", after_another_command)

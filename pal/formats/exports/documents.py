@@ -79,7 +79,7 @@ def _spans(
 
     One with no id of its own is given one.
     """
-    named = {id_ for relation in relations for id_ in relation.ends}
+    named = {id_ for relation in relations for _, id_ in relation.arguments}
     free = free_ids([*marks, *relations])
     given = {""}
     for mark in marks:

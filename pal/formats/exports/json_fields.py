@@ -35,8 +35,8 @@ def mention_fields(mark: Mark) -> dict[str, Any]:
 
 
 def relation_fields(relation: Relation) -> dict[str, Any]:
-    fields = {name: getattr(relation, name) for name in ("id", "type", "kind", "arguments")}
-    fields |= _details(relation.details)
+    fields: dict[str, Any] = {"id": relation.id, "type": relation.type, "kind": relation.kind}
+    fields |= {"arguments": relation.arguments, **_details(relation.details)}
     if relation.confidence is not None:
         fields["confidence"] = rounded(relation.confidence)
     return fields
