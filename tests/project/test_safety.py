@@ -107,10 +107,11 @@ class Scene(Clone):
         return {path.relative_to(self.root): data for path, data in self.files().items()}
 
     def recovered(self):
-        """Every file as the next command finds it, the ledger's too, less locks and markers."""
+        """Every file as the next command finds it, the ledger's too, less locks and caches."""
         recover(self.root / ".pal")
         state = self.state().items()
-        return {p: data for p, data in state if p.parts[0] != ".pal" or len(p.parts) > 2}
+        lasting = ((p, data) for p, data in state if p.parts[0] != ".pal" or len(p.parts) > 2)
+        return {p: data for p, data in lasting if p.parts[:2] != (".pal", "cache")}
 
     def restore(self, state):
         shutil.rmtree(self.root / "undone", ignore_errors=True)  # its folders' names count
@@ -143,6 +144,8 @@ def test_a_kill_or_a_full_disk_leaves_before_or_after(tmp_path, monkeypatch, nam
     def outcome():
         found = scene.recovered()
         assert found in (before, after)
+        if name == "remove" and found == after:
+            assert not [path for path in scene.state() if path.parts[:2] == (".pal", "cache")]
         return found == after
 
     for state, _ in groupby(moments):
