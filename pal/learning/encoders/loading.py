@@ -23,7 +23,8 @@ from pal.learning.encoders.runtime import Runtime
 
 TORCH = "torch"
 _EIGHT_BIT = re.compile(r"int8-([1-9][0-9]*)")
-_ON_TORCH = re.compile(r"torch(?:-([0-9a-f]{8}))?")
+OLDER_MARKS = {"torch-unmarked": False, "torch-marked": True}  # what a bare "torch" may have been
+_ON_TORCH = re.compile(r"torch(?:-[0-9a-f]{8}|-unmarked|-marked)?")
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -108,8 +109,9 @@ def _start(folder: Path, runtime: str) -> Runtime:
     from pal.learning.encoders.on_torch import OnTorch
     from pal.learning.encoders.torch_pieces import TorchPieces
 
-    pieces = TorchPieces(folder, is_recorded=runtime != TORCH)
-    if runtime not in (TORCH, f"{TORCH}-{pieces.digest}"):
+    is_recorded = runtime not in (TORCH, *OLDER_MARKS)
+    pieces = TorchPieces(folder, is_recorded, OLDER_MARKS.get(runtime))
+    if is_recorded and runtime != f"{TORCH}-{pieces.digest}":
         raise ValueError(
             "this version of transformers cuts words into other pieces than the model was trained "
             "on. Install the version that it was trained with, or train it again."

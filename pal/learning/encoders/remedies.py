@@ -10,6 +10,10 @@ INSTALL_EXTRA = "In PAL's folder, run: pip install '.[encoder]'"
 USUAL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
+class UnknownMarksError(PalError):
+    """A model of format 1 or 2 has no record of whether its encoder saw where words start."""
+
+
 def absent(
     name: str,
     is_folder: bool,

@@ -14,7 +14,7 @@ import transformers
 from xxhash import xxh32_hexdigest
 
 from pal.learning.encoders.folder import TOKENIZER, first_line, read_json
-from pal.learning.encoders.remedies import INSTALL_EXTRA
+from pal.learning.encoders.remedies import INSTALL_EXTRA, UnknownMarksError
 from pal.learning.encoders.runtime import LONGEST_WINDOW, Window
 from pal.text.sentences import Tokens
 
@@ -28,14 +28,20 @@ _SAMPLE = (
 
 
 class TorchPieces:
-    def __init__(self, folder: Path, is_recorded: bool = True) -> None:
-        """Models of formats 1 and 2 have no record of their pieces, and get transformers' own."""
+    def __init__(self, folder: Path, is_recorded: bool = True, marks: bool | None = None) -> None:
+        """Models of formats 1 and 2 have no record of their pieces, and get transformers' own.
+
+        Where that hangs on its version, `marks` must say whether words had their starts marked.
+        """
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         _require_sentencepiece(folder)
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-                folder, add_prefix_space=True, split_special_tokens=is_recorded, **LOCAL_AND_NO_CODE
+                folder,
+                add_prefix_space=marks is not False,
+                split_special_tokens=is_recorded,
+                **LOCAL_AND_NO_CODE,
             )
         except Exception as error:  # the file system and each architecture have their own
             raise ValueError(first_line(error)) from error
@@ -43,11 +49,12 @@ class TorchPieces:
             raise ValueError("it is not an encoder with a fast tokenizer, such as BERT.")
         # A byte-level vocabulary knows the start of a word by the space before it.
         is_byte_level = "ByteLevel" in repr(self.tokenizer.backend_tokenizer.pre_tokenizer)
-        self._mark = " " * (is_byte_level and is_recorded)
-        if not is_recorded and self._depends_on_version(folder):
-            raise ValueError(
-                "transformers 4 and 5 cut words differently for it, and this older model does not "
-                "say which it was trained with. Train it again, with pal tag --save-model."
+        self._mark = " " * (is_byte_level and (is_recorded or bool(marks)))
+        if not is_recorded and marks is None and self._depends_on_version(folder):
+            raise UnknownMarksError(
+                "transformers 4 and 5 cut words differently for the model's encoder, and this "
+                "older model does not show which it was trained with. Train it again, with: "
+                "pal tag --save-model"
             )
 
     def _depends_on_version(self, folder: Path) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from pal.errors import PalError, counted
 from pal.learning.encoders import loading
 from pal.learning.encoders.cache import Cache
 from pal.learning.encoders.fingerprint import Fingerprint
+from pal.learning.encoders.remedies import UnknownMarksError
 from pal.learning.encoders.runtime import encode
 from pal.learning.encoders.source import Source
 from pal.learning.features.word_vectors import unit_rows
@@ -19,6 +21,15 @@ from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Tokens
 
 _SCALE = 10.0  # far above the other features', since these vectors generalise far better
+_USUAL_TEXT = (
+    "She was admitted in March with a fever , and went home after two weeks .",
+    "The company said that its profits in Europe had fallen by 12 % .",
+    "These results suggest that the protein may bind to human cells .",
+    "Nobody in the village knew where Peter had left the old boat .",
+)
+# On the way from that text's mean vector without marks (0) to its mean with them (1). In four
+# corpora of three languages, ModernBERT's means lay below 0.2 without them, and above 0.55 with.
+_UNMARKED_BELOW, _MARKED_ABOVE = 0.3, 0.45
 
 
 @dataclass(frozen=True)
@@ -95,8 +106,25 @@ class Encoded:
     def width(self) -> int:
         return len(self.mean)
 
+    @cached_property
+    def _as_trained(self) -> Encoder:
+        """The mean of an older model's training vectors shows if its words had their marks."""
+        if self.encoder.runtime != loading.TORCH:
+            return self.encoder
+        text = Corpus.of(tuple(sentence.split()) for sentence in _USUAL_TEXT)
+        try:
+            self.encoder.vectors(text)
+        except UnknownMarksError:
+            ways = [replace(self.encoder, runtime=runtime) for runtime in loading.OLDER_MARKS]
+            unmarked, marked = (way.vectors(text).mean(axis=0) for way in ways)
+            step, place = ((mean - unmarked) / self.deviation for mean in (marked, self.mean))
+            if _UNMARKED_BELOW <= (share := place @ step / (step @ step)) <= _MARKED_ABOVE:
+                raise
+            return ways[int(share > _MARKED_ABOVE)]
+        return self.encoder
+
     def describe(self, corpus: Corpus) -> Array:
-        vectors = self.encoder.vectors(corpus)
+        vectors = self._as_trained.vectors(corpus)
         if vectors.shape[1] != self.width:
             raise PalError(f"{self.encoder.name} is not the encoder that the model was trained on.")
         lengths = vectors.any(axis=1, keepdims=True) * np.float32(_SCALE)

@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from pal.errors import PalError
 from pal.learning.encoders.pieces import Pieces
 from pal.learning.encoders.source import Source
-from pal.learning.features.encoder import Encoder
+from pal.learning.features import encoder as features
+from pal.learning.features.encoder import Encoded, Encoder
 from pal.text.corpus import Corpus
 from tests.encoders import TEXT, WIDTH, make_model
 
@@ -87,16 +89,25 @@ def test_a_model_is_refused_where_words_are_cut_otherwise(tmp_path):
         as_saved(make_model(tmp_path / "other"), trained.runtime).vectors(TEXTS)
 
 
-def test_an_older_model_runs_as_it_did_unless_that_hung_on_the_version(tmp_path):
+def test_an_older_model_runs_as_it_did(tmp_path):
     folder, tokens = byte_level(tmp_path / "own class", "RobertaTokenizer"), ["a", "</s>", "dose"]
     theirs = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
     (window,) = torch_pieces.TorchPieces(folder, is_recorded=False).windows([tokens], 64)
     assert window.ids == theirs(tokens, is_split_into_words=True)["input_ids"]
     assert as_saved(folder, "torch").vectors(TEXTS).any()
+
+
+def test_an_older_models_mean_shows_which_version_of_transformers_it_was_trained_with(tmp_path):
+    folder, text = byte_level(tmp_path, "PreTrainedTokenizerFast"), Corpus.of(TEXT)
+    ways = [Encoded.fit(as_saved(folder, f"torch-{way}"), text) for way in ("unmarked", "marked")]
+    assert not np.allclose(*(way.describe(TEXTS) for way in ways), atol=0.1)
+    for trained in ways:
+        older = replace(trained, encoder=as_saved(folder, "torch"))
+        assert np.array_equal(older.describe(TEXTS), trained.describe(TEXTS))
+    usual = Corpus.of(tuple(sentence.split()) for sentence in features._USUAL_TEXT)
+    means = [way.encoder.vectors(usual).mean(axis=0) for way in ways]
     with pytest.raises(PalError, match=r"transformers 4 and 5.*Train it again"):
-        as_saved(byte_level(tmp_path / "generic", "PreTrainedTokenizerFast"), "torch").vectors(
-            TEXTS
-        )
+        replace(older, mean=np.average(means, axis=0, weights=[5, 3])).describe(TEXTS)
 
 
 def test_deberta_v3_runs(tmp_path):
