@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from pal.annotation.records import Annotation
+from pal.formats.record_cache import key_of
 from pal.learning.features import marks
 from pal.text import characters
 from pal.text.corpus import Array, Corpus, ranges, starts_of
@@ -47,6 +49,12 @@ class Suggestions:
         return cls(
             name, tuple(numbers), renamed, np.array(hashes, np.uint64), firsts, rows.reshape(-1, 3)
         )
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of all that it says."""
+        layers = sorted(self.annotations.items())
+        return key_of(self.types, self.named, self.hashes, self.firsts, self.chunks, layers)
 
     def find(self, corpus: Corpus) -> tuple[Array, list[marks.Mark]]:
         """Which sentences it has seen, and its chunks there, widened to whole tokens."""

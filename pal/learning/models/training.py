@@ -180,7 +180,7 @@ class Trainer:
             ]
             return fit_tables(advisers, states, known, folds)
 
-        said = [(s.types, s.named, s.hashes, s.firsts, s.chunks) for s in sources]
+        said = [source.key for source in sources]
         inputs = ["trust", labelled, self.options.for_folds(), fold and fold.number, states.types]
         with progress.within("Weighing the suggestions"), on_one_thread():
             tables = self.cache.recall(self.key(*inputs, said), list[Array], fit)

@@ -21,7 +21,6 @@ from pal.learning.teaching.chunks import teach_chunks
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence
 
-_FOLDS = 5  # fewer than elsewhere, since each teaches a pupil
 _USUAL = Prior(0.55, -0.4, 1)  # a pupil's calibration on held-out training text of five corpora
 
 
@@ -61,13 +60,11 @@ class Course:
     @cached_property
     def _key(self) -> str:
         sources, folds = self.trainer.resources.suggestions, self.trainer.options.for_folds()
-        said = [(s.types, s.named, s.hashes, s.firsts, s.chunks) for s in sources]
+        said = [source.key for source in sources]
         return self.trainer.key("taught", self.labelled, self.text.fingerprints, said, folds)
 
     def _layers_key(self, kind: str) -> str:
-        sources = [source.annotations for source in self.trainer.resources.suggestions]
-        inputs = self._key, self.groups, self.layers.schema, self.examples, sources
-        return self.trainer.key(kind, *inputs)
+        return self.trainer.key(kind, self._key, self.groups, self.layers.schema, self.examples)
 
     def _taught(self) -> Describer:
         trainer, teacher = self.trainer, self.trainer.train(self.labelled)
@@ -113,8 +110,7 @@ class Course:
 
         Nor has it been taught on the rest of their documents, which new text would not give it.
         """
-        options = replace(self.trainer.options, nr_of_cross_validation_splits=_FOLDS)
-        splits = list(first_enough(splits_of(self.labelled, options), self.labelled))
+        splits = list(first_enough(splits_of(self.labelled, self.trainer.options), self.labelled))
         for turn, (_, rest, positions) in enumerate(splits, 1):
             held, texts = [self.labelled[n] for n in positions], {s.tokens for s in rest}
             apart = {s.group for s in held} - {s.group for s in rest} - {""}
