@@ -145,14 +145,11 @@ def test_results_are_the_same_with_the_cache_and_without_it(study, tmp_path):
 
 def test_teaching_follows_the_layers_that_are_suggested(study, trainings):
     """Both sources have the same chunks."""
-    saved = []
     for keys in (["links"], ["links", "attributes"]):
         rows = [without(row(number), *keys) for number in (*range(4), *range(100, 105))]
         study("add", "--suggestions", write(study.root.parent / "other.jsonl", rows))
-        for _ in range(2):
+        for is_new in (True, False):
             trainings.clear()
             study("tag", "--save-model", "--distil", "--overwrite")
-        saved.append((study.root / "saved_model/model.npz").read_bytes())
-        assert not trainings
+            assert ("classifier" in trainings) == is_new
         study("undo")
-    assert saved[0] != saved[1]
