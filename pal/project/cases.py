@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from pal.annotation.directions import Directions
 from pal.annotation.facts import MENTION, Fact, Locate, facts_of
-from pal.annotation.layers import NOTES, of_mentions
+from pal.annotation.layers import ATTRIBUTE, NOTES, RELATION, of_mentions
 from pal.annotation.moving import shifted
 from pal.annotation.patching import patched, undisputed
 from pal.annotation.records import Annotation, Mention, merged, without_loose_ends
@@ -42,6 +42,14 @@ class Version:
     keys: tuple[str, ...]  # of the opinions that it is made of; none if the files have it
     unread: tuple[Extent, ...] = ()  # if the annotator had only a part of the sentence
     locate: Locate = field(default=str, compare=False)  # for its relations into other sentences
+    contested: frozenset[str] = frozenset()  # types and layers: compared, though partly unchecked
+
+    @property
+    def compared(self) -> Annotation:
+        """Its annotation, as if it were checked for the contested layers."""
+        more = {name for name in self.contested if name.startswith((ATTRIBUTE, RELATION))}
+        said = self.annotation
+        return replace(said, layers=said.layers | more) if more else said
 
 
 class Vote(NamedTuple):
@@ -74,8 +82,20 @@ class Case:
         ]
 
     @cached_property
+    def _compared(self) -> Annotation:
+        return reduce(patched, (rival.compared for rival in self._rivals), self.filed.compared)
+
+    @cached_property
     def _base(self) -> Annotation:
-        return reduce(patched, (rival.annotation for rival in self._rivals), self.filed.annotation)
+        return self._as_checked(self._compared)
+
+    def _as_checked(self, annotation: Annotation) -> Annotation:
+        """Return it less the contested layers that nobody has checked in full."""
+        checked = (version.annotation.layers for version in (self.filed, *self.versions))
+        unchecked = annotation.layers.difference(*checked)
+        return (
+            replace(annotation, layers=annotation.layers - unchecked) if unchecked else annotation
+        )
 
     @cached_property
     def settled(self) -> Annotation:
@@ -100,12 +120,8 @@ class Case:
         return [first, *(self._vote(version, first) for version in open_)]
 
     def _vote(self, version: Version, first: Vote) -> Vote:
-        said, base, types = version.annotation, first.annotation, first.types & version.types
-        # A merge with a newer type leaves a type unchecked in both, but settles no dispute.
-        both_marked = {m.type for m in said.mentions} & {
-            m.type for m in self.filed.annotation.mentions
-        }
-        types |= both_marked - first.types - version.types
+        said, base = version.compared, self._compared
+        types = (first.types | self.filed.contested) & (version.types | version.contested)
         judged = [mention for mention in said.mentions if mention.type in types]
         chunks = [run for mention in judged if not mention.is_inner for run in mention.runs]
         unjudged = [
@@ -120,7 +136,7 @@ class Case:
         def completed(mentions: Iterable[Mention], gone: Iterable[str] = ()) -> Annotation:
             relations = without_loose_ends(said.relations, set(gone))
             whole = Annotation(tuple(mentions), relations, said.layers)
-            return patched(whole.less_loose_ends(said), base)
+            return self._as_checked(patched(whole.less_loose_ends(said), base))
 
         more_ids = Annotation(tuple(more)).by_id()  # which an unjudged one that overlaps may have
         annotation = completed([*judged, *unjudged], more_ids)
@@ -235,6 +251,7 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
     spelling, directions = listed.spelt, Directions(listed.undirected)
     first_ids: dict[Hashable, str] = {}  # so that all versions call an end elsewhere the same
     places: dict[str, Hashable] = {}
+    contested = ledger.renamings.contests.on(judgement)
 
     def version(parts: Sequence[Judgement]) -> Version:
         annotation = respelt(annotation_on(judgement, parts, clip=False), spelling)
@@ -252,6 +269,7 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
             tuple(part.key for part in parts if part.key),
             _unread(judgement, parts),
             lambda id_: places.get(id_, id_),
+            frozenset(name for name, blind in contested.items() if parts[0].annotator not in blind),
         )
 
     by_name: dict[str, list[Judgement]] = defaultdict(list)

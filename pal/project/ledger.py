@@ -304,6 +304,7 @@ class Ledger:
 
     def _retype(self, event: events.Retyped) -> None:
         self.renamings.add(event, self.standing.values())
+        self.renamings.contests.add(event, (*self.standing.values(), *self.opinions))
         self.drafts = {id_: event.judgement(old) for id_, old in self.drafts.items()}
         for judgements in (self.standing, self.withdrawn):
             judgements.update({slot: event.judgement(old) for slot, old in judgements.items()})

@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from pal.project import events
+from pal.project.contests import Contests
 from pal.project.events import Event, Judgement, Retyped
 from pal.text.sentences import Sentence, Span
 
@@ -27,6 +28,7 @@ class Renamings:
         self._successors: dict[str, str] = {}  # by each name that is out of use, in lower case
         # How sentences stood before a change, as a clone's files may have them, and their spans now
         self.earlier_forms: dict[Sentence, tuple[Span, ...]] = {}
+        self.contests = Contests()
 
     def __bool__(self) -> bool:
         return bool(self._changes)
@@ -61,6 +63,7 @@ class Renamings:
         """The event as it would be if it had been written with today's names."""
         written, self._before[event.key] = event, len(self._changes)
         for change in missed:
+            self.contests.add(change, (*event.judgements, *event.opinions))
             event = replace(_retyped(event, change), types=change.coverage(event.types))
         self._remember(written.judgements if missed else (), event.judgements)
         layers = (layer for label in event.judgements for layer in label.layers)

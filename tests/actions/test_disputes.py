@@ -4,12 +4,18 @@ import json
 
 import pytest
 
+from pal.annotation.layers import short_name
+from pal.project.access import snapshot
+from pal.project.folders import locate
 from tests.git import clone, merge
 from tests.helpers import add_settings, latest
 from tests.layered import EVERYTHING, LAYERS, TEXT, but, corpus, note, rewrite, said
 from tests.study import Study
 
 FLAT = ("negated", "oral", "code", "note", "causes", "treats", "chest")
+# The lines of a note that have to go for it to lack each of these
+LACKING = {"drug": ("aspirin", "causes"), "negated": ("negated",), "causes": ("causes",)}
+ZINC = "zinc", "oral", "treats"
 
 
 @pytest.fixture
@@ -209,22 +215,73 @@ def test_a_relation_from_the_other_end_is_a_dispute_only_if_it_has_a_direction(s
     assert "chest pain causes aspirin" in version(study, "two")
 
 
-def merge_a_new_type_into(study, type_):
-    """That leaves the type unchecked in every version."""
-    add_settings(study.root, f"minority_classes += ['B-new_{type_}', 'I-new_{type_}']")
-    study("types", "--merge", f"new_{type_}", type_)
+def merge_with_a_newer(study, name, order=1):
+    """That leaves the merged name unchecked in every version."""
+    settings = {
+        "drug": "minority_classes += ['B-newer', 'I-newer']",
+        "negated": "attributes = {'newer': {'types': ['finding']}}",
+        "causes": "relations = {'newer': {'from': ['drug'], 'to': ['finding']}}",
+    }
+    add_settings(study.root, settings[name])
+    study("types", "--merge", *["newer", name][::order])
 
 
 def test_a_merge_with_a_newer_type_leaves_a_dispute_open(study):
     hand_in(study, "one")
     hand_in(study, "two", aspirin="T3\tdrug 26 39\tafter aspirin")
-    merge_a_new_type_into(study, "drug")
+    merge_with_a_newer(study, "drug")
     assert study.json("status")["disputed"] == 1
 
 
 def test_a_relation_of_mentions_that_are_not_compared_is_no_dispute(study):
-    hand_in(study, "one", "causes", "chest")
-    hand_in(study, "two", "chest", aspirin="T3\tanatomy 26 39\tafter aspirin")
-    for type_ in ("drug", "anatomy"):
-        merge_a_new_type_into(study, type_)
+    hand_in(study, "one", "causes", "chest", *ZINC)
+    add_settings(study.root, "minority_classes = ['B-finding', 'I-finding', 'B-time', 'I-time']")
+    changed = {"aspirin": "T3\ttime 26 39\tafter aspirin"}
+    hand_in(study, "two", "chest", *ZINC, **changed)
     assert study.json("status")["disputed"] == 0
+
+
+@pytest.mark.parametrize("name", ["drug", "negated", "causes"])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("marker", [0, 1])
+def test_a_merge_leaves_open_what_only_one_has_marked(study, open_tab, name, order, marker):
+    for number, annotator in enumerate(("one", "two")):
+        hand_in(study, annotator, *ZINC, *LACKING[name] * (number != marker))
+    merge_with_a_newer(study, name, order)
+    study("types", "--rename", [name, "newer"][order < 0], "last")
+    assert study.json("status")["disputed"] == 1
+    versions = [version(study, annotator) for annotator in ("one", "two")]
+    adjudicate(study, open_tab, lambda task: [*map(bool, task["about"])].index(order > 0))
+    assert corpus(study) == versions[marker == (order > 0)]
+
+
+@pytest.mark.parametrize("name", ["drug", "negated", "causes"])
+def test_a_majority_after_a_merge_leaves_the_merged_name_unchecked(study, name):
+    hand_in(study, "one", *LACKING[name])
+    hand_in(study, "two"), hand_in(study, "three")
+    merge_with_a_newer(study, name)
+    assert "by majority: 1" in study("agreement", "--accept-majority")
+    assert corpus(study) == EVERYTHING
+    case = next(iter(snapshot(locate(str(study.root))).view.cases.values()))
+    assert name not in (*case.judgement.types, *map(short_name, case.settled.layers))
+
+
+def test_a_merge_makes_no_dispute_of_what_only_one_was_asked_for(study):
+    hand_in(study, "one", "aspirin", "causes")
+    add_settings(study.root, "minority_classes += ['B-brand', 'I-brand']")
+    hand_in(study, "two", "causes", aspirin="T3\tbrand 32 39\taspirin")
+    study("types", "--merge", "brand", "drug")
+    assert study.json("status")["disputed"] == 0
+
+
+@pytest.mark.parametrize("is_later", [True, False])
+def test_a_merge_in_one_clone_leaves_the_others_dispute_open(study, is_later):
+    hand_in(study, "one")
+    other = clone(study, "other")
+    for number in range(3 * is_later):  # so that its import follows the merge in the ledger
+        other("types", "--rename", *["anatomy", "organ"][:: -1 if number % 2 else 1])
+    hand_in(other, "two", *LACKING["drug"])
+    merge_with_a_newer(study, "drug")
+    (other.root / "settings.py").write_text((study.root / "settings.py").read_text())
+    merge(study, other)
+    assert study.json("status")["disputed"] == 1

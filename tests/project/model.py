@@ -6,6 +6,7 @@ three-way merge of the tables.
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from itertools import product
 from typing import NamedTuple
 
 from tests.project.marking import Marking, renamed_coverage
@@ -39,15 +40,26 @@ class Opinion(NamedTuple):
     marking: Marking
     looked_for: frozenset[str]
     is_test: bool
+    parts: tuple = ()  # that it had looked for: the merged name, the part, and what it said in that
 
     @property
     def spans(self):
         return self.marking.spans
 
+    def said_in(self, name):
+        """Return its mentions of a type, or what it has in a layer."""
+        mentions = self.marking.mentions
+        details = {(k, m.span, v) for m in mentions for k, v in m.details}
+        facts = {(m.type, m.span) for m in mentions} | details | set(self.marking.content[1])
+        return frozenset(fact for fact in facts if fact[0] == name)
+
+    def contested_with(self, other):
+        """Return the merged types and layers in a part of which the two have differed."""
+        pairs = product(self.parts, other.parts)
+        return {one[0] for one, another in pairs if one[:2] == another[:2] and one != another}
+
     def types_compared_with(self, other):
-        """Return those that both have looked for, and those that both have marked unasked."""
-        marked = set.intersection(*({m.type for m in o.marking.mentions} for o in (self, other)))
-        return self.looked_for & other.looked_for | marked - self.looked_for - other.looked_for
+        return self.looked_for & other.looked_for | self.contested_with(other)
 
 
 class Batch(NamedTuple):
@@ -177,6 +189,7 @@ class Model:
         types = filed.types_compared_with(other)
         return not (
             set.symmetric_difference(*self.versions(place))
+            or any(filed.said_in(n) != other.said_in(n) for n in filed.contested_with(other))
             or filed.marking.denies(other.marking, types)
             or other.marking.denies(filed.marking, types)
         )
@@ -257,7 +270,12 @@ class Model:
 
         for table in (self.opinions, self.overwritten, self.left_by_review, self.beside):
             for key, was in table.items():
-                table[key] = Opinion(marking(was.marking), coverage(was.looked_for), was.is_test)
+                seen = parts & (was.looked_for | was.marking.layers) if len(parts) > 1 else ()
+                merged = [(new if name == old else name, *rest) for name, *rest in was.parts]
+                merged += ((new, part, was.said_in(part)) for part in seen)
+                table[key] = Opinion(
+                    marking(was.marking), coverage(was.looked_for), was.is_test, tuple(merged)
+                )
         for stamp, was in self.batches.items():
             types, layers = coverage(was.types), coverage(was.layers)
             self.batches[stamp] = was._replace(types=types, layers=layers)
