@@ -118,6 +118,7 @@ def import_annotated(
             withdrawn=(*event.withdrawn, *reimport.withdrawn),
             recut=(*event.recut, *reimport.recut),
             drafts=tuple(reimport.drafts),
+            aliases=attribution.aliases,
             sources={
                 project.relative(source): records.digest_of(source) or ""
                 for source in sources

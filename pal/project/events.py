@@ -208,6 +208,7 @@ class Event(
     drafts: tuple[Judgement, ...] = ()  # what files have marked in sentences that are unchecked
     old_layers: tuple[OldLayer, ...] = field(default=(), name="layers")
     holds: tuple[Hold, ...] = ()
+    aliases: dict[str, str] = {}  # the name that a tool's user was filed under, if it is another
     gone: tuple[int, ...] = ()  # fingerprints of pool sentences whose documents left the project
 
     # For undo

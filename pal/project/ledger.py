@@ -383,6 +383,19 @@ class Ledger:
         labels = [judgement for judgement in self.labels(id_) if not judgement.settles]
         return {judgement.annotator for judgement in (*labels, *self.opinions.on(id_))}
 
+    def name_of(self, user: str, texts: Container[str]) -> str:
+        """Return the name that a tool's user was filed under, for work on any of these texts.
+
+        Each copy of a tool has a first user, so one who has had two names keeps neither.
+        """
+        names = {
+            name
+            for event in self.in_force(Event)
+            if (name := event.aliases.get(user))
+            and any(ids.stem(j.id) in texts for j in (*event.judgements, *event.opinions))
+        }
+        return names.pop() if len(names) == 1 else user
+
     def far_end(self, id_: str) -> str:
         """Return the mention with this id in words, for a message about another sentence."""
         for home in self.mention_index.homes(id_):

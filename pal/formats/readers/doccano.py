@@ -75,7 +75,7 @@ def _members(file: InputFile, archive: zipfile.ZipFile) -> list[tuple[str, Strea
                 f"{file.path} holds {', '.join(named)}. pal import keeps each annotator's version. "
                 "Or unpack it, and name one annotator's file."
             )
-        return [("", streams[name]) for name in named[:1] + nobodys]
+        named = named[:1]
     if len(named) > 1:
         file.note(
             "each row in an annotator's file counts as read by them, with spans or without. If "

@@ -181,7 +181,8 @@ def _versions(file: InputFile, task: Task) -> Iterator[tuple[str, _Results]]:
             if len({(made.annotator, made.is_ground_truth) for made in annotations}) > 1:
                 problem += ", which pal import would keep as each annotator's version"
             file.options.findings.conflict(problem, "the latest taken")
-        yield name, sorted(annotations, key=lambda annotation: annotation.time)[-1].results
+        latest = sorted(annotations, key=lambda annotation: annotation.time)[-1]
+        yield name or latest.annotator, latest.results
 
 
 def _summary(results: _Results) -> frozenset[tuple[Any, ...]]:

@@ -82,7 +82,7 @@ def each_or_last(file: InputFile, versions: Sequence[Source]) -> Sequence[Source
             "pal import would keep as each annotator's version"
         )
         file.options.findings.conflict(problem, "the last taken")
-    return [replace(versions[-1], annotator="")]
+    return versions[-1:]
 
 
 def _summary(source: Source) -> Counter[object]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pal.errors import PalError, listed
-from pal.project import annotators
+from pal.project import annotators, ids
 from pal.project.contents import Contents
 from pal.project.events import Part
 from pal.workflow.corrections.digests import PastImports
@@ -37,6 +37,10 @@ class Attribution:
                 "Leave it out, and each keeps their name."
             )
         self._given = given
+        texts = {ids.stem(item.ref.id) for c in corrections for item in c.items if item.ref}
+        team = self._in_files if len(self._in_files) > 1 else ()
+        self._as_filed = {user: self.ledger.name_of(user, texts) for user in team}
+        self.aliases: dict[str, str] = {}
         self._parts: dict[str, dict[str, Part]] = defaultdict(dict)  # by name, and by annotator
         for part in self.ledger.parts.values():
             self._parts[part.version_of or part.name][part.annotator] = part
@@ -62,7 +66,8 @@ class Attribution:
     def attribute(self, correction: Correction, past: PastImports) -> Correction:
         base, batch = correction.name, correction.batch
         parts = self._parts[base]
-        named = self._given or correction.annotator
+        user = correction.annotator
+        named = self._given or self._as_filed.get(user, user)
         name = annotators.as_known(named, self._known) if named else ""
         # One user's number in an export does not show that it is anyone but who was here before.
         is_sure = bool(self._given) or len(self._in_files) > 1
@@ -74,6 +79,8 @@ class Attribution:
         elif not name:
             name = (batch and batch.sent.annotator) or annotators.login_name()
         self._known.append(name)
+        if user and user != name:
+            self.aliases[user] = name
         is_named = bool(named) and name.casefold() == annotators.clean(named).casefold()
         correction = replace(correction, annotator=name, is_named=is_named, is_own_version=is_sure)
         if batch and batch.purpose == "review":

@@ -35,7 +35,8 @@ def _is_from_file_of(judgement: Judgement, correction: Correction) -> bool:
         return False
     if correction.is_own_version:
         return judgement.annotator == correction.annotator
-    return judgement.source == "file" and not (judgement.annotator or correction.batch)
+    names = "", correction.annotator * correction.is_named
+    return judgement.source == "file" and judgement.annotator in names and not correction.batch
 
 
 class Judge:

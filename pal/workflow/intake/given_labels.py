@@ -33,14 +33,19 @@ class GivenLabels:
     def __init__(self, contents: Contents, stem: str, intake: Intake, annotator: str) -> None:
         self.project = project = contents.project
         self._ledger, self._annotator, annotated = contents.ledger, annotator, intake.annotated
-        names = {given.source.annotator for given in annotated} - {""}
-        # One user's number in an export says no more than no name does.
-        self._names = {n: as_known(n, self._ledger.annotators) for n in names if len(names) > 1}
+        users = sorted({given.source.annotator for given in annotated} - {""})
+        texts = {head.key for head in intake.documents.index.heads} if len(users) > 1 else set()
+        self._names = {
+            user: annotator or as_known(self._ledger.name_of(user, texts), self._ledger.annotators)
+            for user in users
+        }
+        # One user's number does not show that it is anyone but who was here before.
+        self._is_team = len(set(self._names.values())) > 1
         self._first: dict[str, str] = {}  # who has labelled each text in this addition
         self._versions: dict[tuple[str, str], list[Judgement]] = defaultdict(
             list
         )  # by text and name
-        for opinion in self._ledger.opinions if self._names else ():
+        for opinion in self._ledger.opinions if self._is_team else ():
             self._versions[ids.stem(opinion.id), opinion.annotator].append(opinion)
         self._labels: dict[str, dict[Slot, Judgement]] = defaultdict(dict)  # by text
         for label in self._ledger.standing.values() if annotated else ():
@@ -89,7 +94,7 @@ class GivenLabels:
     def differs(self, given: inputs.Document, head: Head) -> bool:
         """Whether a new document says anything else than the labels that its text has already."""
         name = self._name(given)
-        if not self._labels[head.key] or self._first.get(head.key, name) != name:
+        if not self._labels[head.key] or self._is_second(name, head.key):
             return False
         refs = laid_end_to_end(head.key, from_text(given.tokens))
         ours, theirs = _where_both_have_read(
@@ -117,7 +122,7 @@ class GivenLabels:
         )
         drafts = list(filter(None, (redrafted(j, self._drafted(j)) for j in marked)))
         versions = self._versions[head.key, name]
-        if is_version := bool(again and not versions and self._first.get(head.key, name) != name):
+        if is_version := bool(again and not versions and self._is_second(name, head.key)):
             versions += map(as_opinion, again)
             self._opinions += versions
         elif again:
@@ -138,6 +143,12 @@ class GivenLabels:
         if is_news := bool(new or drafts or is_version):
             self._sources[given.source.path] = None
         return is_news
+
+    def _is_second(self, name: str, key: str) -> bool:
+        """Whether a text's labels are known to be by someone else."""
+        authors = {label.annotator for label in self._labels[key].values()}
+        is_others = self._is_team and authors.isdisjoint(("", name))
+        return is_others or self._first.get(key, name) != name
 
     def _drafted(self, ref: Ref) -> Annotation:
         earlier = self._ledger.drafts.get(ref.id)
@@ -186,6 +197,7 @@ class GivenLabels:
             opinions=tuple(self._opinions),
             drafts=tuple(self._drafts),
             holds=tuple(self.holds),
+            aliases={user: name for user, name in self._names.items() if user != name},
             sources={relative(path): records.digest_of(path) or "" for path in self._sources},
         )
 
