@@ -16,6 +16,7 @@ from tests.helpers import (
     read_folder,
     snapshot,
 )
+from tests.layered import said
 from tests.study import Study
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
@@ -195,3 +196,20 @@ def test_the_unnamed_version_of_format_2_has_its_drafts(team):
         output = team.root.parent / f"{name}.jsonl"
         team("export", "--format=documents", "--annotator", name, "--output", output)
         assert output.read_text().count("unsure") == count
+
+
+@pytest.mark.parametrize("name", ["twice", "twice_folded"])
+def test_what_one_import_of_format_2_has_labelled_twice_keeps_both_versions(pal, tmp_path, name):
+    study = Study(pal, shutil.copytree(FORMAT_2 / name, tmp_path / name))
+    status = study("status")
+    assert "clones" not in status
+    assert ("One import has labelled 2 sentences twice" in status) == (name == "twice")
+    facts = study.json("status")
+    assert (facts["doubled"], facts["disputed"]) == (1 if name == "twice" else 2, 1)
+    for annotator, expected in (
+        ("model-1", {"drug zinc", "zinc: route=oral", "zinc: unsure"}),
+        ("model-1 (2)", {"drug zinc oxide", "zinc oxide: route=topical", "zinc oxide: a cream"}),
+    ):
+        output = tmp_path / f"{annotator}.jsonl"
+        study("export", "--format=documents", "--annotator", annotator, "--output", output)
+        assert said(json_lines(output)[0]) - {"disorder fever"} == expected

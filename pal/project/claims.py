@@ -1,7 +1,7 @@
 """Giving ids to sentences that turn up as mere tokens. Nothing else matches text to identity."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from pal.text.sentences import Tokens
 
 
 class Claims:
-    """Hands out each id once. `sentences` are all that it may be asked about."""
+    """Hands out each id once, unless `taken`. `sentences` are all that it may be asked about."""
 
-    def __init__(self, pool: Pool, sentences: Iterable[Tokens]) -> None:
+    def __init__(
+        self, pool: Pool, sentences: Iterable[Tokens], taken: Collection[str] = ()
+    ) -> None:
         self._pool = pool
         register = pool.register
         distinct = list(dict.fromkeys(sentences))
@@ -27,12 +29,14 @@ class Claims:
         self._in_pool: dict[int, list[str]] = {}
         free = among(register.fingerprints, prints) & ~np.isin(register.states, (LABELLED, OUT))
         self._free = set(np.flatnonzero(free).tolist())
+        self._free -= {row for row in self._free if taken and register.id_of(row) in taken}
         self._rows: dict[int, deque[int]] = defaultdict(deque)
         for row in sorted(self._free):
             self._rows[int(register.fingerprints[row])].append(row)
         self._out: dict[Tokens, deque[Ref]] = defaultdict(deque)
         for offer in register.ledger.waiting(*FROM_POOL):
-            self._out[offer.tokens].append(offer.ref)
+            if offer.id not in taken:
+                self._out[offer.tokens].append(offer.ref)
         self._previous = -2
 
     def has(self, tokens: Tokens) -> bool:

@@ -10,7 +10,7 @@ from pal.project.annotators import login_name
 from pal.project.folders import locate
 from tests.git import clone, merge
 from tests.helpers import as_columns, json_lines, pool_of, sentence
-from tests.layered import note, rewrite, said
+from tests.layered import EVERYTHING, TEXT, note, rewrite, said
 from tests.study import GOLD, Study, notes
 from tests.team import careful, hand_in
 from tests.tools import correct
@@ -248,3 +248,16 @@ def test_a_version_has_its_marks_in_unchecked_sentences(pal, tmp_path, name):
         output = tmp_path / f"{annotator}.jsonl"
         study("export", "--format=documents", "--annotator", annotator, "--output", output)
         assert said(next(row for row in json_lines(output) if row["id"] == "part")) == facts
+
+
+@pytest.mark.parametrize("name", ["earlier", "other"])
+def test_two_files_of_one_import_that_share_a_sentence_make_no_second_annotator(
+    pal, tmp_path, name
+):
+    folder = note(tmp_path / "back")
+    study = Study.of(pal, tmp_path, folder, "--ignore-labels", types="finding,drug,anatomy")
+    note(folder, "zinc", "oral", "treats", name=name, text=TEXT.replace("She took zinc", "Seen"))
+    study("import", "--annotated", folder)
+    facts = study.json("status")
+    assert (facts["labelled"]["sentences"], facts["doubled"]) == (4, 0)
+    assert said(study.documents()["note"]) == EVERYTHING

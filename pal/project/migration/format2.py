@@ -18,6 +18,7 @@ from pal.annotation.moving import by_sentence, joined, with_unchecked
 from pal.annotation.patching import as_one, without_repeats
 from pal.annotation.records import Annotation, Mention, Place
 from pal.project import events, ids
+from pal.project.annotators import UNNAMED
 from pal.project.events import Event, Judgement, Ref, Slot
 from pal.project.old_layers import OldLayer
 from pal.project.recutting import carried
@@ -32,6 +33,7 @@ class _Part(NamedTuple):
     annotation: Annotation
     annotator: str
     is_opinion: bool
+    file: str  # that the labels which came with it went to, if that is known
     is_complete: bool = False  # it has the plain chunks too, so any other came later
 
 
@@ -100,6 +102,9 @@ class _Reader:
             )
             layers.append((OldLayer(event.key, tuple(sorted(rest)), ()), {}))
         touched: dict[str, None] = {}
+        files = (
+            {p.name: p.target for p in event.parts} if isinstance(event, events.Imported) else {}
+        )
         for layer, annotations in layers:
             for id_ in self._sentences.get(layer.name, ()):
                 self._parts[id_].pop(layer.name, None)
@@ -117,24 +122,38 @@ class _Reader:
                 if twin := self._parts[id_].get(layer.name):  # a text that was added twice
                     said = joined([twin.annotation, said])
                 self._parts[id_][layer.name] = _Part(
-                    Ref(id_, ()), said, layer.annotator, number in opinions
+                    Ref(id_, ()),
+                    said,
+                    layer.annotator,
+                    number in opinions,
+                    files.get(layer.name, ""),
                 )
                 touched[id_] = None
         return touched
+
+    def _is_about(self, part: _Part, judgement: Judgement, is_opinion: bool) -> bool:
+        """Where two files have labelled a sentence, each label has what came with its own."""
+        if is_opinion:  # which may be the second of them, under a numbered name
+            is_second = judgement.annotator.startswith(f"{part.annotator or UNNAMED} (")
+            return part.annotator == judgement.annotator or (
+                is_second and part.file == judgement.file
+            )
+        is_anothers = (judgement.id, part.file) in self._labels[judgement.id]
+        return not part.is_opinion and (part.file == judgement.file or not is_anothers)
 
     def _described(self, judgement: Judgement, is_opinion: bool) -> Judgement:
         parts = {
             (id_, name): part
             for id_ in self._places.overlapping(judgement.id)
             for name, part in self._parts[id_].items()
-            if (part.annotator == judgement.annotator if is_opinion else not part.is_opinion)
+            if self._is_about(part, judgement, is_opinion)
         }
         moved = {key: carried(part.annotation, part.ref, judgement) for key, part in parts.items()}
         for (id_, name), part in parts.items():
             if id_ == judgement.id and not part.is_complete:
                 complete = _on_chunks(judgement, [moved[id_, name]], False)
                 self._parts[id_][name] = _Part(
-                    judgement.ref, complete, *part[2:4], is_complete=True
+                    judgement.ref, complete, *part[2:5], is_complete=True
                 )
         is_later = all(part.is_complete for part in parts.values())
         return (

@@ -67,9 +67,11 @@ class Judge:
     ) -> Iterator[tuple[Correction, Path, list[Item]]]:
         """Each with its labelled file, and those of its sentences that are taken."""
         unknown = [item for correction in corrections for item in correction.items if not item.ref]
-        claims = Claims(
-            self.contents.pool, (t for i in unknown for t in (i.sentence.tokens, *i.was))
-        )
+        # Where one person's files share a sentence, it is that of the file which has its id.
+        names = {c.annotator for c in corrections if not all(item.ref for item in c.items)}
+        placed = {i.ref.id for c in corrections if c.annotator in names for i in c.items if i.ref}
+        texts = (tokens for item in unknown for tokens in (item.sentence.tokens, *item.was))
+        claims = Claims(self.contents.pool, texts, placed)
         for correction in corrections:
             if correction.batch and correction.batch.purpose == "review":
                 target, taken = self.project.labelled_dir, self._review(correction)
