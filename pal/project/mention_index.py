@@ -16,15 +16,16 @@ class MentionIndex:
 
     def homes(self, id_: str) -> list[str]:
         """Return the sentences that may have the mention or relation with this id."""
-        self._follow()
+        self.follow()
         return list(self._homes.get(id_, ()))
 
     def pointers(self, id_: str) -> list[str]:
         """Return the sentences that may have a relation to it, although it is not theirs."""
-        self._follow()
+        self.follow()
         return list(self._pointers.get(id_, ()))
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
+        """Read the events that are new to it."""
         for event in self._history[self._read :]:
             for judgement in (
                 j for j in (*event.judgements, *event.opinions, *event.drafts) if j.mentions

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class Shelf:
     file: ColumnFile  # as it was read
     name: str  # as records give it
     is_test: bool
+    digest: bytes  # of the content that was read
     slots: list[Slot] = field(default_factory=list)  # one for each sentence, once reconciled
 
 
@@ -46,7 +48,8 @@ def parse_shelves(
     for path, content in files.items():
         name = project.relative(path)
         file = _parsed(project, path, content, by_file[name])
-        shelves.append(Shelf(file, name, path.parent == project.evaluation_dir))
+        is_test = path.parent == project.evaluation_dir
+        shelves.append(Shelf(file, name, is_test, sha256(content).digest()))
     return shelves
 
 
@@ -69,7 +72,7 @@ class Filing:
         self.project = project
         self._slots = {shelf.file.path: list(shelf.slots) for shelf in shelves}
         self._numbers: dict[Path, dict[Slot, int]] = {}  # the same, by slot
-        self._first = {shelf.file.path: shelf.file.sentences for shelf in shelves}
+        self._shelves = {shelf.file.path: shelf for shelf in shelves}
         self._files: dict[Path, ColumnFile] = {}  # as they are now, so that none is read twice
         self.paths = {slot: shelf.file.path for shelf in shelves for slot in shelf.slots}
 
@@ -124,7 +127,12 @@ class Filing:
         return self._numbers[path]
 
     def _read(self, path: Path) -> ColumnFile:
-        file = _parsed(self.project, path, path.read_bytes(), list(self._first.get(path, ())))
+        content, shelf = path.read_bytes(), self._shelves.get(path)
+        sentences = list(shelf.file.sentences if shelf else ())
+        if shelf and shelf.digest == sha256(content).digest():
+            file = replace(shelf.file, sentences=sentences)
+        else:
+            file = _parsed(self.project, path, content, sentences)
         if len(file.sentences) != len(self._slots[path]):
             raise PalError(f"{path} was edited while PAL was working. Try again.")
         return file

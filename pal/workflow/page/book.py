@@ -49,6 +49,7 @@ class AnswerBook:
         self.overlap = Overlap(self.contents)
         self.disputes: dict[str, Case] = dict(self.contents.view.disputes)
         self.history = History(self.ledger)
+        self.ledger.mention_index.follow()  # now, so that no answer waits for it
         self.lines = Lines(self.contents, self.overlap, self.history, self._viewer)
         # How often each text is labelled or skipped, by which its copies are not asked for
         self.judged: Counter[Tokens] = Counter(j.tokens for j in self.ledger.standing.values())
