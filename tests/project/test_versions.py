@@ -1,6 +1,7 @@
 """A deletion, an undo or a newer file reaches only the work that it is meant for."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -260,4 +261,14 @@ def test_two_files_of_one_import_that_share_a_sentence_make_no_second_annotator(
     study("import", "--annotated", folder)
     facts = study.json("status")
     assert (facts["labelled"]["sentences"], facts["doubled"]) == (4, 0)
+    assert said(study.documents()["note"]) == EVERYTHING
+
+
+def test_a_renamed_file_is_known_though_each_of_its_sentences_is_split(pal, tmp_path):
+    folder = note(tmp_path / "in", text=f"{TEXT}Seen again today.\n")
+    study = Study.of(pal, tmp_path, folder, types="finding,drug,anatomy")
+    (path,) = study.root.glob("labelled/*")
+    split = re.sub(r"(denies|took|again)\tO\n", r"\g<0>\n", path.read_text())
+    path.rename(path.with_stem("renamed")).write_text(split)
+    assert study.sizes() == {"labelled": 6}
     assert said(study.documents()["note"]) == EVERYTHING

@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import (
     Callable,
-    Collection,
     Container,
     Hashable,
     Iterable,
@@ -260,21 +259,31 @@ def _gaps(
 
 
 def _runs(
-    lines: list[_Line], files: Collection[str]
+    lines: list[_Line], files: Mapping[str, list[Judgement]]
 ) -> Iterator[tuple[Hashable, set[str], list[_Line]]]:
     """Each run of new lines, with what stands before it and the names that its file has had."""
+    gone = files.keys() - {line.shelf.name for line in lines}
+    by_letters = {_letters(files[name]): name for name in sorted(gone)}
     for shelf, group in groupby(lines, lambda line: line.shelf):
         in_file = list(group)
         names = [line.judgement.file for line in in_file if line.judgement]
         origins = {shelf.name, *names}
-        if not names and shelf.name not in files and len(in_file) <= _MOST_ALL_EDITED:
-            origins = set(files)
+        if not names and shelf.name not in files:
+            if by_letters and (name := by_letters.get(_letters(shelf.file.sentences))):
+                origins.add(name)
+            elif len(in_file) <= _MOST_ALL_EDITED:
+                origins = set(files)
         after: Hashable = shelf.name if shelf.name in files or not names else names[0]
         for judgement, run in groupby(in_file, lambda line: line.judgement):
             if judgement:
                 after = judgement.slot
             else:
                 yield after, origins, list(run)
+
+
+def _letters(sentences: Iterable[Judgement | Sentence]) -> str:
+    """Return what is the same in two files of one text, however it is cut and ordered."""
+    return "".join(sorted("".join(ids.characters(sentence.tokens) for sentence in sentences)))
 
 
 def _neighbours(judgements: list[Judgement]) -> list[list[Judgement]]:
