@@ -48,29 +48,32 @@ def population(gold: Sequence[Sentence], read: Sequence[Sentence], model: Model)
         return np.array([len(spans), *(sum(s.type == t for s in spans) for t in types)])
 
     def right(copies: Sequence[Sentence], spans: Sequence[Span]) -> Array:
-        return sum(count(set(own.spans) & set(spans)) for own in copies)
+        return sum(count(set(sentence.spans) & set(spans)) for sentence in copies)
 
-    labels, done = {own.tokens: own.spans for own in read}, set(map(id, read))
+    labels, done = {sentence.tokens: sentence.spans for sentence in read}, set(map(id, read))
     known, unread = defaultdict(list), defaultdict(list)
-    for own in gold:
-        if id(own) not in done:
-            (known if own.tokens in labels else unread)[own.tokens].append(own)
+    for labelled in gold:
+        if id(labelled) not in done:
+            (known if labelled.tokens in labels else unread)[labelled.tokens].append(labelled)
     guesses = predict(model, Corpus.of(unread))
     rows = [
-        (copies, own.sentence.spans) for copies, own in zip(unread.values(), guesses, strict=True)
+        (copies, guess.sentence.spans)
+        for copies, guess in zip(unread.values(), guesses, strict=True)
     ]
-    in_read = sum(count(own.spans) for own in read)
+    in_read = sum(count(sentence.spans) for sentence in read)
     fixed = [(copies, labels[tokens]) for tokens, copies in known.items()]
     return Population(
         in_read + sum(len(copies) * count(spans) for copies, spans in fixed),
         np.array([len(copies) for copies, _ in rows]),
-        np.array([own.doubt for own in guesses]),
+        np.array([guess.doubt for guess in guesses]),
         np.array([count(spans) for _, spans in rows]),
         np.array([count(set(copies[0].spans) - set(spans)) for copies, spans in rows]),
         np.array([count(set(spans) - set(copies[0].spans)) for copies, spans in rows]),
-        sum(count(own.spans) for own in gold),
+        sum(count(sentence.spans) for sentence in gold),
         in_read + sum(right(*row) for row in (*rows, *fixed)),
-        np.array([right(copies, copies[0].spans) - right(copies, own) for copies, own in rows]),
+        np.array(
+            [right(copies, copies[0].spans) - right(copies, guessed) for copies, guessed in rows]
+        ),
     )
 
 
@@ -86,13 +89,13 @@ def populations(
     step = goals[0] // 2
     stages = list(replay(trainer, "cost_aware", gold, Schedule(step, step, goals[-1]), seed))
     for goal in goals:
-        stage = min(stages, key=lambda own: abs(count_tokens(own.labelled) - goal))
+        stage = min(stages, key=lambda state: abs(count_tokens(state.labelled) - goal))
         yield population(gold, stage.labelled, stage.model)
 
 
-def looks(own: Population, rng: np.random.Generator, by_type: bool) -> Iterator[Array]:
+def looks(population: Population, rng: np.random.Generator, by_type: bool) -> Iterator[Array]:
     """As a sample grows: by column, recall, its estimate and bound, precision, its bound."""
-    weights = weights_of(own.doubts, own.copies)
+    weights = weights_of(population.doubts, population.copies)
     is_drawn, time = np.zeros(len(weights), bool), 0.0
     for look in range(1, LOOKS + 1):
         more, took = draw(weights * ~is_drawn, rng.random(len(weights)), SAMPLE)
@@ -100,25 +103,35 @@ def looks(own: Population, rng: np.random.Generator, by_type: bool) -> Iterator[
             return
         is_drawn[more] = True
         chances = chances_of(weights, time := time + took)
-        copies, heaviest = own.copies[is_drawn], float((own.copies / chances)[~is_drawn].max())
-        missed, spurious = own.missed[is_drawn], own.spurious[is_drawn]
-        predicted = own.copies[~is_drawn] @ own.predicted[~is_drawn]
-        chunks = own.chunks + own.copies @ own.predicted + copies @ (missed - spurious)
-        right, rows = own.right + own.gain[is_drawn].sum(axis=0), []
+        copies, heaviest = (
+            population.copies[is_drawn],
+            float((population.copies / chances)[~is_drawn].max()),
+        )
+        missed, spurious = population.missed[is_drawn], population.spurious[is_drawn]
+        predicted = population.copies[~is_drawn] @ population.predicted[~is_drawn]
+        chunks = (
+            population.chunks
+            + population.copies @ population.predicted
+            + copies @ (missed - spurious)
+        )
+        right, rows = population.right + population.gain[is_drawn].sum(axis=0), []
         for n in range(len(chunks) if by_type else 1):
             sample = chances[is_drawn], copies, missed[:, n], spurious[:, n]
             evidence = Evidence(chunks[n], predicted[n], *sample, heaviest)
             recall, precision = evidence.recall(risk_of(look)), evidence.precision(risk_of(look))
-            rows.append([right[n] / own.gold[n], *recall, right[n] / chunks[n], precision.low])
+            rows.append(
+                [right[n] / population.gold[n], *recall, right[n] / chunks[n], precision.low]
+            )
         yield np.array(rows)
 
 
-def summary(own: Population, replays: int, seed: int) -> list[float]:
+def summary(population: Population, replays: int, seed: int) -> list[float]:
     rng = np.random.default_rng(seed)
-    runs = np.array([next(looks(own, rng, by_type=True)) for _ in range(replays)])
+    runs = np.array([next(looks(population, rng, by_type=True)) for _ in range(replays)])
     recall, estimate, low, precision, precision_low = runs.transpose(2, 1, 0)
     again = [
-        all(r[0, 2] <= r[0, 0] for r in looks(own, rng, by_type=False)) for _ in range(replays)
+        all(r[0, 2] <= r[0, 0] for r in looks(population, rng, by_type=False))
+        for _ in range(replays)
     ]
     holds = (low <= recall).mean(axis=1)
     figures = recall[0], estimate[0] - recall[0], holds[0], recall[0] - low[0], holds[1:].min()
@@ -128,7 +141,7 @@ def summary(own: Population, replays: int, seed: int) -> list[float]:
 def run(corpora: Path, name: str, order: str, replays: int) -> list[list[float]]:
     data = load(corpora, name)
     found = populations(data.trainer(), data.train + data.test, order, seed=0)
-    return [summary(own, replays, seed) for seed, own in enumerate(found)]
+    return [summary(population, replays, seed) for seed, population in enumerate(found)]
 
 
 def main() -> None:

@@ -46,17 +46,17 @@ def method(corpora: Path, seeds: int) -> None:
         "F1, cost_aware",
         "F1, random",
     )
-    for name, own in results.items():
+    for name, mode_curves in results.items():
         shares = []
         for answers, neither in zip(
-            own[0].values("answers"), own[0].values("neither"), strict=True
+            mode_curves[0].values("answers"), mode_curves[0].values("neither"), strict=True
         ):
             start = np.searchsorted(answers, 200)
             shares.append(100 * (neither[-1] - neither[start]) / (answers[-1] - answers[start]))
         print_row(
             name,
             f"{min(shares):.0f} to {max(shares):.0f}",
-            *(100 * curve.mean("f1")[-1] for curve in own),
+            *(100 * curve.mean("f1")[-1] for curve in mode_curves),
         )
     print_heading("Key presses (span edits)", "To reach F1", "Choose", "Correct", "No suggestions")
     for name, (choose, correct, chance) in results.items():
@@ -94,9 +94,11 @@ def delay(corpora: Path) -> None:
                     tab.send()
                 delays[tab.view["training"]].append(tab.answer())
     print_heading("100,000 sentences", "Answers", "Median, ms", "95th percentile, ms")
-    for busy, own in delays.items():
+    for busy, waits in delays.items():
         print_row(
-            "Retraining" if busy else "Idle", len(own), *map(float, np.percentile(own, [50, 95]))
+            "Retraining" if busy else "Idle",
+            len(waits),
+            *map(float, np.percentile(waits, [50, 95])),
         )
 
 
@@ -115,9 +117,9 @@ def start(corpora: Path, encoder: str | None) -> None:
         cases["2 types, with the encoder"] = data, f"encoder = {encoder!r}"
     times = "First sentence, s", "First model, s"
     print_heading("2,000 labelled", *times, "Answers meanwhile", "95th percentile, ms")
-    for name, (own, settings) in cases.items():
+    for name, (corpus, settings) in cases.items():
         with tempfile.TemporaryDirectory() as folder:
-            pool = write_project(Path(folder), own, own.train[:2_000], settings)
+            pool = write_project(Path(folder), corpus, corpus.train[:2_000], settings)
             pool.write_bytes(write_pool(s.tokens for s in invented(data, 20_000)))
             began, delays = time.perf_counter(), []
             with page(folder) as tab:

@@ -27,10 +27,12 @@ def describe(word: str) -> list[list[str]]:
         "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
     )
     shape = re.sub(r"(.)\1+", r"\1", kinds)
-    own = ["bias", f"word={word}", f"lower={lower}", f"shape={shape}", f"kinds={kinds[:6]}"]
-    own += [f"p{n}={lower[:n]}" for n in range(1, 5)] + [f"s{n}={lower[-n:]}" for n in range(1, 5)]
+    described = ["bias", f"word={word}", f"lower={lower}", f"shape={shape}", f"kinds={kinds[:6]}"]
+    described += [f"p{n}={lower[:n]}" for n in range(1, 5)] + [
+        f"s{n}={lower[-n:]}" for n in range(1, 5)
+    ]
     near = [[f"{at}lower={lower}", f"{at}shape={shape}"] for at in ("-1", "+1")]
-    return [[f"-2lower={lower}"], near[0], own, near[1], [f"+2lower={lower}"]]
+    return [[f"-2lower={lower}"], near[0], described, near[1], [f"+2lower={lower}"]]
 
 
 def features(tokens: Sequence[str]) -> list[list[str]]:
@@ -58,7 +60,7 @@ def read(path: str) -> Iterator[list[str]]:
 
 def main(labelled: str, pool: str) -> None:
     rows = ([line.split("\t") for line in lines] for lines in read(labelled))
-    tagger = train(([row[0] for row in own], [row[1] for row in own]) for own in rows)
+    tagger = train(([row[0] for row in block], [row[1] for row in block]) for block in rows)
     ranked = ((tagger.probability(tagger.tag(features(tokens))), tokens) for tokens in read(pool))
     print(heapq.nsmallest(5, ranked))
 

@@ -48,7 +48,7 @@ def start(kind: str, name: str, threads: int) -> float:
 def speed(sentences: list[Tokens]) -> tuple[float, float]:
     """Tokens for each CPU second, and for each second."""
     cpu, wall = time.process_time(), time.perf_counter()
-    tokens = sum(len(own) for finished in encode(_runtime, sentences) for own in finished)
+    tokens = sum(len(vectors) for finished in encode(_runtime, sentences) for vectors in finished)
     return tokens / (time.process_time() - cpu), tokens / (time.perf_counter() - wall)
 
 
@@ -59,13 +59,16 @@ def peak_megabytes() -> float:
 
 def compare(name: str, sentences: list[Tokens], threads: int, repeats: int) -> None:
     """The runtimes take turns, so that a busy spell slows them alike."""
-    own = {kind: ProcessPoolExecutor(1, get_context("spawn")) for kind in (TORCH, FLOAT32, PLAIN)}
-    loads = {kind: own[kind].submit(start, kind, name, threads).result() for kind in own}
+    workers = {
+        kind: ProcessPoolExecutor(1, get_context("spawn")) for kind in (TORCH, FLOAT32, PLAIN)
+    }
+    loads = {kind: workers[kind].submit(start, kind, name, threads).result() for kind in workers}
     runs = [
-        {kind: own[kind].submit(speed, sentences).result() for kind in own} for _ in range(repeats)
+        {kind: workers[kind].submit(speed, sentences).result() for kind in workers}
+        for _ in range(repeats)
     ]
-    speeds = {kind: [median(run[kind][n] for run in runs) for n in (0, 1)] for kind in own}
-    for kind, process in own.items():
+    speeds = {kind: [median(run[kind][n] for run in runs) for n in (0, 1)] for kind in workers}
+    for kind, process in workers.items():
         cells = [
             cell
             for mine, usual in zip(speeds[kind], speeds[TORCH], strict=True)
@@ -78,9 +81,11 @@ def compare(name: str, sentences: list[Tokens], threads: int, repeats: int) -> N
 
 
 def needed_by(requirements: Iterable[str], found: set[str]) -> set[str]:
-    for own in map(Requirement, requirements):
-        name = canonicalize_name(own.name)
-        if name not in found and (not own.marker or own.marker.evaluate({"extra": ""})):
+    for requirement in map(Requirement, requirements):
+        name = canonicalize_name(requirement.name)
+        if name not in found and (
+            not requirement.marker or requirement.marker.evaluate({"extra": ""})
+        ):
             found.add(name)
             needed_by(metadata.requires(name) or (), found)
     return found
@@ -94,7 +99,9 @@ def megabytes(name: str) -> float:
 def install() -> None:
     """The installed packages that nothing else in requirements.txt needs."""
     lines = (Path(__file__).parents[1] / "requirements.txt").read_text().splitlines()
-    rest = [own for own in lines if canonicalize_name(Requirement(own).name) not in FOR_THE_ENCODER]
+    rest = [
+        line for line in lines if canonicalize_name(Requirement(line).name) not in FOR_THE_ENCODER
+    ]
     sizes = {name: megabytes(name) for name in needed_by(lines, set()) - needed_by(rest, set())}
     print_heading("Added to the install", "MB")
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
@@ -112,7 +119,7 @@ def main() -> None:
         print_heading("Model", "Runtime", *speeds, "CPU seconds to load", "Peak MB")
         for corpus, name in MODELS.items():
             sample = load(options.corpora, corpus).sample(options.sentences, seed=1)
-            sentences = list(dict.fromkeys(own.tokens for own in sample))
+            sentences = list(dict.fromkeys(sentence.tokens for sentence in sample))
             compare(name, sentences, options.threads, repeats=options.seeds)
     if "install" in options.parts:
         install()

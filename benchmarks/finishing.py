@@ -42,10 +42,12 @@ Row = dict[str, Any]
 
 def calibration_error(model: Model, gold: Sequence[Sentence]) -> float:
     """The mean gap between confidence and precision, over bins of equal width, by their size."""
-    tagged = model.tag_with_confidence(Corpus.of(own.tokens for own in gold))
-    confidences = np.array([value for _, own in tagged for value in own])
+    tagged = model.tag_with_confidence(Corpus.of(sentence.tokens for sentence in gold))
+    confidences = np.array([value for _, confidences in tagged for value in confidences])
     right = [
-        s in own.spans for own, (guess, _) in zip(gold, tagged, strict=True) for s in guess.spans
+        s in sentence.spans
+        for sentence, (guess, _) in zip(gold, tagged, strict=True)
+        for s in guess.spans
     ]
     bins = np.minimum(confidences * BINS, BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))
@@ -79,10 +81,10 @@ def sentences_of(rows: Iterable[Row], language: str) -> list[Sentence]:
     """With the spans that lie in one sentence and on token edges."""
     found = []
     for row in rows:
-        for own in segment(row["text"], language):
-            starts = {start: n for n, (start, _) in enumerate(own.extents)}
-            ends = {end: n + 1 for n, (_, end) in enumerate(own.extents)}
-            sentence = Sentence(own.tokens, group=str(row["id"]))
+        for placed in segment(row["text"], language):
+            starts = {start: n for n, (start, _) in enumerate(placed.extents)}
+            ends = {end: n + 1 for n, (_, end) in enumerate(placed.extents)}
+            sentence = Sentence(placed.tokens, group=str(row["id"]))
             for start, end, type_ in row["label"]:
                 if start in starts and end in ends:
                     sentence = sentence.plus([Span(starts[start], ends[end], type_)])
@@ -101,9 +103,11 @@ def whole_f1(documents: Path, strategy: str, encoder: str | None, seed: int) -> 
     trainer, gold, tokens = data.trainer(encoder=encoder), data.train, count_tokens(data.train)
 
     def f1(done: Sequence[Sentence], model: Model) -> float:
-        own, labels = set(map(id, done)), {sentence.tokens: sentence for sentence in done}
+        done_ids, labels = set(map(id, done)), {sentence.tokens: sentence for sentence in done}
         guesses = zip(gold, model.tag(sentence.tokens for sentence in gold), strict=True)
-        found = score(gold, [s if id(s) in own else labels.get(s.tokens, p) for s, p in guesses])
+        found = score(
+            gold, [s if id(s) in done_ids else labels.get(s.tokens, p) for s, p in guesses]
+        )
         return 100 * Score(found.correct, found.predicted, sum(len(r["label"]) for r in rows)).f1
 
     if strategy == "in order":
@@ -114,20 +118,26 @@ def whole_f1(documents: Path, strategy: str, encoder: str | None, seed: int) -> 
         replay(trainer, strategy, gold, Schedule(step, step, int(SHARES[-1] * tokens)), seed)
     )
     within = ([s for s in stages if count_tokens(s.labelled) <= share * tokens] for share in SHARES)
-    return [f1(own[-1].labelled, own[-1].model) for own in within]
+    return [f1(states[-1].labelled, states[-1].model) for states in within]
 
 
 def whole(documents: Path, seeds: int, encoder: str | None) -> None:
     load_documents(documents, "ncbi-disease")[0].trainer()
     print_heading("Order", *(f"F1 at {share:.0%}" for share in SHARES))
-    runs = [("in order", None), ("cost_aware", None), *[("cost_aware", encoder)] * bool(encoder)]
-    for strategy, own in runs:
+    runs = [
+        ("in order", None),
+        ("cost_aware", None),
+        *[("cost_aware", encoder)] * bool(encoder),
+    ]
+    for strategy, run_encoder in runs:
         jobs = [
-            (documents, strategy, own, seed)
+            (documents, strategy, run_encoder, seed)
             for seed in range(1 if strategy == "in order" else seeds)
         ]
-        results = [whole_f1(*job) for job in jobs] if own else in_parallel(whole_f1, jobs)
-        print_row(strategy + " with an encoder" * bool(own), *np.mean(results, axis=0).tolist())
+        results = [whole_f1(*job) for job in jobs] if run_encoder else in_parallel(whole_f1, jobs)
+        print_row(
+            strategy + " with an encoder" * bool(run_encoder), *np.mean(results, axis=0).tolist()
+        )
 
 
 def train_spacy(rows: Sequence[Row], language: str, epochs: int) -> Any:

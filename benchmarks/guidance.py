@@ -36,8 +36,8 @@ def seed_set(data: Data, seed: int) -> list[float]:
     chosen = select_seed_set(pool, np.arange(len(pool)), Budget(tokens=SEED_TOKENS), rng)
     orders = (data.sample(len(pool), seed), [data.train[n] for n in chosen])
     sets, trainer = [within_tokens(order, SEED_TOKENS) for order in orders], data.trainer()
-    scores = [100 * score_model(trainer.train(own), data.test).f1 for own in sets]
-    return [*(count_chunks(own).total() for own in sets), *scores]
+    scores = [100 * score_model(trainer.train(labelled), data.test).f1 for labelled in sets]
+    return [*(count_chunks(labelled).total() for labelled in sets), *scores]
 
 
 def junk_lines(data: Data, rng: random.Random) -> Iterator[Tokens]:
@@ -63,7 +63,9 @@ def junk(data: Data, seed: int) -> list[float]:
     pool = Corpus.of([*clean, *(next(lines) for _ in range(len(clean) // 9))])
     trainers = (data.trainer(selection_strategy=name) for name in ("margin", "cost_aware"))
     rng = np.random.default_rng(seed)
-    batches = (train_and_select(own, sentences[:200], pool, Budget(100), rng) for own in trainers)
+    batches = (
+        train_and_select(trainer, sentences[:200], pool, Budget(100), rng) for trainer in trainers
+    )
     return [sum(position >= len(clean) for position in batch.positions) for batch in batches]
 
 

@@ -62,8 +62,11 @@ def curve(corpora: Path, name: str, system: str, strategy: str, budget: int, see
     orders = (data.sample(len(data.train), seed) for seed in numbers)
     samples = ([within_tokens(order, goal) for goal in schedule.goals] for order in orders)
     runs = [
-        [{"tokens": count_tokens(s), "f1": f1_of(corpora, name, system, s)} for s in own]
-        for own in samples
+        [
+            {"tokens": count_tokens(s), "f1": f1_of(corpora, name, system, s)}
+            for s in samples_of_seed
+        ]
+        for samples_of_seed in samples
     ]
     return Curve(system, strategy, runs)
 
@@ -104,12 +107,13 @@ def main() -> None:
         )
         for tokens in range(10_000, budget + 1, 10_000):
             scores = [
-                100 * own.mean("f1")[Schedule(budget=budget).goals.index(tokens)] for own in curves
+                100 * curve.mean("f1")[Schedule(budget=budget).goals.index(tokens)]
+                for curve in curves
             ]
             print_row(f"{system}, {strategy}", f"{tokens:,}", *scores, mean(scores))
     for title, curves in zip(("cost_aware", "it with an encoder"), drawn[4:], strict=False):
         pairs = zip(curves, drawn[2], strict=True)
-        needed = (own.needed(chance.mean("f1")[-1]) for own, chance in pairs)
+        needed = (curve.needed(chance.mean("f1")[-1]) for curve, chance in pairs)
         cells = (f"{tokens:,.0f}" if tokens else "over 10,000" for tokens in needed)
         print_row(f"Tokens for {title} to match random's 20,000", "", *cells, "")
     if options.plot:

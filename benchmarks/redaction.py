@@ -33,7 +33,7 @@ def counts(row: Row, masks: list[Any]) -> list[int]:
     for start, end, _ in row["label"]:
         is_marked[start:end] = True
     is_readable = ~is_masked & [not character.isspace() for character in text]
-    tokens = (slice(*extent) for own in segment(text, "es") for extent in own.extents)
+    tokens = (slice(*extent) for placed in segment(text, "es") for extent in placed.extents)
     others = [is_masked[token].any() for token in tokens if not is_marked[token].any()]
     left = [is_readable[start:end].any() for start, end, _ in row["label"]]
     return [sum(left), len(left), sum(others), len(others)]
@@ -70,8 +70,10 @@ def main() -> None:
     for seed in range(options.seeds):
         chosen = np.random.default_rng(seed).permutation(len(train))[:ANNOTATED]
         figures = run([train[n] for n in chosen], test)
-        print_row(f"{ANNOTATED} at random, seed {seed}", *(f"{own:.2f}" for own in figures))
-    print_row(f"The first {ANNOTATED}", *(f"{own:.2f}" for own in run(train[:ANNOTATED], test)))
+        print_row(f"{ANNOTATED} at random, seed {seed}", *(f"{figure:.2f}" for figure in figures))
+    print_row(
+        f"The first {ANNOTATED}", *(f"{figure:.2f}" for figure in run(train[:ANNOTATED], test))
+    )
 
 
 if __name__ == "__main__":

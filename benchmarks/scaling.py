@@ -64,16 +64,16 @@ def main() -> None:
     print_heading("Command", "With", "Seconds", "Times a tenth's", "MB", *others)
     for name, (case, size) in CASES.items():
         results = []
-        for folder, own in [
+        for folder, settings in [
             (None, size // 10),
             (None, size),
             *([(beside, size)] if beside else []),
         ]:
             with tempfile.TemporaryDirectory() as scratch, inside(folder or Path()):
-                results.append(case(Path(scratch, "project"), data, own))
+                results.append(case(Path(scratch, "project"), data, settings))
         for command, (seconds, memory) in results[1].items():
             cells = [seconds, seconds / results[0][command][0], round(memory)]
-            for other_seconds, other_memory in (own[command] for own in results[2:]):
+            for other_seconds, other_memory in (result[command] for result in results[2:]):
                 cells += [other_seconds, other_seconds / seconds, round(other_memory)]
             print_row(command, f"{size:,} {name}", *cells)
 

@@ -18,7 +18,7 @@ def main(path: str) -> None:
         sparse.csr_matrix(np.vstack(reference["features"])),
         np.concatenate(reference["labels"]),
     )
-    lengths, states = np.array([len(own) for own in reference["labels"]]), gold.max() + 1
+    lengths, states = np.array([len(labels) for labels in reference["labels"]]), gold.max() + 1
     anything = Moves(np.zeros(states), np.zeros((states, states)), np.zeros(states))
     print_heading("C", "pystruct", "PAL", "Difference")
     for fit in reference["fits"]:

@@ -31,7 +31,7 @@ def main() -> None:
     data = load(arguments(__doc__).parse_args().corpora, "bc5cdr")
     with tempfile.TemporaryDirectory() as folder:
         pool = write_project(Path(folder), data, data.sample(500, seed=1))
-        pool.write_bytes(write_pool(own.tokens for own in invented(data, 1_000_000)))
+        pool.write_bytes(write_pool(sentence.tokens for sentence in invented(data, 1_000_000)))
         select(Path(folder))
         import_batch(Path(folder))
         progress.LOGGER.setLevel(logging.INFO)

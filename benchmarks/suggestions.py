@@ -52,8 +52,8 @@ def shuffled(tagged: Sequence[Sentence]) -> list[Sentence]:
     """Each sentence with the chunks of another, as far as they fit."""
     others = (tagged[number] for number in np.random.default_rng(0).permutation(len(tagged)))
     return [
-        own.with_spans(span for span in other.spans if span.end <= len(own))
-        for own, other in zip(tagged, others, strict=True)
+        sentence.with_spans(span for span in other.spans if span.end <= len(sentence))
+        for sentence, other in zip(tagged, others, strict=True)
     ]
 
 
@@ -88,7 +88,7 @@ def main() -> None:
         }.items():
             trainer = data.trainer().with_resources(suggestions=sources)
             runs = ([trainer.train(data.sample(size, seed)) for seed in seeds] for size in SIZES)
-            scores = (100 * mean(score_model(m, data.test).f1 for m in own) for own in runs)
+            scores = (100 * mean(score_model(m, data.test).f1 for m in models) for models in runs)
             print_row(name, system, *scores)
 
 

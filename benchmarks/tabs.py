@@ -65,9 +65,10 @@ class Tab:
     def answer(self, marks: Sequence | None = None) -> float:
         """By default with the first tagging, or the one shown. Returns the milliseconds."""
         task, start = self.task, time.perf_counter()
-        shown = [[list(mark) for mark in own] for own in task["alternatives"]]
+        shown = [[list(mark) for mark in alternative] for alternative in task["alternatives"]]
         marks = [
-            list(own) for own in ([*shown, task["suggested"] or []][0] if marks is None else marks)
+            list(mark)
+            for mark in ([*shown, task["suggested"] or []][0] if marks is None else marks)
         ]
         passage = {"lines": [[self.line["id"], self.line["version"]]], "marks": marks}
         passage["layers"] = self.layers

@@ -75,9 +75,9 @@ def load_test(corpora: Path) -> None:
         add_invented(root, data, 20_000)
         running, models = [], set()
         for run in range(RUNS):
-            with serving(folder, "--link", *names) as (server, (own, *links)):
+            with serving(folder, "--link", *names) as (server, (lead_link, *links)):
                 running = running or [threads.submit(annotate, link, stop) for link in links]
-                watcher, end = Tab(own), time.monotonic() + RUN_SECONDS
+                watcher, end = Tab(lead_link), time.monotonic() + RUN_SECONDS
                 while time.monotonic() < end:
                     models.add(watcher.send("status")["trained_on"])
                     time.sleep(0.5)
@@ -85,23 +85,25 @@ def load_test(corpora: Path) -> None:
                     server.kill()
                 else:
                     stop.set()
-                    results = [own.result() for own in running]
+                    results = [future.result() for future in running]
         contents = snapshot(locate(folder))
         filed = sum(len(read_columns(p, TagStyle()).sentences) for p in root.glob("labelled/page*"))
     steps = Counter(answer.step for answer in contents.ledger.in_force(Answer))
     cases = [
-        contents.view.case(own) for own in contents.labelled.judgements if own.source == "page"
+        contents.view.case(label)
+        for label in contents.labelled.judgements
+        if label.source == "page"
     ]
     kept = {(case.judgement.id, v.annotator): v.marks for case in cases for v in case.versions}
     given = [
-        (name, *own)
+        (name, *answer)
         for name, (all_, _) in zip(names, results, strict=True)
-        for own in all_.values()
+        for answer in all_.values()
     ]
     lost = sum(kept.get((id_, name)) != marks for name, id_, marks in given)
     doubled = steps.total() - len(steps) + len(kept) + lost - len(given) + filed - len(cases)
     share = 100 * mean(len(case.versions) > 1 for case in cases)
-    delays = np.percentile([delay for _, own in results for delay in own], [50, 95]).tolist()
+    delays = np.percentile([delay for _, waits in results for delay in waits], [50, 95]).tolist()
     times = "Median, ms", "95th percentile, ms"
     print_heading(
         "Answers", "Models", "Lost", "Doubled", f"Overlap, % (set to {OVERLAP:.0%})", *times
@@ -162,7 +164,9 @@ def adjudicate(tab: DirectTab, gold: dict, trained: Callable[[Sentence], Sentenc
     keys = Counter()
     while tab.send()["task"]:
         ref, right = tab.ref, gold[tab.ref.tokens]
-        shown = [ref.as_spans(map(Span._make, own)) for own in tab.task["alternatives"]]
+        shown = [
+            ref.as_spans(map(Span._make, alternative)) for alternative in tab.task["alternatives"]
+        ]
         keys["adjudicating"] += 1
         if right.spans not in shown:
             shared = right.with_spans(ref.as_spans(map(Span._make, tab.task["suggested"])))
@@ -177,9 +181,11 @@ def adjudicate(tab: DirectTab, gold: dict, trained: Callable[[Sentence], Sentenc
 
 def study(corpora: Path, name: str, share: float, seed: int) -> list[float]:
     data: Data = load(corpora, name)
-    distinct = list({own.tokens: own for own in data.sample(len(data.train), seed)}.values())
+    distinct = list(
+        {sentence.tokens: sentence for sentence in data.sample(len(data.train), seed)}.values()
+    )
     gold, types = (
-        {own.tokens: own for own in distinct[:SENTENCES]},
+        {sentence.tokens: sentence for sentence in distinct[:SENTENCES]},
         sorted(count_chunks(data.train)),
     )
     trainer = data.trainer()
@@ -202,13 +208,13 @@ def study(corpora: Path, name: str, share: float, seed: int) -> list[float]:
                 marked = as_marked(gold[tab.ref.tokens], slip, types, seed)
                 tab.answer(tab.ref.as_marks(marked.spans))
         unsettled, judge = f1(), DirectTab(desk, Person("adjudicator"), "adjudicate")
-        keys = adjudicate(judge, gold, lambda own: other.tag([own.tokens])[0])
+        keys = adjudicate(judge, gold, lambda sentence: other.tag([sentence.tokens])[0])
         contents = snapshot(project)
         labelled = contents.labelled.sentences
-        quality = score([gold[own.tokens] for own in labelled], labelled).f1
+        quality = score([gold[sentence.tokens] for sentence in labelled], labelled).f1
         figures = agreement(contents).f1 or np.nan, quality, unsettled, f1()
-    counts = (keys[own] for own in ("disputes", "adjudicating", "unmarked", "pre-annotated"))
-    return [*(100 * own for own in figures), *counts]
+    counts = (keys[kind] for kind in ("disputes", "adjudicating", "unmarked", "pre-annotated"))
+    return [*(100 * figure for figure in figures), *counts]
 
 
 def quality(corpora: Path, seeds: int) -> None:
@@ -220,8 +226,8 @@ def quality(corpora: Path, seeds: int) -> None:
         for share in SHARES:
             runs = in_parallel(study, [(corpora, name, share, n + 1) for n in range(seeds)])
             means = np.mean(runs, axis=0).tolist()
-            figures = ("-" if np.isnan(own) else own for own in means[:4])
-            print_row(name, f"{share:.0%}", *figures, *(f"{own:,.0f}" for own in means[4:]))
+            figures = ("-" if np.isnan(figure) else figure for figure in means[:4])
+            print_row(name, f"{share:.0%}", *figures, *(f"{figure:,.0f}" for figure in means[4:]))
 
 
 def main() -> None:

@@ -34,8 +34,8 @@ def pal(*arguments: object) -> str:
 
 def documents_project(root: Path, documents: Path) -> None:
     lines = (documents / "meddocan/train.jsonl").read_bytes().splitlines(keepends=True)
-    for name, own in (("labelled", lines[:DOCUMENTS]), ("rest", lines[DOCUMENTS:])):
-        (root.parent / f"{name}.jsonl").write_bytes(b"".join(own))
+    for name, part in (("labelled", lines[:DOCUMENTS]), ("rest", lines[DOCUMENTS:])):
+        (root.parent / f"{name}.jsonl").write_bytes(b"".join(part))
     pal("init", root, "--language=es", "--text", root.parent / "labelled.jsonl")
     pal("add", f"--project={root}", "--ignore-labels", root.parent / "rest.jsonl")
 
@@ -68,13 +68,15 @@ def main() -> None:
         (f"{SENTENCES:,} ncbi-disease sentences", many_folds, options.corpora, list(COMMANDS)[2:]),
     ]:
         with tempfile.TemporaryDirectory() as scratch:
-            roots = {own: Path(scratch, f"project{n}") for n, own in enumerate(checkouts)}
+            roots = {checkout: Path(scratch, f"project{n}") for n, checkout in enumerate(checkouts)}
             scores, path = [], source.resolve()
             for checkout, root in roots.items():
                 with inside(checkout):
                     scores.append(make(root, path))
             for command in commands:
-                runs: dict[Path, list[tuple[float, float]]] = {own: [] for own in checkouts}
+                runs: dict[Path, list[tuple[float, float]]] = {
+                    checkout: [] for checkout in checkouts
+                }
                 for checkout in checkouts * options.runs:
                     with inside(checkout):
                         runs[checkout].append(measure(*COMMANDS[command], roots[checkout]))

@@ -14,7 +14,7 @@ PATIENCE = 30  # seconds
 
 _WORD = """([scope, word, number]) => {
   const found = [...document.querySelectorAll(`${scope} .token`)];
-  const token = found.filter((own) => own.textContent === word)[number];
+  const token = found.filter((node) => node.textContent === word)[number];
   token.scrollIntoView({ block: "nearest" });
   return token.getBoundingClientRect().toJSON();
 }"""
@@ -34,7 +34,7 @@ _SELECT = """([selector, value]) => {
 }"""
 _BOX = """([selector, text]) => {
   const node = [...document.querySelectorAll(selector)]
-    .find((own) => own.checkVisibility() && own.textContent.includes(text));
+    .find((node) => node.checkVisibility() && node.textContent.includes(text));
   node?.scrollIntoView({ block: "nearest" });
   return node?.getBoundingClientRect().toJSON();
 }"""
@@ -120,7 +120,7 @@ class Page:
         self.mouse([middle(self.word(word, scope)) for word in (first, last)])
 
     def chunks(self, scope="#editor"):
-        return [tuple(own) for own in self.run(_CHUNKS, scope)]
+        return [tuple(chunk) for chunk in self.run(_CHUNKS, scope)]
 
     def select(self, selector, value):
         self.box(selector)

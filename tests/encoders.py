@@ -10,7 +10,7 @@ from tests.helpers import clinic
 
 FAMILIES = ["bert", "roberta", "xlm-roberta"]
 WIDTH, LAYERS, POSITIONS = 32, 4, 64
-TEXT = [own.tokens for own in clinic(30)]
+TEXT = [sentence.tokens for sentence in clinic(30)]
 _WORDS = sorted({word for tokens in TEXT for word in tokens})[::2]  # the rest are spelt out
 _LETTERS = [chr(code) for code in range(33, 127)]
 _SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
@@ -37,7 +37,7 @@ def make_tokenizer(family):
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     else:
         pieces = ["▁", *_LETTERS, *(f"▁{word}" for word in _WORDS)]
-        scored = [(own, -99.0) for own in _SPECIAL] + [(own, -2.0) for own in pieces]
+        scored = [(piece, -99.0) for piece in _SPECIAL] + [(piece, -2.0) for piece in pieces]
         tokenizer = Tokenizer(models.Unigram(scored, 3, False))
         steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)

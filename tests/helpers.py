@@ -72,18 +72,20 @@ def make_project(root, labelled=None, pool=None, settings=""):
 
 def as_columns(sentences):
     lines = []
-    for own in sentences:
-        tags = ["O"] * len(own.tokens)
-        for start, end, type_ in own.spans:
+    for labelled in sentences:
+        tags = ["O"] * len(labelled.tokens)
+        for start, end, type_ in labelled.spans:
             tags[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
-        lines += [f"{token}\t{tag}\n" for token, tag in zip(own.tokens, tags, strict=True)] + ["\n"]
+        lines += [f"{token}\t{tag}\n" for token, tag in zip(labelled.tokens, tags, strict=True)] + [
+            "\n"
+        ]
     return "".join(lines)
 
 
 def _blocks(path):
     text = path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n")
     blocks = (block.split("\n") for block in text.split("\n\n"))
-    blocks = ([line for line in own if line and "-DOCSTART-" not in line] for own in blocks)
+    blocks = ([line for line in block if line and "-DOCSTART-" not in line] for block in blocks)
     return list(filter(None, blocks))
 
 
@@ -102,7 +104,7 @@ def read(path):
 
 
 def read_folder(root, folder="labelled"):
-    return [own for path in sorted(root.glob(f"{folder}/*.csv")) for own in read(path)]
+    return [labelled for path in sorted(root.glob(f"{folder}/*.csv")) for labelled in read(path)]
 
 
 def pool_of(root, name="unlabelled"):
@@ -158,7 +160,7 @@ def everywhere(root):
     """How often each sentence occurs in pool, open batches and labelled data together."""
     labelled = read_folder(root) + read_folder(root, "separate_evaluation_data")
     unlabelled = pool_of(root) + pool_of(root, "unlabelled_skipped") + waiting(root)
-    return Counter(unlabelled) + Counter(own.tokens for own in labelled)
+    return Counter(unlabelled) + Counter(example.tokens for example in labelled)
 
 
 awkward = ['"', "#", "NA", "1,5", "o_O", "O", "B-drug", "😀", "New York", "a\u2028b", "word", "0"]
@@ -175,36 +177,36 @@ def sentences(draw, tokens=tokens, types=("drug", "body-part", "läkemedel")):
     return Sentence(words, tuple(spans))
 
 
-def prose(own):
+def prose(labelled):
     """A sentence as it stands in a note."""
-    return " ".join(own.tokens).replace(" .", ".")
+    return " ".join(labelled.tokens).replace(" .", ".")
 
 
 def write_notes(folder, notes):
     """A text file for each list of sentences, by name."""
     folder.mkdir(exist_ok=True)
-    for name, own in notes.items():
-        (folder / f"{name}.txt").write_bytes(" ".join(map(prose, own)).encode())
+    for name, note in notes.items():
+        (folder / f"{name}.txt").write_bytes(" ".join(map(prose, note)).encode())
     return folder
 
 
 def marks_of(note):
     """The start, end and type of each chunk in the text that `write_notes` writes."""
     found, at = [], 0
-    for own in note:
-        for start, end, type_ in own.spans:
-            first = at + sum(len(token) + 1 for token in own.tokens[:start])
-            found.append([first, first + len(" ".join(own.tokens[start:end])), type_])
-        at += len(prose(own)) + 1
+    for labelled in note:
+        for start, end, type_ in labelled.spans:
+            first = at + sum(len(token) + 1 for token in labelled.tokens[:start])
+            found.append([first, first + len(" ".join(labelled.tokens[start:end])), type_])
+        at += len(prose(labelled)) + 1
     return found
 
 
 def annotate_notes(folder, notes):
     """As `write_notes`, with an .ann file beside each."""
     write_notes(folder, notes)
-    for name, own in notes.items():
-        text = " ".join(map(prose, own))
-        marks = enumerate(marks_of(own), 1)
+    for name, note in notes.items():
+        text = " ".join(map(prose, note))
+        marks = enumerate(marks_of(note), 1)
         lines = (f"T{n}\t{type_} {a} {b}\t{text[a:b]}\n" for n, (a, b, type_) in marks)
         (folder / f"{name}.ann").write_bytes("".join(lines).encode())
     return folder

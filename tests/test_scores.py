@@ -20,9 +20,11 @@ def test_scores_agree_with_seqeval(rows):
     expected = classification_report(*columns, output_dict=True, zero_division=0)
     found = {**score_by_type(gold, predicted), "micro avg": score(gold, predicted)}
     assert set(found) == set(expected) - {"macro avg", "weighted avg"}
-    for name, own in found.items():
+    for name, figures in found.items():
         theirs = [expected[name][key] for key in ("precision", "recall", "f1-score", "support")]
-        assert [own.precision, own.recall, own.f1, own.gold] == pytest.approx(theirs)
+        assert [figures.precision, figures.recall, figures.f1, figures.gold] == pytest.approx(
+            theirs
+        )
 
 
 @pytest.mark.parametrize(

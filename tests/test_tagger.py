@@ -21,7 +21,7 @@ def test_pipe_gives_each_texts_chunks_in_order(model, batch_size):
     notes = [[], clinic(3), [], [], clinic(9)[3:], clinic(1), []]
     texts = [" ".join(map(prose, note)) for note in notes]
     found = list(model.pipe(iter(texts), batch_size))
-    assert [[list(chunk[:3]) for chunk in own] for own in found] == list(map(marks_of, notes))
+    assert [[list(chunk[:3]) for chunk in chunks] for chunks in found] == list(map(marks_of, notes))
     for text, chunks in zip(texts, found, strict=True):
         assert [c.text for c in chunks] == [text[c.start : c.end] for c in chunks]
         assert [c[4] for c in chunks] == pytest.approx([c.confidence for c in model.tag(text)])
@@ -31,7 +31,7 @@ def test_pipe_reads_only_a_batch_ahead(model, monkeypatch):
     monkeypatch.setattr(tagger, "_CHARACTERS_IN_BATCH", 100)
     numbers = count(10)
     endless = (f"No sign of fever was seen at visit {n}." for n in numbers)
-    assert [own[0].text for own in islice(model.pipe(endless), 4)] == ["fever"] * 4
+    assert [chunks[0].text for chunks in islice(model.pipe(endless), 4)] == ["fever"] * 4
     assert next(numbers) == 16
 
 

@@ -173,7 +173,7 @@ class Queue:
 
     # Earlier answers
 
-    def _own(self, annotator: str) -> list[events.Answer]:
+    def _answers_by(self, annotator: str) -> list[events.Answer]:
         return [
             a for a in self.book.ledger.answers.values() if a.stands and a.annotator == annotator
         ]
@@ -185,7 +185,10 @@ class Queue:
         return replace(task, batch=review_of(self.book, answer), answer_id=answer.id)
 
     def _browse(self, seat: Seat, step: int) -> str:
-        answers, at = self._own(seat.annotator), seat.opened.answer_id if seat.opened else None
+        answers, at = (
+            self._answers_by(seat.annotator),
+            seat.opened.answer_id if seat.opened else None,
+        )
         place = (
             next((n for n, answer in enumerate(answers) if answer.id == at), len(answers)) + step
         )
@@ -240,7 +243,9 @@ class Queue:
             rows = lines.rows(key := ids.stem(line.id))
             place = {"number": line.row - rows.start + 1, "sentences": len(rows)}
             view["document"] = viewer.document(key) | place
-        answer_ids = [answer.id for answer in self._own(seat.annotator)] if seat.opened else []
+        answer_ids = (
+            [answer.id for answer in self._answers_by(seat.annotator)] if seat.opened else []
+        )
         if task.answer_id in answer_ids:
             view["place"] = [answer_ids.index(task.answer_id) + 1, len(answer_ids)]
         if taken_back := viewer.returned.get(line.id):

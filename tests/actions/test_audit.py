@@ -25,15 +25,15 @@ from tests.study import QUICK, Study
 from tests.tools import correct, latest_batch
 
 
-def with_surprises(own, rng):
+def with_surprises(sentence, rng):
     """Now and then a ward is a disorder, which no model could know."""
-    if "ward" in own.tokens and rng.random() < 0.3:
-        return own.with_spans([Span(5, 7, "disorder")])
-    return own
+    if "ward" in sentence.tokens and rng.random() < 0.3:
+        return sentence.with_spans([Span(5, 7, "disorder")])
+    return sentence
 
 
-DATA = [with_surprises(own, random.Random(n)) for n, own in enumerate(clinic(520))]
-GOLD = {own.tokens: own for own in DATA}
+DATA = [with_surprises(sentence, random.Random(n)) for n, sentence in enumerate(clinic(520))]
+GOLD = {sentence.tokens: sentence for sentence in DATA}
 READ, UNREAD, SPARE = DATA[:60], DATA[60:460], DATA[460:]
 
 
@@ -85,9 +85,10 @@ def export(study, *flags):
 def truth(rows, scorer=score):
     spans = ([Span(c["start"], c["end"], c["type"]) for c in row["chunks"]] for row in rows)
     found = [
-        Sentence(tuple(row["tokens"]), tuple(own)) for row, own in zip(rows, spans, strict=True)
+        Sentence(tuple(row["tokens"]), tuple(chunks))
+        for row, chunks in zip(rows, spans, strict=True)
     ]
-    return scorer([GOLD[own.tokens] for own in found], found)
+    return scorer([GOLD[sentence.tokens] for sentence in found], found)
 
 
 def predicted(rows):
@@ -100,8 +101,8 @@ def draws(root):
 
 def test_a_sample_goes_out_unmarked_with_its_chances_on_record(drawn):
     batch, (event,) = latest_batch(drawn.root), draws(drawn.root)
-    assert len(batch.texts) == 80 and not any(own.spans for own in batch.sentences)
-    assert set(batch.texts) <= {own.tokens for own in UNREAD}
+    assert len(batch.texts) == 80 and not any(sentence.spans for sentence in batch.sentences)
+    assert set(batch.texts) <= {sentence.tokens for sentence in UNREAD}
     assert drawn.sizes() == {"labelled": 60, "pool": 320, "out": 80}
     chances = np.array([offer["chance"] for offer in event["offers"]])
     assert 0 < chances.min() < chances.max() < 1
@@ -112,11 +113,14 @@ def test_the_figures_are_those_of_the_export(audited):
     facts, (said, rows) = audited.json("audit"), export(audited)
     assert facts["corpus"] == {"checked": 140, "repeated": 0, "predicted": 320}
     by_type = truth(rows, score_by_type)
-    for own, real in [(facts, truth(rows)), *((facts["types"][t], s) for t, s in by_type.items())]:
-        assert own["chunks"] == real.predicted
+    for figures, real in [
+        (facts, truth(rows)),
+        *((facts["types"][t], s) for t, s in by_type.items()),
+    ]:
+        assert figures["chunks"] == real.predicted
         for name in ("recall", "precision"):
-            assert own[name]["low"] <= getattr(real, name)
-            assert own[name]["estimate"] == pytest.approx(getattr(real, name), abs=0.07)
+            assert figures[name]["low"] <= getattr(real, name)
+            assert figures[name]["estimate"] == pytest.approx(getattr(real, name), abs=0.07)
     assert 0.8 < facts["recall"]["low"] < facts["recall"]["estimate"] < 1
     assert "annotator is right" in audited("audit") and "outdated" not in said
     assert facts["summary"] in said and facts["summary"] in audited("status")
@@ -172,7 +176,9 @@ def test_skipping_the_hard_sentences_does_not_flatter(audited, templates, tmp_pa
 @pytest.mark.parametrize("way", ["left blank", "cut off"])
 def test_a_half_done_file_does_not_flatter_and_can_be_finished(drawn, way):
     first = set(latest_batch(drawn.root).texts[:40])
-    ann = correct(drawn.root, "brat", lambda own: GOLD[own] if own in first else Sentence(own))
+    ann = correct(
+        drawn.root, "brat", lambda tokens: GOLD[tokens] if tokens in first else Sentence(tokens)
+    )
     if way == "cut off":
         lines = ann.with_suffix(".txt").read_text().splitlines(keepends=True)
         ann.with_suffix(".txt").write_text("".join(lines[:40]))
@@ -286,7 +292,7 @@ def test_what_another_batch_has_out_counts_at_its_worst_until_it_is_back(fresh):
 def test_a_dispute_counts_by_its_worst_version(audited):
     before, clean = (
         audited.json("audit"),
-        next(own for own in latest_batch(audited.root).texts if not GOLD[own].spans),
+        next(tokens for tokens in latest_batch(audited.root).texts if not GOLD[tokens].spans),
     )
 
     def other(tokens):
@@ -325,7 +331,7 @@ def test_a_sentence_that_a_mark_has_cut_is_still_compared(drawn):
 
 
 def test_it_works_on_a_pool_with_no_documents_and_loses_no_sentence(pal, tmp_path):
-    pool = [own.tokens for own in (*UNREAD[:60], *UNREAD[:9], READ[0])]
+    pool = [sentence.tokens for sentence in (*UNREAD[:60], *UNREAD[:9], READ[0])]
     study = Study(pal, make_project(tmp_path / "bare", READ, pool, QUICK))
     before = everywhere(study.root)
     study("audit", "--draw", 20, "--format", "doccano")
@@ -337,9 +343,9 @@ def test_it_works_on_a_pool_with_no_documents_and_loses_no_sentence(pal, tmp_pat
 
 
 def test_a_higher_target_takes_more(audited):
-    plans = [audited.json("audit", "--target", own)["target"] for own in (0.5, "97%", 99.9)]
-    assert [own["reached"] for own in plans] == [True, False, False]
-    costs = [own["sentences"] + own["sample"] for own in plans]
+    plans = [audited.json("audit", "--target", target)["target"] for target in (0.5, "97%", 99.9)]
+    assert [plan["reached"] for plan in plans] == [True, False, False]
+    costs = [plan["sentences"] + plan["sample"] for plan in plans]
     assert 0 == costs[0] < costs[1] < costs[2] <= 320
     assert "To show a recall of at least 97%" in audited("audit", "--target", 0.97)
 

@@ -69,7 +69,7 @@ def test_the_export_tells_checked_stretches_from_predicted_ones(pal, tmp_path):
 def test_conll_can_mark_where_documents_begin(pal, tmp_path):
     study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "in", texts := notes(3)))
     study("export", "--boundaries")
-    expected = "".join("-DOCSTART-\tO\n\n" + as_columns(own) for own in texts.values())
+    expected = "".join("-DOCSTART-\tO\n\n" + as_columns(note) for note in texts.values())
     assert (study.root / "export/corpus.conll").read_text() == expected
 
 
@@ -92,12 +92,12 @@ def test_copies_of_test_sentences_stay_out_of_the_training_file(pal, tmp_path):
 @pytest.mark.parametrize("whole", [True, False])
 def test_an_imported_document_takes_its_sentences_out_of_the_pool(pal, tmp_path, whole):
     study = Study.of(pal, tmp_path, notes(3))
-    own = DATA[4:8] if whole else DATA[4:6]
-    annotate_notes(tmp_path / "done", {"mine": own})
+    annotated = DATA[4:8] if whole else DATA[4:6]
+    annotate_notes(tmp_path / "done", {"mine": annotated})
     before = snapshot(study.root)
     study("import", "--annotated", tmp_path / "done")
-    assert study.sizes() == {"labelled": len(own), "pool": 12 - len(own)}
-    assert study.documents()["note1"]["label"] == marks_of(own)
+    assert study.sizes() == {"labelled": len(annotated), "pool": 12 - len(annotated)}
+    assert study.documents()["note1"]["label"] == marks_of(annotated)
     study("undo")
     assert snapshot(study.root) == before
 

@@ -29,7 +29,7 @@ def marks_in(ann):
     rows = [
         line.split("\t")[1] for line in ann.read_bytes().decode().split("\n") if line[:1] == "T"
     ]
-    marks = {(int(own[1]), int(own[-1]), own[0]) for own in map(str.split, rows)}
+    marks = {(int(fields[1]), int(fields[-1]), fields[0]) for fields in map(str.split, rows)}
     return ann.with_suffix(".txt").read_bytes().decode(), marks
 
 
@@ -41,15 +41,15 @@ def test_any_text_and_spans_survive_init_a_round_and_export(
     tmp_path_factory, pal, tool, text, data
 ):
     placed, gold = segment(text, "en"), {}
-    assume(placed and len({own.tokens for own in placed}) == len(placed))
-    for own in placed:
-        cuts = sorted(data.draw(st.sets(st.integers(0, len(own.tokens)), max_size=4)))
+    assume(placed and len({line.tokens for line in placed}) == len(placed))
+    for line in placed:
+        cuts = sorted(data.draw(st.sets(st.integers(0, len(line.tokens)), max_size=4)))
         spans = [
             Span(a, b, t)
             for a, b in pairwise(cuts)
             if (t := data.draw(st.sampled_from([None, *TYPES])))
         ]
-        gold[own.tokens] = Sentence(own.tokens, tuple(spans))
+        gold[line.tokens] = Sentence(line.tokens, tuple(spans))
     folder = tmp_path_factory.mktemp("trip")
     (folder / "doc.txt").write_bytes(text.encode())
     root = folder / "project"
@@ -67,7 +67,9 @@ def test_any_text_and_spans_survive_init_a_round_and_export(
     pal("select", root, "--format", tool)
     pal("import", root, "--annotated", correct(root, tool, gold.get))
     pal("export", root, "--format", "brat", "--output", folder / "out")
-    expected = {(*own.extent(span), span.type) for own in placed for span in gold[own.tokens].spans}
+    expected = {
+        (*line.extent(span), span.type) for line in placed for span in gold[line.tokens].spans
+    }
     assert marks_in(folder / "out/doc.ann") == (text, expected)
 
 

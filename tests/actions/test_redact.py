@@ -15,7 +15,9 @@ SECRET = "Quillfeather"
 
 def row(name, text, *marks, **fields):
     """Each mark is a phrase and its type."""
-    label = [[text.index(own), text.index(own) + len(own), type_] for own, type_ in marks]
+    label = [
+        [text.index(phrase), text.index(phrase) + len(phrase), type_] for phrase, type_ in marks
+    ]
     return {"id": name, "text": text, "label": label, **fields}
 
 
@@ -32,7 +34,9 @@ def note(name, sentences, **fields):
 def make(pal, tmp_path):
     def make(checked, unread=(), *flags, types="drug,disorder,name"):
         for name, rows in (("checked", checked), ("unread", unread)):
-            (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(own) + "\n" for own in rows))
+            (tmp_path / f"{name}.jsonl").write_text(
+                "".join(json.dumps(record) + "\n" for record in rows)
+            )
         study = Study.of(
             pal, tmp_path, tmp_path / "checked.jsonl", "--checked", *flags, types=types
         )
@@ -94,10 +98,10 @@ def test_stand_ins_are_the_same_within_a_group_only(make):
 
 def test_ids_stay_in_the_folder_and_give_nothing_away(make, tmp_path):
     names = ["../../up", "/tmp/x", "..\\y", ".pal-export", "NUL.a", "same", "SAME", f"mr_{SECRET}"]
-    study = make([row(own, f"{SECRET} {n}.", (SECRET, "name")) for n, own in enumerate(names)])
+    study = make([row(name, f"{SECRET} {n}.", (SECRET, "name")) for n, name in enumerate(names)])
     said, files = redact(study)
     assert len(files) == len(names) and all(
-        re.fullmatch(r"\w[\w.]*-?\w*\.txt", own) for own in files
+        re.fullmatch(r"\w[\w.]*-?\w*\.txt", name) for name in files
     )
     assert files["000008.txt"] == "[name] 7." and "holds an identifier: 1 file" in said
 
@@ -196,11 +200,11 @@ def test_each_side_of_a_dispute_is_masked_and_the_document_is_not_checked(make):
     study = make(TRAINING, [row("new", text)])
     study("select")
     marked = sentence(f"She was sent home from [name {SECRET}] in the morning .")
-    for name, own in (("A", marked.with_spans(())), ("B", marked)):
+    for name, version in (("A", marked.with_spans(())), ("B", marked)):
         study(
             "import",
             "--annotated",
-            correct(study.root, "brat", lambda _, own=own: own),
+            correct(study.root, "brat", lambda _, version=version: version),
             "--annotator",
             name,
         )
@@ -258,7 +262,7 @@ def test_the_summary_has_the_audits_figure_for_the_chosen_types(make, model):
     assert "no figure" in redact(study, "--predictions", "--retrain")[0]
     # Now the annotator finds what no model suspects.
     home = sentence("She was sent [drug home]").spans
-    ann = correct(study.root, "brat", lambda own: GOLD[own].plus(home * ("home" in own)))
+    ann = correct(study.root, "brat", lambda tokens: GOLD[tokens].plus(home * ("home" in tokens)))
     study("import", "--annotated", ann, "--replace")
     files, masking = redact(study, "--predictions")[1], study.json("audit")["masking"]
     left = sum(text.count("home") for name, text in files.items() if name[0] == "u")

@@ -25,7 +25,7 @@ SECRET = [
     sentence(f"Zebulon told Quillfeather {n} things about [disorder xanthitis] .")
     for n in range(12)
 ]
-LABEL = (GOLD | {own.tokens: own for own in SECRET}).get
+LABEL = (GOLD | {labelled.tokens: labelled for labelled in SECRET}).get
 WORDS = (b"ebulon", b"uillfeather", b"xanthitis")
 
 
@@ -54,7 +54,7 @@ def test_no_word_of_it_stays_and_all_other_work_does(pal, tmp_path, open_tab, mo
     study("report")
     folders = {path.relative_to(study.root).parts[0] for path in leaks(study.root)}
     assert folders >= {"annotation_log", "ledger", "tolabel", "undone", "unlabelled"}
-    others = [own for own in read_folder(study.root) if own not in SECRET]
+    others = [labelled for labelled in read_folder(study.root) if labelled not in SECRET]
     waiting = [LABEL(t) for t in latest_batch(study.root).texts if LABEL(t) not in SECRET]
 
     before = snapshot(study.root)
@@ -111,7 +111,7 @@ def test_an_unknown_name_removes_nothing(pal, tmp_path, names):
 
 
 def write_table(path, **columns):
-    rows = ({"id": n, "text": prose(own)} | columns for n, own in enumerate(SECRET))
+    rows = ({"id": n, "text": prose(labelled)} | columns for n, labelled in enumerate(SECRET))
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
 

@@ -18,7 +18,7 @@ def study(pal, tmp_path):
 
 
 def chunks(row):
-    return [(own["text"], own["type"]) for own in row["chunks"]]
+    return [(chunk["text"], chunk["type"]) for chunk in row["chunks"]]
 
 
 @pytest.mark.parametrize("command", ["tag", "tag --text", "export"])
@@ -46,8 +46,8 @@ def test_documents_and_brat_mark_it_and_it_does_not_come_back_as_checked(study, 
 
 
 def test_the_commonest_labels_count_and_a_mark_may_cut_a_token(study, tmp_path, open_tab):
-    for name, own in zip("ab", clinic(50)[48:], strict=True):
-        study("add", write_notes(tmp_path / name, {name: [own, ODD]}))
+    for name, labelled in zip("ab", clinic(50)[48:], strict=True):
+        study("add", write_notes(tmp_path / name, {name: [labelled, ODD]}))
     tab = open_tab(study.root)
     for row in tab.send("documents")["documents"][-2:]:
         line = tab.send("document", key=row["key"])["lines"][1]

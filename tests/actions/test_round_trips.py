@@ -30,12 +30,12 @@ def phrases(row):
 
 
 def notes(row):
-    return [own for span in row["spans"] for own in span.get("notes", ())]
+    return [note for span in row["spans"] for note in span.get("notes", ())]
 
 
 def related(row):
-    spans = {own["id"]: row["text"][slice(*own["fragments"][0])] for own in row["spans"]}
-    return [[spans[id_] for _, id_ in own["arguments"]] for own in row["relations"]]
+    spans = {span["id"]: row["text"][slice(*span["fragments"][0])] for span in row["spans"]}
+    return [[spans[id_] for _, id_ in relation["arguments"]] for relation in row["relations"]]
 
 
 def test_a_span_with_no_place_is_left_out_with_a_note(project, pal, tmp_path):

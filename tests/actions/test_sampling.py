@@ -18,7 +18,7 @@ from tests.tools import latest_batch
 
 
 def sources(texts, tokens):
-    return {name for name, own in texts.items() if any(s.tokens in set(tokens) for s in own)}
+    return {name for name, note in texts.items() if any(s.tokens in set(tokens) for s in note)}
 
 
 def test_the_rest_of_a_test_document_is_held_out_and_never_offered(pal, tmp_path):
@@ -64,7 +64,7 @@ def table(tmp_path):
 
 
 def test_a_group_is_held_out_whole_with_what_is_added_to_it_later(pal, tmp_path, table):
-    rows = [(f"d{n}", f"p{n % 6}", prose(own)) for n, own in enumerate(DATA[:36])]
+    rows = [(f"d{n}", f"p{n % 6}", prose(sentence)) for n, sentence in enumerate(DATA[:36])]
     study = Study.of(pal, tmp_path, table("first.jsonl", rows), "--group", "patient")
     study.round("--evaluation", 5)
     rows = study.documents().values()
@@ -88,7 +88,7 @@ def test_of_a_few_long_documents_whole_stretches_are_held_out(pal, tmp_path):
 def test_a_bare_pool_has_documents_only_where_it_marks_them(pal, tmp_path, mark, drawn):
     root = make_project(tmp_path / "bare", DATA[200:230], [], QUICK)
     texts = notes()
-    blocks = (mark + "".join("\n".join(s.tokens) + "\n\n" for s in own) for own in texts.values())
+    blocks = (mark + "".join("\n".join(s.tokens) + "\n\n" for s in note) for note in texts.values())
     (root / "unlabelled/unlabelled.csv").write_text("".join(blocks))
     (study := Study(pal, root)).round("--evaluation", 5)
     assert study.sizes() == {"labelled": 30, "evaluation": drawn, "pool": 80 - drawn}
@@ -122,7 +122,9 @@ def test_what_left_the_pool_before_it_marked_documents_may_share_them(pal, tmp_p
     (study := Study(pal, root)).round()
     path = root / "unlabelled/unlabelled.csv"
     blocks = enumerate(path.read_text().split("\n\n")[:-1])
-    path.write_text("".join("-DOCSTART-\n\n" * (n % 4 == 0) + own + "\n\n" for n, own in blocks))
+    path.write_text(
+        "".join("-DOCSTART-\n\n" * (n % 4 == 0) + block + "\n\n" for n, block in blocks)
+    )
     study.round("--evaluation", 5)
     assert "has 8 sentences taken from the pool before" in " ".join(study("evaluate").split())
 

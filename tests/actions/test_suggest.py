@@ -17,7 +17,7 @@ from tests.study import DATA, GOLD, Study, notes
 from tests.tools import latest_batch
 
 NOTES = notes(12)
-ALL = [own for note in NOTES.values() for own in note]
+ALL = [labelled for note in NOTES.values() for labelled in note]
 
 
 def write_rows(path, texts, names=None):
@@ -54,7 +54,7 @@ def test_they_pre_annotate_the_first_batch_and_are_never_labels(study, llm):
     assert "pre-annotated from the suggestions" in study("select")
     batch = latest_batch(study.root)
     assert batch.sentences == list(map(GOLD.get, batch.texts))
-    assert any(own.spans for own in batch.sentences)
+    assert any(labelled.spans for labelled in batch.sentences)
     assert "nothing to export" in study("export", fails=True)
     assert not any(row["label"] for row in study.documents().values())
 
@@ -62,7 +62,7 @@ def test_they_pre_annotate_the_first_batch_and_are_never_labels(study, llm):
 def test_a_test_set_is_shown_without_them(study, llm):
     study("add", "--suggestions", llm)
     study("select", "--evaluation", 8)
-    assert not any(own.spans for own in latest_batch(study.root).sentences)
+    assert not any(labelled.spans for labelled in latest_batch(study.root).sentences)
 
 
 ONE = sentence("Åsa took [drug folic acid] for [disorder fever] .")
@@ -106,9 +106,9 @@ def test_other_sentence_breaks_add_no_text_and_lose_no_chunk(study, tmp_path):
     assert (suggested(study.root, ALL), study.sizes()) == (ALL, {"pool": 48})
 
 
-def as_marked(own):
-    words = list(own.tokens)
-    for start, end, type_ in own.spans:
+def as_marked(labelled):
+    words = list(labelled.tokens)
+    for start, end, type_ in labelled.spans:
         words[start] = f"[{type_} {words[start]}"
         words[end - 1] += "]"
     return " ".join(words)
@@ -136,7 +136,7 @@ def test_held_out_text_stays_out_even_if_the_tagger_has_changed_it(study, tmp_pa
 def test_types_are_paired_by_name_or_by_the_user_and_follow_a_new_name(study, tmp_path):
     path = write_rows(tmp_path / "bert.jsonl", NOTES, {"drug": "DRUGS", "disorder": "Disease"})
     assert "--map Disease=" in study("add", "--suggestions", path)
-    assert suggested(study.root, ALL) == [own.only(["drug"]) for own in ALL]
+    assert suggested(study.root, ALL) == [labelled.only(["drug"]) for labelled in ALL]
     assert "types are drug, disorder" in study(
         "add", "--suggestions", path, "--map", "Disease=illness", fails=True
     )
@@ -144,7 +144,10 @@ def test_types_are_paired_by_name_or_by_the_user_and_follow_a_new_name(study, tm
     assert "replace its earlier ones for 48 sentences" in out
     assert suggested(study.root, ALL) == ALL
     study("types", "--rename", "disorder", "problem")
-    assert {c.type for own in suggested(study.root, ALL) for c in own.spans} == {"drug", "problem"}
+    assert {c.type for labelled in suggested(study.root, ALL) for c in labelled.spans} == {
+        "drug",
+        "problem",
+    }
 
 
 def test_evaluate_scores_each_source_on_what_it_has_seen(pal, study, llm, tmp_path):

@@ -67,10 +67,10 @@ def test_remove_takes_the_models_with_it(study):
 
 
 def test_a_classifier_from_the_settings_is_trained_each_time(study):
-    own = "from sklearn.linear_model import RidgeClassifier\nmodel_type = RidgeClassifier({})"
+    setting = "from sklearn.linear_model import RidgeClassifier\nmodel_type = RidgeClassifier({})"
     scores = []
     for alpha in (1, 1e6):
-        add_settings(study.root, own.format(alpha))
+        add_settings(study.root, setting.format(alpha))
         scores.append(study.json("evaluate")["overall"]["f1"])
     assert scores[0] > scores[1]
 

@@ -87,7 +87,7 @@ def test_the_bounds_hold_even_if_the_model_is_surest_where_it_is_wrong(rate, is_
     for _ in range(300):
         drawn, time = draw(weights, rng.random(size), 300)
         chances, left = chances_of(weights, time), copies * ~np.isin(np.arange(size), drawn)
-        sample = (own[drawn] for own in (chances, copies, missed, spurious))
+        sample = (column[drawn] for column in (chances, copies, missed, spurious))
         found = Evidence(12_000, 9_000, *sample, (left / chances).max())
         right = 12_000 - left @ spurious
         recall, precision = found.recall(risk_of(1)), found.precision(risk_of(1))

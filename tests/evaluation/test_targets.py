@@ -11,9 +11,15 @@ def audit(doubts, missed, rows, size, chunks, rng):
     """A sample of these rows: its evidence, its rows, and the rest."""
     weights = weights_of(doubts[rows], np.ones(len(rows)))
     drawn, time = draw(weights, rng.random(len(rows)), size)
-    chances, own = chances_of(weights, time), missed[rows[drawn]]
-    sample = chances[drawn], np.ones(len(own)), own, 0 * own, float((1 / chances).max())
-    return Evidence(chunks + own.sum(), 0, *sample), rows[drawn], np.delete(rows, drawn)
+    chances, missed_drawn = chances_of(weights, time), missed[rows[drawn]]
+    sample = (
+        chances[drawn],
+        np.ones(len(missed_drawn)),
+        missed_drawn,
+        0 * missed_drawn,
+        float((1 / chances).max()),
+    )
+    return Evidence(chunks + missed_drawn.sum(), 0, *sample), rows[drawn], np.delete(rows, drawn)
 
 
 @pytest.mark.parametrize("target", [0.92, 0.97])

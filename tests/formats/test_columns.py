@@ -108,7 +108,7 @@ def test_documents_are_numbered_by_the_marks_before_them_which_edits_keep(tmp_pa
 def test_a_file_that_is_as_written_is_known_without_parsing(tmp_path, written):
     (path := tmp_path / "a.csv").write_bytes(as_columns(written).encode())
     file, starts = as_written(path, path.read_bytes(), written, STYLE), [1]
-    for own in written:
-        starts.append(starts[-1] + len(own) + 1)
+    for labelled in written:
+        starts.append(starts[-1] + len(labelled) + 1)
     assert (file.sentences, file.lines) == (written, starts[:-1])
     assert as_written(path, path.read_bytes(), [*written, sentence("more")], STYLE) is None

@@ -20,17 +20,19 @@ from tests.helpers import STYLE, TYPES, sentence, sentences
 STANDINGS = get_args(Standing)
 
 
-def entry(own, standing, placed=None):
+def entry(labelled, standing, placed=None):
     if standing == "unchecked":
-        own = Sentence(own.tokens)
-    return Entry(own, standing, placed, [0.5] * len(own.spans) if standing == "predicted" else ())
+        labelled = Sentence(labelled.tokens)
+    return Entry(
+        labelled, standing, placed, [0.5] * len(labelled.spans) if standing == "predicted" else ()
+    )
 
 
 def document(name, *standings, **options):
     """A line for each standing: `Took Amox .`, with the drug marked."""
-    own = sentence("Took [drug Amox] .")
-    places = [Placed.in_line(own.tokens, 12 * n) for n in range(len(standings))]
-    entries = [entry(own, *pair) for pair in zip(standings, places, strict=True)]
+    labelled = sentence("Took [drug Amox] .")
+    places = [Placed.in_line(labelled.tokens, 12 * n) for n in range(len(standings))]
+    entries = [entry(labelled, *pair) for pair in zip(standings, places, strict=True)]
     return Text(name, "Took Amox .\n" * len(standings), entries, **options)
 
 
@@ -59,7 +61,7 @@ def read_back(tmp_path, texts):
         (tmp_path / name).write_bytes(content.encode())
     reader = Reader(STYLE, TYPES, Findings())
     return {
-        own.name: prepare(own, "en", TYPES) for own in reader.sources([tmp_path / "x"])
+        source.name: prepare(source, "en", TYPES) for source in reader.sources([tmp_path / "x"])
     }, reader.findings
 
 
@@ -180,15 +182,15 @@ PARTS = st.tuples(
 @given(st.lists(PARTS, max_size=6))
 def test_a_document_row_gives_back_what_is_known_of_each_character(parts):
     text, entries, chunks, known = "\ufeff", [], [], {}
-    for own, standing, unknown, gap, has_typo in parts:
+    for labelled, standing, unknown, gap, has_typo in parts:
         extents = []
-        for token in own.tokens:
+        for token in labelled.tokens:
             extents.append((len(text), len(text) + len(token) + has_typo))
             text += token + "😀" * has_typo + gap
-        own = replace(own, unknown=frozenset(unknown))
-        entries.append(entry(own, standing, Placed(own.tokens, tuple(extents))))
+        labelled = replace(labelled, unknown=frozenset(unknown))
+        entries.append(entry(labelled, standing, Placed(labelled.tokens, tuple(extents))))
         if standing != "unchecked":
-            chunks += [[extents[a][0], extents[b - 1][1], type_] for a, b, type_ in own.spans]
+            chunks += [[extents[a][0], extents[b - 1][1], type_] for a, b, type_ in labelled.spans]
         known |= {at: (standing, list(unknown)) for a, b in extents for at in range(a, b)}
 
     (row,) = rows([Text("a", text, entries)])
@@ -197,7 +199,7 @@ def test_a_document_row_gives_back_what_is_known_of_each_character(parts):
         names = ("checked", "test", "held_out", "predicted")
         inside = {name for name in names for a, b in row[name] if a <= at < b}
         assert inside == {standing, *["checked"] * (standing in names[:3])} - {"unchecked"}
-        types = [type_ for a, b, own in row["unchecked_types"] if a <= at < b for type_ in own]
+        types = [type_ for a, b, types in row["unchecked_types"] if a <= at < b for type_ in types]
         assert types == (unknown if "checked" in inside else [])
     by_person = "".join(" x"[part[1] in STANDINGS[:3]] for part in parts)
     assert len(row["checked"]) == len(by_person.split())
@@ -218,6 +220,6 @@ def test_a_brat_export_reads_back_with_its_test_set_known(tmp_path):
 
 
 def test_a_conll_line_has_two_columns_wherever_it_is_cut_at_white_space():
-    own = Sentence(("New York", "10\xa0mg", "\u3000"), (Span(0, 1, "a place"),))
-    content = written("conll", [Text("a", None, [Entry(own, "checked")])])["x.conll"]
+    labelled = Sentence(("New York", "10\xa0mg", "\u3000"), (Span(0, 1, "a place"),))
+    content = written("conll", [Text("a", None, [Entry(labelled, "checked")])])["x.conll"]
     assert content.split() == ["New_York", "B-a_place", "10_mg", "O", "_", "O"]

@@ -19,17 +19,17 @@ NLP = spacy.blank("en")
 
 def docs(*texts):
     files = FORMATS["spacy"].write(texts, Target(Path("x.spacy"), "checked", TYPES))
-    return {p.name: list(DocBin().from_bytes(own).get_docs(NLP.vocab)) for p, own in files}
+    return {p.name: list(DocBin().from_bytes(content).get_docs(NLP.vocab)) for p, content in files}
 
 
 @given(sentences())
-def test_tokens_and_chunks_come_back(own):
-    (doc,) = docs(Text("a", None, [Entry(own, "checked")]))["x.spacy"]
+def test_tokens_and_chunks_come_back(labelled):
+    (doc,) = docs(Text("a", None, [Entry(labelled, "checked")]))["x.spacy"]
     assert (
         Sentence(
             tuple(t.text for t in doc), tuple(Span(e.start, e.end, e.label_) for e in doc.ents)
         )
-        == own
+        == labelled
     )
 
 
@@ -38,20 +38,20 @@ def test_a_document_keeps_its_spacing_and_is_cut_where_its_standing_changes():
     spans = [(Span(2, 4, "drug"),), (), (), (Span(1, 2, "disorder"),)]
     standings = "checked", "checked", "unchecked", "predicted"
     entries = [
-        Entry(Sentence(placed.tokens, own), standing, placed, [0.5] * (standing == "predicted"))
-        for placed, own, standing in zip(segment(text, "en"), spans, standings, strict=True)
+        Entry(Sentence(placed.tokens, chunks), standing, placed, [0.5] * (standing == "predicted"))
+        for placed, chunks, standing in zip(segment(text, "en"), spans, standings, strict=True)
     ]
     found = docs(Text("a", text, entries))
     (checked,), (predicted,) = found["x.spacy"], found["x.predicted.spacy"]
-    assert [own.text.strip() for own in checked.sents] == ["😀 Took  folic\tacid.", "No pain."]
+    assert [part.text.strip() for part in checked.sents] == ["😀 Took  folic\tacid.", "No pain."]
     assert checked.text == text[1:30] and [e.text for e in checked.ents] == ["folic\tacid"]
     facts = {"document": "a", "start": text.index("Some"), "checked": False, "repeated": False}
     assert predicted.user_data == facts | {"confidences": (0.5,), "standing": "predicted"}
 
 
 def test_where_a_type_was_not_looked_for_spacy_is_told_that_nobody_knows():
-    own = replace(sentence("Took [drug amozole]"), unknown=frozenset(["disorder"]))
-    (doc,) = docs(Text("a", None, [Entry(own, "checked")]))["x.spacy"]
+    labelled = replace(sentence("Took [drug amozole]"), unknown=frozenset(["disorder"]))
+    (doc,) = docs(Text("a", None, [Entry(labelled, "checked")]))["x.spacy"]
     assert [token.ent_iob_ for token in doc] == ["", "B"]
 
 

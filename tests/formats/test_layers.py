@@ -33,7 +33,9 @@ def mark(id_, type_, *fragments, details=None):
 
 
 def relation(id_, type_, *arguments, **options):
-    return Relation(id_, type_, tuple(tuple(own.split(":")) for own in arguments), **options)
+    return Relation(
+        id_, type_, tuple(tuple(argument.split(":")) for argument in arguments), **options
+    )
 
 
 RICH = document(
@@ -63,12 +65,12 @@ def sections(content):
     found = {}
     for line in lines:
         if match := re.fullmatch(r"\[(\w+)\]", line):
-            found[match[1]] = own = {}
+            found[match[1]] = entries = {}
         else:
             name, rest = re.fullmatch(r"([A-Za-z0-9_-]+|<OVERLAP>)(?:[ \t](.*))?", line).groups("")
-            assert name.strip("-") and name not in own
+            assert name.strip("-") and name not in entries
             assert set(re.findall("<.*?>", rest)) <= (set() if "labels" in found else known)
-            own[name] = rest
+            entries[name] = rest
     return found
 
 
@@ -136,7 +138,11 @@ def test_a_document_row_has_every_span_and_relation():
         {"id": "T1", "type": "Intake", "fragments": [[0, 4]]},
         {"id": "z", "type": "phrase", "fragments": [[5, 16]]},
     ]
-    assert [own["kind"] for own in row["relations"]] == ["relation", "event", "equivalence"]
+    assert [relation["kind"] for relation in row["relations"]] == [
+        "relation",
+        "event",
+        "equivalence",
+    ]
     assert row["relations"][0] == {
         "id": "r",
         "type": "before",
@@ -186,8 +192,8 @@ def test_what_brat_would_refuse_is_written_another_way():
 
 
 def test_a_type_that_is_named_like_one_of_the_covers_is_not_taken_for_it():
-    own = mark("", "Unchecked", (0, 4), details=Details((("Predicted", True),)))
-    files = written("brat", [document("a", "checked", mentions=[own])])
+    mention = mark("", "Unchecked", (0, 4), details=Details((("Predicted", True),)))
+    files = written("brat", [document("a", "checked", mentions=[mention])])
     assert not {words[0] for words, *_ in opened(files).values()} & {"Unchecked", "Predicted"}
 
 
@@ -225,18 +231,22 @@ def annotated(draw):
         cuts = sorted(draw(st.sets(st.integers(0, len(content)), min_size=2, max_size=4)))
         fragments = zip(cuts[::2], cuts[1::2], strict=False)
         marks.append(mark(f"s{number}", draw(NAMES), *fragments, details=draw(ANY_DETAILS)))
-    argument = st.tuples(NAMES, st.sampled_from([own.id for own in marks]))
+    argument = st.tuples(NAMES, st.sampled_from([mention.id for mention in marks]))
     kinds = st.sampled_from(["relation", "event"])
     parts = st.tuples(NAMES, st.tuples(argument, argument), kinds, ANY_DETAILS)
-    relations = [Relation(f"r{n}", *own) for n, own in enumerate(draw(st.lists(parts, max_size=3)))]
+    relations = [
+        Relation(f"r{n}", *fields) for n, fields in enumerate(draw(st.lists(parts, max_size=3)))
+    ]
     return Text("a", content, [], mentions=marks, relations=relations)
 
 
 @given(annotated())
 def test_any_mentions_come_back_from_a_document_row(text):
-    def details(own):
-        links = tuple(Link(**link) for link in own.get("links", ()))
-        return Details(tuple(own.get("attributes", {}).items()), links, tuple(own.get("notes", ())))
+    def details(fields):
+        links = tuple(Link(**link) for link in fields.get("links", ()))
+        return Details(
+            tuple(fields.get("attributes", {}).items()), links, tuple(fields.get("notes", ()))
+        )
 
     (row,) = rows([text])
     assert row["label"] == sorted([*part, m.type] for m in text.mentions for part in m.fragments)
@@ -244,13 +254,15 @@ def test_any_mentions_come_back_from_a_document_row(text):
         mark(s["id"], s["type"], *map(tuple, s["fragments"]), details=details(s))
         for s in row["spans"]
     ]
-    assert all(own in text.mentions for own in spans)
+    assert all(mention in text.mentions for mention in spans)
     assert not any(m.details or m.fragments[1:] for m in text.mentions if m not in spans)
     assert text.relations == [
         Relation(r["id"], r["type"], tuple(map(tuple, r["arguments"])), r["kind"], details(r))
         for r in row["relations"]
     ]
-    assert {id_ for r in text.relations for _, id_ in r.arguments} <= {own.id for own in spans}
+    assert {id_ for r in text.relations for _, id_ in r.arguments} <= {
+        mention.id for mention in spans
+    }
 
 
 @given(annotated())
@@ -260,15 +272,19 @@ def test_any_mentions_pass_the_checks_of_brat_and_come_back(text):
         return {at for at in inside if text.text[at] not in "\n\r\u2028"}
 
     def about(id_, kind):
-        return [line for own, line in lines.items() if own[0] == kind and line[0][1] == id_]
+        return [
+            line
+            for id_of_line, line in lines.items()
+            if id_of_line[0] == kind and line[0][1] == id_
+        ]
 
     files = written("brat", [text])
     lines, renamed = opened(files), brat_config.declared_in(files["x/annotation.conf"]).names
-    for number, own in enumerate(text.mentions, 1):
+    for number, mention in enumerate(text.mentions, 1):
         (name, *numbers), _ = lines[id_ := f"T{number}"]
-        assert renamed.get(name, name) == own.type
+        assert renamed.get(name, name) == mention.type
         fragments = re.findall(r"(\d+) (\d+)", " ".join(numbers))
-        assert characters(fragments) == characters(own.fragments)
+        assert characters(fragments) == characters(mention.fragments)
         attributes = [
             (renamed.get(name, name), restored(*value) if value else True)
             for ((name, _, *value),) in about(id_, "A")
@@ -276,6 +292,8 @@ def test_any_mentions_pass_the_checks_of_brat_and_come_back(text):
         entries = [(*words[2].split(":", 1), name) for words, name in about(id_, "N")]
         links = [Link(renamed.get(a, a), restored(b), restored(c)) for a, b, c in entries]
         notes = [restored(note) for _, note in about(id_, "#")]
-        assert Details(tuple(attributes), tuple(links), tuple(notes)) == own.details
+        assert Details(tuple(attributes), tuple(links), tuple(notes)) == mention.details
     names = [words[0].split(":")[0] for id_, (words, *_) in lines.items() if id_[0] in "RE"]
-    assert [renamed.get(name, name) for name in names] == [own.type for own in text.relations]
+    assert [renamed.get(name, name) for name in names] == [
+        relation.type for relation in text.relations
+    ]

@@ -22,13 +22,15 @@ def cut(text, places):
 
 @given(st.lists(st.lists(tokens, min_size=1, max_size=4), min_size=1, max_size=5), st.data())
 def test_every_sentence_is_found_however_the_text_is_cut(sentences, data):
-    ours = [[f"<{number}", *own, ">"] for number, own in enumerate(sentences)]
-    texts = ["".join(own).replace(" ", "") for own in ours]
+    ours = [[f"<{number}", *tokens, ">"] for number, tokens in enumerate(sentences)]
+    texts = ["".join(tokens).replace(" ", "") for tokens in ours]
     text = "".join(texts)
     theirs = cut(text, data.draw(st.sets(st.integers(0, len(text)), max_size=6)))
-    pieces = tile(Tagging.of([[own] for own in theirs], [], []), np.sort(hashes(ours)))
+    pieces = tile(Tagging.of([[token] for token in theirs], [], []), np.sort(hashes(ours)))
     edges = pairwise([0, *accumulate(map(len, texts))])
-    assert pieces == [(*pair, own) for pair, own in zip(edges, hashes(ours).tolist(), strict=True)]
+    assert pieces == [
+        (*pair, digest) for pair, digest in zip(edges, hashes(ours).tolist(), strict=True)
+    ]
 
 
 def test_the_order_of_characters_counts_and_their_spacing_does_not():

@@ -60,7 +60,7 @@ def rewritten(path, folder, change):
 
 def test_it_tags_as_it_did_and_saves_again_to_the_same_arrays(saved, tmp_path):
     tagger, path = saved
-    before, after = (sum(own.tag_tokens(NEW), []) for own in (tagger, library.load(path)))  # noqa: RUF017
+    before, after = (sum(model.tag_tokens(NEW), []) for model in (tagger, library.load(path)))  # noqa: RUF017
     assert [chunk[:4] for chunk in after] == [chunk[:4] for chunk in before] != []
     assert [c.confidence for c in after] == pytest.approx([c.confidence for c in before], abs=1e-4)
     (again := tmp_path / "again.npz").write_bytes(library.load(path).to_bytes())
@@ -71,7 +71,7 @@ def test_no_word_is_spelt_out_in_the_file_or_a_repr(saved):
     tagger, path = saved
     with zipfile.ZipFile(path) as archive:
         content = b"".join(map(archive.read, archive.namelist())).lower()
-    shown = [repr(own) + repr(own.describer) for own in (tagger, library.load(path))]
+    shown = [repr(model) + repr(model.describer) for model in (tagger, library.load(path))]
     for word in map(str.lower, (*SECRETS, "patient", "amozole", "folic", "morning")):
         assert not any(word[1:].encode(code) in content for code in ("utf-8", "utf-32-le"))
         assert word not in "".join(shown).lower()
@@ -94,8 +94,10 @@ def test_the_description_has_the_names_of_the_format(saved):
         "format language types roles per_token chunks word_features token_features weights "
         "transitions calibration layers"
     )
-    features = [own["feature"] for own in description["word_features"]]
-    kinds = {own["kind"] for own in features + description["token_features"]} - {"pool_vectors"}
+    features = [feature["feature"] for feature in description["word_features"]]
+    kinds = {feature["kind"] for feature in features + description["token_features"]} - {
+        "pool_vectors"
+    }
     assert kinds == {"spelling", "vectors", "clusters", "lexicons", "patterns"}
 
 

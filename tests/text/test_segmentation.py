@@ -202,13 +202,13 @@ def test_a_blank_text_has_no_sentences(text):
 
 def test_the_blanks_are_those_that_stored_projects_rely_on():
     text = "".join(map(chr, range(0x3100))) + "\ufeff"
-    assert positions(text) == [n for n, own in enumerate(text) if not BLANK.match(own)]
+    assert positions(text) == [n for n, character in enumerate(text) if not BLANK.match(character)]
     assert "".join(cut(text, "en").split()) == BLANK.sub("", text)
 
 
 @pytest.mark.parametrize(("size", "expected"), [(400, [400]), (401, [400, 1]), (800, [400, 400])])
 def test_a_sentence_is_cut_every_400_tokens(size, expected):
-    assert [len(own.tokens) for own in segment("a " * size, "en")] == expected
+    assert [len(line.tokens) for line in segment("a " * size, "en")] == expected
 
 
 PIECES = [
@@ -230,8 +230,8 @@ def test_tokens_are_the_characters_that_are_not_blank(text, language):
     assert "".join(tokens) == BLANK.sub("", text)
     assert all(token and token != "-DOCSTART-" for token in tokens)
     placed = place(text, result)
-    assert "\n".join("\t".join(own.tokens) for own in placed) == result
-    assert [n for own in placed for a, b in own.extents for n in range(a, b)] == positions(text)
+    assert "\n".join("\t".join(line.tokens) for line in placed) == result
+    assert [n for line in placed for a, b in line.extents for n in range(a, b)] == positions(text)
 
 
 @seed(2)
@@ -275,10 +275,10 @@ def test_the_memo_is_bounded_and_long_lines_are_cut_alike(monkeypatch):
 )
 def test_text_with_nothing_to_cut_it_by_stays_within_the_limits(unit):
     placed = segment(unit * 12_000, "en")
-    tokens = [token for own in placed for token in own.tokens]
+    tokens = [token for line in placed for token in line.tokens]
     assert "".join(tokens) == "".join(unit.split()) * 12_000
     assert max(map(len, tokens), default=0) <= limits.CHARACTERS_IN_TOKEN
-    assert all(len(own.tokens) <= limits.TOKENS_IN_SENTENCE for own in placed)
+    assert all(len(line.tokens) <= limits.TOKENS_IN_SENTENCE for line in placed)
 
 
 def test_importing_loads_no_large_library():

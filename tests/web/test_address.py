@@ -38,11 +38,11 @@ def test_the_secret_is_private_and_out_of_git(project):
 
 
 def test_a_port_that_is_taken_gives_a_new_address_and_a_note(project):
-    make_state_dir(own := locate(str(project)))
-    first, old = listen(own, "127.0.0.1", None, False)
-    write_address(own, old := replace(old, links=LinkChanges(["A"]).made_to(())))
-    second, new = listen(own, "127.0.0.1", None, False)
+    make_state_dir(located := locate(str(project)))
+    first, old = listen(located, "127.0.0.1", None, False)
+    write_address(located, old := replace(old, links=LinkChanges(["A"]).made_to(())))
+    second, new = listen(located, "127.0.0.1", None, False)
     with first, second:
-        assert "is taken" in own.notes[-1]
+        assert "is taken" in located.notes[-1]
     assert [link.person for link in new.links] == [link.person for link in old.links]
     assert {old.secret, old.links[0].secret}.isdisjoint({new.secret, new.links[0].secret})

@@ -12,7 +12,7 @@ from tests.helpers import make_project, page_log, read_folder
 from tests.page import Tab
 from tests.study import DATA, GOLD, Study
 
-POOL = [own.tokens for own in DATA[30:33]]
+POOL = [sentence.tokens for sentence in DATA[30:33]]
 
 
 def test_the_first_sentence_comes_before_any_training(project, worker):

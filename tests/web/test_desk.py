@@ -123,7 +123,7 @@ def test_a_request_that_arrives_twice_takes_effect_once(project, open_tab, actio
     for _ in range(2):
         tab.send("answer", pick=0)
     request = tab.request(action) | {"step": "the same"}
-    views = [tab.post(own)["task"] for own in (request, request | {"step": step})]
+    views = [tab.post(sent)["task"] for sent in (request, request | {"step": step})]
     assert (len(log(project)), views[0]) == (3, views[1])
 
 

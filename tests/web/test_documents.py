@@ -19,7 +19,9 @@ def study(pal, tmp_path):
 
 
 def lines_of(tab, name="a"):
-    row = next(own for own in tab.send("documents")["documents"] if own["name"] == name)
+    row = next(
+        document for document in tab.send("documents")["documents"] if document["name"] == name
+    )
     return tab.send("document", key=row["key"])["lines"]
 
 
@@ -47,7 +49,8 @@ def test_a_document_keeps_its_spacing(study, open_tab):
     pieces = [
         line["lead"] * bool(number)
         + "".join(
-            " " * int(gap) + own for gap, own in zip(line["spaced"], line["tokens"], strict=True)
+            " " * int(gap) + token
+            for gap, token in zip(line["spaced"], line["tokens"], strict=True)
         )
         for number, line in enumerate(lines_of(open_tab(study.root)))
     ]
@@ -138,7 +141,7 @@ def test_a_document_does_not_give_a_choice_away(pal, tmp_path, open_tab, worker)
     suggestions = suggested(tab, worker, wanted)
     first, second = tab.task["alternatives"]
     assert suggestions[tab.line["id"]]["marks"] == [mark for mark in first if mark in second]
-    assert sum(bool(own["marks"]) for own in suggestions.values()) > 5
+    assert sum(bool(suggestion["marks"]) for suggestion in suggestions.values()) > 5
     assert tab.send("answer", pick=0)["task"]["mode"] == "correct"  # its best tagging has been seen
 
 
@@ -148,7 +151,13 @@ def test_a_lexicon_pre_annotates_until_there_is_a_model(study, open_tab, worker)
     tab = open_tab(study.root)
     assert (tab.task["mode"], tab.view["modes"]) == ("correct", ["correct", "plain"])
     found = suggested(tab, worker, [line["id"] for line in lines_of(tab)])
-    assert [own["marks"] for own in found.values()] == [[], [], [[2, 7, "disorder"]], [], []]
+    assert [suggestion["marks"] for suggestion in found.values()] == [
+        [],
+        [],
+        [[2, 7, "disorder"]],
+        [],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("seed", range(6))

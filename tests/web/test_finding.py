@@ -52,7 +52,9 @@ def test_what_a_search_matches(study, open_tab):
         ({"phrase": "(.*"}, []),
     ]:
         assert found(tab, **query) == wanted, query
-    drugs = [own.phrase(s) for own in DATA[300:320] for s in own.spans if s.type == "drug"]
+    drugs = [
+        sentence.phrase(s) for sentence in DATA[300:320] for s in sentence.spans if s.type == "drug"
+    ]
     assert found(tab, type="drug") == drugs
     assert (found(tab, type="drug", limit=2), tab.view["more"]) == (drugs[:2], True)
 
@@ -70,7 +72,7 @@ def test_a_marked_phrase_leaves_the_rest_of_its_sentence_unread(study, open_tab)
         tab = open_tab(study.root, mode=mode)
         while "zyrtec" not in tab.tokens:
             tab.send("skip")
-        assert all([2, 8, "medicine"] in own for own in (tab.marks, *tab.task["alternatives"]))
+        assert all([2, 8, "medicine"] in marks for marks in (tab.marks, *tab.task["alternatives"]))
 
 
 def test_a_fix_does_not_make_a_sentence_checked_for_a_new_type(study, open_tab):
@@ -83,7 +85,7 @@ def test_a_fix_does_not_make_a_sentence_checked_for_a_new_type(study, open_tab):
 
 def test_bare_sentences_are_found_and_fixed_too(project, open_tab):
     tab, before = open_tab(project), read_folder(project)
-    count = sum("fever" in own.tokens for own in DATA[:60])
+    count = sum("fever" in sentence.tokens for sentence in DATA[:60])
     fix(tab, "drug", phrase="fever")
     assert len(found(tab, phrase="fever", type="drug")) == count
     assert tab.view["answered"] == 0
@@ -111,7 +113,12 @@ def test_remove_erases_flags_notes_and_marked_phrases(study, open_tab):
     assert study.json("status")["flagged"] == 1
     study("remove", "one", "--yes")
     files = [path.read_bytes() for path in study.root.rglob("*") if path.is_file()]
-    assert not [own for own in files for word in (b"Quimby", b"Zyrtec", b"rapist") if word in own]
+    assert not [
+        content
+        for content in files
+        for word in (b"Quimby", b"Zyrtec", b"rapist")
+        if word in content
+    ]
     assert [study.json("status")[key] for key in ("flagged", "marked_phrases")] == [0, 1]
 
 

@@ -19,7 +19,7 @@ def client(served, open_tab):
     write_address(locate(str(served)), Address(1, "s" * 32, str(folder), 0, "http://localhost"))
     gate = Gate("127.0.0.1")
     return create_app(
-        open_tab(served).desk, "s" * 32, gate, lambda own: {"link": own}
+        open_tab(served).desk, "s" * 32, gate, lambda link: {"link": link}
     ).test_client()
 
 
@@ -38,7 +38,9 @@ def test_links_are_made_and_revoked_while_the_page_runs(served, client, pal):
     statuses = [client.post(f"{url}api/desk", json=LOOK).status_code for url in first.values()]
     assert statuses == [403, 200, 403]
     renewed = links(pal("annotate", served, "--revoke", "två", "--link", "två").out)
-    assert [client.get(own["två", "annotator"]).status_code for own in (first, renewed)] == [
+    assert [
+        client.get(addresses["två", "annotator"]).status_code for addresses in (first, renewed)
+    ] == [
         403,
         200,
     ]

@@ -70,7 +70,9 @@ def test_a_moved_project_gets_no_stray_folder_and_goes_on_when_it_is_back(projec
 
 @pytest.mark.parametrize("how", ["absorbed", "deleted"])
 def test_a_bare_sentence_that_has_left_the_pool_is_not_taken(pal, tmp_path, open_tab, worker, how):
-    root = make_project(tmp_path / "bare", DATA[200:230], [own.tokens for own in DATA[:4]])
+    root = make_project(
+        tmp_path / "bare", DATA[200:230], [sentence.tokens for sentence in DATA[:4]]
+    )
     study, tab = Study(pal, root), open_tab(root, mode="plain")
     if how == "absorbed":
         study("add", write_notes(tmp_path / "more", notes(1)))

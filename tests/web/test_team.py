@@ -42,11 +42,15 @@ def disputed(study, desk_with):
 
 def versions(study):
     contents = snapshot(locate(str(study.root)))
-    cases = map(contents.view.case, (own for own in contents.ledger.standing.values() if own.file))
+    cases = map(
+        contents.view.case, (label for label in contents.ledger.standing.values() if label.file)
+    )
     return {
-        (case.judgement.tokens, own.annotator): [list(mark) for mark in own.annotation.chunks]
+        (case.judgement.tokens, version.annotator): [
+            list(mark) for mark in version.annotation.chunks
+        ]
         for case in cases
-        for own in case.versions
+        for version in case.versions
     }
 
 
@@ -83,7 +87,7 @@ def test_no_screen_shows_the_first_answer_to_the_second_annotator(
         worker.finish()
     second = linked(desk, "two", is_confined, "correct")
     assert second.view["trained_on"]
-    done = [own.id for own in desk.book.ledger.standing.values()]
+    done = [label.id for label in desk.book.ledger.standing.values()]
     replies = [second.view, second.send("search", type="drug"), second.send("flags")]
     replies += [second.send("search", phrase="the"), second.send("open", sentence=done[0])]
     for row in second.send("documents")["documents"]:
@@ -144,10 +148,10 @@ def test_adjudication_is_blind_and_keeps_each_version(study, disputed):
         right, shared = marks(careful, judge.tokens), marks(forgetful, judge.tokens)
         assert sorted(judge.task["alternatives"]) == sorted([right, shared])
         assert (judge.task["suggested"], judge.line["marks"]) == (shared, [])
-        assert judge.task["disputed"] == [own[:2] for own in right if own not in shared]
+        assert judge.task["disputed"] == [mark[:2] for mark in right if mark not in shared]
         judge.send("answer", pick=judge.task["alternatives"].index(shared))
     assert judge.view["ending"]["title"] == "No disagreement is open"
-    assert all(own == forgetful(own.tokens) for own in read_folder(study.root))
+    assert all(sentence == forgetful(sentence.tokens) for sentence in read_folder(study.root))
     assert (versions(study), study.json("agreement")["f1"]) == (before, figure)
     judge.send("undo")
     assert (judge.task["mode"], study.json("status")["disputed"]) == ("adjudicate", 1)
@@ -190,9 +194,9 @@ def test_neither_settles_it_with_the_adjudicators_own_marks(study, disputed):
     tokens = judge.tokens
     judge.send("answer", spans=[(0, 1, "drug")])
     assert judge.view["disputes"] == count - 1
-    assert [own.spans for own in read_folder(study.root) if own.tokens == tokens] == [
-        ((0, 1, "drug"),)
-    ]
+    assert [
+        sentence.spans for sentence in read_folder(study.root) if sentence.tokens == tokens
+    ] == [((0, 1, "drug"),)]
 
 
 def test_three_versions_and_a_majority_in_one_step(study, desk_with):
@@ -207,9 +211,9 @@ def test_three_versions_and_a_majority_in_one_step(study, desk_with):
         judge.send("skip")
     assert 3 in sizes
     assert judge.send("majority")["disputes"] == 0
-    assert all(own == GOLD[own.tokens] for own in read_folder(study.root))
+    assert all(sentence == GOLD[sentence.tokens] for sentence in read_folder(study.root))
     assert judge.send("undo")["disputes"] == count
-    assert all(own == muddled(own.tokens) for own in read_folder(study.root))
+    assert all(sentence == muddled(sentence.tokens) for sentence in read_folder(study.root))
 
 
 def test_whole_documents_are_doubled(study, desk_with):
@@ -221,10 +225,10 @@ def test_whole_documents_are_doubled(study, desk_with):
             lines = tab.send("document", key=row["key"])["lines"]
             tab.send(
                 "save",
-                passages=[passage([own], marks(careful, tuple(own["tokens"]))) for own in lines],
+                passages=[passage([line], marks(careful, tuple(line["tokens"]))) for line in lines],
             )
     second = {tokens for tokens, name in versions(study) if name == "two"}
-    assert Counter(sum(s.tokens in second for s in own) for own in notes(10).values()) == {
+    assert Counter(sum(s.tokens in second for s in note) for note in notes(10).values()) == {
         4: 3,
         0: 7,
     }
@@ -240,14 +244,14 @@ def test_no_sequence_of_steps_changes_another_persons_version(study, desk_with, 
     ]
 
     def by_character(found):
-        return {("".join(tokens), name): own for (tokens, name), own in found.items()}
+        return {("".join(tokens), name): said for (tokens, name), said in found.items()}
 
     before = {}
     for _ in range(70):
         if rng.random() < 0.05:
             desk = desk_with()
-            for own in tabs:
-                own.desk = desk
+            for tab in tabs:
+                tab.desk = desk
         tab = rng.choice(tabs)
         tab.send("look")
         action = rng.choice(["answer"] * 6 + ["skip", "undo", "undo", "redo", "back", "open"])

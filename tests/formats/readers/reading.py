@@ -51,7 +51,11 @@ def spans(source):
 
 def phrases(source):
     """The type and text of each chunk and mark, whether the source came as text or as tokens."""
-    chunks = [(span.type, own.phrase(span)) for own in source.sentences for span in own.spans]
+    chunks = [
+        (span.type, sentence.phrase(span))
+        for sentence in source.sentences
+        for span in sentence.spans
+    ]
     return chunks + [(mark.type, mark.text) for mark in source.marks]
 
 

@@ -19,7 +19,9 @@ NAMES = st.sampled_from(["dose", "läkemedel", "<unk>", "a:b", "Unchecked", "Pre
 WORDS = st.sampled_from(["low", "two words", "line\nbreak", "å:1"])
 DETAILS = st.builds(
     Details,
-    st.dictionaries(NAMES, WORDS | st.just(True), max_size=2).map(lambda own: tuple(own.items())),
+    st.dictionaries(NAMES, WORDS | st.just(True), max_size=2).map(
+        lambda fields: tuple(fields.items())
+    ),
     st.lists(st.builds(Link, NAMES | st.just(""), WORDS, WORDS), max_size=2).map(tuple),
     st.lists(WORDS, max_size=2).map(tuple),
 )
@@ -85,7 +87,7 @@ def test_fields_and_groups_come_back(tmp_path):
 @pytest.mark.parametrize("form", ["conll", "huggingface", "sentences"])
 @given(written=tagged())
 def test_sentences_come_back(tmp_path, form, written):
-    entries = [Entry(own, "checked") for own in written]
+    entries = [Entry(labelled, "checked") for labelled in written]
     (source,), _ = round_trip(tmp_path, form, [Text("n1", None, entries)])
     assert (source.sentences, source.checked) == (written, True)
 

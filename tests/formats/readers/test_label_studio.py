@@ -105,7 +105,7 @@ def test_the_text_is_the_field_that_the_spans_fit(tmp_path):
 def test_a_task_with_two_texts_is_two_documents(tmp_path):
     both = results(regions("Rash", [(0, 4, "disorder")]), "t") + annotation(ZINC)["result"]
     content = export({"result": both}, data={"title": "Rash", "text": TEXT})
-    found = {own.name: phrases(own) for own in read(tmp_path, "a.json", content).sources}
+    found = {source.name: phrases(source) for source in read(tmp_path, "a.json", content).sources}
     assert found == {"4_title": [("disorder", "Rash")], "4_text": [("drug", "Zinc")]}
     assert "on 'title' are left out" in read(tmp_path, "a.json", content, column="text").notes
 

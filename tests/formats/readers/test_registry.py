@@ -26,8 +26,8 @@ LIMITED_GAPS = {"brat": (" ", "\u00a0"), "pubtator": (" ", "\u00a0")}
 def each(table):
     return [
         pytest.param(form, write, id=f"{form}-{number}")
-        for form, own in table.items()
-        for number, write in enumerate(own)
+        for form, writers in table.items()
+        for number, write in enumerate(writers)
     ]
 
 
@@ -61,7 +61,8 @@ def test_every_reader_keeps_the_contract(tmp_path, form):
     if form in PACKED:
         return
     saved = {
-        name: "\ufeff" + own.replace("\r", "").replace("\n", "\r\n") for name, own in files.items()
+        name: "\ufeff" + content.replace("\r", "").replace("\n", "\r\n")
+        for name, content in files.items()
     }
     if form in ("brat", "ehost"):
         saved[next(iter(files))] = TEXT
@@ -69,7 +70,8 @@ def test_every_reader_keeps_the_contract(tmp_path, form):
 
     with pytest.raises(PalError, match=r"line \d+: not UTF-8"):
         read_all(
-            tmp_path, {n: own.encode().replace(b"took", b"t\xf6ok") for n, own in files.items()}
+            tmp_path,
+            {n: content.encode().replace(b"took", b"t\xf6ok") for n, content in files.items()},
         )
     empty = read_all(tmp_path, dict.fromkeys(files, ""))
     assert not empty.sources and "1 file with no text" in empty.notes

@@ -31,7 +31,7 @@ from tests.helpers import STYLE, TYPES
     ],
 )
 def test_tables_as_people_save_them(tmp_path, name, content):
-    assert [own.text for own in read(tmp_path, name, content).sources] == [
+    assert [source.text for source in read(tmp_path, name, content).sources] == [
         "Sore, red.",
         '"NA" said',
     ]
@@ -46,7 +46,9 @@ def test_texts_come_back_wherever_the_blocks_end(tmp_path, monkeypatch, written,
     else:
         content = as_csv([rows[0].keys(), *(row.values() for row in rows)], delimiter=mark)
         found = read(tmp_path, "a.csv", content)
-    assert [{"id": own.name, "text": own.text, **own.fields} for own in found.sources] == rows
+    assert [
+        {"id": source.name, "text": source.text, **source.fields} for source in found.sources
+    ] == rows
 
 
 @pytest.mark.parametrize(
@@ -158,7 +160,7 @@ def test_spans_that_begin_late_in_a_file_are_not_passed_over(tmp_path):
 )
 def test_a_class_for_each_row_is_no_annotation(tmp_path, name, content):
     sources = read(tmp_path, name, content).sources
-    assert [(own.kind, own.checked) for own in sources] == [("table row", False)] * 4
+    assert [(source.kind, source.checked) for source in sources] == [("table row", False)] * 4
 
 
 @pytest.mark.parametrize(

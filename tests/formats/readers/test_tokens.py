@@ -196,7 +196,7 @@ def test_a_column_file_has_the_documents_that_it_marks(tmp_path, marks, names, l
     sources = read(tmp_path, "a.conll", f"{marks[0]}{one}{one}{marks[1]}{one}").sources
     assert [source.name for source in sources] == names
     assert [len(source.sentences) for source in sources] == ([2, 1] if any(marks) else [3])
-    assert {(own.checked, own.loose) for own in sources} == {(bool(label), not any(marks))}
+    assert {(source.checked, source.loose) for source in sources} == {(bool(label), not any(marks))}
 
 
 def test_tags_that_are_all_outside_are_checked_only_if_the_user_says_so(tmp_path):

@@ -293,8 +293,10 @@ def in_blocks(line, above=lambda number: ""):
     """A writer of a line for each token, and an empty line after each sentence."""
     return lambda sentences: {
         "a.txt": "".join(
-            above(number) + "".join(line(n, *pair) for n, pair in enumerate(pairs(own), 1)) + "\n"
-            for number, own in enumerate(sentences)
+            above(number)
+            + "".join(line(n, *pair) for n, pair in enumerate(pairs(sentence), 1))
+            + "\n"
+            for number, sentence in enumerate(sentences)
         )
     }
 
@@ -304,8 +306,8 @@ def in_rows(header, row, between=(), **options):
 
     def write(sentences):
         rows = list(header)
-        for number, own in enumerate(sentences, 1):
-            rows += [row(number, n, *pair) for n, pair in enumerate(pairs(own), 1)]
+        for number, sentence in enumerate(sentences, 1):
+            rows += [row(number, n, *pair) for n, pair in enumerate(pairs(sentence), 1)]
             rows += between
         return {"a.csv": as_csv(rows, **options)}
 
@@ -313,12 +315,18 @@ def in_rows(header, row, between=(), **options):
 
 
 def huggingface(sentences):
-    rows = [{"tokens": own.tokens, "ner_tags": [tag for _, tag in pairs(own)]} for own in sentences]
+    rows = [
+        {"tokens": sentence.tokens, "ner_tags": [tag for _, tag in pairs(sentence)]}
+        for sentence in sentences
+    ]
     return {"a.jsonl": lines(*rows)}
 
 
 def huggingface_csv(sentences):
-    rows = [[repr(list(own.tokens)), repr([tag for _, tag in pairs(own)])] for own in sentences]
+    rows = [
+        [repr(list(sentence.tokens)), repr([tag for _, tag in pairs(sentence)])]
+        for sentence in sentences
+    ]
     return {"a.csv": as_csv([["tokens", "tags"], *rows])}
 
 

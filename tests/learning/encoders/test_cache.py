@@ -90,9 +90,9 @@ def test_progress_comes_in_steps_and_an_interruption_keeps_them(encoder, encoded
 
 
 def store(folder, identity, names):
-    (own := Cache(folder, identity)).get([])
+    (store := Cache(folder, identity)).get([])
     for name in names:
-        own.put({(name,): np.ones((1, 5_000), np.float16)})
+        store.put({(name,): np.ones((1, 5_000), np.float16)})
 
 
 def test_the_bound_holds_over_all_models_and_the_longest_unused_go_first(tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ def vectors(folder, sentences=TEXT):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    return {own: make_model(tmp_path_factory.mktemp(own), own) for own in FAMILIES}
+    return {family: make_model(tmp_path_factory.mktemp(family), family) for family in FAMILIES}
 
 
 def from_transformers(folder, sentences, depth):
@@ -106,8 +106,8 @@ def test_a_mark_of_the_model_in_a_text_is_text(models, family, mark):
 def old_names(folder, weights):
     names = {"LayerNorm.weight": "LayerNorm.gamma", "LayerNorm.bias": "LayerNorm.beta"}
     for new, old in names.items():
-        weights = {name.replace(new, old): own for name, own in weights.items()}
-    renamed = {f"bert.{name}": own for name, own in weights.items()}
+        weights = {name.replace(new, old): array for name, array in weights.items()}
+    renamed = {f"bert.{name}": array for name, array in weights.items()}
     save(folder / "model.safetensors", renamed | {"cls.predictions.bias": np.ones(3, np.float32)})
 
 
@@ -124,10 +124,10 @@ def pickled(is_zipped, dtype="float32"):
     def change(folder, weights):
         torch = pytest.importorskip("torch", reason=NO_EXTRA)
         state = OrderedDict({"embeddings.position_ids": torch.arange(9).expand(1, -1)})
-        for name, own in weights.items():
+        for name, array in weights.items():
             # Transposed in storage and not at its start, as in checkpoints from TensorFlow.
-            stored = torch.tensor(np.concatenate([own.T, own.T])).to(getattr(torch, dtype))
-            state[name] = stored.contiguous()[len(own.T) :].t()
+            stored = torch.tensor(np.concatenate([array.T, array.T])).to(getattr(torch, dtype))
+            state[name] = stored.contiguous()[len(array.T) :].t()
         state._metadata = {"": {"version": 1}}
         (folder / "model.safetensors").unlink()
         torch.save(state, folder / "pytorch_model.bin", _use_new_zipfile_serialization=is_zipped)
@@ -213,8 +213,8 @@ def cut_pickle_short(folder):
 
 
 def with_weights(change, kind="F32"):
-    changed = {name: change(name, own) for name, own in make_weights("bert").items()}
-    kept = {name: own for name, own in changed.items() if own is not None}
+    changed = {name: change(name, array) for name, array in make_weights("bert").items()}
+    kept = {name: array for name, array in changed.items() if array is not None}
     return lambda folder: save(folder / "model.safetensors", kept, kind)
 
 
@@ -237,9 +237,13 @@ DAMAGE = {
     "are not numbers": with_weights(lambda name, w: w * np.nan if "word" in name else w),
     "more word pieces than": with_weights(lambda name, w: w[:20] if "word" in name else w),
     "at odds with config.json": lambda folder: make_model(folder, hidden_size=64),
-    "config.json has no num_hidden_layers": lambda own: make_model(own, num_hidden_layers=None),
+    "config.json has no num_hidden_layers": lambda folder: make_model(
+        folder, num_hidden_layers=None
+    ),
     "needs torch, since it is of the type 'electra'": lambda f: make_model(f, model_type="electra"),
-    "needs torch, since its hidden_act is relu": lambda own: make_model(own, hidden_act="relu"),
+    "needs torch, since its hidden_act is relu": lambda folder: make_model(
+        folder, hidden_act="relu"
+    ),
     "needs torch, since it has no tokenizer.json, no vocab.txt": writing(
         "sentencepiece.bpe.model", b"", "tokenizer.json"
     ),

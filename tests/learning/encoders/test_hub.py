@@ -36,8 +36,10 @@ class Handler(BaseHTTPRequestHandler):
         if name.startswith("api/models/"):
             body = self.listing(name.removeprefix("api/models/"), commit)
         else:
-            own = hub.root / commit / name / file.partition("/")[2]
-            body = own.read_bytes() if own.is_file() and own.name not in hub.refused else None
+            stored = hub.root / commit / name / file.partition("/")[2]
+            body = (
+                stored.read_bytes() if stored.is_file() and stored.name not in hub.refused else None
+            )
         self.send_response(404 if body is None else 200)
         self.send_header("Content-Length", str(len(body := body or b"")))
         self.send_header("X-Repo-Commit", commit)
@@ -53,9 +55,9 @@ class Handler(BaseHTTPRequestHandler):
             return None
         files = list(folder.iterdir())
         if "/tree/" in asked:
-            facts = ({"path": own.name, "size": own.stat().st_size} for own in files)
-            return json.dumps([{"type": "file", "oid": COMMIT, **own} for own in facts]).encode()
-        siblings = [{"rfilename": own.name} for own in files]
+            facts = ({"path": stored.name, "size": stored.stat().st_size} for stored in files)
+            return json.dumps([{"type": "file", "oid": COMMIT, **fact} for fact in facts]).encode()
+        siblings = [{"rfilename": stored.name} for stored in files]
         return json.dumps({"id": name, "sha": commit, "siblings": siblings}).encode()
 
     def log_message(self, *_):
@@ -86,7 +88,7 @@ class Hub(ThreadingHTTPServer):
         program, *rest = map(str, arguments)
         module = {"pal": "pal.cli", "hf": "huggingface_hub.cli.hf"}[program]
         code = f"{before}\nimport sys, {module} as program; sys.exit(program.main())"
-        own = {
+        variables = {
             "HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}",
             "HF_HOME": str(here / "huggingface"),
             "HF_HUB_DISABLE_UPDATE_CHECK": "1",
@@ -96,7 +98,7 @@ class Hub(ThreadingHTTPServer):
         done = subprocess.run(
             [sys.executable, "-c", code, *rest],
             cwd=here,
-            env=kept | own,
+            env=kept | variables,
             capture_output=True,
             text=True,
             timeout=60,

@@ -58,7 +58,7 @@ def test_the_recipe_is_the_mean_of_the_upper_third_of_the_layers(tmp_path):
     folder, tokens = make_model(tmp_path), ("a", "b", "c")
     pieces = transformers.AutoTokenizer.from_pretrained(folder)("a b c", return_tensors="pt")
     layers = transformers.AutoModel.from_pretrained(folder)(**pieces, output_hidden_states=True)
-    upper = np.array([own[0, 1:-1].detach().numpy() for own in layers.hidden_states[2:]])
+    upper = np.array([layer[0, 1:-1].detach().numpy() for layer in layers.hidden_states[2:]])
     expected = (upper / np.linalg.norm(upper, axis=2, keepdims=True)).mean(axis=0)
     found = Encoder(Source(str(folder)), runtime="torch").vectors(Corpus.of([tokens]))
     assert found == pytest.approx(expected, abs=0.02)  # some processors run it in bfloat16

@@ -14,9 +14,9 @@ from tests.tools import latest_batch
 
 def found(expression, text, language="en"):
     placed = segment(text, language)
-    tagged = Patterns({"x": [expression]}).tag(Corpus.of(own.tokens for own in placed))
+    tagged = Patterns({"x": [expression]}).tag(Corpus.of(line.tokens for line in placed))
     pairs = zip(placed, tagged, strict=True)
-    return [text[slice(*own.extent(span))] for own, tags in pairs for span in tags.spans]
+    return [text[slice(*line.extent(span))] for line, tags in pairs for span in tags.spans]
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,8 @@ def opaque(count, seed):
     rng = random.Random(seed)
     words = (tuple("".join(rng.choices("abcdefgh", k=6)) for _ in range(8)) for _ in range(count))
     return [
-        Sentence(own, (Span(at := rng.randrange(7), at + rng.randint(1, 2), rng.choice(TYPES)),))
-        for own in words
+        Sentence(tokens, (Span(at := rng.randrange(7), at + rng.randint(1, 2), rng.choice(TYPES)),))
+        for tokens in words
     ]
 
 
@@ -59,13 +59,15 @@ def test_a_good_source_is_followed_from_the_first_sentence(kind, size):
 
 def test_a_source_is_not_drowned_by_a_model_that_was_right_only_where_nothing_is():
     data = opaque(100, 0)
-    empty = [Sentence(sum((own.tokens for own in opaque(10, seed)), ())) for seed in (1, 2, 3)]
+    empty = [
+        Sentence(sum((sentence.tokens for sentence in opaque(10, seed)), ())) for seed in (1, 2, 3)
+    ]
     assert f1(train([data[0], *empty], source([*data, *empty])), data[40:]) > 0.95
 
 
 def test_models_that_only_repeat_a_source_have_not_settled():
     data = opaque(400, 0)
-    pool = Corpus.of(own.tokens for own in data[100:])
+    pool = Corpus.of(sentence.tokens for sentence in data[100:])
     models = {size: train(data[:size], source(data)) for size in (60, 100)}
     checks = [stopping.check(model, pool, size, TYPES) for size, model in models.items()]
     assert checks[0].chunks == checks[1].chunks
@@ -120,7 +122,7 @@ def test_a_source_is_believed_until_a_sentence_of_its_is_labelled():
 def test_a_chunk_within_a_token_takes_the_whole_token():
     theirs = source([Sentence(("anti", "-", "TNF", "drugs"), (Span(2, 3, "drug"),))])
     corpus = Corpus.of([("Other",), ("anti-TNF", "drugs"), ("anti", "-", "T", "NF", "drugs")])
-    assert [own and own.spans for own in theirs.tag(corpus)] == [
+    assert [guess and guess.spans for guess in theirs.tag(corpus)] == [
         None,
         ((0, 1, "drug"),),
         ((2, 4, "drug"),),
@@ -154,4 +156,7 @@ def test_confidences_are_calibrated_with_the_suggestions_and_without():
     model, rest = trainer.train_calibrated(data[:160]), data[160:]
     assert model.calibration != model.advice.calibration
     tagged = model.tag_with_confidence(Corpus.of(s.tokens for s in rest))
-    assert f1(model, rest) > 0.95 and np.mean([c for _, own in tagged for c in own]) > 0.9
+    assert (
+        f1(model, rest) > 0.95
+        and np.mean([c for _, confidences in tagged for c in confidences]) > 0.9
+    )

@@ -17,10 +17,10 @@ def noisy(count, seed):
     """A third of the drugs are marked as disorders, at random."""
     rng = np.random.default_rng(seed)
     return [
-        own.with_spans(
-            s._replace(type="disorder") if rng.random() < 1 / 3 else s for s in own.spans
+        labelled.with_spans(
+            s._replace(type="disorder") if rng.random() < 1 / 3 else s for s in labelled.spans
         )
-        for own in clinic(count, seed)
+        for labelled in clinic(count, seed)
     ]
 
 
@@ -45,21 +45,25 @@ def test_a_chunk_of_a_type_that_nobody_looked_for_is_not_wrong():
 def test_confidences_match_how_often_new_chunks_are_right_and_are_saved(kind):
     trainer, gold = Trainer(TYPES, Options(kind, max_iterations=30)), noisy(600, 2)
     model = trainer.train_calibrated(noisy(300, 1))
-    corpus = Corpus.of(own.tokens for own in gold)
+    corpus = Corpus.of(labelled.tokens for labelled in gold)
     tagged = model.tag_with_confidence(corpus)
     right = [
-        s in own.spans for own, (guess, _) in zip(gold, tagged, strict=True) for s in guess.spans
+        s in labelled.spans
+        for labelled, (guess, _) in zip(gold, tagged, strict=True)
+        for s in guess.spans
     ]
-    confidences = [value for _, own in tagged for value in own]
+    confidences = [value for _, confidences in tagged for value in confidences]
     assert np.mean(confidences) == pytest.approx(np.mean(right), abs=0.06)
     assert [guess for guess, _ in tagged] == trainer.train(noisy(300, 1)).tag(corpus)
     again = archive.from_file(archive.to_bytes(Describer(model), "en"))[
         0
     ].model.tag_with_confidence(corpus)
-    assert [value for _, own in again for value in own] == pytest.approx(confidences, abs=1e-4)
+    assert [value for _, confidences in again for value in confidences] == pytest.approx(
+        confidences, abs=1e-4
+    )
 
 
 def test_one_sentence_is_enough():
-    model = Trainer(TYPES).train_calibrated([own := sentence("Took [drug amozole]")])
-    ((guess, (confidence,)),) = model.tag_with_confidence(Corpus.of([own.tokens]))
-    assert guess == own and 0 < confidence < 1
+    model = Trainer(TYPES).train_calibrated([labelled := sentence("Took [drug amozole]")])
+    ((guess, (confidence,)),) = model.tag_with_confidence(Corpus.of([labelled.tokens]))
+    assert guess == labelled and 0 < confidence < 1

@@ -42,7 +42,9 @@ def enumerated_loss(one, states, scores, transitions):
     for path in map(np.array, legal_paths(states, len(one))):
         score = scores[range(len(one)), path].sum() + transitions[path[:-1], path[1:]].sum()
         cost = sum(
-            1 if got else 2 for own, got in zip(gold, path, strict=True) if own not in (0, got)
+            1 if got else 2
+            for wanted, got in zip(gold, path, strict=True)
+            if wanted not in (0, got)
         )
         every.append(score + cost)
         spans = set(states.decode(path))
@@ -87,8 +89,8 @@ def test_the_loss_matches_enumeration_and_the_gradient_is_its_slope(
     narrow = ~in_chunks & is_large
     assert narrow.any() == is_large
     expected = prior(weights, transitions, states, narrow) + sum(
-        enumerated_loss(one, states, own, transitions)
-        for one, own in zip(labelled, scores, strict=True)
+        enumerated_loss(one, states, emissions, transitions)
+        for one, emissions in zip(labelled, scores, strict=True)
     )
     loss, gradient = objective(point)
     assert loss == pytest.approx(expected)

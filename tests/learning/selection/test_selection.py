@@ -32,14 +32,18 @@ def plain_margin(model, tokens):
     best = [[value] for value in scores[0] + first]
     for row in scores[1:]:
         reach = [
-            [v + step[i, j] for i, own in enumerate(best) for v in own] for j in range(len(row))
+            [v + step[i, j] for i, path_scores in enumerate(best) for v in path_scores]
+            for j in range(len(row))
         ]
         best = [
-            [v + score for v in sorted(own)[-2:]] for own, score in zip(reach, row, strict=True)
+            [v + score for v in sorted(path_scores)[-2:]]
+            for path_scores, score in zip(reach, row, strict=True)
         ]
-    return np.diff(sorted(v + end for own, end in zip(best, last, strict=True) for v in own)[-2:])[
-        0
-    ]
+    return np.diff(
+        sorted(v + end for path_scores, end in zip(best, last, strict=True) for v in path_scores)[
+            -2:
+        ]
+    )[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -140,7 +140,7 @@ def test_going_back_shows_the_state_and_any_change_can_be_undone(tmp_path, serve
 
 
 def test_a_new_model_is_offered_and_a_drag_is_never_a_choice(tmp_path, serve, page):
-    page.open(serve(bare(tmp_path, *(own.tokens for own in clinic(40)))))
+    page.open(serve(bare(tmp_path, *(labelled.tokens for labelled in clinic(40)))))
     page.press("Home", "1", "Enter", then="1 answered")
     page.see("#offer", "There is a model now")
     page.press("Home", "2", "Enter", then="2 answered")
@@ -161,7 +161,9 @@ def test_a_model_that_comes_late_changes_the_keys_only_before_they_are_used(
     project, serve, page, monkeypatch, has_begun
 ):
     may_train, prepare = threading.Event(), supply._prepare
-    monkeypatch.setattr(supply, "_prepare", lambda *own: may_train.wait(30) and prepare(*own))
+    monkeypatch.setattr(
+        supply, "_prepare", lambda *arguments: may_train.wait(30) and prepare(*arguments)
+    )
     page.open(serve(project, waits=False))
     if has_begun:
         page.press("Home", "1")
@@ -217,9 +219,11 @@ def test_any_script_displays_and_selects_and_markup_stays_text(tmp_path, serve, 
         sentence("تناول [drug حمض الفوليك] أمس"),
         sentence("long " * 60 + "[drug first " + "wrapped " * 30 + "last] end"),
     ]
-    page.open(serve(bare(tmp_path, *(own.tokens for own in wanted)), "plain"))
+    page.open(serve(bare(tmp_path, *(labelled.tokens for labelled in wanted)), "plain"))
     for number in range(1, 5):
-        ((first, end, _),) = next(own.spans for own in wanted if own.tokens == page.tokens)
+        ((first, end, _),) = next(
+            labelled.spans for labelled in wanted if labelled.tokens == page.tokens
+        )
         page.drag(page.tokens[end - 1], page.tokens[first])
         page.click("#types button", "drug")
         assert page.run("() => document.documentElement.scrollWidth <= innerWidth && !window.ran")
@@ -236,10 +240,10 @@ def test_arabic_that_begins_in_latin_runs_from_the_right(study_of, serve, any_pa
     places = [page.word(word)["x"] for word in page.tokens]
     assert places == sorted(places, reverse=True)
     pieces = """() => [...document.querySelectorAll("#editor .chunk")].map((chunk) => {
-      const own = chunk.getBoundingClientRect();
+      const outer = chunk.getBoundingClientRect();
       return [...document.querySelectorAll("#editor .token")].filter((token) => {
         const box = token.getBoundingClientRect();
-        return own.left <= box.left && box.right <= own.right;
+        return outer.left <= box.left && box.right <= outer.right;
       }).length;
     })"""
     assert page.run(pieces) == [2, 2]

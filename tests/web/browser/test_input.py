@@ -36,7 +36,7 @@ def test_a_finger_taps_and_drags(tmp_path, serve, new_page):
     session = page.page.context.new_cdp_session(page.page)
     (x, y), (last, _) = (middle(page.word(word)) for word in ("back", "pain"))
     for kind, at in [("Start", [x]), ("Move", [(x + last) / 2]), ("Move", [last]), ("End", [])]:
-        points = [{"x": own, "y": y} for own in at]
+        points = [{"x": x, "y": y} for x in at]
         session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     eventually(lambda: page.texts(".token.selected"), ["back", "pain"])
     tap(*middle(page.box("#types button", "disorder")))
@@ -76,7 +76,7 @@ def test_a_small_window_keeps_the_cursor_and_all_types_in_view(tmp_path, serve, 
         page.press(key)
         assert page.run(IN_VIEW, ".token.selected, #save") == [True] * 2
     assert page.run(IN_VIEW, "#types button") == [True] * 15
-    colours = "() => [...types.children].map((own) => getComputedStyle(own).borderColor)"
+    colours = "() => [...types.children].map((button) => getComputedStyle(button).borderColor)"
     assert len(set(page.run(colours))) == 15
     assert page.run("() => document.documentElement.scrollWidth") == 400
 
@@ -101,7 +101,7 @@ def test_a_window_that_shrinks_keeps_the_place_and_has_room_for_mentions(
 
 
 def test_both_taggings_of_a_long_sentence_show_their_difference(tmp_path, serve, new_page):
-    long = tuple(token for own in clinic(90)[75:] for token in own.tokens)
+    long = tuple(token for labelled in clinic(90)[75:] for token in labelled.tokens)
     page = new_page(size=(400, 700))
     page.open(serve(make_project(tmp_path, pool=[long])))
     for card in ("first", "last"):
@@ -125,8 +125,8 @@ def check_with_axe(page, width, selector, text=""):
     page.box(selector, text)
     page.run(axe.read_text(encoding="utf-8"))
     found = page.run("() => axe.run()")["violations"]
-    serious = [own for own in found if own["impact"] in ("serious", "critical")]
-    assert [(own["id"], own["nodes"][0]["html"]) for own in serious] == []
+    serious = [violation for violation in found if violation["impact"] in ("serious", "critical")]
+    assert [(violation["id"], violation["nodes"][0]["html"]) for violation in serious] == []
     assert page.run("() => document.documentElement.scrollWidth") == width
 
 

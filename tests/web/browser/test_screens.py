@@ -18,13 +18,13 @@ def trained(pal, tmp_path, texts, *flags):
 def test_a_sentence_stands_in_its_document(pal, tmp_path, serve, any_page):
     row = {"id": "visit <b>1</b>", "ward": "4B", "text": " ".join(map(prose, DATA[:40]))}
     (tmp_path / "rows.jsonl").write_text(json.dumps(row))
-    page, order = any_page, [own.tokens for own in DATA[:40]]
+    page, order = any_page, [sentence.tokens for sentence in DATA[:40]]
     page.open(serve(trained(pal, tmp_path, tmp_path / "rows.jsonl").root))
     at = order.index(page.tokens)
     assert page.texts("#source > *") == ["visit <b>1</b>", f"sentence {at + 1} of 40", "ward: 4B"]
     for reach in (1, 4):
         near = [*order[max(at - reach, 0) : at], *order[at + 1 : at + 1 + reach]]
-        assert page.texts(".context .token") == [token for own in near for token in own]
+        assert page.texts(".context .token") == [token for tokens in near for token in tokens]
         assert page.chunks(".context") == []
         page.press("Space")
     page.press("n")
@@ -126,7 +126,7 @@ def test_only_the_part_of_a_novel_that_is_in_view_is_drawn(study_of, serve, page
     page.click_word("899", "#text", count=2)
     page.settle()
     page.press("Enter", then="1 answered")
-    assert [(own.tokens[1], own.spans) for own in read_folder(study.root)] == [
+    assert [(sentence.tokens[1], sentence.spans) for sentence in read_folder(study.root)] == [
         ("899", ((1, 2, "drug"),))
     ]
     page.page.wait_for_timeout(500)  # the place is kept once the text stands still
@@ -138,7 +138,9 @@ def test_mentions_are_grouped_and_fixed_at_once_with_one_undo(pal, tmp_path, ser
     study, page = trained(pal, tmp_path, notes(10)), any_page
     study.edit("labelled/*", "fever\tB-disorder", "fever\tB-drug")
     before, sizes = read_folder(study.root), study.sizes()
-    done, unread = (sum("fever" in own.tokens for own in part) for part in (before, DATA[:40]))
+    done, unread = (
+        sum("fever" in sentence.tokens for sentence in part) for part in (before, DATA[:40])
+    )
     page.open(serve(study.root))
     page.press("/")
     page.type("Fever")
@@ -166,7 +168,9 @@ def test_a_finding_of_check_is_corrected_on_the_page(pal, tmp_path, serve, page)
     page.see("#state-badge", "Labelled")
     page.press("Escape")
     page.click(".result button", "Take suggestion")
-    eventually(lambda: all(GOLD[own.tokens] == own for own in read_folder(study.root)))
+    eventually(
+        lambda: all(GOLD[sentence.tokens] == sentence for sentence in read_folder(study.root))
+    )
 
 
 def test_guidelines_are_a_key_away_and_a_flag_is_found_again(pal, tmp_path, serve, any_page):

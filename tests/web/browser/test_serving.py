@@ -12,7 +12,7 @@ import pytest
 from tests.browsers import eventually
 from tests.helpers import clinic, everywhere, make_project, page_log, pool_of, read_folder
 
-POOL = [own.tokens for own in clinic(4)]
+POOL = [sentence.tokens for sentence in clinic(4)]
 PERSIAN = "علی\u200cرضا"
 
 
@@ -80,7 +80,7 @@ def test_marks_made_while_the_server_hangs_are_kept(tmp_path, command, any_page)
     page.press("Enter", then="1 answered")
     server.terminate()
     assert server.wait() == 0
-    assert [len(own.spans) for own in read_folder(root)] == [2]
+    assert [len(sentence.spans) for sentence in read_folder(root)] == [2]
     assert (everywhere(root), len(pool_of(root))) == (before, 3)
 
 

@@ -98,7 +98,7 @@ def mark(page, label):
 def test_two_annotators_and_an_adjudicator_go_from_their_links_to_an_export(
     pal, tmp_path, behind_proxy, new_page
 ):
-    gold = {own.tokens: own for own in TEXTS}
+    gold = {labelled.tokens: labelled for labelled in TEXTS}
     study = Study.of(pal, tmp_path, {"note": TEXTS})
     add_settings(study.root, "overlap = 1")
     links = behind_proxy(study.root, "--link", "one", "two", "--adjudicator", "lead")
@@ -136,7 +136,7 @@ def test_two_annotators_and_an_adjudicator_go_from_their_links_to_an_export(
         study(
             "export", "--format", "conll", "--output", output, *[f"--annotator={name}"] * bool(name)
         )
-        assert read(output) == [label(own.tokens) for own in TEXTS]
+        assert read(output) == [label(labelled.tokens) for labelled in TEXTS]
     assert study.json("agreement")["f1"] == pytest.approx(6 / 7)
     study("annotate", "--revoke", "one")
     one.see("#error", "no longer")
@@ -164,9 +164,9 @@ def test_three_versions_neither_and_the_majority(pal, tmp_path, serve, any_page)
         page.press("s")
     page.press("3", then="1 answered")
     shared = [
-        own
-        for own in page.chunks(".alternative:first-child")
-        if own in page.chunks(".alternative:last-child")
+        chunk
+        for chunk in page.chunks(".alternative:first-child")
+        if chunk in page.chunks(".alternative:last-child")
     ]
     page.press("n")
     assert set(page.chunks("#editor .focus")) <= set(shared)
