@@ -316,7 +316,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         """One sentence of a review stands for all its copies that are labelled alike."""
         model, (shown,) = self.model, self.model.opinions_on(place)
         assert shown.spans == tuple(map(tuple, offer.get("before", ())))
-        for key, (marking, _, is_test) in model.opinions.items():
+        for key, (marking, _, is_test, _) in model.opinions.items():
             is_copy = model.sentences[key[0]] == model.sentences[place]
             if is_copy and (marking.content, is_test) == (shown.marking.content, shown.is_test):
                 model.reviewed[stamp, place, key] = shown.marking
