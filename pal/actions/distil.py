@@ -70,9 +70,12 @@ def distil(contents: Contents) -> Distilled:
     course = project_course(contents, contents.view.schema)
     pupil = course.pupil(calibrated=True)
     if not test:
+        remedy = "Draw one with: pal select --evaluation N"
+        if any(batch.purpose == "evaluation" for batch in contents.ledger.open_batches):
+            remedy = "One has been drawn, and waits to be annotated."
         project.notes.append(
             "There is no test set, so neither the teacher nor the taught model has been scored. "
-            "Draw one with: pal select --evaluation N"
+            + remedy
         )
     sizes = len(course.text), len(course.text.ids), len(test)
     scores = _compared(contents, course, pupil) if test else {}

@@ -217,12 +217,7 @@ def _corpus(
 
         audit = latest_audit(contents)
         audited = audit.predictions if audit and not retrain else None
-        if (
-            audit
-            and audited is not None
-            and (how := audit.batches[0].sent.method)
-            and how.is_taught
-        ):
+        if audit and audited is not None and audit.is_of_pupil:
             project.notes.append("The audited predictions are those of a taught model.")
         predictor = ProjectPredictor(contents, audited, with_layers=FORMATS[form].holds_layers)
         texts = with_predictions(texts, predictor, contents)
@@ -234,8 +229,12 @@ def _corpus(
         has_groups = any(head.group for _, head in view.library.heads)
         target = for_table(target, view, [view.usage], field_names(view.library), has_groups)
     if selected := _count_selected(contents, labels, is_partial=bool(annotator)):
+        is_audited = any(
+            batch.sent.draw for batch in ledger.batches.values() if not batch.is_undone
+        )
         project.notes.append(
-            f"{NOT_A_SAMPLE}: PAL selected {selected:,} of them. "
+            f"{NOT_A_SAMPLE}: PAL selected {selected:,} of them"
+            + (", counting an audit's sample. " if is_audited else ". ")
             + (
                 "Predictions have errors too, so do not count mentions in this export."
                 if predictions

@@ -9,6 +9,7 @@ from pal.actions.redact import Redactor, Tally, chosen_types
 from pal.errors import REMOVED, PalError
 from pal.project.access import snapshot
 from pal.project.folders import Project
+from pal.project.teaching import uses_pupil
 from pal.workflow.audit.state import latest_audit
 from pal.workflow.audit.summary import Masking, Summary, summarise
 from pal.workflow.output.files import check_output, write_output
@@ -84,6 +85,8 @@ def redact(
         return Redaction(output, key, redactor.tally, None, left, [], [])
     facts = summarise(audit, types) if audit else None
     masking, cautions = (facts.masking, list(facts.cautions)) if facts else (None, [])
+    if audit.is_of_pupil if audit else uses_pupil(contents):
+        cautions.append("The predictions are those of a taught model, as use_taught_model has it.")
     unlearnt = [t for t in types or project.settings.types if not contents.labelled.chunks[t]]
     return Redaction(output, key, redactor.tally, masking, _what_is_left(facts), cautions, unlearnt)
 

@@ -135,7 +135,7 @@ def write_report(
             raise PalError(f"{figures} is a file. Name a folder with --figures.")
         check_output(project, figures, overwrite=True)
     report, files = build_report(snapshot(project), counts), []
-    write_output([(output, report.html())], output, overwrite=True)
+    write_output([(output, report.html())], output, True, project)
     if figures:
         pieces = ((figures / name, content) for name, content in report.files())
         files = write_output(pieces, figures, True, project)

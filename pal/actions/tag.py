@@ -17,7 +17,7 @@ from pal.project.resources import project_trainer
 from pal.tagger import Tagger
 from pal.workflow.intake.reading import read_documents
 from pal.workflow.output import gathering
-from pal.workflow.output.files import write_output
+from pal.workflow.output.files import check_output, write_output
 from pal.workflow.output.predicting import Predictor, with_predictions
 
 
@@ -33,6 +33,13 @@ def train_tagger(contents: Contents, to_save: bool = False) -> Tagger:
 
 def model_path(project: Project | None, given: Path | None) -> Path:
     return given or (project.model_dir if project else Path()) / "model.npz"
+
+
+def check_model_path(project: Project | None, path: Path, overwrite: bool) -> None:
+    try:
+        check_output(project, path, overwrite)
+    except PalError as error:
+        raise PalError(str(error).replace("--output", "file for --save-model")) from None
 
 
 def save_model(

@@ -34,7 +34,6 @@ from pal.project.access import snapshot
 from pal.project.settings.values import valid_language
 from pal.project.store import lock
 from pal.text.tags import TagStyle
-from pal.workflow.output.files import check_output
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -374,10 +373,10 @@ class Project:
 
     def save_model(self, path: FilePath | None = None, *, overwrite: bool = False) -> Path:
         """Train a model and save it, as `pal tag --save-model` does."""
-        from pal.actions.tag import model_path, save_model, train_tagger
+        from pal.actions.tag import check_model_path, model_path, save_model, train_tagger
 
         with self._opened() as project:
-            check_output(project, target := model_path(project, path_of(path)), overwrite)
+            check_model_path(project, target := model_path(project, path_of(path)), overwrite)
             tagger = train_tagger(snapshot(project), to_save=True)
             save_model(tagger, target, overwrite, project, project.notes)
             return target
@@ -385,10 +384,10 @@ class Project:
     def distil(self, path: FilePath | None = None, *, overwrite: bool = False) -> Distilled:
         """Teach a fast model and save it, as `pal tag --save-model --distil` does."""
         from pal.actions.distil import distil
-        from pal.actions.tag import model_path, save_model
+        from pal.actions.tag import check_model_path, model_path, save_model
 
         with self._opened() as project:
-            check_output(project, target := model_path(project, path_of(path)), overwrite)
+            check_model_path(project, target := model_path(project, path_of(path)), overwrite)
             taught = distil(snapshot(project))
             save_model(taught.tagger, target, overwrite, project, project.notes)
             return taught

@@ -58,7 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.tag import model_path, save_model, train_tagger
+    from pal.actions.tag import check_model_path, model_path, save_model, train_tagger
     from pal.formats.corpora import FORMATS
     from pal.project.access import snapshot
     from pal.project.resources import encoder_places
@@ -75,8 +75,9 @@ def run(options: Namespace) -> None:
         saved = model_path(project, Path(options.save_model) if options.save_model else None)
     if not saved or options.text or options.output:
         output = options.output or root / "export" / f"tagged{FORMATS[options.format].suffix}"
-    for path in filter(None, (saved, output)):
-        check_output(project, path, options.overwrite)
+        check_output(project, output, options.overwrite)
+    if saved:
+        check_model_path(project, saved, options.overwrite)
 
     contents = snapshot(project) if project and not alone else None
     if contents and options.distil:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ from pal.project.reconcile.batches import batch_files, read_unrecorded
 from pal.project.reconcile.folders import Folders, reconcile
 from pal.project.shelves import parse_shelves, shelf_bytes
 from pal.project.store import pool_cache
-from pal.project.store.lock import READ_ONLY, locked, read_shown
-from pal.project.store.transaction import Transaction, refuse_unfinished
+from pal.project.store.lock import READ_ONLY, locked, locked_if_writable, read_shown
+from pal.project.store.transaction import Transaction
 from pal.project.widening import under_settings
 from pal.text.corpus import Corpus
 
@@ -62,13 +62,7 @@ def snapshot(project: Project) -> Contents:
 def preview(project: Project) -> Contents:
     """As `snapshot`, but it saves nothing, and holds the lock as briefly as it can."""
     version, pool_file = _version(project.pool_path), _load_pool(project)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(project))
-        except OSError as error:
-            if error.errno not in READ_ONLY:
-                raise
-            refuse_unfinished(project.state_dir)
+    with locked_if_writable(project):
         if version != _version(project.pool_path):
             pool_file = _load_pool(project)
         parsed = _read(project, pool_file)
@@ -155,6 +149,7 @@ def _load_pool(project: Project) -> PoolFile | None:
 def _read(project: Project, pool_file: PoolFile | None) -> Callable[[], Folders]:
     """Read the files, and return the function that parses them, which is slow but needs no lock."""
     progress.report("Reading the project")
+    project.removals_when_read[:] = [project.removals_followed()]
     path = project.skipped_path
     skipped = list(read_pool(path).corpus) if path.exists() else []
     overlay = migrate(project, skipped, pool_file.corpus if pool_file else Corpus.of([]))

@@ -26,6 +26,19 @@ class Project:
     has_cache: bool = True
     # settings.py as it was read, until the first lock has found it unchanged
     unconfirmed_settings: list[bytes] = field(default_factory=list)
+    removals_when_read: list[list[str]] = field(default_factory=list)  # one, once it has been read
+
+    @property
+    def removals_path(self) -> Path:
+        return self.state_dir / "removals"
+
+    def removals_followed(self) -> list[str]:
+        """Return the keys of the removals that this clone has carried out."""
+        return self.removals_path.read_text().split() if self.removals_path.exists() else []
+
+    def has_lost_text(self) -> bool:
+        """Whether `pal remove` has withdrawn text since this process last read the project."""
+        return any(then != self.removals_followed() for then in self.removals_when_read)
 
     @property
     def labelled_dir(self) -> Path:

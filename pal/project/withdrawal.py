@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -112,7 +111,7 @@ def _erase(change: Change, event: Event, removals: Removals, texts: set[str], mo
     _delete_caches(project)
     change.record(event, keep_older=False, erased=slots)
     _delete_caches(project)
-    _marker(project).write_text("\n".join(removal.key for removal in ledger.in_force(Removed)))
+    project.removals_path.write_text("\n".join(removal.key for removal in ledger.in_force(Removed)))
 
 
 def catch_up(contents: Contents, is_merged: bool) -> bool:
@@ -124,7 +123,7 @@ def catch_up(contents: Contents, is_merged: bool) -> bool:
     if not (removals := ledger.removals):
         return False
     texts = {key for key in removals.texts if key not in library.numbers}
-    followed = _marker(project).read_text().split() if _marker(project).exists() else []
+    followed = project.removals_followed()
     # A copy that was made after a removal has nothing from before it.
     began = (project.state_dir / ".gitignore").stat().st_mtime_ns
     is_news = any(
@@ -159,10 +158,6 @@ def _barred(library: Library, removals: Removals) -> list[Identity]:
         for identity, parts in library.records.items()
         if removals.bars(parts[0][1], library.group_of(identity))
     ]
-
-
-def _marker(project: Project) -> Path:
-    return project.state_dir / "removals"
 
 
 def _delete_caches(project: Project) -> None:

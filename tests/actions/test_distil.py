@@ -203,3 +203,13 @@ def test_standing_in_encodes_no_more_and_is_in_the_methods(encoded, tmp_path, mo
     paragraph = library.open(encoded.root).report().methods
     assert "on a shortlist by a model without the encoder, distilled" in paragraph
     assert "predictions of a conditional random field without an encoder, distilled" in paragraph
+
+
+def test_a_redaction_says_that_a_taught_model_made_it(encoded):
+    add_settings(encoded.root, "use_taught_model = True\ntokens_to_teach = 100")
+    assert "those of a taught model" in encoded("export", "--format=redacted", "--predictions")
+
+
+def test_a_model_in_the_way_is_named_with_its_option(study):
+    study("tag", "--save-model")
+    assert "another file for --save-model" in study("tag", "--save-model", fails=True)

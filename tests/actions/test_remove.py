@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from pal.project import events, index
+from pal.project import events, index, resources
 from tests.helpers import (
     add_settings,
     annotate_notes,
@@ -282,3 +282,33 @@ def test_a_twin_that_was_added_and_undone_does_not_keep_the_text(pal, tmp_path):
     study("undo")
     study("remove", "secret", "--yes")
     assert leaks(study.root) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["tag", "--save-model"],
+        ["tag"],
+        ["report"],
+        ["export", "--predictions", "--format=documents"],
+        ["export", "--predictions", "--format=redacted"],
+    ],
+)
+def test_a_command_that_was_training_meanwhile_writes_nothing(pal, tmp_path, monkeypatch, command):
+    study = Study.of(pal, tmp_path, {**notes(3), "secret": SECRET})
+    study.round(label=LABEL)
+    study.round(label=LABEL)
+    shutil.rmtree(study.root / "back")
+    load = resources.load_lexicons
+
+    def removing(*arguments):
+        monkeypatch.undo()
+        study("remove", "secret", "--yes")
+        return load(*arguments)
+
+    monkeypatch.setattr(resources, "load_lexicons", removing)
+    assert study(*command, fails=True).endswith(" again.\n")
+    folders = (".pal/cache", "export", "saved_model", "evaluation")
+    assert not [file for name in folders for file in (study.root / name).rglob("*.*")]
+    study(*command)
+    assert not leaks(study.root)

@@ -10,7 +10,7 @@ from pal.project.store.lock import make_state_dir
 
 
 def cache_dir(project: Project) -> Path | None:
-    if not project.has_cache:
+    if not project.has_cache or project.has_lost_text():
         return None
     folder = project.state_dir / "cache"
     with suppress(OSError):

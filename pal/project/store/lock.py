@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,7 @@ from pal import progress
 from pal.errors import PalError
 from pal.project.folders import Project, locate, possible_roots
 from pal.project.settings.values import Settings
-from pal.project.store.transaction import is_unfinished, recover
+from pal.project.store.transaction import is_unfinished, recover, refuse_unfinished
 from pal.text.sentences import Tokens
 
 WAIT_SECONDS = 120.0  # far longer than it takes to rewrite a pool of millions of sentences
@@ -80,6 +80,18 @@ def locked(project: Project) -> Iterator[None]:
         unconfirmed = project.unconfirmed_settings
         if unconfirmed and unconfirmed.pop() != project.settings_path.read_bytes():
             raise PalError("settings.py was changed as this command began. Run it again.")
+        yield
+
+
+@contextmanager
+def locked_if_writable(project: Project) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(project))
+        except OSError as error:
+            if error.errno not in READ_ONLY:
+                raise
+            refuse_unfinished(project.state_dir)
         yield
 
 

@@ -43,6 +43,11 @@ class Audit:
         return [offer for batch in self.batches for offer in batch.offers if offer.revises]
 
     @property
+    def is_of_pupil(self) -> bool:
+        """Whether its predictions are those of a taught model."""
+        return bool((method := self.batches[0].sent.method) and method.is_taught)
+
+    @property
     def size(self) -> int:
         return sum(len(batch.offers) for batch in self.batches)
 

@@ -6,17 +6,19 @@ deletes only files that still match, and the one file that the user named.
 
 import json
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
 from secrets import token_hex
-from typing import Protocol, get_args
+from typing import get_args
 
 from pal.errors import PalError, counted, error_list
 from pal.formats.corpora import FORMATS, Standing
 from pal.formats.exports.sentences import sibling
 from pal.formats.filesystem import require_closed
+from pal.project.folders import Project
+from pal.project.store.lock import locked_if_writable
 from pal.project.store.records import digest_of
 
 _MANIFEST = ".pal-export"
@@ -25,12 +27,7 @@ _DOCUMENTS = (".txt", ".ann")
 _Digests = Mapping[Path, Collection[str]]  # the contents that PAL may have left in each file
 
 
-class HasOwnPaths(Protocol):
-    @property
-    def own_paths(self) -> Sequence[Path]: ...
-
-
-def check_output(project: HasOwnPaths | None, output: Path, overwrite: bool) -> None:
+def check_output(project: Project | None, output: Path, overwrite: bool) -> None:
     """Refuse, before the work starts, an output that is taken or would touch the project's data."""
     _refuse_own(project, [output])
     is_free = not output.exists() or (
@@ -45,7 +42,7 @@ def write_output(
     pieces: Iterable[tuple[Path, str | bytes]],
     output: Path,
     overwrite: bool,
-    project: HasOwnPaths | None = None,
+    project: Project | None = None,
     names_files: bool = True,
 ) -> list[Path]:
     """Write the files, which lie in `output` or beside it. Pieces for the same path are joined.
@@ -55,7 +52,7 @@ def write_output(
     """
     _refuse_own(project, [output])
     output.parent.mkdir(parents=True, exist_ok=True)
-    with _scratch_folder(output.parent) as scratch:
+    with _scratch_folder(output.parent) as scratch, ExitStack() as lock:
         staged = _stage(pieces, scratch)
         if not staged:
             return []
@@ -72,6 +69,13 @@ def write_output(
         _refuse_taken([*staged, *stale], output, overwrite, either, most)
         require_closed([*staged, *stale])
 
+        if project and project.removals_when_read:
+            lock.enter_context(locked_if_writable(project))
+            if project.has_lost_text():
+                raise PalError(
+                    "Nothing was written, since pal remove has withdrawn text meanwhile. Run this "
+                    "again."
+                )
         several = list(staged) != [output]
         for folder in {path.parent for path in staged}:
             folder.mkdir(parents=True, exist_ok=True)
@@ -138,7 +142,7 @@ def _exists(path: Path) -> PalError:
     return PalError(f"{path} exists. Choose another --output, or add --overwrite.")
 
 
-def _refuse_own(project: HasOwnPaths | None, paths: Iterable[Path]) -> None:
+def _refuse_own(project: Project | None, paths: Iterable[Path]) -> None:
     if project is None:
         return
     reserved = {path.resolve() for path in project.own_paths}
