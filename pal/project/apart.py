@@ -30,9 +30,8 @@ class Share:
         return cls(names, name)
 
     def _is_own(self, hashes: Array) -> Array:
-        is_in_share: Array = scramble(hashes) % np.uint64(len(self.names)) == self.names.index(
-            self.name
-        )
+        owners = scramble(hashes) % np.uint64(len(self.names))
+        is_in_share: Array = owners == self.names.index(self.name)
         return is_in_share
 
     def of_pool(self, contents: Contents) -> Array:

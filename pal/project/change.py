@@ -180,9 +180,8 @@ class Change:
                 edited = pool_cache.edited(self.project, file, self.removed, insert)
                 content = with_ending(edited, text_blocks(added, file.line_end))
                 content = content if file.has_header else guard_first_line(content)
-                with file.path.open(
-                    "rb"
-                ) as stored:  # the pool's digest leaves a byte order mark out
+                # The pool's digest leaves a byte order mark out.
+                with file.path.open("rb") as stored:
                     has_mark = stored.read(len(BOM_UTF8)) == BOM_UTF8
                 self.transaction.write(file.path, content, digest="" if has_mark else file.digest)
         elif not file and isinstance(event, events.Added):

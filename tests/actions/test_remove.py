@@ -295,7 +295,7 @@ def test_a_twin_that_was_added_and_undone_does_not_keep_the_text(pal, tmp_path):
     ],
 )
 def test_a_command_that_was_training_meanwhile_writes_nothing(pal, tmp_path, monkeypatch, command):
-    study = Study.of(pal, tmp_path, {**notes(3), "secret": SECRET})
+    study = Study.of(pal, tmp_path, {**notes(8), "secret": SECRET})
     study.round(label=LABEL)
     study.round(label=LABEL)
     shutil.rmtree(study.root / "back")

@@ -226,7 +226,7 @@ def test_models_are_repeatable_and_stored_without_words(certainty, relations):
 class LengthEncoder:
     """Its vectors tell short words from long ones, which no other feature does."""
 
-    name = "lengths"
+    name, runtime = "lengths", None
 
     def __init__(self):
         self.asked = []
