@@ -68,3 +68,19 @@ def test_two_people_may_each_be_the_first_user_of_their_copy(pal, tmp_path):
     assert authors(study) == ["bob", "user 1"]
     bring(study, "import", from_label_studio(tmp_path / "ann", [1, 2]))
     assert authors(study) == ["bob", "user 1", "user 2"]
+
+
+@pytest.mark.parametrize("export", [from_label_studio, from_doccano])
+@pytest.mark.parametrize(("end", "unnamed"), [(13, []), (19, []), (20, [""])])
+def test_unnamed_labels_are_the_users_who_has_just_those(pal, tmp_path, export, end, unnamed):
+    row = {"id": 1, "text": TEXT, "label": [[9, end, "drug"]]}
+    (path := tmp_path / "first.jsonl").write_text(json.dumps(row))
+    study = Study.of(pal, tmp_path, path, types="drug")
+    said = bring(study, "import", export(tmp_path / "all", [1, 2]))
+    assert ("came with no name" in said) == (not unnamed)
+    assert authors(study) == [*unnamed, "user 1", "user 2"]
+    assert "not already" in study(
+        "import", "--annotated", export(tmp_path / "all", [1, 2]), fails=True
+    )
+    study("undo")
+    assert authors(study) == [""]

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace as replace_fields
+from itertools import starmap
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -72,6 +74,7 @@ class Judge:
         placed = {i.ref.id for c in corrections if c.annotator in names for i in c.items if i.ref}
         texts = (tokens for item in unknown for tokens in (item.sentence.tokens, *item.was))
         claims = Claims(self.contents.pool, texts, placed)
+        self._name_the_unnamed(corrections)
         for correction in corrections:
             if correction.batch and correction.batch.purpose == "review":
                 target, taken = self.project.labelled_dir, self._review(correction)
@@ -84,6 +87,36 @@ class Judge:
                 known = f"{counted(count, 'sentence')}{whose}"
                 correction.findings.notes.append(f"{correction.source}: known already: {known}.")
             yield correction, target, taken
+
+    def _name_the_unnamed(self, corrections: Sequence[Correction]) -> None:
+        """A team's export holds the work that one of them has added earlier, with no name.
+
+        It is known by being just that person's version, in every sentence that both have.
+        """
+        pairs: dict[str, list[tuple[Judgement, Judgement]]] = defaultdict(list)
+        users = [c for c in corrections if c.is_own_version and not (c.is_brat or c.batch)]
+        for correction in users if len({c.annotator for c in users}) > 1 else ():
+            placed = replace_fields(
+                correction, items=[item for item in correction.items if item.ref]
+            )
+            refs = filter(None, (item.ref for item in placed.items))
+            for _, new in self._judgements(placed, refs, "", []):
+                pairs[new.annotator] += (
+                    (new, old)
+                    for old in self._holders.of(new.id)
+                    if old.source == "file" and not (old.annotator or old.settles)
+                )
+        for name, met in sorted(pairs.items(), key=lambda pair: -len(pair[1])):
+            unclaimed = (old for _, old in met if self._holders.of(old.id) == [old])
+            labels = {replace(old, annotator=name): None for old in unclaimed}
+            is_new = not any(name in self.ledger.authors(label.id) for label in labels)
+            if is_new and any(j.spans for j in labels) and all(starmap(_say_the_same, met)):
+                self.judgements += labels
+                self._holders.add(labels)
+                self.project.notes.append(
+                    f"Taken as the work of {name}, whose version is just the same: "
+                    f"{counted(len(labels), 'sentence')} that came with no name."
+                )
 
     def _target(self, correction: Correction) -> Path:
         project, batch = self.project, correction.batch
