@@ -187,11 +187,15 @@ class Model:
             return bool(self.opinions_on(place))
         (filed,), other = self.opinions_on(place), self.beside[place]
         types = filed.types_compared_with(other)
+        contested = filed.contested_with(other)
+        one, another = (
+            o.marking.having(m._replace(checked=m.checked | contested) for m in o.marking.mentions)
+            for o in (filed, other)
+        )
         return not (
             set.symmetric_difference(*self.versions(place))
-            or any(filed.said_in(n) != other.said_in(n) for n in filed.contested_with(other))
-            or filed.marking.denies(other.marking, types)
-            or other.marking.denies(filed.marking, types)
+            or one.denies(another, types)
+            or another.denies(one, types)
         )
 
     def corpus(self):
