@@ -97,7 +97,8 @@ class LayerRules:
         sent = next(m for (*offer, _), m in model.reviewed.items() if offer == [stamp, place])
         layers = model.batches[stamp].layers | sent.layers
         answer = sent.as_a_tool_has_it().checked_for(layers)
-        menus = {layer: model.vocabulary[layer] for layer in layers & model.vocabulary.keys()}
+        offered = (model.batches[stamp].layers | layers & {CODES}) & model.vocabulary.keys()
+        menus = {layer: model.vocabulary[layer] for layer in offered}
         if CODES in menus:
             menus[CODES] = ()  # with no database, BRAT can only take a code away
         answer = edited(rng, answer, types, menus)
