@@ -21,6 +21,7 @@ from tests.study import Study
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
 FORMAT_2 = ROOT / "tests/stored/format-2"
+FORMAT_3 = ROOT / "tests/stored/format-3"
 
 
 def test_a_model_of_format_1_tags_as_it_did():
@@ -213,3 +214,56 @@ def test_what_one_import_of_format_2_has_labelled_twice_keeps_both_versions(pal,
         output = tmp_path / f"{annotator}.jsonl"
         study("export", "--format=documents", "--annotator", annotator, "--output", output)
         assert said(json_lines(output)[0]) - {"disorder fever"} == expected
+
+
+def test_a_model_of_format_3_tags_every_layer_as_it_did():
+    model = library.load(FORMAT_3 / "model.npz")
+    tagged = model.tag("We gave zinc for knee pain on day 3. Patient denies fever on day 4.")
+    assert [chunk.text for chunk in tagged] == ["zinc", "knee pain", "knee", "fever"]
+    expected = [0.9317, 0.9693, 0.8887, 0.9658]
+    assert [chunk.confidence for chunk in tagged] == pytest.approx(expected, abs=1e-4)
+    drug, pain, part, fever = tagged
+    assert (part.is_inner, pain.attributes, fever.attributes) == (True, {}, {"negated": True})
+    assert pain.code.id == "knee-pain" and [related.type for related in drug.relations] == [
+        "treats"
+    ]
+
+
+@pytest.fixture
+def layered(tmp_path, pal):
+    """It has every layer, groups, three annotators, suggestions, an audit and an open batch."""
+    return Study(pal, shutil.copytree(FORMAT_3 / "study", tmp_path / "study"))
+
+
+def test_a_project_of_format_3_has_the_figures_that_it_had(layered):
+    assert layered.sizes() == {"labelled": 54, "evaluation": 8, "pool": 33, "skipped": 1, "out": 4}
+    facts = layered.json("status")
+    counts = {"flagged": 1, "doubled": 8, "disputed": 1, "settled": 1, "documents": 25}
+    assert {name: facts[name] for name in counts} == counts
+    corpus = {"nested": 58, "coded": 71, "attributes": {"negated": 24, "severity": 13}}
+    corpus |= {"relations": {"leads-to": 11, "treats": 7}}
+    assert {name: facts["corpus"][name] for name in corpus} == corpus
+    assert facts["audit"]["recall"] == pytest.approx({"estimate": 0.9786, "low": 0.8173}, abs=1e-4)
+    assert list(layered.json("evaluate")["sources"]) == ["rules"]
+
+
+@pytest.mark.parametrize("name", ["corpus", "model-1", "model-2"])
+def test_it_exports_every_layer_as_it_did(layered, tmp_path, name):
+    flag = "--predictions" if name == "corpus" else f"--annotator={name}"
+    layered("export", "--format", "documents", flag, "--output", output := tmp_path / "out.jsonl")
+    then = json_lines(FORMAT_3 / f"exports/{name}.jsonl")
+    for now, row in zip(json_lines(output), then, strict=True):
+        assert {key: now[key] for key in row} == row
+
+
+def test_a_project_of_format_3_carries_on(layered, open_tab):
+    layered("import", "--annotated", latest(layered.root))
+    layered("undo")
+    layered("undo")
+    open_tab(layered.root, annotator="model-3", mode="adjudicate").send("answer", pick=0)
+    assert layered.json("status")["disputed"] == 0
+    assert layered.sizes() == {"labelled": 54, "evaluation": 8, "pool": 37, "skipped": 1}
+
+
+def test_a_type_that_stands_only_inside_others_has_examples_to_stop_by(layered):
+    assert "examples of anatomy" not in layered.json("status")["advice"]["reason"]

@@ -157,7 +157,12 @@ def _on_new_text(
 ) -> Advice:
     ledger, pool = contents.ledger, contents.pool.corpus
     if ledger.open_batches or len(contents.left):
-        return advise(checks, contents.labelled.chunks, layers)
+        examples = Counter(contents.labelled.chunks)
+        if contents.view.schema.nested:  # a type may stand only inside others
+            kinds = contents.view.census(contents.labelled.judgements).mentions
+            for kind, count in kinds.items():
+                examples[kind.type] += count * kind.is_inner
+        return advise(checks, examples, layers)
     if awaiting:
         return Advice(False, f"{counted(awaiting, 'sentence awaits', 'sentences await')} a layer")
     if contents.labelled.sentences and (reason := unlabelled_layers(layers)):
