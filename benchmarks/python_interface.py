@@ -33,7 +33,10 @@ def main() -> None:
                     ("-m", "pal", *command.split(), f"--project={root}"),
                     ("-Wignore", "-c", f"import pal; pal.open({folder!r}).{call}"),
                 )
-                runs = [[measure(*side) for side in sides] for _ in range(options.seeds)]
+                runs = [
+                    [measure(*side, keeps_models=True) for side in sides]
+                    for _ in range(options.seeds)
+                ]
                 seconds = [median(run[side][0] for run in runs) for side in (0, 1)]
                 figures = (f"{figure:.2f}" for figure in (*seconds, seconds[1] / seconds[0]))
                 print_row(f"{size:,}", f"`{call}`", *figures, *(round(mb) for _, mb in runs[-1]))
