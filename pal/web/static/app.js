@@ -75,7 +75,7 @@ class App {
     this.screenName = name;
     const state = { name, details: name === "document" ? details : {} };
     if (!same(state, history.state)) history[isNew ? "pushState" : "replaceState"](state, "");
-    for (const section of document.querySelectorAll("main > section")) section.hidden = section.dataset.screen !== name;
+    for (const own of document.querySelectorAll("main > section")) own.hidden = own.dataset.screen !== name;
     const entered = this.screen.enter(details);
     this.render();
     return Promise.resolve(entered);

@@ -21,9 +21,9 @@ function drawTree(node) {
 export class Dialogs {
   constructor(app) {
     Object.assign(this, { app, lines: {}, codes: new CodeDialog(app), text: new TextDialog() });
-    for (const control of document.querySelectorAll("dialog .close")) control.addEventListener("click", () => control.closest("dialog").close());
+    for (const own of document.querySelectorAll("dialog .close")) own.addEventListener("click", () => own.closest("dialog").close());
     // Or Enter would press the button that opened it again, instead of saving.
-    for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", () => this.isOpen || document.activeElement.blur());
+    for (const own of document.querySelectorAll("dialog")) own.addEventListener("close", () => this.isOpen || document.activeElement.blur());
     for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", () => app.screen.watch?.());
     $("help").addEventListener("keydown", (event) => {
       if (event.key !== "?" || event.repeat) return;
@@ -77,12 +77,12 @@ export class Dialogs {
   }
 
   flag(line) {
-    const myFlag = line.flags?.find(({ annotator }) => annotator === this.app.annotator);
-    const sentence = myFlag?.sentence ?? line.id;
+    const own = line.flags?.find(({ annotator }) => annotator === this.app.annotator);
+    const sentence = own?.sentence ?? line.id;
     // A note that was closed without saving is there again.
-    if (this.sentence !== sentence) $("note").value = myFlag?.note ?? "";
+    if (this.sentence !== sentence) $("note").value = own?.note ?? "";
     this.sentence = sentence;
-    $("clear-flag").hidden = !myFlag;
+    $("clear-flag").hidden = !own;
     $("flagging").showModal();
   }
 

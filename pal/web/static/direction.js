@@ -9,8 +9,8 @@ export function ways(words) {
 }
 
 export function directionOf(words, language) {
-  const directions = ways(words);
-  const count = directions.filter(Boolean).length;
-  if (RTL_LANGUAGES.test(language)) return count || !directions.length ? "rtl" : "ltr";
-  return 2 * count > directions.length ? "rtl" : "ltr";
+  const own = ways(words);
+  const count = own.filter(Boolean).length;
+  if (RTL_LANGUAGES.test(language)) return count || !own.length ? "rtl" : "ltr";
+  return 2 * count > own.length ? "rtl" : "ltr";
 }

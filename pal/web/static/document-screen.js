@@ -163,7 +163,7 @@ export class DocumentScreen extends Marking {
   unsavedSeen() {
     const { sheet } = this;
     const seen = [...this.seen.sentences.keys()].map((id) => sheet.passage.numbers.get(id)).filter((number) => number !== undefined);
-    const isReady = (number) => sheet.groupOf(number).numbers.every((member) => this.firstUnseen(member) === null && this.mayAnswer(member));
+    const isReady = (number) => sheet.groupOf(number).numbers.every((own) => this.firstUnseen(own) === null && this.mayAnswer(own));
     return seen.filter((number) => sheet.needsSaving(number) && isReady(number)).sort((a, b) => a - b);
   }
 
@@ -197,8 +197,8 @@ export class DocumentScreen extends Marking {
   render() {
     const { sheet, line } = this;
     setText($("document-name"), sheet ? this.facts.document.name : "Loading…");
-    $("document-test").hidden = !sheet?.lines.some((shown) => shown.test);
-    $("document-overlap").hidden = !sheet?.lines.some((shown) => shown.overlap);
+    $("document-test").hidden = !sheet?.lines.some((own) => own.test);
+    $("document-overlap").hidden = !sheet?.lines.some((own) => own.overlap);
     $("document-fields").hidden = !sheet;
     setText($("company"), sheet ? this.company() : "");
     $("agree").hidden = !sheet?.lines.some((_, number) => !this.mayAnswer(number));

@@ -44,12 +44,12 @@ export function paint(node, type, types) {
 // Of two marks that cross, the later is drawn in two parts.
 export function drawLine(passage, number, { marks, types, tags, selection = null, chosen = null, doubts = [], found = null }) {
   const line = passage.lines[number];
-  const inLine = within(marks, passage.stretch(number));
-  const cuts = [...inLine, selection, found].filter(Boolean).flatMap(([start, end]) => [start, end]);
+  const own = within(marks, passage.stretch(number));
+  const cuts = [...own, selection, found].filter(Boolean).flatMap(([start, end]) => [start, end]);
   const open = [{ parts: [], words: [] }]; // the line, and the chunks around the latest piece
   passage.tokens(number).forEach((token, index) => {
     for (const [start, end, text] of pieces(token, cuts)) {
-      const around = within(inLine, [start, end]);
+      const around = within(own, [start, end]);
       const isInside = (stretch) => stretch && overlap(stretch, [start, end]);
       const ended = open.findIndex((chunk, depth) => depth && chunk.mark !== around[depth - 1]);
       if (ended > 0) open.length = ended;
@@ -83,8 +83,8 @@ function drawChunk(chunk, options) {
   const signs = mark[1] <= end ? [element("bdi", "label", mark[2]), ...tags(mark).map(chip)] : [];
   for (const sign of signs) sign.dataset.mark = JSON.stringify(mark.slice(0, 3));
   // The label takes the direction of its words, so that it stays beside them.
-  const directions = ways(words);
-  const way = new Set(directions).size > 1 ? "mixed" : directions.length ? (directions[0] ? "rtl" : "ltr") : "";
+  const own = ways(words);
+  const way = new Set(own).size > 1 ? "mixed" : own.length ? (own[0] ? "rtl" : "ltr") : "";
   const node = element("mark", `chunk ${way}${mark === chosen ? " chosen" : ""}`, ...drawParts(chunk, options), ...signs);
   node.style.setProperty("--height", Math.min(height, 3));
   return paint(node, mark[2], types);

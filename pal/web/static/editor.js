@@ -219,9 +219,9 @@ export class Editor {
     if (this.focus !== null) {
       // A neighbour that is no longer joined will not be saved, so it has the chunks that it had.
       const [first, last] = this.passage.group(this.focus, marks);
-      const edges = [this.passage.starts[first], this.passage.starts[last + 1]];
+      const own = [this.passage.starts[first], this.passage.starts[last + 1]];
       const described = (mark) => within(marks, mark).find((other) => samePlace(other, mark)) ?? mark;
-      marks = sorted([...within(marks, edges), ...this.surroundings.filter((mark) => !overlap(mark, edges)).map(described)]);
+      marks = sorted([...within(marks, own), ...this.surroundings.filter((mark) => !overlap(mark, own)).map(described)]);
     }
     const edit = difference(this.marks, marks);
     if (!edit.removed.length && !edit.added.length) return;

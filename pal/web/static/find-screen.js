@@ -25,7 +25,7 @@ export class FindScreen {
       window.document.activeElement.blur(); // so that the keys of the types work
       this.load();
     });
-    for (const control of $("parts").children) control.addEventListener("click", () => this.enter({ part: control.dataset.part }));
+    for (const own of $("parts").children) own.addEventListener("click", () => this.enter({ part: own.dataset.part }));
     $("more-results").addEventListener("click", () => this.load((this.limit *= 2)));
     $("download").addEventListener("click", () => downloadFound(app, this.query));
     $("all-notes").addEventListener("click", () => Object.assign(this, { allNotes: true }).load());
@@ -73,7 +73,7 @@ export class FindScreen {
     $("more-results").hidden = !hasMore;
     this.app.render();
     const rows = new Map([...$("results").querySelectorAll(".result")].map((row) => [row.dataset.key, row]));
-    const [key, top] = anchor.find(([rowKey]) => rows.has(rowKey)) ?? [];
+    const [key, top] = anchor.find(([own]) => rows.has(own)) ?? [];
     if (key) $("results").parentNode.scrollTop += rows.get(key).getBoundingClientRect().top - top;
     this.anchor = null;
   }
@@ -112,13 +112,13 @@ export class FindScreen {
     const present = new Set(mentions.map(keyOf));
     this.chosen = new Set([...this.chosen].filter((key) => present.has(key)));
     this.boxes = [];
-    const groups = grouped(mentions).map(({ title, mentions: members }) => {
-      const heading = [element("bdi", "", title), element("span", "count", members.length.toLocaleString("en"))];
-      const rows = members.map((mention) => {
+    const groups = grouped(mentions).map(({ title, mentions: own }) => {
+      const heading = [element("bdi", "", title), element("span", "count", own.length.toLocaleString("en"))];
+      const rows = own.map((mention) => {
         const box = isChoosable(mention) && this.drawBox([mention], `Choose this mention in: ${mention.line.tokens.join(" ")}`);
         return this.drawRow(mention, box && element("label", "box", box), [this.drawSentence(mention), mention.about.length > 0 && element("p", "reason", mention.about.join("; "))]);
       });
-      const free = members.filter(isChoosable);
+      const free = own.filter(isChoosable);
       return this.drawGroup(element("label", "", free.length > 0 && this.drawBox(free), ...heading), rows);
     });
     const summary = more ? `The first ${counted(mentions.length, "mention")}.` : `${counted(mentions.length, "mention")}.`;
@@ -183,11 +183,11 @@ export class FindScreen {
   // Flags, and likely mistakes
 
   showFlags({ flagged, set_aside: skipped }) {
-    const rows = (members) => members.map((row) => this.drawRow(row, null, [this.drawSentence(row)], ...this.clearers(row.line)));
-    const groups = [["Flagged", flagged], ["Skipped", skipped]].filter(([, members]) => members.length);
+    const rows = (own) => own.map((row) => this.drawRow(row, null, [this.drawSentence(row)], ...this.clearers(row.line)));
+    const groups = [["Flagged", flagged], ["Skipped", skipped]].filter(([, own]) => own.length);
     const summary = `${flagged.length.toLocaleString("en")} flagged, ${skipped.length.toLocaleString("en")} skipped.`;
     this.hasWithheld = flagged.some(({ line }) => line.flags.some(({ withheld }) => withheld));
-    this.show(summary, groups.map(([title, members]) => this.drawGroup(title, rows(members))));
+    this.show(summary, groups.map(([title, own]) => this.drawGroup(title, rows(own))));
   }
 
   clearers({ flags = [] }) {
@@ -208,7 +208,7 @@ export class FindScreen {
   }
 
   render() {
-    for (const control of $("parts").children) control.ariaPressed = control.dataset.part === this.part;
+    for (const own of $("parts").children) own.ariaPressed = own.dataset.part === this.part;
     $("search").hidden = this.part !== "search";
     $("check-again").hidden = this.part !== "check" || this.isChecking;
     $("all-notes").hidden = this.part !== "flags" || !this.hasWithheld;

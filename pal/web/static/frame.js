@@ -11,13 +11,13 @@ export function buildFrame(app) {
   setText($("project"), name);
   document.title = `PAL: ${name}`;
   buildControls(app);
-  for (const layered of document.querySelectorAll(".layered")) layered.hidden = !app.menu.layers.length;
-  for (const button of document.querySelectorAll("[data-gesture]")) {
-    const name = button.dataset.gesture;
-    button.dataset.label = button.querySelector("span")?.textContent;
+  for (const own of document.querySelectorAll(".layered")) own.hidden = !app.menu.layers.length;
+  for (const own of document.querySelectorAll("[data-gesture]")) {
+    const name = own.dataset.gesture;
+    own.dataset.label = own.querySelector("span")?.textContent;
     // The second half of a double click may land on the next sentence's buttons.
-    const mayRepeat = ["undo", "redo", "back", "forward", "more"].includes(name) || button.id === "doubt";
-    button.addEventListener("click", (event) => (event.detail < 2 || mayRepeat) && app.perform({ name }));
+    const mayRepeat = ["undo", "redo", "back", "forward", "more"].includes(name) || own.id === "doubt";
+    own.addEventListener("click", (event) => (event.detail < 2 || mayRepeat) && app.perform({ name }));
   }
   $("mode").addEventListener("change", ({ target }) => {
     target.blur();
@@ -53,13 +53,13 @@ function say(id, text) {
 // false keeps its place, so that no button moves.
 export function renderFrame(app, offers) {
   const { status, saving, fault } = app;
-  for (const button of $("actions").querySelectorAll("[data-gesture]")) {
-    const { gesture } = button.dataset;
+  for (const own of $("actions").querySelectorAll("[data-gesture]")) {
+    const { gesture } = own.dataset;
     const offer = gesture === "undo" || gesture === "redo" ? "canUndo" in offers || undefined : offers[gesture];
-    button.hidden = offer === undefined;
-    button.disabled = !offer;
-    const label = button.querySelector("span");
-    if (label) setText(label, typeof offer === "string" ? offer : button.dataset.label);
+    own.hidden = offer === undefined;
+    own.disabled = !offer;
+    const label = own.querySelector("span");
+    if (label) setText(label, typeof offer === "string" ? offer : own.dataset.label);
   }
   $("type-bar").hidden = !offers.types;
   $("type-bar").classList.toggle("idle", Boolean(offers.isIdle));
@@ -69,7 +69,7 @@ export function renderFrame(app, offers) {
   $("undo").disabled = !(offers.canUndo || status?.can_undo);
   $("redo").disabled = !(offers.canRedo || status?.can_redo);
   const section = app.screenName === "document" ? "documents" : app.screenName;
-  for (const button of $("screens").children) button.ariaCurrent = button.dataset.gesture === section ? "page" : null;
+  for (const own of $("screens").children) own.ariaCurrent = own.dataset.gesture === section ? "page" : null;
 
   const kept = saving ? "Your answer is kept in this browser. It is saved when PAL is back and this page is open." : "Your marks are kept here, and the page goes on by itself.";
   say("error", fault ? `${fault} ${kept}` : app.refusal);

@@ -33,7 +33,7 @@ export class ListScreen {
       Object.assign(this, { version, presence, documents, names });
       const none = $("document-filter").value ? "No document has such a name." : "This project's sentences are in no documents.";
       setText($("documents-summary"), total ? `${finished.toLocaleString("en")} of ${counted(total, "document")} finished` : none);
-      $("document-rows").replaceChildren(...documents.map((entry) => this.drawRow(entry)));
+      $("document-rows").replaceChildren(...documents.map((own) => this.drawRow(own)));
       $("more-documents").hidden = !more;
     });
   }
@@ -60,7 +60,7 @@ export class ListScreen {
     const title = `Assign ${rows.length > 1 ? counted(rows.length, "listed document") : name}`;
     const hint = `A name, or two with a comma between them. With none, it is free again.${known}`;
     this.app.dialogs.text.open({ title, hint, text: rows.length === 1 && assigned ? owners.join(", ") : "" }, (text) => {
-      const names = text.split(/[,\n]/).map((typed) => typed.trim()).filter(Boolean);
+      const names = text.split(/[,\n]/).map((own) => own.trim()).filter(Boolean);
       this.app.change("assign", { keys: rows.map(({ key }) => key), owners: names }, () => this.load());
     });
   }

@@ -119,7 +119,7 @@ export class Marking {
 
   // Returns whether the line, and those joined to it, have been seen. If not, it shows the rest.
   isSeenWhole(line) {
-    const number = this.sheet.groupOf(line).numbers.find((member) => this.firstUnseen(member) !== null);
+    const number = this.sheet.groupOf(line).numbers.find((own) => this.firstUnseen(own) !== null);
     if (number === undefined) return true;
     this.holdBack();
     this.surface.showFrom(number, this.firstUnseen(number));

@@ -26,8 +26,8 @@ export function palette(count) {
   const isUsable = ([lightness, a, b]) => lightness > 0.3 && lightness < 0.9 && Math.hypot(a, b) > 0.05 && Math.hypot(a, b) < 0.2;
   const free = cube.filter((rgb) => isUsable(perceived(rgb)) && (luminance(rgb) < 0.14 || luminance(rgb) > 0.35)).map((rgb) => ({ rgb, gap: Infinity }));
   return Array.from({ length: count }, (_, number) => {
-    const rgb = FIRST[number] ?? free.reduce((best, candidate) => (candidate.gap > best.gap ? candidate : best)).rgb;
-    for (const candidate of free) candidate.gap = Math.min(candidate.gap, distance(candidate.rgb, rgb));
+    const rgb = FIRST[number] ?? free.reduce((best, own) => (own.gap > best.gap ? own : best)).rgb;
+    for (const own of free) own.gap = Math.min(own.gap, distance(own.rgb, rgb));
     return { rgb, isLight: luminance(rgb) > 0.179 };
   });
 }

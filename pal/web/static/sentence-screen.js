@@ -55,7 +55,7 @@ export class SentenceScreen extends Marking {
 
   show({ task, ending, majorities }) {
     const old = this.task;
-    const facts = (shown) => shown && [shown.ticket, shown.lines.map((line) => [line.version, line.flags])];
+    const facts = (own) => own && [own.ticket, own.lines.map((line) => [line.version, line.flags])];
     const isNew = task?.ticket !== old?.ticket;
     Object.assign(this, { ending, majorities });
     if (!this.isAway && same(facts(task), facts(old))) return this.app.render();
@@ -138,9 +138,9 @@ export class SentenceScreen extends Marking {
     this.drawRun(node, numbers, { marks: this.sheet.editor.surroundings }).hidden = !numbers.length;
   }
 
-  drawCard(alternative, pick, doubts) {
+  drawCard(own, pick, doubts) {
     const { focus, passage } = this.sheet;
-    const marks = sorted(shifted(alternative, passage.starts[focus]));
+    const marks = sorted(shifted(own, passage.starts[focus]));
     const sentence = this.drawRun(element("span", "sentence"), this.inCards, { marks, doubts });
     const earlier = this.task.picked === pick && element("span", "earlier", "Your earlier choice");
     const about = this.task.about?.some((facts) => facts.length) && element("bdi", "about", this.task.about[pick].join("; ") || "None of those details");

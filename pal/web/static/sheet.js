@@ -10,15 +10,15 @@ export class Sheet {
   // `drafts` is a Map, or the like, from a sentence's id to its unsaved marks and what they began
   // from. `suggestions` maps ids to { marks, doubts }. Both count from the start of that sentence.
   constructor(lines, drafts, { focus = null, suggestions = new Map(), menu = new Menu() } = {}) {
-    const editable = focus === null ? lines.map((_, number) => number) : [lines.findIndex(({ id }) => id === focus)];
-    Object.assign(this, { drafts, suggestions, menu, lines: [...lines], focus: focus === null ? null : editable[0] });
-    const kept = new Map(editable.map((number) => [number, this.resume(number)]).filter(([, draft]) => draft));
+    const own = focus === null ? lines.map((_, number) => number) : [lines.findIndex(({ id }) => id === focus)];
+    Object.assign(this, { drafts, suggestions, menu, lines: [...lines], focus: focus === null ? null : own[0] });
+    const kept = new Map(own.map((number) => [number, this.resume(number)]).filter(([, draft]) => draft));
     this.passage = new Passage(this.lines);
     this.drafted = new Set();
     const marks = sorted(lines.flatMap((_, number) => this.proposed(number)));
     this.editor = new Editor(this.passage, marks, this.focus, menu);
     // Marks that an undo has brought back are no edit, or the next undo would take them away.
-    for (const number of editable) if (lines[number].returned) this.adopt(number, lines[number].returned, false);
+    for (const number of own) if (lines[number].returned) this.adopt(number, lines[number].returned, false);
     this.origin = this.editor.marks;
     this.setAside = new Set(); // skipped lines that have not been edited since
     for (const [number, draft] of kept) {
@@ -64,11 +64,11 @@ export class Sheet {
 
   adopt(number, marks, isEdit) {
     const { editor, passage } = this;
-    const adopted = sorted(shifted(marks, passage.starts[number])).filter((mark) => passage.fits(mark) || editor.marks.some((other) => samePlace(mark, other)));
-    const [first, last] = passage.group(number, adopted);
+    const own = sorted(shifted(marks, passage.starts[number])).filter((mark) => passage.fits(mark) || editor.marks.some((other) => samePlace(mark, other)));
+    const [first, last] = passage.group(number, own);
     const stretch = [passage.starts[first], passage.starts[last + 1]];
-    if (isEdit) editor.replace(stretch, adopted);
-    else editor.reset(stretch, adopted);
+    if (isEdit) editor.replace(stretch, own);
+    else editor.reset(stretch, own);
   }
 
   groupOf(number) {
@@ -110,7 +110,7 @@ export class Sheet {
     for (const number of this.focus === null ? new Set([...this.drafted, ...touched]) : [this.focus]) {
       const group = this.groupOf(number);
       const owner = this.focus ?? group.first;
-      const isEdited = group.numbers.some((member) => this.isEdited(member)) || this.neighbours().length > 0;
+      const isEdited = group.numbers.some((own) => this.isEdited(own)) || this.neighbours().length > 0;
       const marks = shifted(group.marks, -passage.starts[owner]);
       if (number !== owner || !isEdited) this.dropDraft(number);
       if (isEdited && !(this.setAside.has(owner) && same(marks, this.drafts.get(this.lines[owner].id)?.marks))) this.keepDraft(owner, marks);
@@ -140,13 +140,13 @@ export class Sheet {
   // What the server is sent for a line, with those that marks join to it.
   answer(number) {
     const { numbers, stretch, marks } = this.groupOf(number);
-    const isSuggested = numbers.some((member) => this.suggestions.has(this.lines[member].id));
+    const isSuggested = numbers.some((own) => this.suggestions.has(this.lines[own].id));
     return {
-      lines: numbers.map((member) => [this.lines[member].id, this.lines[member].version]),
+      lines: numbers.map((own) => [this.lines[own].id, this.lines[own].version]),
       marks: shifted(marks, -stretch[0]),
-      suggested: isSuggested ? shifted(numbers.flatMap((member) => this.proposed(member)), -stretch[0]) : null,
+      suggested: isSuggested ? shifted(numbers.flatMap((own) => this.proposed(own)), -stretch[0]) : null,
       layers: this.menu.layers,
-      was_unread: numbers.every((member) => this.lines[member].state === "unread"),
+      was_unread: numbers.every((own) => this.lines[own].state === "unread"),
     };
   }
 
@@ -218,8 +218,8 @@ export class Sheet {
   // The doubtful stretches of an unread line.
   doubts(number) {
     const line = this.lines[number];
-    const doubts = line.state === "unread" && this.suggestions.get(line.id)?.doubts;
-    return doubts ? shifted(doubts, this.passage.starts[number]) : [];
+    const own = line.state === "unread" && this.suggestions.get(line.id)?.doubts;
+    return own ? shifted(own, this.passage.starts[number]) : [];
   }
 
   // Each doubtful place once: the whole of a chunk, if it touches one.

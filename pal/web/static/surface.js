@@ -57,10 +57,10 @@ export class Surface {
       const node = element("p", lead.length > 1 ? "apart" : "");
       node.dir = directionOf(numbers.flatMap((number) => lines[number].tokens), this.language);
       for (const number of numbers) {
-        const lineNode = element("span");
-        lineNode.dataset.line = number;
-        this.drawn.set(number, { node: lineNode });
-        node.append(number === numbers[0] ? "" : lines[number].lead, lineNode);
+        const own = element("span");
+        own.dataset.line = number;
+        this.drawn.set(number, { node: own });
+        node.append(number === numbers[0] ? "" : lines[number].lead, own);
         this.redraw(number);
       }
       return node;

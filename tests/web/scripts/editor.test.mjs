@@ -6,7 +6,7 @@ import { joinedId, Sheet } from "../../../pal/web/static/sheet.js";
 import { chance, line, lines, shown } from "./support.mjs";
 
 const TEXTS = ["Took vit .", "C for chronic back pain", "👩🏽‍⚕️x e\u0301te\u0301 end"];
-const sheetOf = (options, drafts = new Map(), given = lines(...TEXTS)) => new Sheet(given, drafts, options);
+const sheetOf = (options, drafts = new Map(), own = lines(...TEXTS)) => new Sheet(own, drafts, options);
 
 test("a type does nothing until something is selected", () => {
   const { editor } = sheetOf();
@@ -62,9 +62,9 @@ test("tokens that the user supplied are not cut, and sentences that stand apart 
 });
 
 test("a neighbour is marked only by reaching into it, and is as it was once that mark goes", () => {
-  const given = lines(...TEXTS);
-  Object.assign(given[1], { state: "labelled", marks: [[0, 1, "b"]] });
-  const sheet = sheetOf({ focus: given[0].id }, new Map(), given);
+  const own = lines(...TEXTS);
+  Object.assign(own[1], { state: "labelled", marks: [[0, 1, "b"]] });
+  const sheet = sheetOf({ focus: own[0].id }, new Map(), own);
   sheet.editor.moveTo(12);
   assert.match(sheet.editor.mark("a"), /neighbour/);
   sheet.editor.drag(4, 8);
@@ -119,12 +119,12 @@ test("no sequence of gestures loses a saved mark beyond undo, or an unsaved one 
   let joins = 0;
   for (let seed = 1; seed <= 400; seed += 1) {
     const random = chance(seed);
-    const given = [...lines(...TEXTS), line("New York is big", { at: 100, whole: true, joins: false })];
-    Object.assign(given[0], { state: "labelled", marks: [[4, 7, "a"]] });
-    Object.assign(given[1], { state: "labelled", marks: [[4, 15, "b"], [15, 19, "a"]] });
-    const options = { focus: random.among([null, null, ...given.map(({ id }) => id)]) };
+    const own = [...lines(...TEXTS), line("New York is big", { at: 100, whole: true, joins: false })];
+    Object.assign(own[0], { state: "labelled", marks: [[4, 7, "a"]] });
+    Object.assign(own[1], { state: "labelled", marks: [[4, 15, "b"], [15, 19, "a"]] });
+    const options = { focus: random.among([null, null, ...own.map(({ id }) => id)]) };
     const drafts = new Map();
-    const sheet = sheetOf(options, drafts, given);
+    const sheet = sheetOf(options, drafts, own);
     const { editor, passage } = sheet;
     const states = [editor.marks]; // an independent record of what undo must go back through
     for (let step = 0; step < 60; step += 1) {
@@ -134,7 +134,7 @@ test("no sequence of gestures loses a saved mark beyond undo, or an unsaved one 
       states.length = editor.past.length + 1;
       assert.deepEqual(editor.marks, states.at(-1), `seed ${seed}`);
       assert.ok(editor.marks.every((mark, n) => passage.fits(mark) && mark[0] >= (editor.marks[n - 1]?.[1] ?? 0)), `seed ${seed}`);
-      assert.deepEqual(sheetOf(options, new Map(drafts), given).editor.marks, editor.marks, `seed ${seed}, step ${step}`);
+      assert.deepEqual(sheetOf(options, new Map(drafts), own).editor.marks, editor.marks, `seed ${seed}, step ${step}`);
       joins += sheet.answer(1).lines.length > 1;
     }
     const last = editor.marks;

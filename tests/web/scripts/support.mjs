@@ -9,9 +9,9 @@ export function line(text, { at = 0, marks = [], state = "unread", ...rest } = {
 export function lines(...texts) {
   let at = 0;
   return texts.map((text) => {
-    const made = line(text, { at });
-    at += [...made.tokens.join("")].length;
-    return made;
+    const own = line(text, { at });
+    at += [...own.tokens.join("")].length;
+    return own;
   });
 }
 
