@@ -161,7 +161,8 @@ def test_find_filters_by_a_layer_and_sets_a_value_on_many(pal, tmp_path, serve, 
     page.see(".result", "code ICD:R07")
     page.click(".result input")
     page.select("#unset", "attribute:negated")
-    eventually(lambda: corpus(study), but(EVERYTHING, "negated"))
+    page.see("#results-summary", "Nothing was found")  # or the next clicks may meet the old results
+    assert corpus(study) == but(EVERYTHING, "negated")
     page.select("#search-test", "lacks")
     page.click("#search button.primary")
     page.click(".group h3 label")
