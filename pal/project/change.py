@@ -73,7 +73,7 @@ class Change:
         self.files[self.project.relative(path)] = written
 
     def write_documents(self, path: Path, documents: Spooled) -> None:
-        """As `write`, for a new file of documents, which is never in memory as a whole."""
+        """Write a new file of documents block by block, and record it so that it can be undone."""
         digest = sha256()
         for block in documents.blocks():
             digest.update(block)

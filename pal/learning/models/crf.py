@@ -125,7 +125,7 @@ class TaughtBlock:
         return float((scores * self.chances).sum(dtype=float) + (self.counts * transitions).sum())
 
     def loss(self, per_token: Array, transitions: Array, _: Array) -> tuple[float, Array, Array]:
-        """As `Block.loss`, with the block's own costs."""
+        """Return the loss and its two gradients. The labels' costs do not apply to this block."""
         scores = np.ascontiguousarray(per_token.take(self.tokens, axis=0).T)
         fit = self._expected(scores, transitions) + self.entropy
         every = Sums(scores + self.costs, transitions, self.moves, self.packing)
@@ -231,7 +231,7 @@ def resume(
     unknown: Array,
     start: tuple[Array, Array],
 ) -> tuple[Array, Array]:
-    """As `fit`, from the weights and the transitions of a model with nearly the same labels."""
+    """Train on from `start`: the weights and transitions of a model with nearly these labels."""
     objective = Objective(design, gold, states, options.c_value, unknown)
     parameters, steps = objective.layout.pack(*start), options.max_iterations
     return objective.layout.unpack(minimise(objective, parameters, steps, _TOLERANCE, _FEW_STEPS))
