@@ -3,7 +3,6 @@
 The page, imports and annotated files all come this way, under the project's lock.
 """
 
-from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -180,10 +179,7 @@ class Change:
                 edited = pool_cache.edited(self.project, file, self.removed, insert)
                 content = with_ending(edited, text_blocks(added, file.line_end))
                 content = content if file.has_header else guard_first_line(content)
-                # The pool's digest leaves a byte order mark out.
-                with file.path.open("rb") as stored:
-                    has_mark = stored.read(len(BOM_UTF8)) == BOM_UTF8
-                self.transaction.write(file.path, content, digest="" if has_mark else file.digest)
+                self.transaction.write(file.path, content)
         elif not file and isinstance(event, events.Added):
             blocks = text_blocks(chain([as_text(sentences)], added))
             self.transaction.write(self.project.pool_path, guard_first_line(blocks))

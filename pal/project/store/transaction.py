@@ -59,14 +59,9 @@ class Transaction:
     def touches(self, path: Path) -> bool:
         return path in self._steps
 
-    def write(
-        self, path: Path, content: Content, like: Path | None = None, digest: str = ""
-    ) -> None:
-        """The file gets the permissions of `like`, or of the file that it replaces.
-
-        `digest` is that of the file that is there, if the caller has read it.
-        """
-        step = _Step(path.resolve(), False, digest or records.digest_of(path))
+    def write(self, path: Path, content: Content, like: Path | None = None) -> None:
+        """The file gets the permissions of `like`, or of the file that it replaces."""
+        step = _Step(path.resolve(), False, records.digest_of(path))
         self._steps[path] = step
         self._contents[path] = content, like or path
 
