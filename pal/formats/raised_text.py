@@ -30,3 +30,6 @@ def settled(text: str) -> str:
         return text
     text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
     return _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
+
+
+BY_ALIGNMENT = {"superscript": raised, "subscript": lowered}  # as Word and Excel name them

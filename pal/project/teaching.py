@@ -13,7 +13,7 @@ from pal.project.layers import layer_trainer, training_examples
 from pal.project.library import text_numbers
 from pal.project.pool import among
 from pal.project.resources import project_trainer
-from pal.text.corpus import Array, Corpus, scramble
+from pal.text.corpus import Array, Corpus, first_of_each, scramble
 from pal.text.forms import in_all_forms
 
 
@@ -74,7 +74,7 @@ def _teachable(contents: Contents, groups: Array) -> Array:
     held = (register.ref(row).tokens for row in np.flatnonzero(register.held).tolist())
     others = [*held, *map(contents.pool.corpus.__getitem__, np.flatnonzero(is_tested).tolist())]
     left = left[~among(prints[left], Corpus.of(in_all_forms(others)).fingerprints)]
-    positions: Array = left[np.unique(prints[left], return_index=True)[1]]
+    positions: Array = left[first_of_each(prints[left])]
     return positions
 
 

@@ -33,7 +33,6 @@ _NOTED_STYLES = {
 }
 _OFF = ("0", "false", "off", "none")
 _WIDEST_TABLE = 63  # columns, as in Word
-_SCRIPTS = {"superscript": raised_text.raised, "subscript": raised_text.lowered}
 _LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
 # The parts of an equation, each around its text
 _EQUATION = {"f": " {}", "den": "/{}", "d": "({})", "rad": "√({})"}
@@ -154,7 +153,9 @@ class _Walk:
                 text += raised_text.lowered(self._inline(child, boxes))
             else:
                 text += _EQUATION.get(name, "{}").format(self._inline(child, boxes))
-        return _SCRIPTS[script](text) if script in _SCRIPTS else text
+        return (
+            raised_text.BY_ALIGNMENT[script](text) if script in raised_text.BY_ALIGNMENT else text
+        )
 
     def _styles(self, properties: Element) -> dict[str, str]:
         """The value of each property that is set on a run of text, or in its named style."""

@@ -23,7 +23,6 @@ _UNREAD_PARTS = {
 # Each begins with plain letters, which are found many times faster than a pattern.
 _MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")')
 _SCRIPT = re.compile(rb"""vertAlign val=["']su""")
-_SCRIPTS = {"superscript": raised_text.raised, "subscript": raised_text.lowered}
 # A program that cannot calculate leaves a formula's result out, or else writes 0 and asks Excel to
 # calculate all when it opens the file.
 _UNCALCULATED = rb"<c (?![^>]*\bt=\"str\")[^>]*><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v>%b</v>)?</c>"
@@ -91,7 +90,9 @@ def _spell_out_scripts(text: Element) -> None:
     runs, pieces = text.findall("{*}r/{*}t"), []
     for run in runs:
         heights = [height.get("val") for height in run.getparent().iterfind("{*}rPr/{*}vertAlign")]
-        pieces.append(_SCRIPTS.get(heights[0] if heights else "", str)(run.text or ""))
+        pieces.append(
+            raised_text.BY_ALIGNMENT.get(heights[0] if heights else "", str)(run.text or "")
+        )
         run.text = ""
     if runs:
         runs[0].text = raised_text.settled("".join(pieces))

@@ -15,7 +15,7 @@ from pal.annotation.records import Annotation
 from pal.learning.chain import Lattice
 from pal.learning.models.model import Model
 from pal.learning.selection import cost_aware
-from pal.text.corpus import Array, Corpus
+from pal.text.corpus import Array, Corpus, first_of_each
 from pal.text.sentences import Sentence
 
 HIGHEST_LEVEL = 6.0
@@ -87,7 +87,7 @@ def prepare_questions(
         return np.round([certainty(block, lattice), -np.log10(neither), closeness], 9)
 
     certainties, levels, closeness = model.measure(candidates, assess)
-    distinct = np.unique(candidates.fingerprints, return_index=True)[1]
+    distinct = first_of_each(candidates.fingerprints)
     order = distinct[np.argsort(certainties[distinct], kind="stable")]
     bands, kept = levels[order] // _BAND, np.zeros(len(order), bool)
     for band in np.unique(bands):
