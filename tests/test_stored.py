@@ -206,7 +206,7 @@ def test_what_one_import_of_format_2_has_labelled_twice_keeps_both_versions(pal,
     assert "clones" not in status
     assert ("One import has labelled 2 sentences twice" in status) == (name == "twice")
     facts = study.json("status")
-    assert (facts["doubled"], facts["disputed"]) == (1 if name == "twice" else 2, 1)
+    assert (facts["doubled"], facts["disputed"]) == (0, 1)
     for annotator, expected in (
         ("model-1", {"drug zinc", "zinc: route=oral", "zinc: unsure"}),
         ("model-1 (2)", {"drug zinc oxide", "zinc oxide: route=topical", "zinc oxide: a cream"}),

@@ -1,7 +1,7 @@
 """Agreement between the annotators' own versions, in a project or in two files."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, astuple
 
 from pal.annotation.layers import reported
-from pal.errors import counted, error_list
+from pal.errors import counted, error_list, quote
 from pal.evaluation.agreement.figures import corpus_scores, figures, measure, scores
 from pal.evaluation.agreement.files import SharedSentences
 from pal.evaluation.agreement.items import Item, Reading, in_common, with_whole_mentions
@@ -62,7 +62,7 @@ class _Compared(NamedTuple):
 def agreement(contents: Contents) -> ProjectAgreement:
     view = contents.view
     labelled = list(_labelled(contents))
-    compared = list(_compared(contents, [one for one in labelled if len(one.case.versions) > 1]))
+    compared = list(_compared(contents, [one for one in labelled if one.case.is_doubled]))
     items = [sentence.item for sentence in compared]
     result = measure(items, contents.project.settings.types)
     overall = Figures(*astuple(result)[: len(Figures.__struct_fields__)])
@@ -77,7 +77,7 @@ def agreement(contents: Contents) -> ProjectAgreement:
         for name, is_test in (("training", False), ("test set", True))
     }
     prompts, left_out = _by_prompt(compared), _left_out(contents, items)
-    result.caveats[:0] = _caveats(compared, prompts, left_out)
+    result.caveats[:0] = [*_on_names(view.cases.values()), *_caveats(compared, prompts, left_out)]
     if against_corpus := _against_corpus(contents, labelled):
         count = counted(len(view.disputes), "sentence")
         result.caveats.append(
@@ -137,7 +137,7 @@ def _labelled(contents: Contents) -> Iterator[_Labelled]:
     view = contents.view
     rows = ((p, *row) for p in view.parts for row in zip(p.sentences, p.judgements, strict=True))
     for number, (part, sentence, label) in enumerate(rows):
-        if (case := view.cases.get(label.id)) and (len(case.versions) > 1 or label.settles):
+        if (case := view.cases.get(label.id)) and (case.is_doubled or label.settles):
             item = _item(contents, case, sentence.group, number)
             yield _Labelled(case, item, sentence.group, part is view.test)
 
@@ -152,7 +152,7 @@ def _item(contents: Contents, case: Case, group: str, number: int) -> Item:
     same = (j for j in opinions if ids.characters(j.tokens) == ids.characters(label.tokens))
     readings = (
         Reading(v.annotator or UNNAMED, v.annotation, in_common(v.types, listed), v.unread)
-        for v in case.versions
+        for v in case.independent
     )
     is_bare, edges = ids.is_bare(label.id), tuple(next(same, label).offsets())
     start = number * _FAR_APART if is_bare else ids.stretch(label.id)[0]
@@ -164,7 +164,7 @@ def _compared(contents: Contents, doubled: Sequence[_Labelled]) -> Iterator[_Com
     provenance = Provenance(contents)
     items = with_whole_mentions([sentence.item for sentence in doubled])
     for item, (case, _, group, is_test) in zip(items, doubled, strict=True):
-        id_, versions = case.judgement.id, case.versions
+        id_, versions = case.judgement.id, case.independent
         origins = (provenance.origin(id_, version) for version in versions)
         yield _Compared(
             item,
@@ -230,6 +230,27 @@ def _trend(compared: Sequence[_Compared]) -> list[Period]:
         for run in runs
         if run
     ]
+
+
+def _on_names(cases: Collection[Case]) -> Iterator[str]:
+    """Say which versions the figures leave out, and which they take on trust."""
+    uncounted = Counter(
+        version.annotator or UNNAMED
+        for case in cases
+        for version in case.versions
+        if len(case.versions) > 1 and version not in case.independent
+    )
+    for name, count in sorted(uncounted.items()):
+        yield (
+            f"Left out: the version by {quote(name)} of {counted(count, 'sentence')}, which may be "
+            "by the same person as another there. If it is not, write it out with pal export "
+            "--format documents --annotator, and import that under its author's name."
+        )
+    if any(case.is_doubled and not v.annotator for case in cases for v in case.independent):
+        yield (
+            f"Labels that came with no name count as one further person's, {quote(UNNAMED)}. If "
+            "another of the annotators made them, the figures are too high."
+        )
 
 
 def _caveats(

@@ -119,6 +119,7 @@ def import_annotated(
             recut=(*event.recut, *reimport.recut),
             drafts=tuple(reimport.drafts),
             aliases=attribution.aliases,
+            team=attribution.team,
             sources={
                 project.relative(source): records.digest_of(source) or ""
                 for source in sources

@@ -4,7 +4,7 @@ Offsets count the sentence's characters, less spaces, so versions compare howeve
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -18,11 +18,11 @@ from pal.annotation.moving import shifted
 from pal.annotation.patching import patched, undisputed
 from pal.annotation.records import Annotation, Mention, merged, without_loose_ends
 from pal.project import ids
-from pal.project.annotators import UNNAMED
 from pal.project.events import Judgement
 from pal.project.labelled import ListedLabels
 from pal.project.ledger import Ledger
 from pal.project.opinions import as_opinion
+from pal.project.people import free_name
 from pal.project.recutting import annotation_on
 from pal.text.placed import Extent, tokens_at
 from pal.text.sentences import Span
@@ -67,11 +67,24 @@ class Case:
     judgement: Judgement  # as the files have it
     filed: Version  # the same, whether it is its author's own version or a correction
     versions: list[Version]
+    people: Mapping[str, str | None]  # behind each version's name, if that is known
     far_end: Callable[[str], str] = field(default=str, compare=False)  # as `Fact.in_words` takes it
 
     @property
     def keys(self) -> tuple[str, ...]:
         return tuple(key for version in self.versions for key in version.keys)
+
+    @cached_property
+    def independent(self) -> list[Version]:
+        """The first version by each of those who are known to be different people."""
+        firsts: dict[str | None, Version] = {}
+        for version in self.versions:
+            firsts.setdefault(self.people[version.annotator], version)
+        return [version for person, version in firsts.items() if person is not None]
+
+    @property
+    def is_doubled(self) -> bool:
+        return len(self.independent) > 1
 
     @cached_property
     def _rivals(self) -> list[Version]:
@@ -172,7 +185,8 @@ class Case:
     @property
     def had_differences(self) -> bool:
         """Whether the annotators' own versions differ, even if that has been settled."""
-        return Case(replace(self.judgement, settles=()), self.versions[0], self.versions).is_open
+        unsettled = replace(self.judgement, settles=())
+        return Case(unsettled, self.versions[0], self.versions, self.people).is_open
 
     def rivals_keys(self) -> list[str]:
         """Return the keys of the opinions that dispute what the files have."""
@@ -218,17 +232,19 @@ class Case:
     def majority(self) -> Annotation | None:
         """The annotation that has, in each place of difference, what more than half have there.
 
-        To join sentences is left to a person.
+        Nobody counts twice, or counts for what another version of theirs lacks. To join sentences
+        is left to a person.
         """
         if self.judgement.settles:  # a correction is not one vote among others
             return None
-        winners = []
+        winners, voters = [], [self.people[vote.annotator] for vote in self.votes]
         for stretch in self.differences:
             there = [
                 frozenset(f for f in vote.facts if _is_in(f.extent, stretch)) for vote in self.votes
             ]
-            ((facts, count),) = Counter(there).most_common(1)
-            if 2 * count <= len(self.votes):
+            ((facts, _),) = Counter(there).most_common(1)
+            against = [voter for voter, said in zip(voters, there, strict=True) if said != facts]
+            if len(set(voters) - {None, *against}) <= len(against):
                 return None
             winners.append((stretch, self.votes[there.index(facts)].annotation))
 
@@ -281,7 +297,8 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
             parts.append(opinion)
     filed = version([judgement])
     versions = [filed if parts == [judgement] else version(parts) for parts in by_name.values()]
-    return Case(judgement, filed, versions, ledger.far_end)
+    people = ledger.people.behind([parts[0] for parts in by_name.values()])
+    return Case(judgement, filed, versions, people, ledger.far_end)
 
 
 def respelt(annotation: Annotation, spelling: Spelling) -> Annotation:
@@ -315,11 +332,7 @@ def rival_labels(judgement: Judgement, ledger: Ledger) -> list[Judgement]:
     rivals, names = [], {judgement.annotator}
     for label in ledger.labels(judgement.id):
         if label.slot != judgement.slot:
-            # Two people may have one login name, and neither's work is to hide the other's.
-            name, number = label.annotator, 1
-            while name in names:
-                name = f"{label.annotator or UNNAMED} ({(number := number + 1)})"
-            names.add(name)
+            names.add(name := free_name(label.annotator, names))
             rivals.append(as_opinion(replace(label, annotator=name)))
     return rivals
 

@@ -209,6 +209,7 @@ class Event(
     old_layers: tuple[OldLayer, ...] = field(default=(), name="layers")
     holds: tuple[Hold, ...] = ()
     aliases: dict[str, str] = {}  # the name that a tool's user was filed under, if it is another
+    team: tuple[str, ...] = ()  # as filed, the users whose work its files held side by side
     gone: tuple[int, ...] = ()  # fingerprints of pool sentences whose documents left the project
 
     # For undo

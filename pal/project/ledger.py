@@ -19,6 +19,7 @@ from pal.project.events import FROM_POOL, Answer, Event, Judgement, Offer, Part,
 from pal.project.folders import Project
 from pal.project.mention_index import MentionIndex
 from pal.project.opinions import Opinions, after_clash
+from pal.project.people import People
 from pal.project.removals import Removals
 from pal.project.renaming import Renamings
 from pal.project.store import records
@@ -107,6 +108,7 @@ class Ledger:
         self.mention_index = MentionIndex(self.events)
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
+        self.people = People(self.annotators)
         self._out: set[str] | None = None
         self.writers: dict[Slot, Event] = {}  # each judgement's event
         self._clashes: set[Slot] = set()  # that two clones have revised, each not knowing of it
@@ -156,6 +158,7 @@ class Ledger:
     def _apply(self, event: Event, has_missed: bool) -> None:
         self._out = None
         self.removals.apply(event)
+        self.people.apply(event)
         self.types.update(event.types)
         self.holds += event.holds
         for draft in event.drafts:
@@ -209,7 +212,9 @@ class Ledger:
         for judgement in event.judgements:
             slot = judgement.id, judgement.file
             if judgement.file and slot not in self.standing:
-                self.labelled[judgement.id] = (*self.labelled.get(judgement.id, ()), judgement.file)
+                if files := self.labelled.get(judgement.id, ()):
+                    self.people.meet([*self.labels(judgement.id), judgement])
+                self.labelled[judgement.id] = (*files, judgement.file)
             elif not judgement.file:
                 self._skips.setdefault(judgement.id, {})[answer] = judgement
             self.annotators[judgement.annotator] = None
@@ -380,8 +385,14 @@ class Ledger:
 
     def authors(self, id_: str) -> set[str]:
         """Who has a version of their own of a labelled sentence."""
-        labels = [judgement for judgement in self.labels(id_) if not judgement.settles]
-        return {judgement.annotator for judgement in (*labels, *self.opinions.on(id_))}
+        return {judgement.annotator for judgement in self._versions(id_)}
+
+    def is_doubled(self, id_: str) -> bool:
+        """Whether a sentence's versions are known to be by more than one person."""
+        return len(set(self.people.behind(self._versions(id_)).values()) - {None}) > 1
+
+    def _versions(self, id_: str) -> list[Judgement]:
+        return [*(j for j in self.labels(id_) if not j.settles), *self.opinions.on(id_)]
 
     def name_of(self, user: str, texts: Container[str]) -> str:
         """Return the name that a tool's user was filed under, for work on any of these texts.
@@ -435,7 +446,7 @@ class Ledger:
 
     def _is_unannotated(self, offer: Offer) -> bool:
         if offer.is_second:
-            return offer.id in self.labelled and len(self.authors(offer.id)) < 2
+            return offer.id in self.labelled and not self.is_doubled(offer.id)
         return not self.is_judged(offer.id) and not self.is_recut(offer.id)
 
     @property

@@ -32,19 +32,19 @@ def fold_copies(contents: Contents) -> bool:
     if imported:
         project.notes.append(
             f"One import has labelled {counted(imported, 'sentence')} twice, from files that share "
-            "text. Where the two differ, both are kept, and pal agreement compares them."
+            "text. Where the two differ, both are kept, and the sentence is in dispute."
         )
     if cloned := len(spare) - imported:
         advice = "" if project.settings.annotators_apart else " annotators_apart prevents that."
         project.notes.append(
             f"Two clones have both labelled {counted(cloned, 'sentence')}.{advice} Both versions "
-            "are kept, and pal agreement compares them."
+            "are kept. See: pal agreement"
         )
     return True
 
 
 def _repeats(copy: Judgement, kept: Judgement, far_ends: Container[str]) -> bool:
-    """Whether a label adds nothing, so that keeping it would only count its annotator twice."""
+    """Whether a label adds nothing, so that keeping it would only dispute its next revision."""
     said = copy.annotation
     if said.outside_ends or any(id_ in far_ends for id_ in said.by_id()):
         return False

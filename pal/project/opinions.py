@@ -10,6 +10,7 @@ from pal.annotation.patching import patched
 from pal.annotation.records import Annotation
 from pal.project import ids
 from pal.project.events import Event, Judgement, Slot, Voice
+from pal.project.people import OTHER_CLONE
 
 # What a correction settles if another clone has decided otherwise: it is no opinion's key.
 NOTHING = ("contested",)
@@ -54,7 +55,7 @@ def after_clash(
     if all(has_details) and _findings(theirs) != _findings(new.annotation):
         is_contested = True
         if not is_version or old.annotator == new.annotator:
-            old = replace(old, annotator=f"{old.annotator} (another clone)".lstrip())
+            old = replace(old, annotator=f"{old.annotator} {OTHER_CLONE}".lstrip())
             is_version = True
     if new.settles and is_contested:
         new = replace(new, settles=NOTHING)

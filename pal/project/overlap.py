@@ -42,8 +42,8 @@ class Overlap:
         for id_ in sentence_ids:
             before, labels = self._unplanned.pop(id_, None), self.ledger.labels(id_)
             is_unplanned = labels and not (labels[0].plan or self._is_doubled_test(labels[0]))
-            if is_unplanned and any(authors := self.ledger.authors(id_)):
-                self._unplanned[id_] = len(authors) < 2, ids.key_of(id_)
+            if is_unplanned and any(self.ledger.authors(id_)):
+                self._unplanned[id_] = not self.ledger.is_doubled(id_), ids.key_of(id_)
             is_changed |= before != self._unplanned.get(id_)
         if not is_changed:
             return []
@@ -67,7 +67,7 @@ class Overlap:
                 if label.plan and not self._is_doubled_test(label):
                     self._plans[id_] = label.plan
                     self._counts[label.plan] += 1
-            if is_wanted and len(self.ledger.authors(id_)) < 2:
+            if is_wanted and not self.ledger.is_doubled(id_):
                 self._awaited[id_] = None
             else:
                 self._awaited.pop(id_, None)
@@ -166,10 +166,10 @@ class TeamCounts(Struct):
 
 def team_counts(contents: Contents) -> TeamCounts:
     view = contents.view
-    doubled = [case for case in view.cases.values() if len(case.versions) > 1]
-    decided = (case for case in doubled if case.judgement.settles and not case.is_open)
+    several = [case for case in view.cases.values() if len(case.versions) > 1]
+    decided = (case for case in several if case.judgement.settles and not case.is_open)
     return TeamCounts(
-        len(doubled),
+        sum(case.is_doubled for case in several),
         len(Overlap(contents)),
         len(view.disputes),
         sum(case.majority is not None for case in view.disputes.values()),

@@ -65,7 +65,7 @@ def corpus_rows(view: CorpusView) -> list[Row]:
                 (case, view.times(r.label.id)) for r in rows if (case := view.cases.get(r.label.id))
             ]
             figures["Sentences with two or more annotators"] = sum(
-                n for c, n in cases if len(c.versions) > 1
+                n for c, n in cases if c.is_doubled
             )
             figures["Sentences adjudicated or corrected"] = sum(
                 n for c, n in cases if c.judgement.settles

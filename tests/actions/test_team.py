@@ -278,8 +278,8 @@ def test_what_awaits_a_second_annotator_is_not_reviewed_and_is_no_reason_to_stop
 
 def test_a_batch_of_the_first_release_counts_as_preannotated_for_both(pal, tmp_path):
     study = Study(pal, shutil.copytree(ROOT / "tests/stored/format-1/project", tmp_path / "old"))
-    batch = study.root / "tolabel/brat_tolabel_20261231_114218.ann"
-    study("import", "--annotated", batch, "--annotator", "two")
+    back = shutil.copytree(study.root / "tolabel", tmp_path / "back")
+    study("import", "--annotated", back / "brat_tolabel_20261231_114218.ann", "--annotator", "two")
     assert list(study.json("agreement")["preannotation"]) == ["both pre-annotated"]
 
 

@@ -135,7 +135,7 @@ def types_in(study):
 def test_a_rename_reaches_what_another_clone_has_labelled(clones, tmp_path, ahead):
     first, second = clones
     get_ahead(clones[ahead], 6)
-    hand_in(second, "two", careful)
+    hand_in(second, "two", careful, tool="label-studio")
     add_settings(second.root, "nr_of_samples = 30")
     second("select")
     hand_in(second, "two", careful)

@@ -40,6 +40,7 @@ class Attribution:
         texts = {ids.stem(item.ref.id) for c in corrections for item in c.items if item.ref}
         team = self._in_files if len(self._in_files) > 1 else ()
         self._as_filed = {user: self.ledger.name_of(user, texts) for user in team}
+        self.team = tuple(annotators.as_known(n, self._known) for n in self._as_filed.values())
         self.aliases: dict[str, str] = {}
         self._parts: dict[str, dict[str, Part]] = defaultdict(dict)  # by name, and by annotator
         for part in self.ledger.parts.values():

@@ -198,6 +198,7 @@ class GivenLabels:
             drafts=tuple(self._drafts),
             holds=tuple(self.holds),
             aliases={user: name for user, name in self._names.items() if user != name},
+            team=tuple(self._names.values()) if self._is_team else (),
             sources={relative(path): records.digest_of(path) or "" for path in self._sources},
         )
 

@@ -1,0 +1,144 @@
+"""One person is one annotator, under however many names their work is on record."""
+
+import json
+import shutil
+
+import pytest
+
+from pal.project.annotators import login_name
+from tests.git import clone, merge
+from tests.helpers import add_settings, annotate_notes
+from tests.project.test_versions import label_studio
+from tests.study import DATA, Study, notes
+from tests.team import careful, forgetful, hand_in
+
+TEXT = "She took zinc oxide."
+ZINC, ZINC_OXIDE, OXIDE = (9, 13), (9, 19), (14, 19)
+
+
+def plain(path, extent):
+    path.write_text(json.dumps({"id": 1, "text": TEXT, "label": [[*extent, "drug"]]}))
+    return path
+
+
+def counted(study):
+    """Who agreement compares, the sentences that status calls doubled, and who is left out."""
+    facts = study.json("agreement")
+    assert facts["doubled"] == facts["sentences"] == study.json("status")["doubled"]
+    caveats = [caveat for caveat in facts["caveats"] if "by the same person" in caveat]
+    return sorted(facts["annotators"]), facts["doubled"], [c.split("'")[1] for c in caveats]
+
+
+@pytest.fixture(params=["init", "import"])
+def unsigned(request, pal, tmp_path):
+    """A study whose one sentence has "zinc" marked, and the name that this is under."""
+    path = plain(tmp_path / "first.jsonl", ZINC)
+    is_imported = request.param == "import"
+    study = Study.of(pal, tmp_path, path, *["--ignore-labels"] * is_imported, types="drug")
+    if is_imported:
+        study("import", "--annotated", path)
+    return study, login_name() if is_imported else "unnamed"
+
+
+def test_work_that_was_revised_before_a_teams_export_counts_once(unsigned, tmp_path):
+    study, name = unsigned
+    path = label_studio(tmp_path / "all.json", (TEXT, {1: ZINC_OXIDE, 2: OXIDE}))
+    study("import", "--annotated", path)
+    assert counted(study) == (["user 1", "user 2"], 1, [name])
+    assert study.json("status")["disputed"] == 1
+    study("undo")
+    assert counted(study) == ([], 0, [])
+
+
+def test_a_user_alone_beside_unsigned_work_is_no_second_annotator(unsigned, tmp_path):
+    study, name = unsigned
+    tasks = (TEXT, {1: ZINC_OXIDE}), ("He took iron.", {2: (8, 12)})
+    study("import", "--annotated", label_studio(tmp_path / "all.json", *tasks))
+    assert counted(study) == ([], 0, [name])
+
+
+@pytest.mark.parametrize(
+    ("marks", "settled"),
+    [
+        ([ZINC, ZINC_OXIDE], 0),
+        ([ZINC_OXIDE, ZINC_OXIDE], 1),
+        ([ZINC, ZINC, OXIDE], 1),
+        ([ZINC, OXIDE, OXIDE], 0),
+    ],
+)
+def test_a_majority_holds_whoever_made_the_unsigned_version(pal, tmp_path, marks, settled):
+    path = plain(tmp_path / "first.jsonl", ZINC)
+    study = Study.of(pal, tmp_path, path, "--ignore-labels", types="drug")
+    study("import", "--annotated", path)
+    path = label_studio(tmp_path / "all.json", (TEXT, dict(enumerate(marks, 1))))
+    study("import", "--annotated", path)
+    assert study.json("agreement", "--accept-majority")["settled"] == settled
+
+
+def test_the_same_file_under_a_name_is_no_second_version(unsigned, tmp_path):
+    study, name = unsigned
+    study("import", "--annotated", tmp_path / "first.jsonl", "--annotator", "ann")
+    assert counted(study) == ([], 0, [name])
+    study("import", "--annotated", plain(tmp_path / "bob.jsonl", OXIDE), "--annotator", "bob")
+    assert counted(study) == (["ann", "bob"], 1, [name])
+    assert study.json("agreement", "--accept-majority")["settled"] == 0
+
+
+@pytest.mark.parametrize("extent", [ZINC, OXIDE])
+def test_another_file_that_the_user_names_is_another_persons(unsigned, tmp_path, extent):
+    study, name = unsigned
+    study("import", "--annotated", plain(tmp_path / "bob.jsonl", extent), "--annotator", "bob")
+    assert counted(study) == (sorted([name, "bob"]), 1, [])
+    assert ("came with no name" in study("agreement")) == (name == "unnamed")
+
+
+def test_two_copies_of_a_document_in_one_import_are_one_persons(pal, tmp_path):
+    study = Study.of(pal, tmp_path, {"note": DATA[:4]})
+    copies = {"a": DATA[:4], "b": [forgetful(line.tokens) for line in DATA[:4]]}
+    folder = annotate_notes(tmp_path / "back", copies)
+    study("import", "--annotated", folder, "--annotator", "ann")
+    assert counted(study)[:2] == ([], 0)
+    assert (
+        study.json("status")["disputed"]
+        == sum(a != b for a, b in zip(*copies.values(), strict=True))
+        > 0
+    )
+
+
+@pytest.fixture
+def merged(pal, tmp_path):
+    """Two clones in which one name has labelled the same batch."""
+    first = Study.of(pal, tmp_path, notes())
+    add_settings(first.root, "overlap = 1")
+    clones = first, clone(first, "second")
+    for study in clones:
+        study("select")
+        hand_in(study, "ann", careful)
+    merge(*clones)
+    return first
+
+
+def test_one_name_in_two_clones_is_one_person_who_still_awaits_a_second(merged):
+    assert counted(merged) == ([], 0, ["ann (2)"])
+    assert merged.json("status")["awaiting_second"] == 8
+    merged("select", "--annotator", "bob")
+    hand_in(merged, "bob", forgetful)
+    assert counted(merged) == (["ann", "bob"], 8, ["ann (2)"])
+    assert merged.json("agreement", "--accept-majority")["settled"] == 0
+
+
+def test_a_version_that_is_left_out_can_be_given_its_authors_name(merged, tmp_path):
+    output = tmp_path / "hers.jsonl"
+    merged("export", "--format", "documents", "--annotator", "ann (2)", "--output", output)
+    merged("import", "--annotated", output, "--annotator", "cy")
+    assert counted(merged) == (["ann", "cy"], 8, ["ann (2)"])
+
+
+def test_labels_added_in_one_clone_and_imported_in_another_count_once(pal, tmp_path):
+    first = Study.of(pal, tmp_path, {"note": DATA[:4]})
+    second = clone(first, "second")
+    folder = annotate_notes(tmp_path / "back", {"note": DATA[:4]})
+    first("add", folder)
+    second("import", "--annotated", shutil.copytree(folder, tmp_path / "copy"))
+    merge(first, second)
+    assert counted(first) == ([], 0, ["unnamed"])
