@@ -93,16 +93,13 @@ def test_another_file_that_the_user_names_is_another_persons(unsigned, tmp_path,
 
 
 def test_two_copies_of_a_document_in_one_import_are_one_persons(pal, tmp_path):
-    study = Study.of(pal, tmp_path, {"note": DATA[:4]})
-    copies = {"a": DATA[:4], "b": [forgetful(line.tokens) for line in DATA[:4]]}
+    note = [line for line in DATA if len(line.spans) == 2][:4]
+    study = Study.of(pal, tmp_path, {"note": note})
+    copies = {"a": note, "b": [forgetful(line.tokens) for line in note]}
     folder = annotate_notes(tmp_path / "back", copies)
     study("import", "--annotated", folder, "--annotator", "ann")
-    assert counted(study)[:2] == ([], 0)
-    assert (
-        study.json("status")["disputed"]
-        == sum(a != b for a, b in zip(*copies.values(), strict=True))
-        > 0
-    )
+    assert counted(study) == ([], 0, ["ann (2)"])
+    assert study.json("status")["disputed"] == 4
 
 
 @pytest.fixture
