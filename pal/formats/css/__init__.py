@@ -1,0 +1,1 @@
+"""What its stylesheets make of a web page's text."""

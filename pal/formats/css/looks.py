@@ -1,0 +1,120 @@
+"""How an element shows its text, from what is declared for it and how its parent does."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pal.formats.css.conditions import pixels
+from pal.formats.css.rules import Declarations
+
+_DISPLAYS = {
+    "block": "html body p div h1 h2 h3 h4 h5 h6 ul ol li dl dt dd hr dir menu pre xmp listing "
+    "plaintext blockquote address center figure figcaption main article section header footer nav "
+    "aside search details summary form fieldset legend textarea button dialog hgroup caption",
+    "table": "table",
+    "table-row-group": "thead tbody tfoot",
+    "table-row": "tr",
+    "table-cell": "td th",
+}
+_DISPLAY_OF = {tag: display for display, tags in _DISPLAYS.items() for tag in tags.split()}
+_PREFORMATTED = ("pre", "textarea", "xmp", "listing", "plaintext")
+_INHERITED = ("visibility", "white-space", "font-family", "font-size")
+_INITIAL = {"display": "inline", "visibility": "visible", "white-space": "normal"}
+_RELATIVE_SIZE = re.compile(r"[0-9.]+(?:em|ex|ch|%)|smaller|larger")
+_CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)")
+_FAR_OFF = -900  # pixels
+_LEAST_LIFT = 4  # pixels, below which a text is only aligned with its neighbours
+
+
+class Look(NamedTuple):
+    values: Declarations  # with those that it inherits
+    display: str = "block"  # "none" if all that it holds is hidden too, in whatever way
+    is_visible: bool = True
+    script: str = ""  # or "sup" or "sub"
+    font: str = ""
+
+
+def look_of(
+    tag: str, attributes: Mapping[str, str | None], declared: Declarations, outer: Look
+) -> Look:
+    if attributes.get("hidden", "until-found") != "until-found":
+        declared = {"display": "none"} | declared
+    values = _values(_defaults(tag, attributes), declared, outer.values)
+    if tag in ("html", "body"):  # no page is meant to be blank, so a script would show these
+        return Look(values | {"visibility": "visible", "font-size": "medium"})
+    display = values.get("display", "inline")
+    is_placed = values.get("position") in ("absolute", "fixed")
+    is_item = outer.display.endswith(("flex", "grid"))
+    if display not in ("none", "contents") and (is_placed or is_item):
+        display = values["display"] = (
+            re.sub("inline[- ]|^inline$|^table-.*", "", display) or "block"
+        )
+    if _is_out_of_sight(values, display, is_placed):
+        display = "none"
+    elif tag == "li" or (tag in _DISPLAY_OF and display != "inline"):
+        display = "spaced" if display.startswith("inline") else display  # as in a row of links
+    return Look(
+        values,
+        display,
+        values.get("visibility") not in ("hidden", "collapse")
+        and pixels(values.get("font-size", "")) != 0,
+        # Stylesheets often level <sup>, and then lift it by other means.
+        tag if tag in ("sup", "sub") else _script(values, display) or outer.script,
+        values.get("font-family", "").partition(",")[0].strip("\"' ").title(),
+    )
+
+
+def _defaults(tag: str, attributes: Mapping[str, str | None]) -> Declarations:
+    values = {"display": _DISPLAY_OF.get(tag, "inline")}
+    if (tag == "dialog" or "popover" in attributes) and "open" not in attributes:
+        values["display"] = "none"
+    if tag in _PREFORMATTED:
+        values["white-space"] = "pre"
+    if tag == "font" and (face := attributes.get("face")):
+        values["font-family"] = face
+    if tag in ("table", "button", "textarea") or (tag == "font" and "size" in attributes):
+        values["font-size"] = "medium"
+    return values
+
+
+def _values(defaults: Declarations, declared: Declarations, outer: Declarations) -> Declarations:
+    values = {name: outer[name] for name in _INHERITED if name in outer} | defaults
+    for name, value in declared.items():
+        if (
+            value == "inherit"
+            or (value == "unset" and name in _INHERITED)
+            or (name == "font-size" and pixels(value) and _RELATIVE_SIZE.fullmatch(value))
+        ):
+            values[name] = outer.get(name, "")
+        elif value in ("initial", "unset"):
+            values[name] = _INITIAL.get(name, "")
+        elif not value.startswith(("revert", "var(")) or name == "font-size":
+            values[name] = value
+    return values
+
+
+def _is_out_of_sight(values: Declarations, display: str, is_placed: bool) -> bool:
+    """Whether it is hidden by other means than `display`, as a text for screen readers is."""
+
+    def sizes(*names: str) -> list[float]:
+        return [pixels(values[name]) for name in names if name in values]
+
+    is_box = display not in ("inline", "contents") and not display.startswith("table")
+    is_cropped = is_box and values.get("overflow") in ("hidden", "clip")
+    return bool(
+        (sizes("opacity") == [0] and values.get("animation", "none") == "none")  # or it fades in
+        or (is_box and values.get("content-visibility") == "hidden")
+        or (is_cropped and 0 in sizes("height", "max-height", "width", "max-width"))
+        or (is_placed and any(offset < _FAR_OFF for offset in sizes("left", "top")))
+        or _CLIPPED.fullmatch(values.get("clip", "") * is_placed or values.get("clip-path", ""))
+    )
+
+
+def _script(values: Declarations, display: str) -> str:
+    if not display.startswith("inline"):
+        return ""
+    height = values.get("vertical-align", "")
+    lifts = pixels(height), -pixels(values.get("top", "") * (values.get("position") == "relative"))
+    if height == "super" or any(lift >= _LEAST_LIFT for lift in lifts):
+        return "sup"
+    return "sub" if height == "sub" or any(lift <= -_LEAST_LIFT for lift in lifts) else ""
