@@ -6,8 +6,10 @@ import shutil
 import pytest
 
 import pal as library
+from pal.annotation.records import Annotation
 from tests.helpers import (
     ROOT,
+    annotate_notes,
     everywhere,
     json_lines,
     latest,
@@ -17,7 +19,7 @@ from tests.helpers import (
     snapshot,
 )
 from tests.layered import said
-from tests.study import Study
+from tests.study import DATA, Study
 
 FORMAT_1 = ROOT / "tests/stored/format-1"
 FORMAT_2 = ROOT / "tests/stored/format-2"
@@ -197,6 +199,26 @@ def test_the_unnamed_version_of_format_2_has_its_drafts(team):
         output = team.root.parent / f"{name}.jsonl"
         team("export", "--format=documents", "--annotator", name, "--output", output)
         assert output.read_text().count("unsure") == count
+
+
+def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_path):
+    """The record is rewritten as 2.0.0 has it, with a layer for the one note that has a detail."""
+    notes = {
+        name: [line] for name, line in zip("abc", filter(lambda s: s.spans, DATA), strict=False)
+    }
+    study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "gold", notes))
+    (path,) = study.root.glob("ledger/*_added_*.json")
+    event = json.loads(path.read_bytes())
+    first, (chunk, *_) = event["judgements"][0], Annotation.of_sentence(notes["a"][0]).chunks
+    piece = [0, chunk.start, chunk.end]
+    extra = {"id": "T1", "type": chunk.type, "pieces": [piece], "chunks": [piece]}
+    extra["details"] = {"attributes": [["negated", True]]}
+    layer = {"name": "a", "sentences": [first["id"]], "extras": [extra]}
+    path.write_text(json.dumps(event | {"format": 2, "layers": [layer]}))
+    study("remove", "c", "--yes")
+    status = study("status")
+    assert "1 with negated" in status
+    assert "not checked for" not in status
 
 
 @pytest.mark.parametrize("name", ["twice", "twice_folded"])

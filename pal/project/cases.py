@@ -237,6 +237,9 @@ class Case:
         """
         if self.judgement.settles:  # a correction is not one vote among others
             return None
+        unasked = (v.contested - v.types - v.annotation.layers for v in self.versions)
+        if any(names & (self.filed.types | self._base.layers) for names in unasked):
+            return None  # some would vote on a part of a merged type that they never looked for
         winners, voters = [], [self.people[vote.annotator] for vote in self.votes]
         for stretch in self.differences:
             there = [

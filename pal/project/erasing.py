@@ -17,7 +17,7 @@ from pal.formats.standoff.stamps import is_unedited
 from pal.project import events, ids, monitoring, suggestions
 from pal.project.change import Change
 from pal.project.events import Event, Ref, Removed, Slot
-from pal.project.file_names import FileNames, anonymous
+from pal.project.file_names import FileNames
 from pal.project.folders import Project
 from pal.project.ledger import event_files
 from pal.project.pool import among
@@ -89,7 +89,9 @@ class Eraser:
         new = replace(new, holds=tuple(hold for hold in old.holds if hold.unit not in self.texts))
         new = self.names.event(new)
         if new != old or old.number <= self.last_final:
-            new = replace(new, files={}, sources={})
+            # Who made some labels, and what they are checked for, can follow from their sources.
+            sources = {ids.anonymous_path(path): digest for path, digest in old.sources.items()}
+            new = replace(new, files={}, sources=sources)
         match new:
             case events.Sent():
                 model = new.model and replace(new.model, uncertain_words=[])
@@ -164,7 +166,7 @@ class Eraser:
             )
             source = record.source
             if kept and self.removals.has_name(source):
-                source = anonymous(source)
+                source = ids.anonymous(source)
                 self.change.moves[path] = suggestions.renamed(path, source)
             if (new := replace(record, sentences=kept, source=source)) != record:
                 self.change.put(path, records.encode(new) if kept else None)

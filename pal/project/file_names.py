@@ -13,18 +13,13 @@ from msgspec.structs import replace
 from pal.project import events, ids
 from pal.project.events import Event, Judgement, Part, Slot
 from pal.project.folders import STAMP
+from pal.project.ids import anonymous
 from pal.project.ledger import Ledger
 from pal.project.removals import Removals, name_key
 
 E = TypeVar("E", bound=Event)
 
-_ANONYMOUS = re.compile(r"removed_[0-9a-f]{8}")
 _BACKUP = re.compile(r"(.+?)(_[0-9a-f]{8})?(_[0-9]+)?")  # as replaced/ and undone/ name their files
-
-
-def anonymous(name: str) -> str:
-    """A stand-in for a file's name, which is the same in every clone."""
-    return name if _ANONYMOUS.fullmatch(name) else f"removed_{ids.key_of(name)[:8]}"
 
 
 class FileNames:

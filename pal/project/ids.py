@@ -12,15 +12,29 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from hashlib import blake2b
+from pathlib import PurePosixPath
 
 from pal.text.characters import characters as characters  # what a stretch counts
 
 KEY_LENGTH = 16
 _ID = re.compile(r"[0-9a-f]{16}(#[1-9][0-9]{0,8}|:[0-9]{1,9}-[0-9]{1,9})")
+_ANONYMOUS = re.compile(r"removed_[0-9a-f]{8}")
 
 
 def key_of(text: str) -> str:
     return blake2b(text.encode(), digest_size=KEY_LENGTH // 2).hexdigest()
+
+
+def anonymous(name: str) -> str:
+    """Return a stand-in for a file's name, which is the same in every clone."""
+    return name if _ANONYMOUS.fullmatch(name) else f"removed_{key_of(name)[:8]}"
+
+
+def anonymous_path(path: str) -> str:
+    """Return a stand-in for a path, which still tells files, folders and BRAT's files apart."""
+    file = PurePosixPath(path)
+    suffix = ".ann" if file.suffix == ".ann" else ""
+    return f"{anonymous(str(file.parent))}/{anonymous(file.name.removesuffix(suffix))}{suffix}"
 
 
 def in_text(key: str, start: int, end: int) -> str:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Container, Iterable
 from itertools import product
 
+from pal.project import ids
 from pal.project.annotators import UNNAMED
 from pal.project.events import Added, Event, Imported, Judgement, Sent
 
@@ -34,7 +35,9 @@ class People:
         self._names = names
         self._batches: dict[str, Sent] = {}
         self._unsigned: dict[str, set[str]] = {"": set()}  # by name, the files that it went to
-        self._sources: dict[tuple[str, str], str] = {}  # that name, by path and digest
+        self._sources: dict[
+            tuple[str, str], str
+        ] = {}  # that name, by path and digest, as `remove` leaves them
         self._alike: set[tuple[str, str]] = set()  # that name, and another that may be the author's
 
     def apply(self, event: Event) -> None:
@@ -48,14 +51,15 @@ class People:
         team = event.team or ({part.annotator for part in parts} if event.format < 3 else ())
         if len(team) > 1 and not any(offer.is_second for sent in batches for offer in sent.offers):
             self._alike.update(product(self._unsigned, team))
-        repeated = self._sources.keys() & event.sources.items()
-        if 2 * len(repeated) > len(event.sources):  # a few files are alike by chance
+        sources = {(ids.anonymous_path(path), digest) for path, digest in event.sources.items()}
+        repeated = sources & self._sources.keys()
+        if 2 * len(repeated) > len(sources):  # a few files are alike by chance
             self._alike.update(product({self._sources[source] for source in repeated}, names))
         for part in parts:
             if not part.is_named and all(part.annotator != sent.annotator for sent in batches):
                 self._unsigned.setdefault(part.annotator, set()).add(part.target)
         for name in names.intersection(self._unsigned):
-            self._sources |= dict.fromkeys(event.sources.items(), name)
+            self._sources |= dict.fromkeys(sources, name)
 
     def meet(self, labels: Iterable[Judgement]) -> None:
         """Take note of the labels of one sentence that were made apart, as in two clones."""

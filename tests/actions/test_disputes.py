@@ -266,6 +266,20 @@ def test_a_majority_after_a_merge_leaves_the_merged_name_unchecked(study, name):
     assert name not in (*case.judgement.types, *map(short_name, case.settled.layers))
 
 
+def test_nobody_outvotes_a_mention_of_a_type_that_they_were_not_asked_for(study):
+    settings = study.root / "settings.py"
+    before = settings.read_text()
+    add_settings(study.root, "minority_classes += ['B-brand', 'I-brand']")
+    with_brand = settings.read_text()
+    hand_in(study, "one", *ZINC, "causes", aspirin="T3\tbrand 32 39\taspirin")
+    settings.write_text(before)
+    for name, drug in (("two", "T3\tdrug 26 31\tafter"), ("three", "")):
+        hand_in(study, name, *ZINC, "causes", aspirin=drug)
+    settings.write_text(with_brand)
+    study("types", "--merge", "brand", "drug")
+    assert study.json("agreement", "--accept-majority")["disputed"] == 1
+
+
 def test_a_merge_makes_no_dispute_of_what_only_one_was_asked_for(study):
     hand_in(study, "one", "aspirin", "causes")
     add_settings(study.root, "minority_classes += ['B-brand', 'I-brand']")

@@ -7,7 +7,7 @@ import pytest
 
 from pal.project.annotators import login_name
 from tests.git import clone, merge
-from tests.helpers import add_settings, annotate_notes
+from tests.helpers import add_settings, annotate_notes, write_notes
 from tests.project.test_versions import label_studio
 from tests.study import DATA, Study, notes
 from tests.team import careful, forgetful, hand_in
@@ -139,3 +139,16 @@ def test_labels_added_in_one_clone_and_imported_in_another_count_once(pal, tmp_p
     second("import", "--annotated", shutil.copytree(folder, tmp_path / "copy"))
     merge(first, second)
     assert counted(first) == ([], 0, ["unnamed"])
+
+
+@pytest.mark.parametrize("is_removed_first", [True, False])
+def test_removing_another_document_leaves_the_same_file_known(unsigned, tmp_path, is_removed_first):
+    study, name = unsigned
+    study("add", write_notes(tmp_path / "more", {"other": DATA[:1]}))
+    steps = [
+        ("remove", "other", "--yes"),
+        ("import", "--annotated", tmp_path / "first.jsonl", "--annotator", "ann"),
+    ]
+    for step in steps if is_removed_first else steps[::-1]:
+        study(*step)
+    assert counted(study) == ([], 0, [name])
