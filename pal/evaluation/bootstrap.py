@@ -21,7 +21,8 @@ def resample(counts: Array) -> Array:
     at_once, sums = max(_DRAWS_AT_ONCE // max(units, 1), 1), []
     for done in range(0, RESAMPLES, at_once):
         draws = rng.integers(units, size=(min(at_once, RESAMPLES - done), units))
-        times = [np.bincount(drawn, minlength=units) for drawn in draws]
+        cells = draws + units * np.arange(len(draws))[:, None]
+        times = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
         sums.append(np.tensordot(times, counts, 1))
     return np.concatenate(sums)
 

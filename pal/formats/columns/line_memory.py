@@ -22,8 +22,7 @@ class LineMemory:
     """
 
     def __init__(self, dtype: type = np.int32) -> None:
-        self._heads, self._tails = np.zeros((2, 1 << _SLOT_BITS), np.uint64)
-        self._numbers: Array = np.zeros(1 << _SLOT_BITS, dtype)
+        self._numbers: Array = np.zeros(0, dtype)
 
     def look_up(
         self, block: bytes, compute: Callable[[list[bytes]], Array], ends: Array | None = None
@@ -35,13 +34,17 @@ class LineMemory:
         padded = block + bytes(16)
         if ends is None:
             ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        # A full table takes longer to clear than a small file takes to read.
+        if (size := 1 << min((64 * len(ends)).bit_length(), _SLOT_BITS)) > len(self._numbers):
+            self._heads, self._tails = np.zeros((2, size), np.uint64)
+            self._numbers = np.zeros(size, self._numbers.dtype)
         starts = np.concatenate([[0], ends[:-1] + 1])
         lengths = np.minimum(ends - starts, _LONGEST + 1)
         at_each_byte: Array = np.ndarray(len(block) + 8, "<u8", padded, strides=(1,))
         heads = at_each_byte[starts] & _MASKS[0].take(lengths)
         tails = at_each_byte[starts + 8] & _MASKS[1].take(lengths) | _LENGTH_MARKS.take(lengths)
         mixed = (heads ^ tails * np.uint64(0xBF58476D1CE4E5B9)) * np.uint64(0x9E3779B97F4A7C15)
-        slots = (mixed >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
+        slots = (mixed >> np.uint64(65 - len(self._numbers).bit_length())).view(np.int64)
         numbers: Array = self._numbers.take(slots)
         new = np.flatnonzero(
             (self._heads.take(slots) != heads) | (self._tails.take(slots) != tails)
