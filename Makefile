@@ -12,7 +12,7 @@ demo: .venv/installed
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 test: .venv/installed-test
-	$(PYTEST) --quick
+	$(PYTEST) --quick --dist worksteal
 
 # Also browsers, encoders, Dask, spaCy, git, the exhaustive tests, and more examples for each property
 test-all: .venv/installed-test .venv/installed-test-all

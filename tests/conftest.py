@@ -1,4 +1,5 @@
 import os
+from copy import deepcopy
 from functools import cache
 from typing import NamedTuple
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pal import cli
+from pal.formats.record_cache import RecordCache
 from pal.project.folders import locate
 from pal.project.store.lock import serving
 from pal.web import supply
@@ -63,6 +65,29 @@ def quick_commands(pytestconfig):
             patch.setattr(cli, "build_parser", cache(cli.build_parser))
             patch.setattr(os, "fsync", lambda descriptor: None)
         yield
+
+
+_trained = {}
+
+
+@pytest.fixture(autouse=True)
+def shared_models(pytestconfig, monkeypatch):
+    """In make test, projects with the same labels and settings train once between them.
+
+    A module that tests the cache itself overrides this fixture.
+    """
+    recall = RecordCache.recall
+
+    def recall_shared(self, key, kind, make):
+        def shared():
+            if key not in _trained:
+                _trained[key] = make()
+            return deepcopy(_trained[key])
+
+        return recall(self, key, kind, shared if key else make)
+
+    if pytestconfig.getoption("quick"):
+        monkeypatch.setattr(RecordCache, "recall", recall_shared)
 
 
 class Result(NamedTuple):

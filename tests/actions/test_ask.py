@@ -166,14 +166,14 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_never_stored_as_having_found_none(study, llm, fault):
-    failing = set(list(NOTE_OF)[:5])
+def test_a_fault_is_never_stored_as_having_found_none(pal, tmp_path, llm, fault):
+    study, failing = Study.of(pal, tmp_path, notes(2)), set(list(NOTE_OF)[:5])
     llm.answer = lambda text, _: FAULTS[fault] if key(text) in failing else knowing(text)
     assert "No answer is stored for 5 sentences" in suggest(study, llm)
-    assert len(stored(study)) == 75
+    assert len(stored(study)) == 3
     llm.answer, llm.requests = knowing, []
     suggest(study, llm)
-    assert set(map(key, llm.texts)) == failing and len(stored(study)) == 80
+    assert set(map(key, llm.texts)) == failing and len(stored(study)) == 8
 
 
 def test_scores_say_what_a_source_has_failed_on(study, llm):

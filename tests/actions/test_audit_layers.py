@@ -388,8 +388,15 @@ def affirmed_code(phrase, attributes):
     return not attributes and f"X:{CODES[phrase]}"
 
 
-@pytest.mark.parametrize("unit", ["sentence", "document"])
-@pytest.mark.parametrize("name", ["open", "finished"])
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("open", "sentence"),
+        ("finished", "document"),
+        pytest.param("open", "document", marks=pytest.mark.slow),
+        pytest.param("finished", "sentence", marks=pytest.mark.slow),
+    ],
+)
 def test_counts_by_an_attribute_or_a_code_hold(copy_of, name, unit):
     study = copy_of(name)
     assert study.json("count", "--by=negated", "--types=finding")["state"] == "unknown"

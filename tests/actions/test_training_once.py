@@ -15,6 +15,11 @@ LABELLED, UNREAD = list(map(row, range(9))), list(map(row, range(100, 105)))
 
 
 @pytest.fixture
+def shared_models():
+    """Each project here trains its own."""
+
+
+@pytest.fixture
 def study(pal, tmp_path):
     return ward(pal, tmp_path, LABELLED, UNREAD)
 

@@ -10,6 +10,11 @@ from pal.text.sentences import Sentence, Span
 
 
 @pytest.fixture
+def shared_models():
+    """Each test here fills a cache of its own."""
+
+
+@pytest.fixture
 def cache(tmp_path):
     return RecordCache.at(tmp_path / "kept")
 

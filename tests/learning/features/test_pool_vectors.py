@@ -16,6 +16,11 @@ from tests.helpers import clinic, latest, make_project, tokens
 TEXT = [sentence.tokens for sentence in clinic(600)]
 
 
+@pytest.fixture
+def shared_models():
+    """Each test here fills a cache of its own."""
+
+
 @given(st.lists(tokens, max_size=5))
 def test_subwords_fall_where_gensim_puts_them(words):
     fasttext = pytest.importorskip("gensim.models.fasttext")

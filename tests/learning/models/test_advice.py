@@ -46,7 +46,8 @@ def noise(sentences):
 
 
 def train(labelled, *sources, kind="ChainCRF"):
-    return Trainer(TYPES, Options(kind), Resources(suggestions=sources)).train(labelled)
+    options = Options(kind, max_iterations=60)
+    return Trainer(TYPES, options, Resources(suggestions=sources)).train(labelled)
 
 
 @pytest.mark.parametrize("kind", KINDS)

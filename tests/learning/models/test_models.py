@@ -27,7 +27,7 @@ def f1(model, test, types=TYPES):
 
 @pytest.fixture(params=KINDS)
 def trainer(request):
-    return Trainer(TYPES, Options(model_type=request.param))
+    return Trainer(TYPES, Options(model_type=request.param, max_iterations=60))
 
 
 def test_the_settings_offer_every_kind():
