@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -49,7 +50,21 @@ def member_bytes(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def xml_member(archive: zipfile.ZipFile, name: str) -> Element:
-    return parse(member_bytes(archive, name), Path(name))
+    return parse(member_bytes(archive, name), name)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A key for caches, since the files of one program or template share most of their parts."""
+
+    archive: zipfile.ZipFile = field(compare=False)
+    name: str
+    checksum: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, archive: zipfile.ZipFile, name: str) -> "Member":
+        entry = archive.getinfo(name)
+        return cls(archive, name, (entry.CRC, entry.file_size, entry.compress_size))
 
 
 class Link(NamedTuple):
@@ -60,20 +75,20 @@ class Link(NamedTuple):
 
 def linked_parts(archive: zipfile.ZipFile, part: str) -> tuple[Link, ...]:
     """What a part of a Word or Excel file refers to, since parts have no fixed names."""
-    folder, name = posixpath.split(part)
-    listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    return _links(member_bytes(archive, listing), folder) if listing in archive.NameToInfo else ()
+    folder, slash, name = part.rpartition("/")
+    listing = f"{folder}{slash}_rels/{name}.rels"
+    return _links(Member.of(archive, listing), folder) if listing in archive.NameToInfo else ()
 
 
-@lru_cache(maxsize=16)  # the files of one program mostly have the same listings
-def _links(listing: bytes, folder: str) -> tuple[Link, ...]:
+@lru_cache(maxsize=16)
+def _links(listing: Member, folder: str) -> tuple[Link, ...]:
     return tuple(
         Link(
             link.get("Id", ""),
             link.get("Type", "").rpartition("/")[2],
             posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/"),
         )
-        for link in parse(listing, Path(folder))
+        for link in xml_member(listing.archive, listing.name)
     )
 
 

@@ -19,7 +19,7 @@ _OPTIONS = {
 
 
 @contextmanager
-def _naming_faults(path: Path) -> Iterator[None]:
+def _naming_faults(path: Path | str) -> Iterator[None]:
     from lxml import etree
 
     try:
@@ -28,10 +28,10 @@ def _naming_faults(path: Path) -> Iterator[None]:
         cause = f"not XML that can be read ({error.msg.rsplit(', line ', 1)[0].strip()})."
         if error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
             cause = "not UTF-8 text, or not in the encoding that it declares. Save it as UTF-8."
-        raise error_at(path, error.lineno or 1, cause) from None
+        raise error_at(Path(path), error.lineno or 1, cause) from None
 
 
-def parse(data: bytes, path: Path, encoding: str | None = None) -> Element:
+def parse(data: bytes, path: Path | str, encoding: str | None = None) -> Element:
     """Return the root. An `encoding` overrules the one that the file declares."""
     from lxml import etree
 

@@ -26,7 +26,9 @@ def paragraph(text):
 
 
 def _links(targets):
-    links = "".join(f'<Relationship Type="{_LINKS}/{k}" Target="{t}"/>' for k, t in targets.items())
+    links = "".join(
+        f'<Relationship Id="{k}" Type="{_LINKS}/{k}" Target="{t}"/>' for k, t in targets.items()
+    )
     return f"<Relationships>{links}</Relationships>"
 
 

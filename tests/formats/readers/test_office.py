@@ -25,6 +25,7 @@ from tests.formats.readers.office_files import (
 from tests.formats.readers.reading import WORDS, lines, read
 
 OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500)
+BOX = f"<w:txbxContent>{paragraph('In a box')}</w:txbxContent>"
 PARAGRAPHS = st.lists(st.lists(st.sampled_from([*WORDS, "<b>", "&"]), min_size=1), min_size=1)
 
 
@@ -37,8 +38,7 @@ def cell(*texts):
     [{}, {"namespace": "http://purl.oclc.org/ooxml/wordprocessingml/main", "main": "document2"}],
 )
 def test_every_part_of_a_word_file_is_read_once(tmp_path, edition):
-    box = f"<w:txbxContent>{paragraph('In a box')}</w:txbxContent>"
-    either = f"<x:Choice>{box}</x:Choice><x:Fallback>{box}</x:Fallback>"
+    either = f"<x:Choice>{BOX}</x:Choice><x:Fallback>{BOX}</x:Fallback>"
     body = (
         f"<w:p>{run('Åsa to')}<w:r><x:AlternateContent>{either}</x:AlternateContent></w:r>"
         f"<w:hyperlink>{run('ok it.')}</w:hyperlink>"
@@ -82,8 +82,18 @@ def test_every_part_of_a_word_file_is_read_once(tmp_path, edition):
         (
             "</w:p><w:p><w:pPr><w:rPr><w:del/></w:rPr></w:pPr>" + run("a") + "</w:p><w:p>",
             "\n\na",
+            "tracked changes",
+        ),
+        (
+            "</w:p><w:p><w:pPr><w:rPr><w:vanish/></w:rPr></w:pPr>" + run("a") + "</w:p><w:p>",
+            "\n\na",
             "",
         ),
+        (run("x", "<w:rPrChange><w:rPr><w:vanish/></w:rPr></w:rPrChange>"), "x", ""),
+        (f"<w:r><w:rPr><w:vanish/></w:rPr>{BOX}</w:r>", "", "hidden text"),
+        (f'<w:r><x:anchor><x:docPr hidden="1"/>{BOX}</x:anchor></w:r>', "", "hidden text"),
+        (f"<w:del><w:r>{BOX}</w:r></w:del>", "", "tracked changes"),
+        ('<w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><x:symEx x:char="1F60A"/></w:r>', "😊", ""),
         (run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "μg", ""),
         ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>', "≥", ""),
         ('<w:r><w:sym w:font="Webdings" w:char="F061"/></w:r>', "\ufffd", "symbols"),
@@ -112,6 +122,56 @@ def test_a_named_style_raises_or_hides_text_in_word(tmp_path):
     runs = (run(text, f'<w:rStyle w:val="{name}"/>') for text, name in ("1D", "2B", "3C"))
     content = word_file(f"<w:p>{''.join(runs)}</w:p>", styles=styles)
     assert read(tmp_path, "a.docx", content).only.text == "1²"
+
+
+def styled(text, paragraph_style="", run_style=""):
+    return f'<w:p><w:pPr><w:pStyle w:val="{paragraph_style}"/></w:pPr>{run(text, run_style)}</w:p>'
+
+
+HIDING = "<w:rPr><w:vanish/></w:rPr>"
+SEEN = '<w:vanish w:val="0"/>'
+TABLE = "<w:tbl><w:tblPr>{}</w:tblPr><w:tr><w:trPr>{}</w:trPr>" + cell("B") + "</w:tr></w:tbl>"
+
+
+@pytest.mark.parametrize(
+    ("body", "styles", "text", "note"),
+    [
+        (styled("B", "Hint"), "", "A", "hidden"),
+        (styled("B", "Child"), "", "A", "hidden"),
+        (styled("B", "Hint", SEEN), "", "A\n\nB", ""),
+        (styled("B", "Hint", '<w:rStyle w:val="Child"/>'), "", "A\n\nB", ""),
+        (TABLE.format('<w:tblStyle w:val="Hint"/>', ""), "", "A", "hidden"),
+        (TABLE.format("", "<w:del/>"), "", "A", "tracked changes"),
+        (
+            paragraph("B"),
+            f"<w:docDefaults><w:rPrDefault>{HIDING}</w:rPrDefault></w:docDefaults>",
+            "A",
+            "hidden",
+        ),
+        (
+            paragraph("B"),
+            f'<w:style w:type="paragraph" w:default="1" w:styleId="N">{HIDING}</w:style>',
+            "A",
+            "hidden",
+        ),
+    ],
+)
+def test_what_word_does_not_show_is_left_out_and_named(tmp_path, body, styles, text, note):
+    styles += f'<w:style w:styleId="Hint">{HIDING}</w:style>'
+    styles += '<w:style w:styleId="Child"><w:basedOn w:val="Hint"/></w:style>'
+    result = read(tmp_path, "a.docx", word_file(styled("A", "", SEEN) + body, styles=styles))
+    assert result.only.text == text
+    assert note in result.notes and bool(note) == bool(result.notes)
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+@pytest.mark.parametrize("pages", ["first", "even"])
+def test_a_header_that_is_turned_off_is_hidden_text(tmp_path, pages, is_on):
+    section = f'<w:headerReference w:type="{pages}" x:id="header"/>' + "<w:titlePg/>" * is_on
+    parts = {"header": paragraph("Old"), "settings": "<w:evenAndOddHeaders/>" * is_on}
+    content = word_file(f"{paragraph('A')}<w:sectPr>{section}</w:sectPr>", **parts)
+    result = read(tmp_path, "a.docx", content)
+    assert result.only.text == "Old\n\n" * is_on + "A" and ("hidden" in result.notes) != is_on
 
 
 @given(paragraphs=PARAGRAPHS, width=st.integers(1, 9))
