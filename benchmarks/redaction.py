@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from common import print_heading, print_row
-from pal.actions.redact import Redactor
 from pal.project.access import snapshot
 from pal.project.folders import locate
 from pal.text.masking import redacted, settle
 from pal.text.segmentation import segment
+from pal.workflow.output.redacting import Redactor
 from segmentation import read
 from training import pal
 

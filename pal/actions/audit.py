@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from pal import progress
-from pal.actions.redact import chosen_types
 from pal.errors import Overtaken, PalError, counted
 from pal.evaluation.bounds import chances_of, draw
 from pal.formats.tools import TOOLS
@@ -34,6 +33,7 @@ from pal.workflow.batches.reviews import as_shown
 from pal.workflow.batches.send import Dispatch, stage_batch
 from pal.workflow.counts.census import Census
 from pal.workflow.counts.whole import Units, require_documents
+from pal.workflow.output.redacting import chosen_types
 
 _NOTHING = "There is nothing to audit: every sentence is checked, or repeats one."
 

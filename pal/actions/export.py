@@ -1,13 +1,11 @@
 """Writing the corpus, and tagging what nobody has read."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pal import progress
-from pal.annotation.records import Annotation, Relation
+from pal.annotation.records import Relation
 from pal.errors import NOT_A_SAMPLE, PalError, counted
 from pal.formats.corpora import FORMATS, Target, Text
 from pal.formats.exports.documents import document_row
@@ -21,9 +19,10 @@ from pal.project.events import Judgement
 from pal.project.folders import Project
 from pal.project.tally import Tally, tally
 from pal.text.placed import Extent
-from pal.workflow.output.files import check_output, write_output
+from pal.workflow.output.files import check_output
 from pal.workflow.output.gathering import gather
 from pal.workflow.output.tables import field_names, for_table
+from pal.workflow.output.writing import Written, write_texts
 from pal.workflow.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -31,60 +30,6 @@ if TYPE_CHECKING:
     from pal.workflow.audit.summary import Summary
 
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".tsv")
-
-
-@dataclass
-class Written:
-    """What has gone into an output."""
-
-    sentences: Counter[str] = field(default_factory=Counter)
-    repeated: int = 0  # of the predicted sentences
-    predicted_chunks: int = 0
-    beyond_chunks: int = 0  # nested mentions, mentions with details, and relations
-    drafts: int = 0  # mentions and relations that people have marked in unchecked sentences
-    files: list[Path] = field(default_factory=list)
-
-    def counting(self, texts: Iterable[Text]) -> Iterator[Text]:
-        for text in texts:
-            self.sentences.update([entry.standing for entry in text.entries])
-            for entry in text.entries:
-                self.repeated += entry.is_repeat
-                self.predicted_chunks += len(entry.confidences)
-                if entry.annotation:
-                    self.beyond_chunks += _beyond_chunks(entry.annotation)
-                if entry.drafts:
-                    self.drafts += len(entry.drafts.mentions) + len(entry.drafts.relations)
-            progress.report(f"Writing sentence {self.sentences.total():,}")
-            yield text
-
-
-def _beyond_chunks(annotation: Annotation) -> int:
-    mentions = [m for m in annotation.mentions if m.is_inner or m.details or len(m.fragments) > 1]
-    return len(mentions) + len(annotation.relations)
-
-
-def write_texts(
-    texts: Iterable[Text], form: str, target: Target, overwrite: bool, project: Project | None
-) -> Written:
-    written = Written()
-    pieces = FORMATS[form].write(written.counting(texts), target)
-    files = write_output(pieces, target.output, overwrite, project)
-    written.files = files if FORMATS[form].suffix else [target.output]
-    drafts = written.drafts * (not FORMATS[form].has_whole_documents)
-    if project and drafts and FORMATS[form].holds_layers:
-        project.notes.append(
-            f"{form} cannot hold {drafts:,} mentions or relations that people have marked in "
-            "unchecked sentences. The formats documents and brat have them."
-        )
-    elif (
-        project and not FORMATS[form].holds_layers and (left_out := written.beyond_chunks + drafts)
-    ):
-        others = "documents and brat" if written.drafts else "documents, sentences and brat"
-        project.notes.append(
-            f"{form} cannot hold {left_out:,} nested or discontinuous spans, spans' details or "
-            f"relations. The formats {others} have them."
-        )
-    return written
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,6 @@ from msgspec.structs import asdict
 from pal import progress
 from pal.actions.agreement import agreement
 from pal.actions.count import Counts, count
-from pal.actions.evaluate import Evaluation, evaluate
-from pal.actions.findings import findings
-from pal.actions.methods import Methods, methods
 from pal.actions.status import status
 from pal.errors import PalError
 from pal.evaluation.agreement import tables as agreement_tables
@@ -38,8 +35,11 @@ from pal.project.folders import Project
 from pal.project.layers import examples_in, examples_without, layer_trainer
 from pal.project.resources import project_trainer
 from pal.text.sentences import count_tokens
+from pal.workflow.methods.findings import findings
+from pal.workflow.methods.paragraph import Methods, methods
 from pal.workflow.methods.reading import Reading
 from pal.workflow.output.files import check_output, write_output
+from pal.workflow.scoring import Evaluation, score_project
 from pal.workflow.volumes import Row, annotator_rows, answer_rows, as_text, corpus_rows
 
 _SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the labelled data, for the learning curve
@@ -120,11 +120,11 @@ def write_report(
     project: Project,
     output: Path | None = None,
     figures: Path | None = None,
-    counts: Counts | None = None,
+    question: Sequence[Any] = (),
 ) -> WrittenReport:
     """Write the page and, in the folder `figures`, its paragraph, tables and plots.
 
-    The page shows `counts` in place of the plain counts by type.
+    `question` has the arguments of `count`, for counts in place of the plain ones by type.
     """
     output = output or project.output_dir / "report.html"
     if output.exists() and output.suffix.lower() not in (".html", ".htm"):
@@ -134,7 +134,7 @@ def write_report(
         if figures.is_file():
             raise PalError(f"{figures} is a file. Name a folder with --figures.")
         check_output(project, figures, overwrite=True)
-    report, files = build_report(snapshot(project), counts), []
+    report, files = build_report(snapshot(project), question), []
     write_output([(output, report.html())], output, True, project)
     if figures:
         pieces = ((figures / name, content) for name, content in report.files())
@@ -152,7 +152,7 @@ def write_report(
     )
 
 
-def build_report(contents: Contents, counts: Counts | None = None) -> Report:
+def build_report(contents: Contents, question: Sequence[Any]) -> Report:
     facts = status(contents)
     name, time = contents.project.root.resolve().name, datetime.now()
     report = Report({"name": name, "time": time, "notes": contents.project.notes, **asdict(facts)})
@@ -163,7 +163,7 @@ def build_report(contents: Contents, counts: Counts | None = None) -> Report:
         report.tables["audit_layers"] = facts.audit.layer_rows()
         report.page["audited_layers"] = facts.audit.layer_table()
     overall = count(contents)
-    report.page["counts"] = counts = counts or overall
+    report.page["counts"] = counts = count(contents, *question) if any(question) else overall
     if counts.has_figures:
         report.tables["counts"], report.plots["counts"] = counts.records(), counts.plot()
         report.tables["comparisons"] = counts.comparison_records()
@@ -171,7 +171,10 @@ def build_report(contents: Contents, counts: Counts | None = None) -> Report:
     evaluation = _add_scores(report, contents)
     said = methods(contents, agreed, facts.audit, evaluation, counts)
     report.page["methods"] = said
-    report.page["findings"] = list(findings(facts, said.reading, overall, agreed, evaluation))
+    marked = sum(facts.corpus.mentions.values())
+    report.page["findings"] = list(
+        findings(marked, facts.audit, said.reading, overall, agreed, evaluation)
+    )
     _add_uncertainty(report, contents, list(map(asdict, facts.trend)))
     report.tables["preannotations"] = list(map(asdict, facts.preannotations))
     report.tables["answers"] = answer_rows(contents.ledger)
@@ -239,7 +242,7 @@ def _add_scores(report: Report, contents: Contents) -> Evaluation | None:
     if not contents.labelled.chunks or (distinct < 2 and not contents.evaluation.sentences):
         return None
     trainer = project_trainer(contents)
-    result = evaluate(contents, trainer)
+    result = score_project(contents, trainer)
     report.page |= {
         "scores": result.assessment.table(),
         "sources": result.sources and result.sources.table(),

@@ -1,260 +1,206 @@
-"""Bringing in another tagger's output. None of it becomes a label."""
+"""Asking an LLM about a project's sentences. Its replies become a source of suggestions."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
-from pal.actions.add import Addition, add_documents, refuse_own_data
-from pal.annotation.schema import Schema
-from pal.errors import PalError, listed, quote
-from pal.formats import inputs
-from pal.formats.readers.registry import Reader
-from pal.formats.sources import Source
-from pal.formats.standoff.tiling import Tagging, tile
-from pal.learning.features.suggestions import namesake
+from pal.annotation.layers import CODES, short_name
+from pal.errors import PalError, counted, listed, quote
+from pal.formats.files import read_text
 from pal.project import events, suggestions
-from pal.project.access import Reading
+from pal.project.access import changing, snapshot
 from pal.project.contents import Contents
-from pal.project.documents import Document, document
 from pal.project.folders import Project
-from pal.project.register import HELD
-from pal.project.store import records
+from pal.project.store import lock, records
 from pal.project.suggestions import Seen, Suggested
-from pal.text.characters import hashes_of
-from pal.text.corpus import Array, Corpus
-from pal.text.forms import Respelling
-from pal.text.sentences import as_text
-from pal.workflow.intake.reading import intake_of, read_sources, use_known_columns
-from pal.workflow.intake.seen import layers_among, seen_in
-from pal.workflow.intake.spellings import Spellings
-from pal.workflow.intake.withdrawn import Withdrawn
+from pal.workflow.asking.chat import Chat, Message
+from pal.workflow.asking.choosing import Choice, choose
+from pal.workflow.asking.examples import Examples
+from pal.workflow.asking.prompts import Task
+from pal.workflow.asking.running import Question, Run, Tally
 
-_SHARE_OF_KNOWN_TEXT = 0.5  # of a document's characters, from which it counts as the project's
-_Tiling = tuple[
-    Tagging, list[tuple[int, int, int]]
-]  # a form of a text, and what `tile` finds in it
+_MOST_UNBUDGETED = 1_000  # sentences that go to another machine without --sentences
+_PROMPTS_TO_JUDGE_BY = 30
+_LARGEST_INSTRUCTIONS = 1_000_000  # bytes
 
 
-@dataclass
-class Taken:
-    """What came from one source."""
+@dataclass(frozen=True)
+class Request:
+    model: str
+    sentences: int | None = None  # the budget; None for all
+    source: str | None = None  # by default the model's name
+    examples: int = 5
+    prompt: Path | None = None  # a file of instructions, instead of PAL's
+    allow_remote: bool = False
+    parallel: int = 4
+    timeout: float = 120
 
-    name: str
-    sentences: dict[int, Seen] = field(default_factory=dict, repr=False)  # by hash
-    strays: list[str] = field(default_factory=list)  # documents that fit the project's only in part
-    replaced: int = 0  # sentences that it had suggestions for already
-    counterparts: dict[str, str | None] = field(default_factory=dict)
+
+class Plan(Struct):
+    """What is about to be sent."""
+
+    source: str
+    test: int  # sentences
+    labelled: int
+    unread: int
+    tokens: int  # of all those
+    characters: int  # roughly, with the instructions and examples
+    left: int  # sentences beyond the budget
+    first: list[Message]  # the first prompt
 
     @property
-    def chunks(self) -> Counter[str]:
-        return Counter(
-            type_ for in_text in self.sentences.values() for _, _, type_ in in_text.chunks
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"sentences": len(self.sentences), "chunks": self.chunks}
+    def sentences(self) -> int:
+        return self.test + self.labelled + self.unread
 
 
-def _point_out(project: Project, taken: Taken) -> None:
-    pairs = taken.counterparts.items()
-    if unpaired := [theirs for theirs, ours in pairs if not ours]:
-        project.notes.append(
-            f"No type of the project is named like {listed(unpaired)} in {taken.name}. The labels "
-            "will show what they stand for. To pre-annotate with them from the start, add the file "
-            f"again with --map, as in: --map {unpaired[0]}={project.settings.types[0]}"
-        )
-    if taken.strays:
-        project.notes.append(
-            f"Some of {taken.name} is left out, as the project has most of its text but not all: "
-            f"{listed(taken.strays)}. If the tagger has changed no text, add that first, with "
-            "--ignore-labels."
-        )
+class Asking(Struct):
+    plan: Plan
+    tally: Tally
 
 
-def add_suggestions(
-    project: Project,
-    reader: Reader,
-    paths: Sequence[Path],
-    language: str,
-    name: str | None,
-    mapped: Mapping[str, str],
-) -> tuple[list[Taken], Addition]:
-    """Each path is a source, unless `name` makes them one. New text goes to the pool."""
-    refuse_own_data(project, paths if reader.reads_disk else ())
-    reader.suggestions = reader.empty_is_checked = True
-    reading = Reading(project)
-    use_known_columns(reader, reading.contents)
-    spellings, withdrawn = Spellings(reading.contents.library), Withdrawn(reading.contents)
+def preview(project: Project, request: Request) -> Plan:
+    """Return what `ask` would send, and send nothing."""
+    return _Work(snapshot(project), request).plan
 
-    def fitted(files: list[Path]) -> Iterator[Source]:
-        sources = map(withdrawn.without_sentences, read_sources(reader, files, language))
-        return map(spellings.as_stored, sources)
 
-    read = {
-        source: _read(fitted(files), files, language)
-        for source, files in _by_name(paths, name).items()
-    }
-    project.notes.extend(reader.findings.notes)
-    with reading.changing() as change:
-        known, new, taken = _known_hashes(change.contents), list[Source](), []
-        schema = change.contents.view.schema
-        for source, documents in read.items():
-            taken.append(_take(source, documents, known, new, withdrawn, schema))
-            known = np.union1d(known, np.array(list(taken[-1].sentences), np.uint64))
-        withdrawn.report()
-        if not (taken := [source for source in taken if source.sentences or source.strays]):
-            return [], Addition()
-        mapped = _checked(mapped, taken, project)
-        earlier = suggestions.read_sources(project)
-        stamp = project.new_stamp(path.name for path in suggestions.paths(project))
-        for number, tagger in enumerate(taken, 1):
-            before = earlier.get(tagger.name, [])
-            tagger.replaced = len(
-                tagger.sentences.keys() & {s.hash for r in before for s in r.sentences}
+def ask(
+    project: Project, address: str, request: Request, announce: Callable[[Plan, str], object]
+) -> Asking:
+    """`announce` gets the plan and the server before anything is sent.
+
+    However it ends, the replies so far are kept, and the next run goes on from there.
+    """
+    chat = Chat(address, request.model, request.allow_remote, request.timeout)
+    with closing(chat), lock.asking(project, "Another pal suggest is running in this project."):
+        _store_journal(project, is_unfinished=True)
+        work = _Work(snapshot(project), request)
+        plan = work.plan
+        if chat.is_remote and request.sentences is None and plan.sentences > _MOST_UNBUDGETED:
+            raise PalError(
+                f"That would send {plan.sentences:,} sentences, in about {plan.characters:,} "
+                "characters, to a server that may charge for them. Say how many: --sentences N"
             )
-            given = {type_: mapped[type_] for type_ in tagger.chunks if type_ in mapped}
-            names = {a: b for record in before for a, b in record.mapped.items()} | given
-            tagger.counterparts = {
-                type_: namesake(names.get(type_, type_), project.settings.types)
-                for type_ in sorted(tagger.chunks)
-            }
-            _point_out(project, tagger)
-            record = Suggested(records.FORMAT, tagger.name, tuple(tagger.sentences.values()), given)
-            path = project.suggestions_dir / suggestions.file_name(stamp, number, tagger.name)
-            change.write(path, records.encode(record))
-        added = (
-            add_documents(change, intake_of(new, language, (), project.root), test=False)
-            if new
-            else None
+        announce(plan, chat.server)
+        run, is_unfinished = Run(chat, work.task, partial(_note_down, project, work.record)), True
+        try:
+            run.ask(work.questions(), plan.sentences, request.parallel)
+            is_unfinished = False
+        finally:
+            _store_journal(project, is_unfinished)
+    if plan.sentences and not run.tally.answered:
+        raise PalError(f"No sentence got an answer: {'; '.join(run.tally.failures)}.")
+    project.notes.extend(_notes(run.tally))
+    if others := [quote(name) for name in sorted(chat.other_models)]:
+        project.notes.append(
+            f"The server says that {listed(others)} answered, and not {request.model}. If that is "
+            "another model, take its suggestions back: pal undo"
         )
-        if not added or not added.kinds:
-            change.record(events.Added())
-    return taken, added or Addition()
+    return Asking(plan, run.tally)
 
 
-def _by_name(paths: Sequence[Path], name: str | None) -> dict[str, list[Path]]:
-    if name is not None:
-        return {name: list(paths)}
-    named = {path.resolve().stem: [path] for path in paths}
-    if len(named) < len(paths):
-        raise PalError(
-            "Two of the files have the same name. Add each with a --source NAME of its own, or "
-            "both with one if they are from the same tagger."
-        )
-    return named
+class _Work:
+    def __init__(self, contents: Contents, request: Request) -> None:
+        project, self._contents, self._request = contents.project, contents, request
+        schema = contents.view.schema.only(lambda layer: layer != CODES)
+        guidelines = _text(project.guidelines_path) if project.guidelines_path.is_file() else ""
+        replacement = _text(request.prompt) if request.prompt else None
+        self.task = Task(project.settings.types, schema, guidelines, replacement)
+        name, wanted = request.source or request.model, (*self.task.types, *schema.layers)
+        self.record = Suggested(records.FORMAT, name, (), asked=wanted, model=request.model)
+        earlier = suggestions.read_sources(project).get(name, [])
+        earlier += (reply for reply in suggestions.read_journal(project) if reply.source == name)
+        self._refuse_other_task(earlier)
+        asked = {seen.hash for record in earlier for seen in record.sentences}
+        self._choice: Choice = choose(contents, asked, _unspent(request.sentences, earlier))
+        self._examples = Examples(contents)
+
+    def _refuse_other_task(self, earlier: list[Suggested]) -> None:
+        """Refuse to add to a source that had another model or was asked for other things.
+
+        An LLM's silence on what it was never asked for would pass for having found none.
+        """
+        retypings, name = self._contents.ledger.in_force(events.Retyped), self.record.source
+        if others := {record.model for record in earlier} - {"", self.record.model}:
+            raise PalError(f"The source {name} is of {min(others)}. Name a new one with --source.")
+        for names in {record.asked for record in earlier}:
+            known = set(names)
+            for event in retypings:
+                known |= {event.names[old] for old in known.intersection(event.old)}
+            if new := [short_name(wanted) for wanted in self.record.asked if wanted not in known]:
+                why = f"was not asked for {listed(new)}" if names else "came from a file"
+                raise PalError(f"The source {name} {why}. Name a new one with --source.")
+
+    def questions(self) -> Iterator[Question]:
+        examples, count = self._examples, self._request.examples
+        for ref in self._choice.refs(self._contents):
+            yield Question(ref, examples.text_of(ref), examples.like(ref, count))
+
+    @property
+    def plan(self) -> Plan:
+        choice, first = self._choice, list(islice(self.questions(), _PROMPTS_TO_JUDGE_BY))
+        prompts = [self.task.messages(text, examples) for _, text, examples in first]
+        tokens, texts = choice.tokens(self._contents), sum(len(each.text) for each in first)
+        besides = sum(len(message["content"]) for prompt in prompts for message in prompt[:-1])
+        characters = len(choice) * besides / max(len(first), 1)
+        characters += tokens * texts / max(sum(len(each.ref.tokens) for each in first), 1)
+        sizes = len(choice.test), len(choice.labelled), len(choice.pool) + len(choice.waiting)
+        prompt = prompts[0] if prompts else self.task.messages("", ())[:1]
+        return Plan(self.record.source, *sizes, tokens, round(characters), choice.left, prompt)
 
 
-def _read(
-    sources: Iterator[Source], paths: list[Path], language: str
-) -> list[tuple[Source, Tagging]]:
-    """Each document without its annotations, and those as a tagging."""
-    work = partial(_cut, language=language)
-    runs = inputs.on_all_cores(work, sources)
-    documents = [pair for run in runs for pair in run]
-    if not any(tagging.chunks for _, tagging in documents):
-        raise PalError(
-            f"There is no marked mention in {', '.join(map(str, paths))}, and so nothing to "
-            "suggest. To add its text alone, leave out --suggestions."
-        )
-    return documents
+def _text(path: Path) -> str:
+    if path.stat().st_size > _LARGEST_INSTRUCTIONS:
+        raise PalError(f"{path} is too large for a prompt: the limit is 1 MB.")
+    return read_text(path)
 
 
-def _cut(sources: list[Source], language: str) -> list[tuple[Source, Tagging]]:
-    cut = []
-    for source in sources:
-        bare = Source(
-            source.name,
-            "text" if source.text is not None else "file of tokens",
-            source.path,
-            source.text,
-            [sentence.with_spans(()) for sentence in source.sentences],
-            held_out=sorted(source.test + source.held_out),
-            group=source.group,
-            fields=source.fields,
-            loose=source.loose,
-            table=source.table,
-            id_column=source.id_column,
-            original=source.original,
-        )
-        cut.append((bare, inputs.tagging_of(source, inputs.prepare(bare, language, ()).tokens)))
-    return cut
+def _unspent(budget: int | None, earlier: list[Suggested]) -> int | None:
+    """A run that resumes another has what is left of the budget."""
+    unfinished = takewhile(lambda record: record.is_unfinished, reversed(earlier))
+    spent = sum(len(record.sentences) for record in unfinished)
+    return budget - spent if budget and budget > spent else budget
 
 
-def _known_hashes(contents: Contents) -> Array:
-    """Of all the project's sentences, in rising order."""
-    ledger, register = contents.ledger, contents.register
-    held = map(register.ref, np.flatnonzero(register.states == HELD).tolist())
-    others = Corpus.of(
-        ref.tokens for ref in (*ledger.placed.values(), *ledger.bare.values(), *held)
-    )
-    return np.union1d(hashes_of(contents.pool.corpus), hashes_of(others))
+def _note_down(project: Project, record: Suggested, seen: Seen) -> None:
+    with suggestions.journal_path(project).open("ab") as journal:
+        journal.write(records.encode(replace(record, sentences=(seen,), is_unfinished=True)))
 
 
-def _take(
-    name: str,
-    documents: list[tuple[Source, Tagging]],
-    known: Array,
-    new: list[Source],
-    withdrawn: Withdrawn,
-    schema: Schema,
-) -> Taken:
-    """The first copy of a sentence counts. Documents that the project lacks are put in `new`."""
-    taken = Taken(name)
-    layers = layers_among(schema, {k for _, tagging in documents for k in tagging.whole.layers})
-    for source, tagging in documents:
-        tilings, size = _tilings(tagging, known)
-        if size < _SHARE_OF_KNOWN_TEXT * len(tagging.text):
-            if withdrawn.may_apply and withdrawn.leaves_out(
-                _record(source, tagging), source.is_numbered
-            ):
-                continue
-            new.append(source)
-            tilings = [(tagging, tile(tagging, None))]
-        elif size < len(tagging.text):
-            taken.strays.append(source.name)
-        for form, pieces in tilings:
-            for start, end, hash_ in pieces:
-                if seen := seen_in(form, (start, end), hash_, schema, layers):
-                    taken.sentences.setdefault(hash_, seen)
-    return taken
+def _store_journal(project: Project, is_unfinished: bool) -> None:
+    """Make one record of the replies that have come, which undo can take back."""
+    if not (journal := suggestions.journal_path(project)).exists():
+        return
+    with changing(project) as change:
+        change.put(journal, None)
+        if not (replies := suggestions.read_journal(project)):
+            change.transaction.commit()
+            return
+        sentences = tuple(seen for reply in replies for seen in reply.sentences)
+        record = replace(replies[0], sentences=sentences, is_unfinished=is_unfinished)
+        stamp = project.new_stamp(path.name for path in suggestions.paths(project))
+        path = project.suggestions_dir / suggestions.file_name(stamp, 1, record.source)
+        change.write(path, records.encode(record))
+        change.record(events.Added())
 
 
-def _tilings(tagging: Tagging, known: Array) -> tuple[list[_Tiling], int]:
-    """The known sentences in each form of a text that is needed, and the characters they cover."""
-    tilings, covered = [], np.zeros(len(tagging.text), bool)
-    for form in tagging.forms() if len(known) else ():
-        tilings.append((form, pieces := tile(form, known)))
-        back = Respelling(form.text, tagging.text) if pieces and form is not tagging else None
-        for start, end, _ in pieces:
-            covered[slice(*(back.extent((start, end)) if back else (start, end)))] = True
-        if covered.all():
-            break
-    return tilings, int(covered.sum())
-
-
-def _record(source: Source, tagging: Tagging) -> Document:
-    """The source as `Withdrawn` is asked about it. A sentence of a raw text is one token here."""
-    sentences = [sentence.tokens for sentence in source.sentences]
-    sentences = sentences or [(tagging.text[a:b],) for a, b in pairwise(tagging.edges)]
-    return document(source.name, source.text, as_text(sentences), group=source.group)
-
-
-def _checked(mapped: Mapping[str, str], taken: list[Taken], project: Project) -> dict[str, str]:
-    """The user's pairs of types, spelt as the sources and the settings spell them."""
-
-    def spelt(name: str, types: Sequence[str], owner: str) -> str:
-        if fitting := [type_ for type_ in types if type_.casefold() == name.casefold()]:
-            return name if name in fitting else fitting[0]
-        raise PalError(f"--map names {quote(name)}, but {owner} types are {listed(types)}.")
-
-    theirs = sorted({type_ for document in taken for type_ in document.chunks})
-    return {
-        spelt(a, theirs, "the suggestions'"): spelt(b, project.settings.types, "the project's")
-        for a, b in mapped.items()
+def _notes(tally: Tally) -> Iterator[str]:
+    if tally.failures:
+        reasons = listed([f"{why} ({count:,})" for why, count in tally.failures.most_common()], 5)
+        sentences = counted(tally.failures.total(), "sentence")
+        yield f"No answer is stored for {sentences}, so another run may ask again: {reasons}."
+    dropped = {
+        f"{counted(tally.absent, 'quote')} not in the text": tally.absent,
+        f"{counted(tally.untyped, 'mention')} of other types": tally.untyped,
+        f"{counted(tally.loose, 'relation')} not between two mentions": tally.loose,
     }
+    if any(dropped.values()):
+        yield f"Dropped: {', '.join(words for words, count in dropped.items() if count)}."
+    if tally.shortened:
+        prompts = counted(tally.shortened, "prompt")
+        yield f"To fit the model's context, {prompts} had fewer examples."

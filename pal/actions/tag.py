@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pal.actions.export import Written, write_texts
 from pal.errors import PalError
 from pal.formats.corpora import FORMATS, Target, Text
 from pal.formats.readers.registry import Reader
@@ -19,6 +18,7 @@ from pal.workflow.intake.reading import read_documents
 from pal.workflow.output import gathering
 from pal.workflow.output.files import check_output, write_output
 from pal.workflow.output.predicting import Predictor, with_predictions
+from pal.workflow.output.writing import Written, write_texts
 
 
 def train_tagger(contents: Contents, to_save: bool = False) -> Tagger:
@@ -31,15 +31,11 @@ def train_tagger(contents: Contents, to_save: bool = False) -> Tagger:
     return Tagger(describer, contents.project.settings.language)
 
 
-def model_path(project: Project | None, given: Path | None) -> Path:
-    return given or (project.model_dir if project else Path()) / "model.npz"
-
-
-def check_model_path(project: Project | None, path: Path, overwrite: bool) -> None:
-    try:
-        check_output(project, path, overwrite)
-    except PalError as error:
-        raise PalError(str(error).replace("--output", "file for --save-model")) from None
+def model_path(project: Project | None, given: Path | None, overwrite: bool) -> Path:
+    """Return where to save a model, once it is known that it can go there."""
+    path = given or (project.model_dir if project else Path()) / "model.npz"
+    check_output(project, path, overwrite, "file for --save-model")
+    return path
 
 
 def save_model(

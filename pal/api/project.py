@@ -8,7 +8,6 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pal.actions.batches import just_sent, open_batches
 from pal.actions.export import Export, export, exported_documents, mention_records
 from pal.api.arguments import (
     FilePath,
@@ -34,27 +33,28 @@ from pal.project.access import snapshot
 from pal.project.settings.values import valid_language
 from pal.project.store import lock
 from pal.text.tags import TagStyle
+from pal.workflow.batches.reading import just_sent, open_batches
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from pal.actions.add import Addition
-    from pal.actions.ask import Asking
+    from pal.actions.add_suggestions import Taken
     from pal.actions.check import Listing
-    from pal.actions.count import Counts
-    from pal.actions.distil import Distilled
-    from pal.actions.evaluate import Evaluation
     from pal.actions.import_ import Import
-    from pal.actions.redaction import Redaction
+    from pal.actions.redact import Redaction
     from pal.actions.remove import Removal
     from pal.actions.report import WrittenReport
     from pal.actions.retype import Retyping
     from pal.actions.status import Status
-    from pal.actions.suggest import Taken
+    from pal.actions.suggest import Asking
     from pal.actions.undo import Undoing
     from pal.evaluation.agreement.results import ProjectAgreement
     from pal.tagger import Tagger
     from pal.workflow.audit.summary import Summary
+    from pal.workflow.counts.results import Counts
+    from pal.workflow.distilling import Distilled
+    from pal.workflow.scoring import Evaluation
 
 
 class Project:
@@ -134,7 +134,7 @@ class Project:
         **reading: Unpack[Reading],
     ) -> Taken | None:
         """Keep another tagger's output, never as labels, as `pal add --suggestions` does."""
-        from pal.actions.suggest import add_suggestions
+        from pal.actions.add_suggestions import add_suggestions
 
         with self._opened() as project:
             settings = project.settings
@@ -159,7 +159,7 @@ class Project:
         timeout: float = 120,
     ) -> Asking:
         """Ask an LLM and keep its replies as suggestions, as `pal suggest` does."""
-        from pal.actions.ask import Request, ask
+        from pal.actions.suggest import Request, ask
 
         with self._opened() as project:
             budget = sentences if sentences is None else positive("sentences", sentences)
@@ -232,9 +232,7 @@ class Project:
         from pal.actions.evaluate import evaluate
 
         with self._opened() as project:
-            result = evaluate(snapshot(project))
-            project.notes.extend(result.caveats)
-            return result
+            return evaluate(project)
 
     def check(
         self,
@@ -358,7 +356,7 @@ class Project:
         overwrite: bool = False,
     ) -> Redaction:
         """Write the redacted export. Read the result's `summary` before you share the files."""
-        from pal.actions.redaction import redact
+        from pal.actions.redact import redact
 
         with self._opened() as project:
             how = predictions, retrain, stand_ins, path_of(key), keep_names, overwrite
@@ -373,21 +371,21 @@ class Project:
 
     def save_model(self, path: FilePath | None = None, *, overwrite: bool = False) -> Path:
         """Train a model and save it, as `pal tag --save-model` does."""
-        from pal.actions.tag import check_model_path, model_path, save_model, train_tagger
+        from pal.actions.tag import model_path, save_model, train_tagger
 
         with self._opened() as project:
-            check_model_path(project, target := model_path(project, path_of(path)), overwrite)
+            target = model_path(project, path_of(path), overwrite)
             tagger = train_tagger(snapshot(project), to_save=True)
             save_model(tagger, target, overwrite, project, project.notes)
             return target
 
     def distil(self, path: FilePath | None = None, *, overwrite: bool = False) -> Distilled:
         """Teach a fast model and save it, as `pal tag --save-model --distil` does."""
-        from pal.actions.distil import distil
-        from pal.actions.tag import check_model_path, model_path, save_model
+        from pal.actions.tag import model_path, save_model
+        from pal.workflow.distilling import distil
 
         with self._opened() as project:
-            check_model_path(project, target := model_path(project, path_of(path)), overwrite)
+            target = model_path(project, path_of(path), overwrite)
             taught = distil(snapshot(project))
             save_model(taught.tagger, target, overwrite, project, project.notes)
             return taught

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pal.actions.batches import Line, OpenBatch
 from pal.actions.export import ExportedDocument
 from pal.annotation import records
 from pal.annotation.layers import NESTED
@@ -25,6 +24,7 @@ from pal.errors import PalError, counted, listed, quote
 from pal.formats.readers.stretches import Stretches
 from pal.formats.sources import Source
 from pal.formats.standoff.marks import Mark
+from pal.workflow.batches.reading import Line, OpenBatch
 
 __all__ = ["Batch", "BatchSentence", "Document", "Marked", "Mention", "Relation"]
 

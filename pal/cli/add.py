@@ -25,7 +25,7 @@ from pal.text.sentences import count_chunks
 
 if TYPE_CHECKING:
     from pal.actions.add import Addition
-    from pal.actions.suggest import Taken
+    from pal.actions.add_suggestions import Taken
     from pal.project.folders import Project
 
 EXAMPLE = "pal add --text letters/ visits.csv --column note"
@@ -75,7 +75,7 @@ def _pairs(text: str) -> dict[str, str]:
 
 def run(options: Namespace) -> None:
     from pal.actions.add import add_text
-    from pal.actions.suggest import add_suggestions
+    from pal.actions.add_suggestions import add_suggestions
 
     paths = options.paths + options.text
     if options.suggestions and (paths or options.test or options.ignore_labels or options.again):

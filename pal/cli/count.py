@@ -12,7 +12,7 @@ from pal.cli import common
 from pal.cli.output import say, say_files, say_json, say_notes, say_table
 
 if TYPE_CHECKING:
-    from pal.actions.count import Counts
+    from pal.workflow.counts.results import Counts
 
 EXAMPLE = "pal count --by ward --types finding --where negated=false --output counts.csv"
 

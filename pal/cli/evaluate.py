@@ -19,12 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from pal.actions.evaluate import evaluate
-    from pal.project.access import snapshot
 
     project = open_project(options)
-    result = evaluate(snapshot(project))
+    result = evaluate(project)
     errors = result.errors() if options.errors else []
-    project.notes.extend(result.caveats)
     assessment = result.assessment
     if options.json:
         say_json(result.as_json() | ({"errors": errors} if options.errors else {}), project.notes)

@@ -10,7 +10,7 @@ from pal.cli.output import say, say_files, say_json, say_notes
 from pal.errors import PalError, counted, listed
 
 if TYPE_CHECKING:
-    from pal.actions.redact import Tally
+    from pal.workflow.output.redacting import Tally
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def refuse_options(options: Namespace) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.redaction import redact
+    from pal.actions.redact import redact
 
     if options.annotator:
         raise PalError("A redaction masks what any annotator has marked. Leave --annotator out.")

@@ -20,14 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.count import count
     from pal.actions.report import write_report
-    from pal.project.access import snapshot
 
     project = open_project(options)
-    question = question_in(options)
-    counts = count(snapshot(project), *question) if any(question) else None
-    report = write_report(project, options.output, options.figures, counts)
+    report = write_report(project, options.output, options.figures, question_in(options))
     if options.json:
         say_json(report, project.notes)
         return

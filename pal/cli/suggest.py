@@ -16,7 +16,7 @@ from pal.cli.output import say, say_json, say_notes
 from pal.errors import PalError, counted
 
 if TYPE_CHECKING:
-    from pal.actions.ask import Plan
+    from pal.actions.suggest import Plan
 
 EXAMPLE = "pal suggest --llm http://127.0.0.1:11434/v1 --model qwen3 --sentences 500"
 
@@ -42,7 +42,7 @@ def _count(text: str) -> int:
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.ask import Request, ask, preview
+    from pal.actions.suggest import Request, ask, preview
 
     if not (options.show_prompt or (options.llm and options.model)):
         raise PalError(f"Name the server and the model, as in: {EXAMPLE}")

@@ -13,10 +13,10 @@ from pal.errors import PalError, counted
 from pal.text.tags import TagStyle
 
 if TYPE_CHECKING:
-    from pal.actions.export import Written
     from pal.project.contents import Contents
     from pal.project.folders import Project
     from pal.tagger import Tagger
+    from pal.workflow.output.writing import Written
 
 EXAMPLE = "pal tag --text new_letters/ --format brat --output tagged/"
 
@@ -58,7 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from pal.actions.tag import check_model_path, model_path, save_model, train_tagger
+    from pal.actions.tag import model_path, save_model, train_tagger
     from pal.formats.corpora import FORMATS
     from pal.project.access import snapshot
     from pal.project.resources import encoder_places
@@ -71,17 +71,16 @@ def run(options: Namespace) -> None:
     project = common.optional_project(options) if alone else common.open_project(options)
     root, notes = (project.root, project.notes) if project else (Path(), [])
     saved = output = taught = None
-    if options.save_model is not None:
-        saved = model_path(project, Path(options.save_model) if options.save_model else None)
-    if not saved or options.text or options.output:
+    if options.save_model is None or options.text or options.output:
         output = options.output or root / "export" / f"tagged{FORMATS[options.format].suffix}"
         check_output(project, output, options.overwrite)
-    if saved:
-        check_model_path(project, saved, options.overwrite)
+    if options.save_model is not None:
+        given = Path(options.save_model) if options.save_model else None
+        saved = model_path(project, given, options.overwrite)
 
     contents = snapshot(project) if project and not alone else None
     if contents and options.distil:
-        from pal.actions.distil import distil
+        from pal.workflow.distilling import distil
 
         tagger = (taught := distil(contents)).tagger
     elif contents and not options.model:

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import pal as library
-from pal.actions import ask
+from pal.actions import suggest as ask
 from pal.project import suggestions
 from pal.project.folders import locate
 from pal.project.store import lock

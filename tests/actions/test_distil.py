@@ -12,7 +12,7 @@ from pal.project.folders import locate
 from pal.project.teaching import project_course
 from pal.text.sentences import count_chunks
 from tests import ward
-from tests.actions.test_suggest import write_rows
+from tests.actions.test_add_suggestions import write_rows
 from tests.encoders import make_model
 from tests.helpers import add_settings, everywhere, prose, sentence, write_notes
 from tests.study import DATA, Study, notes

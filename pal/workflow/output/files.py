@@ -27,14 +27,16 @@ _DOCUMENTS = (".txt", ".ann")
 _Digests = Mapping[Path, Collection[str]]  # the contents that PAL may have left in each file
 
 
-def check_output(project: Project | None, output: Path, overwrite: bool) -> None:
+def check_output(
+    project: Project | None, output: Path, overwrite: bool, option: str = "--output"
+) -> None:
     """Refuse, before the work starts, an output that is taken or would touch the project's data."""
-    _refuse_own(project, [output])
+    _refuse_own(project, [output], option)
     is_free = not output.exists() or (
         output.is_dir() and all(path.name == _MANIFEST for path in output.iterdir())
     )
     if not (is_free or overwrite):
-        raise _exists(output)
+        raise _exists(output, option)
     require_closed([output])
 
 
@@ -138,11 +140,11 @@ def _siblings_of(output: Path) -> list[Path]:
     return [output, *(sibling(output, standing) for standing in get_args(Standing) if is_corpus)]
 
 
-def _exists(path: Path) -> PalError:
-    return PalError(f"{path} exists. Choose another --output, or add --overwrite.")
+def _exists(path: Path, option: str = "--output") -> PalError:
+    return PalError(f"{path} exists. Choose another {option}, or add --overwrite.")
 
 
-def _refuse_own(project: Project | None, paths: Iterable[Path]) -> None:
+def _refuse_own(project: Project | None, paths: Iterable[Path], option: str = "--output") -> None:
     if project is None:
         return
     reserved = {path.resolve() for path in project.own_paths}
@@ -150,10 +152,10 @@ def _refuse_own(project: Project | None, paths: Iterable[Path]) -> None:
     for path in paths:
         real = path.resolve()
         if real in reserved or not reserved.isdisjoint(real.parents):
-            raise PalError(f"{path} is among the project's own data. Choose another --output.")
+            raise PalError(f"{path} is among the project's own data. Choose another {option}.")
         if real in around:
             raise PalError(
-                f"{path} is a folder with the project's own data. Choose another --output."
+                f"{path} is a folder with the project's own data. Choose another {option}."
             )
 
 

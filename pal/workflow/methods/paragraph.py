@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from pal import __version__
-from pal.actions.agreement import agreement
 from pal.annotation.layers import ATTRIBUTE, CODES, NESTED, RELATION, reported, short_name
 from pal.errors import counted
 from pal.evaluation.agreement.results import PROMPTS, ProjectAgreement
@@ -18,15 +16,13 @@ from pal.project.events import Event, Method
 from pal.project.methods import method_of
 from pal.project.tally import tally
 from pal.workflow.audit.state import latest_audit
-from pal.workflow.audit.summary import Summary, at_least, summarise
+from pal.workflow.audit.summary import Summary, at_least
 from pal.workflow.counts.results import Counts
 from pal.workflow.methods.counts import counts_in_words
 from pal.workflow.methods.reading import Reading, reading_of
 from pal.workflow.methods.wording import PAL, REFERENCES, figure_in_words, joined, model_in_words
 from pal.workflow.provenance import Provenance
-
-if TYPE_CHECKING:
-    from pal.actions.evaluate import Evaluation
+from pal.workflow.scoring import Evaluation
 
 _MOST_NAMED = 8  # types; of more, it gives only the number
 
@@ -39,27 +35,18 @@ class Methods(Struct):
 
 def methods(
     contents: Contents,
-    agreed: ProjectAgreement | None = None,
-    audit: Summary | None = None,
-    evaluation: "Evaluation | None" = None,
-    counts: Counts | None = None,
+    agreed: ProjectAgreement,
+    audit: Summary | None,
+    evaluation: Evaluation | None,
+    counts: Counts,
 ) -> Methods:
-    """It works out the agreement and the audit's figures, unless they are given.
-
-    It tells of a model's scores only if given an `evaluation`, and likewise of `counts`.
-    """
     reading, latest = reading_of(contents), latest_audit(contents)
-    sentences = [
-        *_scheme(contents),
-        *_reading(contents, reading),
-        *_team(contents, agreed or agreement(contents)),
-    ]
+    sentences = [*_scheme(contents), *_reading(contents, reading), *_team(contents, agreed)]
     if evaluation:
         sentences += _scores(contents, evaluation)
-    if latest and reading.labelled < reading.sentences:
-        sentences += _audit(audit or summarise(latest), latest.batches[0].sent.method)
-    if counts:
-        sentences += counts_in_words(counts)
+    if latest and audit and reading.labelled < reading.sentences:
+        sentences += _audit(audit, latest.batches[0].sent.method)
+    sentences += counts_in_words(counts)
     seeds = _seeds(
         *(way.method for way in reading.ways),
         latest.batches[0].sent.method if latest else None,
@@ -179,7 +166,7 @@ def _team(contents: Contents, agreed: ProjectAgreement) -> Iterator[str]:
         yield f"Still in dispute: {counted(agreed.disputed, 'sentence')}."
 
 
-def _scores(contents: Contents, evaluation: "Evaluation") -> Iterator[str]:
+def _scores(contents: Contents, evaluation: Evaluation) -> Iterator[str]:
     """The evaluation has only just been made, so the settings are its own."""
     overall, labels = evaluation.assessment.overall, evaluation.gold.judgements
     if not overall.has_score:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pal.actions.evaluate import evaluate
 from pal.annotation.layers import NESTED
 from pal.errors import counted
 from pal.evaluation.assessment import Assessment, Estimate, assess
@@ -16,6 +15,7 @@ from pal.project.contents import Contents
 from pal.project.layers import examples_in
 from pal.project.teaching import project_course
 from pal.tagger import Tagger
+from pal.workflow.scoring import score_project
 
 _TITLES = {"teacher": "teacher", "pupil": "taught model", "untaught": "plain model, untaught"}
 
@@ -83,8 +83,8 @@ def distil(contents: Contents) -> Distilled:
 
 
 def _compared(contents: Contents, course: Course, pupil: Describer) -> dict[str, Scores]:
-    notes, teacher = contents.project.notes, evaluate(contents, course.trainer)
-    untaught = evaluate(contents, course.trainer.with_resources(encoder=None, suggestions=()))
+    notes, teacher = contents.project.notes, score_project(contents, course.trainer)
+    untaught = score_project(contents, course.trainer.with_resources(encoder=None, suggestions=()))
     notes += untaught.caveats
     for name, beside in teacher.sources.sources.items() if teacher.sources else ():
         if lacking := len(teacher.predicted) - beside.sentences:

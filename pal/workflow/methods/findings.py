@@ -1,55 +1,50 @@
 """What the report says first, in a sentence or two on each matter."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from pal.actions.count import Counts
-from pal.actions.evaluate import Evaluation
-from pal.actions.status import Status
 from pal.errors import counted, listed
 from pal.evaluation.agreement.results import ProjectAgreement
+from pal.workflow.audit.summary import Summary
+from pal.workflow.counts.results import Counts
 from pal.workflow.methods.reading import Reading
 from pal.workflow.methods.wording import figure_in_words
+from pal.workflow.scoring import Evaluation
 
 _NAMED = 3  # types
 
 
-class Finding(NamedTuple):
-    matter: str
-    words: str
-
-
 def findings(
-    facts: Status,
+    marked: int,
+    audit: Summary | None,
     reading: Reading,
     counts: Counts,
     agreed: ProjectAgreement,
     evaluation: Evaluation | None,
-) -> Iterator[Finding]:
+) -> Iterator[tuple[str, str]]:
+    """Yield each matter with its words. `marked` counts the checked corpus's mentions."""
     selected = sum(way.sentences for way in reading.ways if way.is_selected)
     is_biased = bool(selected) and reading.labelled < reading.sentences
-    yield Finding(
+    yield (
         "Read",
         f"{reading.labelled:,} of {counted(reading.sentences, 'sentence')} ({reading.share})."
         + " They are not a random sample." * is_biased,
     )
-    yield Finding("Mentions", _mentions(facts, counts))
-    if facts.audit and reading.labelled < reading.sentences:
-        yield Finding("Audit", facts.audit.summary)
+    yield "Mentions", _mentions(marked, counts)
+    if audit and reading.labelled < reading.sentences:
+        yield "Audit", audit.summary
     if agreed.f1 is not None:
         f1, size = figure_in_words(agreed, "f1"), counted(agreed.sentences, "sentence")
         disputed = f" {agreed.disputed:,} in dispute." * bool(agreed.disputed)
-        yield Finding("Agreement", f"F1 {f1} on {size}.{disputed}")
+        yield "Agreement", f"F1 {f1} on {size}.{disputed}"
     if evaluation and evaluation.assessment.overall.has_score:
         f1 = figure_in_words(evaluation.assessment.overall.as_json(), "f1")
         where = "in cross-validation" if evaluation.folds else "on the test set"
-        yield Finding("Model", f"F1 {f1} {where}.")
+        yield "Model", f"F1 {f1} {where}."
 
 
-def _mentions(facts: Status, counts: Counts) -> str:
+def _mentions(marked: int, counts: Counts) -> str:
     total = counts.totals[0] if counts.totals else None
     if not total or (number := total.mentions).estimate is None:
-        marked = sum(facts.corpus.mentions.values())
         return f"{marked:,} marked so far. There is no estimate for the whole corpus yet."
     words = f"{number.estimate:,.0f}"
     if number.low != number.high:
