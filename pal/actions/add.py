@@ -60,7 +60,7 @@ def add_text(
     annotator: str | None = None,
     again: Collection[str] = (),
 ) -> Addition:
-    """With `test`, the annotations become the test set, and their documents are held out.
+    """Add documents. With `test`, their annotations become the test set, and they are held out.
 
     Removed documents stay out, unless `again` names them or theirs is the only file.
     """
@@ -232,7 +232,7 @@ class _Sorter:
         return name
 
     def _free_name(self, table: str) -> str:
-        """A name for a new row whose line had another row in an earlier version of its table."""
+        """Return a name for a new row whose line had another in an earlier version of its table."""
         if table not in self._free_names:
             taken = self._earlier_names.union(head.name for head in self._arriving.index.heads)
             numbers = (name.removeprefix(f"{table}_") for name in taken)
@@ -242,7 +242,7 @@ class _Sorter:
         return next(self._free_names[table])
 
     def file(self) -> Spooled:
-        """The new documents, and then the revisions."""
+        """Return the new documents, and then the revisions."""
         arriving, spool = self._arriving, self._arriving.spool
         is_new = [number in self._new for number in range(len(arriving.index.heads))]
         new, offsets = index.joined([arriving.index], is_new), arriving.offsets[list(self._new)]

@@ -68,7 +68,7 @@ def import_annotated(
     purpose: Purpose | None = None,
     annotator: str | None = None,
 ) -> Import:
-    """`purpose` is for batches that have no record of theirs."""
+    """Import corrections. `purpose` is for batches that have no record of theirs."""
     with changing(project) as change:
         contents, findings = change.contents, reader.findings
         judge = Judge(contents, replacing, purpose)
@@ -134,7 +134,7 @@ def import_annotated(
 
 
 def _refuse_omissions(event: events.Imported) -> None:
-    """A newer file withdraws what it leaves out. A program more likely means to add to a batch."""
+    """Raise if the import leaves out earlier sentences, as a program rarely means that."""
     kept = {label.id for label in (*event.judgements, *event.opinions)}.union(event.recut)
     omitted = {id_ for id_, _ in (*event.withdrawn, *event.retracted)} - kept
     if omitted:
@@ -250,14 +250,14 @@ def _point_out(contents: Contents, correction: Correction, result: Imported) -> 
 
 
 def _page_answers(correction: Correction) -> dict[str, events.Answer]:
-    """Those to its batch that may be by the same person."""
+    """Return the page's answers to a correction's batch that may be by the same person."""
     answers = correction.batch.answers.items() if correction.batch else ()
     name, is_sure = correction.annotator, correction.is_own_version
     return {id_: answer for id_, answer in answers if not is_sure or answer.annotator == name}
 
 
 def _less_page_answers(correction: Correction) -> Correction:
-    """Sentences that were answered on the annotation page are in the labelled data already."""
+    """Return a correction less the sentences that were answered on the page."""
     answers, findings = _page_answers(correction), Findings(correction.findings.resolve)
     if not answers:
         return correction
@@ -300,7 +300,7 @@ class _Sorter:
         return self.project.column_file(self.project.labelled_dir, name)
 
     def earlier(self, correction: Correction) -> Path | None:
-        """Where an earlier import of this document went."""
+        """Return where an earlier import of this document went."""
         if part := self.parts.get(correction.name):
             return self.project.root / part.target
         if batch := correction.batch:
@@ -318,7 +318,7 @@ class _Sorter:
         )
 
     def under_earlier_name(self, correction: Correction) -> Correction:
-        """A text from no round gets the name that it had before, or else one that is free."""
+        """Give a text from no round the name that it had before, or else one that is free."""
         if correction.batch:
             return correction
         if name := self._names.get(text_digest(correction)):
@@ -332,7 +332,7 @@ class _Sorter:
         return correction
 
     def passes_over(self, correction: Correction) -> bool:
-        """A folder or an export also holds batches that are done, and ones nobody has begun."""
+        """Whether to skip one batch of a folder or export, as it is done or has not been begun."""
         batch, source, notes = correction.batch, correction.source, self.project.notes
         rest = _less_page_answers(correction)
         if batch and len(_page_answers(correction)) >= len(batch.offers):

@@ -69,9 +69,9 @@ def create_project(
     encoder: str | None = None,
     declared: Mapping[str, Any] = {},
 ) -> tuple[Project, Addition]:
-    """Without types, it takes those that the text's own annotations have.
+    """Create a project, with the types and layers of the text's annotations unless given any.
 
-    So it does with the layers. `declared` has settings for more of them, which come first.
+    `declared` has settings for more layers, which come first.
     """
     _refuse_existing(root)
     reader.each_annotator = not reader.findings.resolve
@@ -143,7 +143,7 @@ def _layers_text(settings: Settings) -> str:
 
 
 def _provide(encoder: str, root: Path) -> str:
-    """Download it or check its folder. Returns what settings.py is to call it."""
+    """Download an encoder or check its folder, and return what settings.py is to call it."""
     from pal.learning.encoders.loading import provide
 
     given = Path(encoder).expanduser()

@@ -19,7 +19,7 @@ class Coverage:
         stated: Sequence[str],
         known: Collection[str],
     ) -> None:
-        """`files` has each document's file with its layers, and `known` the project's layers."""
+        """Take each document's file with its layers, the user's word, and the project's layers."""
         self._by_file: dict[Hashable, set[str]] = defaultdict(set)
         for file, layers in files:
             self._by_file[file] |= layers

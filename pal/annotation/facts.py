@@ -42,7 +42,7 @@ class Fact:
     def in_words(
         self, tokens: Tokens, far_end: Callable[[str], str] = lambda id_: ELSEWHERE
     ) -> str:
-        """`far_end` puts in words what an id from another sentence stands for."""
+        """Put the fact in words. `far_end` does so for an id from another sentence."""
         phrases = [
             phrase_of(end, tokens) if end else far_end(id_)
             for end, id_ in zip_longest(self.ends, self.end_ids)

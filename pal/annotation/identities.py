@@ -23,7 +23,7 @@ def scoped(annotation: Annotation, context: str) -> Annotation:
 
 
 def _scoped_relation(old: Relation, scope: str) -> Relation:
-    """A record leaves out only those defaults that are the very same object, so they are kept."""
+    """Return a relation with scoped ids. It keeps the default objects, which a record omits."""
     new = Relation(
         old.id + scope, old.type, tuple((role, to + scope) for role, to in old.arguments)
     )

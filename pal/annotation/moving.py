@@ -17,7 +17,7 @@ Move = Callable[[Extent], Extent]
 
 
 def moved(annotation: Annotation, move: Move) -> Annotation:
-    """A mention goes if none of its text is left, and so do its relations."""
+    """Move every fragment. A mention goes if none of its text is left, and so do its relations."""
     pairs = ((m, replace(m, fragments=tuple(map(move, m.fragments)))) for m in annotation.mentions)
     result = replace(
         annotation, mentions=tuple(new for old, new in pairs if new.runs or not old.runs)

@@ -128,7 +128,7 @@ class Annotation(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def chunks(self) -> tuple[Span, ...]:
-        """Its flat projection, which is what the column files and the page show."""
+        """The flat projection of the annotation, which is what the column files show."""
         shown = (mention for mention in self.mentions if not mention.is_inner)
         return tuple(sorted(Span(*run, mention.type) for mention in shown for run in mention.runs))
 

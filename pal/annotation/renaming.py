@@ -13,7 +13,7 @@ Names = Mapping[str, str]  # the new name of each type or layer that changes; em
 
 
 def renamed(annotation: Annotation, names: Names) -> Annotation:
-    """Mentions that a merge of their types makes equal become one."""
+    """Rename types and layers. Mentions that a merge of their types makes equal become one."""
     mentions: list[Mention] = []
     first_types: dict[object, tuple[int, str]] = {}
     for old in annotation.mentions:
@@ -37,13 +37,13 @@ def renamed(annotation: Annotation, names: Names) -> Annotation:
 
 
 def renamed_layers(layers: Iterable[str], names: Names) -> tuple[str, ...]:
-    """A type that is named like a layer, such as codes, has nothing to do with that."""
+    """Rename layers. A type that is named like a layer, such as codes, does not affect it."""
     new = (names.get(layer, layer) if ":" in layer else layer for layer in layers)
     return tuple(sorted(set(new) - {""}))
 
 
 def renamed_details(details: Details, names: Names) -> Details:
-    """Where two attributes become one, the value of the one that stays counts."""
+    """Rename attributes. Where two become one, the value of the one that stays counts."""
     staying = [(name, value) for name, value in details.attributes if ATTRIBUTE + name not in names]
     if len(staying) == len(details.attributes):
         return details
@@ -61,7 +61,7 @@ def renamed_relations(relations: Iterable[Relation], names: Names) -> tuple[Rela
 
 
 def renamed_schema(schema: Schema, names: Names) -> Schema:
-    """Entries that a merge gives one name both stay."""
+    """Rename within a schema. Two entries that a merge gives one name both stay."""
 
     def types(old: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (names.get(type_, type_) for type_ in old))))

@@ -33,7 +33,7 @@ from pal.text.corpus import Corpus
 
 
 def read_contents(project: Project) -> Contents:
-    """The project must be locked. What reconciling finds is saved."""
+    """Read a project that is locked, and save what reconciling its files finds."""
     folders = _read(project, _load_pool(project))()
     is_merged = folders.ledger.is_merged
     pool = reconcile(folders)
@@ -49,7 +49,7 @@ def read_contents(project: Project) -> Contents:
 
 
 def snapshot(project: Project) -> Contents:
-    """For work that changes nothing, and so need not keep others waiting."""
+    """Read a project for work that changes nothing, and so need not keep others waiting."""
     try:
         with locked(project):
             return read_contents(project)
@@ -60,7 +60,7 @@ def snapshot(project: Project) -> Contents:
 
 
 def preview(project: Project) -> Contents:
-    """As `snapshot`, but it saves nothing, and holds the lock as briefly as it can."""
+    """Read a project without saving anything, and hold its lock as briefly as possible."""
     version, pool_file = _version(project.pool_path), _load_pool(project)
     with locked_if_writable(project):
         if version != _version(project.pool_path):
@@ -99,7 +99,7 @@ class Reading:
 
 
 def read_again(old: Contents, work: str) -> Contents:
-    """The project as it is now. Raises if a change has outdated the `work` done on the old one."""
+    """Return the project as it is now, or raise if a change has outdated `work` on the old one."""
     new, seen = read_contents(old.project), {event.key for event in old.ledger.events}
     since = (event for event in new.ledger.events if event.key not in seen)
     if any(isinstance(event, Retyped | Removed | Undone) for event in since):
@@ -115,7 +115,7 @@ class State(NamedTuple):
 
 
 def state_of(project: Project) -> State:
-    """It is quick to get, since no file is opened."""
+    """Return the versions of the project's files. That is quick, since no file is opened."""
     records = _versions(project.ledger_dir, project.log_dir, project.documents_dir)
     labelled = _versions(project.labelled_dir, project.evaluation_dir)
     return State(records, (labelled, _version(project.pool_path), _version(project.skipped_path)))

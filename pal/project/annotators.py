@@ -23,14 +23,14 @@ def clean(text: str) -> str:
 
 
 def as_known(text: str, known: Iterable[str]) -> str:
-    """Spelt as it has been before, so that a slip of case does not make two people of one."""
+    """Return a name as it was spelt before, so that a slip of case makes no second person."""
     name, names = clean(text), list(known)
     alike = (candidate for candidate in names if candidate.casefold() == name.casefold())
     return name if name in names else next(alike, name)
 
 
 def among(text: str, known: Collection[str]) -> str:
-    """The name on record that is meant."""
+    """Return the name on record that the user means, or raise if there is none."""
     name = as_known(text, known)
     name = "" if name == UNNAMED and name not in known else name
     if name not in known:
@@ -47,6 +47,6 @@ def login_name() -> str:
 
 
 def in_file_name(name: str) -> str:
-    """Safe in any file system, and different for different names."""
+    """Return a form of the name that any file system takes, and that no other name has."""
     safe = re.sub(r"[^A-Za-z0-9-]", "_", name)[:30]
     return safe if safe == name else f"{safe}_{ids.key_of(name)[:6]}"

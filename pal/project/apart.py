@@ -35,7 +35,7 @@ class Share:
         return is_in_share
 
     def of_pool(self, contents: Contents) -> Array:
-        """The positions in the pool of this clone's sentences."""
+        """Return the positions in the pool of this clone's sentences."""
         pool = contents.pool
         if not self.names:
             return np.arange(len(pool.corpus))

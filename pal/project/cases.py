@@ -46,7 +46,7 @@ class Version:
 
     @property
     def compared(self) -> Annotation:
-        """Its annotation, as if it were checked for the contested layers."""
+        """The version's annotation, as if it were checked for the contested layers."""
         more = {name for name in self.contested if name.startswith((ATTRIBUTE, RELATION))}
         said = self.annotation
         return replace(said, layers=said.layers | more) if more else said
@@ -329,7 +329,7 @@ def _locate(ledger: Ledger, annotator: str, id_: str) -> Hashable:
 
 
 def rival_labels(judgement: Judgement, ledger: Ledger) -> list[Judgement]:
-    """The sentence's other judgements in the files, which a merge has brought, as opinions."""
+    """Return as opinions a sentence's other judgements in the files, which a merge brings."""
     if len(ledger.labels(judgement.id)) < 2:
         return []
     rivals, names = [], {judgement.annotator}

@@ -185,7 +185,7 @@ class Change:
             self.transaction.write(self.project.pool_path, guard_first_line(blocks))
 
     def _counted(self, texts: Iterable[str]) -> Iterator[str]:
-        """A few hundred texts at a time, as one."""
+        """Yield the texts a few hundred at a time, and count them as inserted."""
         rest = iter(texts)
         while text := "\n".join(islice(rest, _TEXTS_AT_ONCE)):
             sentences = text.count("\n") + 1
@@ -198,7 +198,7 @@ class Change:
     def _as_before(
         self, event: events.Undone, insert: dict[int, list[Tokens]]
     ) -> dict[int, list[Tokens]]:
-        """With the bare sentences that the undone event took back in their own positions."""
+        """Return the insertions, with the undone event's bare sentences where they used to be."""
         target = next(
             earlier_event
             for earlier_event in self.contents.ledger.events
@@ -222,7 +222,7 @@ class Change:
 def _whole_texts(
     register: Register, rows: list[int], before: Library
 ) -> tuple[list[str], list[int]]:
-    """The new texts that go into the pool whole, which is far quicker, and the other rows."""
+    """Return the new texts that go into the pool whole, which is quicker, and the other rows."""
     library, numbers = register.library, text_numbers(register.starts[rows])
     if library is before:
         return [], rows
@@ -236,7 +236,7 @@ def _whole_texts(
 
 
 def _preferring(corpus: Corpus, stale: Sequence[int], taken: Collection[int]) -> list[int]:
-    """Copies are alike to the ledger, but the file should lose the very ones that were taken."""
+    """Return the stale positions, with the copies that were taken in place of identical ones."""
     wanted = defaultdict(list)
     for position in set(taken).difference(stale):
         wanted[int(corpus.fingerprints[position])].append(position)

@@ -45,7 +45,7 @@ class Claims:
         return bool(self._rows[fingerprint] or self._copies.get(fingerprint) or self._out[tokens])
 
     def take(self, sentences: Sequence[Tokens], from_pool: bool = False) -> list[Ref]:
-        """Each as a sentence that is out, or else of a document, or else as a bare one.
+        """Identify each sentence as one that is out, or else of a document, or else bare.
 
         A bare one is a further copy or, with `from_pool`, one that is in the pool.
         """
@@ -55,7 +55,7 @@ class Claims:
         ]
 
     def new(self, tokens: Tokens, from_pool: bool = False) -> Ref:
-        """As `take`, but not one that is out."""
+        """Identify a sentence as `take` does, but never as one that is out in a batch."""
         fingerprint, register = self._prints[tokens], self._pool.register
         if (row := self._row(fingerprint)) is not None:
             named = register.ledger.placed.get(id_ := register.id_of(row))
@@ -73,7 +73,7 @@ class Claims:
         return Ref(ids.bare(fingerprint, self._last[fingerprint]), tokens)
 
     def _row(self, fingerprint: int) -> int | None:
-        """The sentence after the last one taken if it fits, so that a document stays together."""
+        """Take a free row with this text. The next row goes first, to keep a document together."""
         row, rows = self._previous + 1, self._rows.get(fingerprint)
         if row not in self._free or self._pool.register.fingerprints[row] != fingerprint:
             while rows and rows[0] not in self._free:

@@ -76,12 +76,12 @@ class Contents:
         return self.view.test
 
     def for_training(self) -> list[Sentence]:
-        """The labelled sentences and some with marked phrases, less copies of test sentences."""
+        """Return the labelled sentences and some with marked phrases, less the test set's."""
         labelled = without_copies(self.project, self.labelled.sentences, self.view.tested)
         return [*labelled, *self._with_phrases()]
 
     def _with_phrases(self) -> list[Sentence]:
-        """Unread sentences for each phrase that is marked in some. All else in them is unknown."""
+        """Return a few unread sentences for each marked phrase, with all else in them unknown."""
         sentences, uses = [], Counter[tuple[str, str]]()
         tested = set(self.view.tested) if self.ledger.phrases else set()
         for unread in self.ledger.unread_phrases:
@@ -119,24 +119,24 @@ class Contents:
 
     @cached_property
     def underway(self) -> list[Tokens]:
-        """Sentences that are not to be asked for, although they are not in the training data."""
+        """The sentences that are not to be asked for, although they are no training data."""
         others = (*self.view.held.judgements, *self.ledger.waiting("unknown", "audit"))
         return [*self.view.tested, *self._set_aside, *self.on_page, *(ref.tokens for ref in others)]
 
     @cached_property
     def unseen(self) -> Array:
-        """Positions in the pool, less the copies of what is labelled or underway."""
+        """The positions in the pool, less the copies of what is labelled or underway."""
         known = Corpus.of([*(s.tokens for s in self.labelled.sentences), *self.underway])
         return np.flatnonzero(~among(self.pool.corpus.fingerprints, known.fingerprints))
 
     @property
     def left(self) -> Array:
-        """As `unseen`, but with what the page is showing, since nobody has answered that yet."""
+        """The `unseen` positions, and those that the page shows but nobody has answered yet."""
         return replace(self, on_page=set()).unseen if self.on_page else self.unseen
 
     @cached_property
     def texts(self) -> list[Corpus]:
-        """All text that a model may learn from. A round moves it about, but changes none of it."""
+        """The text that a model may learn from. A round moves it about, but changes none of it."""
         labelled = [sentence.tokens for sentence in self.labelled.sentences]
         return [self.pool.corpus, Corpus.of([*labelled, *self._set_aside])]
 

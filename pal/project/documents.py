@@ -56,12 +56,12 @@ def document(name: str, text: str | None, tokens: str, **facts: Any) -> Document
 
 
 def content_key(content: str, is_raw: bool) -> str:
-    """The key of a raw text, or else of tokens as `Document.tokens` has them."""
+    """Return the key of a raw text, or else of tokens as `Document.tokens` has them."""
     return text_key(content) if is_raw else ids.key_of("\t" + content)
 
 
 def text_key(text: str) -> str:
-    """The same however the text is spaced and wrapped."""
+    """Return a key that is the same however the text is spaced and wrapped."""
     spaced = text.replace("\n", " ").strip(" ")
     if "  " in spaced or not spaced.isprintable():  # which every other kind of blank is not
         parts = in_parts(spaced.replace("\ufeff", " ").replace("\u200b", " "), SPACE)
@@ -70,7 +70,7 @@ def text_key(text: str) -> str:
 
 
 def laid_end_to_end(key: str, sentences: Iterable[Tokens]) -> list[Ref]:
-    """The sentences of a whole text with their ids, however it has been cut."""
+    """Return the sentences of a whole text with their ids, however it has been cut."""
     start, placed = 0, []
     for tokens in sentences:
         end = start + len(ids.characters(tokens))

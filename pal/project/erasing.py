@@ -58,7 +58,7 @@ class Eraser:
         return sentence_key(tokens) in self.removals.sentences
 
     def _goes(self, id_: str, tokens: Tokens) -> bool:
-        """A bare sentence with their text goes too, unless it is someone's work."""
+        """Whether a sentence is erased. A bare copy of one is too, unless it is someone's work."""
         if ids.is_bare(id_):
             return self.ledger.state(id_) in ("pool", "dropped") and self._is_theirs(tokens)
         if ids.stem(id_) not in self.change.contents.library.numbers and self._is_theirs(tokens):
@@ -72,7 +72,7 @@ class Eraser:
         return tuple(slot for slot in slots if ids.stem(slot[0]) not in self.texts)
 
     def records(self) -> None:
-        """An event stays, since its number counts, but without the text and the file names."""
+        """Take the text and the file names out of the events, which stay as their numbers count."""
         for path in event_files(self.project, {}):
             old = list(records.read_lines(path, events.AnyEvent))
             if (new := list(map(self._without, old))) != old:
@@ -149,7 +149,7 @@ class Eraser:
             self.change.put(path, text.encode() if text.strip() or is_batch else None)
 
     def file_names(self) -> None:
-        """A file that is named after them stays if it has other text too, such as a twin's."""
+        """Rename the files that are named after the documents, and that hold other text too."""
         project = self.project
         files = [(shelf.file.path, self.names.name) for shelf in self.change.contents.shelves]
         for path in (*project.replaced_dir.rglob("*"), *project.undone_dir.rglob("*")):
@@ -159,7 +159,7 @@ class Eraser:
                 self.change.moves[path] = path.with_stem(stem)
 
     def suggestions(self) -> None:
-        """A source is named after its file, which may be named after one of them."""
+        """Erase the suggestions for the text, and rename a source that has a document's name."""
         for path, record in suggestions.all_records(self.project):
             kept = tuple(
                 seen for seen in record.sentences if seen.key not in self.removals.sentences
@@ -176,7 +176,7 @@ class Eraser:
             self.change.put(journal, b"".join(map(records.encode, others)))
 
     def words(self) -> None:
-        """Monitoring quotes single words."""
+        """Erase the single words that monitoring quotes."""
         project = self.project
         for path in project.checks_dir.glob("*.json"):
             for kept in records.read_lines(path, monitoring.Kept):
@@ -188,7 +188,7 @@ class Eraser:
                 self.change.put(path, records.encode(figures))
 
     def _later_audits(self) -> Iterator[Path]:
-        """The predictions of the audits that another clone has drawn since its removals."""
+        """Yield the prediction files of audits that another clone has drawn since its removals."""
         from pal.project.predictions import Predictions  # loads scipy, which `status` does without
 
         gone = np.array(

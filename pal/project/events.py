@@ -48,22 +48,22 @@ class Ref(Struct, frozen=True, omit_defaults=True, gc=False):
         return Ref(self.id, self.tokens, self.edges)
 
     def stretches(self) -> tuple[Extent, ...]:
-        """Where each token stands in the document, counted as ids count."""
+        """Return where each token stands in the document, counted as ids count."""
         if self.edges:
             return self.edges
         return tuple(pairwise(token_edges(self.tokens, ids.stretch(self.id)[0])))
 
     def offsets(self) -> list[int]:
-        """Where each token begins and the last ends, in the sentence's characters less spaces."""
+        """Return the tokens' edges, counted in the sentence's characters less spaces."""
         return token_edges(self.tokens)
 
     def as_marks(self, spans: Iterable[Span]) -> tuple[Span, ...]:
-        """Spans on its tokens, counted in `offsets` instead."""
+        """Convert spans of tokens to spans of characters, counted as `offsets` are."""
         offsets = self.offsets()
         return tuple(Span(offsets[start], offsets[end], type_) for start, end, type_ in spans)
 
     def as_spans(self, marks: Iterable[Span]) -> tuple[Span, ...]:
-        """The reverse of `as_marks`, less the marks that begin or end inside a token."""
+        """Convert spans of characters to spans of tokens. Those that cut a token are left out."""
         at = {offset: number for number, offset in enumerate(self.offsets())}
         return tuple(Span(at[a], at[b], type_) for a, b, type_ in marks if a in at and b in at)
 
@@ -90,7 +90,7 @@ class Judgement(Ref, frozen=True, gc=False):
 
     @property
     def chunks(self) -> tuple[Span, ...]:
-        """Its spans, counted in its `offsets`."""
+        """The judgement's spans, counted in characters as `offsets` are."""
         return self.as_marks(self.spans) if self.spans else ()
 
     @property

@@ -49,7 +49,7 @@ class FileNames:
         return anonymous(name) if name in self._theirs else name
 
     def backup(self, name: str) -> str:
-        """The new name of an older version of a file."""
+        """Return the new name of an older version of a file."""
         is_copy = (match := _BACKUP.fullmatch(name)) and match[1] in self._theirs
         return anonymous(name) if is_copy else self.name(name)
 
@@ -72,7 +72,7 @@ class FileNames:
         return replace(part, name=self.name(part.name), target=target, version_of=first)
 
     def event(self, event: E) -> E:
-        """The event with the new names."""
+        """Return the event with the new names."""
         if not self._theirs:
             return event
         fields: dict[str, object] = {
@@ -91,7 +91,7 @@ class FileNames:
 
 
 def _filed(event: Event) -> Iterator[tuple[str, str]]:
-    """Each name that the event files a sentence under, with the sentence's id."""
+    """Yield each name that the event files a sentence under, with the sentence's id."""
     slots = (*event.withdrawn, *(old.slot for old in (*event.judgements, *event.opinions)))
     stems = {file: PurePosixPath(file).stem for file in {file for _, file in slots} if file}
     yield from ((stems[file], id_) for id_, file in slots if file)

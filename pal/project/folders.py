@@ -125,11 +125,11 @@ class Project:
         return folders + files
 
     def relative(self, path: Path) -> str:
-        """A path as records give it."""
+        """Return a path as the records give it: relative to the project's folder."""
         return relative_path(path, self.root)
 
     def new_stamp(self, used: Iterable[str] = ()) -> str:
-        """The time, or a second later than the latest file's if the clock has not moved on."""
+        """Return the time, or a second after the latest file's if the clock has not moved on."""
         folders = [self.tolabel_dir, self.documents_dir, self.log_dir, self.undone_dir]
         folders += [self.labelled_dir, self.pool_path.parent]
         names = " ".join([*used, *(path.name for folder in folders for path in folder.glob("*"))])
@@ -155,23 +155,23 @@ class Project:
         return folder / (stem + self.settings.data_file_extension)
 
     def replaced_path(self, path: Path, digest: str | None) -> Path:
-        """Where a file with this digest is kept when a command changes it."""
+        """Return where a file with this digest is kept when a command changes it."""
         return self.replaced_dir / f"{path.stem}_{str(digest)[:8]}{path.suffix}"
 
     def audit_path(self, stamp: str) -> Path:
-        """Of the predictions that were audited with this batch."""
+        """Return the file of the predictions that were audited with this batch."""
         return self.ledger_dir / "audits" / f"{stamp}.npz"
 
     def pool_copy(self, stamp: str) -> Path:
         return self.pool_path.with_name(f"{self.pool_path.stem}_{stamp}{self.pool_path.suffix}")
 
     def pool_copies(self) -> list[Path]:
-        """Oldest first."""
+        """Return the stamped copies of the pool file, oldest first."""
         paths = sorted(self.pool_path.parent.glob("*"))
         return [p for p in paths if (at := STAMP.findall(p.name)) and p == self.pool_copy(at[-1])]
 
     def find(self, setting: str, path: str) -> Path:
-        """A file that a setting names: in the project, or else below the current folder."""
+        """Find a file that a setting names: in the project, or else below the current folder."""
         given = Path(path).expanduser()
         for candidate in (self.root / given, given):
             if candidate.is_file():
@@ -180,7 +180,7 @@ class Project:
 
 
 def possible_roots(name: str, data_directory: Path) -> list[Path]:
-    """The folders that `name` may mean, as an ordinary path or a dotted one such as data.study."""
+    """Return the folders that `name` may mean, as a path or a dotted one such as data.study."""
     path = data_directory / Path(name).expanduser()
     if path.name == "settings.py" and path.is_file():
         path = path.parent
@@ -188,7 +188,7 @@ def possible_roots(name: str, data_directory: Path) -> list[Path]:
 
 
 def locate(name: str, data_directory: Path = Path()) -> Project:
-    """The project with its settings as they stand. Commands use `store.lock.open_project`."""
+    """Load a project's settings as they stand. Commands use `store.lock.open_project` instead."""
     roots = possible_roots(name, data_directory)
     for root in roots:
         if (root / "settings.py").is_file():

@@ -54,7 +54,7 @@ def is_bare(id_: str) -> bool:
 
 
 def stem(id_: str) -> str:
-    """The key of its text or, of a bare sentence, its fingerprint in hexadecimal."""
+    """Return the key of a sentence's text or, if it is bare, its fingerprint in hexadecimal."""
     return id_[:KEY_LENGTH]
 
 

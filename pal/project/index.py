@@ -59,7 +59,10 @@ class Spooled:
     offsets: Array  # of each record in the spool
 
     def blocks(self) -> Iterator[bytes]:
-        """The file's content. Records that follow each other in the spool are read together."""
+        """Yield the file's content.
+
+        Records that follow each other in the spool are read together.
+        """
         starts, sizes = self.offsets, [head.size for head in self.index.heads]
         ends = starts + np.array(sizes)
         gaps = np.flatnonzero(starts[1:] != ends[:-1])
@@ -118,7 +121,7 @@ def _known_hashes() -> LineMemory:
 
 
 def joined(indexes: Sequence[Index], kept: Sequence[bool] | None = None) -> Index:
-    """As one, and with only the documents that are `kept`."""
+    """Join indexes into one, with only the documents that are `kept`."""
     heads = [head for index in indexes for head in index.heads]
     ends = np.concatenate([np.zeros(0, np.int64), *(index.ends for index in indexes)])
     prints = np.concatenate([np.zeros(0, np.uint64), *(index.fingerprints for index in indexes)])
@@ -175,7 +178,7 @@ def keep_index(project: Project, path: Path, index: Index) -> None:
 
 
 def _cache(project: Project, path: Path) -> tuple[Path, str] | None:
-    """Where a file's index is kept, and what tells whether it is still that file's."""
+    """Return where a file's index is kept, and what tells whether it is still that file's."""
     facts = path.stat()
     if facts.st_size < SMALLEST_CACHED_BYTES or not (folder := cache_dir(project)):
         return None

@@ -27,7 +27,7 @@ class Labelled:
         return count_chunks(self.sentences)
 
     def line_of(self, number: int, token: int = 0) -> tuple[Path, int]:
-        """The file and line of a token of a sentence."""
+        """Return the file and line of a token of a sentence."""
         shelf, place = self.shelved[number]
         return shelf.file.path, shelf.file.token_lines[place][token]
 
@@ -59,20 +59,20 @@ class ListedLabels:
         self._unknown: dict[tuple[str, ...], frozenset[str]] = {}
 
     def listed(self, type_: str) -> str | None:
-        """The type as the settings spell it, if they have it."""
+        """Return the type as the settings spell it, if they have it."""
         return self.spelling.get(type_) or self.spelling.get(type_.casefold())
 
     def spelt(self, type_: str) -> str:
         return self.listed(type_) or type_
 
     def unknown(self, looked_for: tuple[str, ...]) -> frozenset[str]:
-        """The listed types that are not among these."""
+        """Return the listed types that are not among these."""
         if looked_for not in self._unknown:
             self._unknown[looked_for] = self.types.difference(map(self.listed, looked_for))
         return self._unknown[looked_for]
 
     def respell(self, sentence: Sentence) -> Sentence:
-        """With every chunk kept, and the listed types spelt as they are listed."""
+        """Return the sentence with all its chunks, and the listed types spelt as listed."""
         return sentence.with_spans(s._replace(type=self.spelt(s.type)) for s in sentence.spans)
 
     def keep(self, sentence: Sentence) -> Sentence:

@@ -59,7 +59,7 @@ def examples_in(contents: Contents, part: Labelled) -> list[Example]:
 
 
 def examples_of(contents: Contents, labels: Iterable[tuple[Judgement, Sentence]]) -> list[Example]:
-    """Of a sentence in dispute, only what all versions share is known."""
+    """Return labels as examples. In a dispute, only what all versions share is known."""
     view, pairs = contents.view, list(labels)
     keys = [ids.stem(j.id) if contents.library.has(j.id) else None for j, _ in pairs]
     short_forms = _short_forms(contents, keys)

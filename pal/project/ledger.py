@@ -61,7 +61,7 @@ class Batch:
 
     @property
     def sentences(self) -> list[Sentence]:
-        """As pre-annotated."""
+        """The batch's sentences, as they were pre-annotated."""
         return [offer.sentence for offer in self.offers]
 
     @property
@@ -74,7 +74,7 @@ class Batch:
 
 class Ledger:
     def __init__(self, history: Iterable[Event]) -> None:
-        """The events must be in order."""
+        """Replay the events, which must be in order."""
         self._recorded = list(history)
         self._replay()
 
@@ -261,7 +261,7 @@ class Ledger:
                 self.bare[ids.stem(ref.id)] = max(last, ref, key=lambda r: ids.copy_number(r.id))
 
     def _withdraw(self, slot: Slot, answer: str) -> None:
-        """An answer that takes back its skip leaves another clone's standing."""
+        """Withdraw a judgement. An answer that takes back its skip leaves another clone's."""
         skips = {} if slot[1] else self._skips.pop(slot[0], {})
         if skips.pop(answer, None) and skips:
             self._skips[slot[0]], self.standing[slot] = skips, next(reversed(skips.values()))
@@ -291,9 +291,9 @@ class Ledger:
                 batch.answers.pop(answer.sentence, None)
 
     def _mark(self, event: events.Marked) -> None:
-        """Each says only what it changes, so that the marks of two clones add up.
+        """Add and remove marked phrases. An event has only its changes, so clones' marks add up.
 
-        So an undo leaves a mark that another clone has made too.
+        An undo therefore leaves a mark that another clone has made too.
         """
         times = self._times_marked
         for new in event.phrases:
@@ -350,7 +350,7 @@ class Ledger:
         return keys[-1:] == [event.key] and len(keys) > event.saw and self.writers[slot].key in keys
 
     def table_columns(self) -> tuple[list[str], list[str]]:
-        """The columns that have given documents their names, and their groups. The latest first."""
+        """Return the columns that have named documents, and those of groups, latest first."""
         additions = self.in_force(events.Added)[::-1]
         return (
             [column for event in additions for column in event.id_columns],
@@ -363,7 +363,7 @@ class Ledger:
         return bool(self.events) and len(self.events) > self.events[-1].saw + 1
 
     def unsettled(self) -> set[str]:
-        """The sentences answered on the page since the pool file was last brought up to date."""
+        """Return the sentences answered on the page since the pool file was last updated."""
         answered = set()
         for event in reversed(self.events):
             if not isinstance(event, events.OnPage):
@@ -376,7 +376,7 @@ class Ledger:
         return id_ in self.labelled or (id_, "") in self.standing
 
     def labels(self, id_: str) -> list[Judgement]:
-        """The sentence's judgement in the files or, just after a merge, each of them."""
+        """Return a sentence's judgement in the files. Just after a merge, there may be several."""
         return [self.standing[id_, file] for file in self.labelled.get(id_, ())]
 
     def replaced_by(self, new: Judgement, answer: str) -> Judgement | None:
@@ -384,7 +384,7 @@ class Ledger:
         return self.standing.get(new.slot) if new.file else self._skips.get(new.id, {}).get(answer)
 
     def authors(self, id_: str) -> set[str]:
-        """Who has a version of their own of a labelled sentence."""
+        """Return the names under which a labelled sentence has a version."""
         return {judgement.annotator for judgement in self._versions(id_)}
 
     def is_doubled(self, id_: str) -> bool:
@@ -432,7 +432,7 @@ class Ledger:
         return id_ not in self.placed and not ids.is_bare(id_)
 
     def remaining(self, batch: Batch) -> list[Offer]:
-        """What a batch is still waiting for."""
+        """Return the sentences that a batch is still waiting for."""
         if batch.is_closed:
             return []
         unanswered = (offer for offer in batch.offers if offer.id not in batch.answers)
@@ -454,7 +454,7 @@ class Ledger:
         return [batch for batch in self.batches.values() if self.remaining(batch)]
 
     def waiting(self, *purposes: Purpose) -> list[Offer]:
-        """What the batches of these kinds are still waiting for, less second versions."""
+        """Return what batches of these kinds are still waiting for, less second versions."""
         batches = (batch for batch in self.batches.values() if batch.purpose in purposes)
         return [
             offer for batch in batches for offer in self.remaining(batch) if not offer.is_second
@@ -490,7 +490,7 @@ class Ledger:
 
 
 def event_files(project: Project, overlay: records.Overlay) -> list[Path]:
-    """Answers from the page are lines of a log. Every other event has a file."""
+    """Return the files of events: a log for the page's answers, and a file for each other."""
     return [
         *records.listing(project.ledger_dir, "*.json", overlay),
         *records.listing(project.log_dir, "page_*.jsonl", overlay),

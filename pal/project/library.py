@@ -62,12 +62,12 @@ class Library:
 
     @property
     def starts(self) -> Array:
-        """Worked out each time, to spare the memory."""
+        """The place where each sentence starts. It is worked out each time, to spare the memory."""
         starts: Array = np.maximum(np.append(0, self.ends)[:-1], self.ends & ~_LOW)
         return starts
 
     def _take(self, path: Path, head: Head) -> int:
-        """The number of the document's text, or -1 if an earlier document has that text."""
+        """Return the number of the document's text, or -1 if an earlier document has that text."""
         self.heads.append(record := (path, head))
         if head.key in self.numbers:
             return -1
@@ -94,7 +94,7 @@ class Library:
 
     @cached_property
     def records(self) -> dict[Identity, list[tuple[Path, Head]]]:
-        """Each document, in order, with its first record and those that revise it."""
+        """The records of each document, in order: its first, and those that revise it."""
         every: list[list[tuple[Path, Head]]] = []
         by_identity: dict[Identity, list[tuple[Path, Head]]] = {}
         for path, head in self.heads:
@@ -109,7 +109,7 @@ class Library:
 
     @cached_property
     def identities(self) -> dict[Identity, Identity]:
-        """Each document as it is named now, by every name that it has had."""
+        """The present identity of each document, by every name that it has had."""
         heads = ((head, now) for now, parts in self.records.items() for _, head in parts)
         return {
             (head.name, key): now for head, now in heads for key in (head.key, head.twin_of) if key
@@ -136,7 +136,7 @@ class Library:
         return next((head.group for _, head in reversed(self.records[identity]) if head.group), "")
 
     def document(self, identity: Identity) -> Document:
-        """A document with its revisions. Two clones' revisions of different fields add up."""
+        """Return a document with its revisions. Clones' revisions of different fields add up."""
         document, *revisions = (self.read(*record) for record in self.records[identity])
         for later in revisions:
             group, fields = later.group or document.group, document.fields | later.fields
@@ -144,12 +144,12 @@ class Library:
         return document
 
     def documents(self, keys: Container[str] | None = None) -> Iterator[Document]:
-        """All documents, or those with these texts, in order."""
+        """Yield all documents, or those with these texts, in order."""
         wanted = ((name, key) for name, key in self.records if keys is None or key in keys)
         return map(self.document, wanted)
 
     def first_document(self, key: str) -> Identity:
-        """The first document that has this text."""
+        """Return the first document that has this text."""
         return self._firsts[key]
 
     @cached_property
@@ -157,7 +157,7 @@ class Library:
         return {identity[1]: identity for identity in reversed(self.records)}
 
     def unit(self, key: str) -> str:
-        """What a split keeps together with this text. Empty if its sentences stand alone."""
+        """Return the key of what a split keeps with this text, or "" if its sentences are loose."""
         if key not in self.numbers:
             return key
         return self._groups.get(key) or (
@@ -166,7 +166,7 @@ class Library:
 
     @cached_property
     def _groups(self) -> dict[str, str]:
-        """Of each text that has any: the group that its first document was given last."""
+        """The group of each text that has one: that which its first document was given last."""
         if not any(head.group for _, head in self.heads):
             return {}
         groups = ((identity[1], self.group_of(identity)) for identity in reversed(self.records))
@@ -175,7 +175,7 @@ class Library:
     # Sentences
 
     def places(self, sentence_ids: Iterable[str]) -> tuple[Array, Array]:
-        """Where each of these sentences starts and ends. Their texts must be in the library."""
+        """Return where these sentences start and end. Their texts must be in the library."""
         rows = [(self.numbers[ids.stem(id_)], *ids.stretch(id_)) for id_ in sentence_ids]
         texts, starts, ends = np.array(rows, np.int64).reshape(-1, 3).T
         return texts << _SHIFT | starts, texts << _SHIFT | ends
@@ -191,13 +191,13 @@ class Library:
         return ids.in_text(self.texts[start >> _SHIFT][1].key, start & _LOW, end & _LOW)
 
     def ref(self, id_: str) -> Ref:
-        """A sentence as its document is cut. Asking in order reads each text once."""
+        """Return a sentence as its document is cut. Asking in order reads each text once."""
         if (number := self.numbers[ids.stem(id_)]) != self._latest[0]:
             self._latest = number, {ref.id: ref for ref in self.text(ids.stem(id_)).refs()}
         return self._latest[1][id_]
 
     def uncut(self, id_: str) -> Ref:
-        """A stretch with its document's own tokens, even if it is not one of its sentences."""
+        """Return a stretch with its document's tokens, even if it is not one of its sentences."""
         start, end = ids.stretch(id_)
         with suppress(KeyError):
             return self.ref(id_)
@@ -216,7 +216,7 @@ class Library:
         return members
 
     def held(self, holds: Iterable[Hold]) -> tuple[Array, Array]:
-        """The places where each stretch that is held out starts and ends.
+        """Return the places where each stretch that is held out starts and ends.
 
         A whole document takes its group with it, even if it was given that one only later.
         """
@@ -240,7 +240,7 @@ def _latest_name(parts: list[tuple[Path, Head]]) -> str:
 
 
 def group_key(group: str) -> str:
-    """The ledger holds this, since a group's name may identify a person."""
+    """Return the hash that stands for a group in the ledger, as its name may identify someone."""
     return ids.key_of("\n" + group)
 
 
@@ -250,7 +250,7 @@ def text_numbers(places: Array) -> Array:
 
 
 def overlapping(starts: Array, ends: Array, others: tuple[Array, Array]) -> Array:
-    """For each stretch, whether it shares a character with any of the others."""
+    """Return for each stretch whether it shares a character with any of the others."""
     begun = np.searchsorted(np.sort(others[0]), ends, "left")
     overlaps: Array = begun > np.searchsorted(np.sort(others[1]), starts, "right")
     return overlaps

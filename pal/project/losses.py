@@ -27,7 +27,7 @@ class Losses:
         self._names: Mapping[str, str] = {}
 
     def before(self, sentence: Ref, annotation: Annotation, names: Mapping[str, str] = {}) -> None:
-        """What a change of types gives other `names` is not lost."""
+        """Take note of what a sentence had. What a change of types gives new `names` is kept."""
         self._names = names or self._names
         if not annotation.is_flat:
             self._before.append((sentence, annotation))
@@ -43,7 +43,7 @@ class Losses:
         )
 
     def notes(self, ledger: Ledger) -> list[str]:
-        """The ledger must have the change by now."""
+        """Put the losses in words. The ledger must have the change by now."""
         notes = []
         # Several versions of a sentence may lose one fact, and several sentences the same words.
         counts = Counter(words for _, _, words in dict.fromkeys(self._removed(ledger)))

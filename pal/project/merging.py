@@ -7,11 +7,11 @@ from pal.project.cases import rival_labels
 from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Edited, Imported, Judgement
-from pal.project.opinions import details_key
+from pal.project.opinions import statement
 
 
 def fold_copies(contents: Contents) -> bool:
-    """The further labels become opinions. Says whether there were any."""
+    """Turn each sentence's further labels into opinions, and say whether there were any."""
     if not (spare := contents.view.spare_slots):
         return False
     ledger, opinions, imported = contents.ledger, [], 0
@@ -48,8 +48,5 @@ def _repeats(copy: Judgement, kept: Judgement, far_ends: Container[str]) -> bool
     said = copy.annotation
     if said.outside_ends or any(id_ in far_ends for id_ in said.by_id()):
         return False
-    one, other = (
-        (j.annotator, j.sentence, set(j.types), j.layers, details_key(j.annotation))
-        for j in (copy, kept)
-    )
+    one, other = ((j.annotator, set(j.types), j.layers, statement(j)) for j in (copy, kept))
     return one == other

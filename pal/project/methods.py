@@ -8,7 +8,7 @@ from pal.project.settings.values import Settings
 
 
 def method_of(settings: Settings, strategy: str = "", is_taught: bool = False) -> Method:
-    """With no strategy, it is that of a model that only predicts."""
+    """Return a selection's method or, with no strategy, that of a model that only predicts."""
     if strategy == SEED_SET:
         return Method(settings.random_seed, strategy=strategy)
     encoder = settings.encoder or ""

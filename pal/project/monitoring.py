@@ -38,7 +38,7 @@ def check_path(project: Project, tokens: int, key: str) -> Path:
 
 
 def _paths(contents: Contents, above: float = -1) -> list[Path]:
-    """By size. Larger checks than the labelled data are from before an undo, and are left out."""
+    """Return the checks' files by size, less those from before an undo, which are too large."""
     paths = records.listing(contents.project.checks_dir, "*_*.json", contents.library.overlay)
     sizes = [(int(size), p) for p in paths if (size := p.name.partition("_")[0]).isdecimal()]
     labelled = count_tokens(contents.labelled.sentences)
@@ -46,13 +46,13 @@ def _paths(contents: Contents, above: float = -1) -> list[Path]:
 
 
 def _aids(project: Project) -> str:
-    """Models with different aids differ for other reasons than more labels."""
+    """Return a key of the encoder and suggestions. Models with other aids do not compare."""
     names = [project.settings.encoder or "", *(path.name for path in suggestions.paths(project))]
     return ids.key_of("\n".join(names)) if any(names) else ""
 
 
 def _comparable(contents: Contents, paths: Iterable[Path]) -> list[Check]:
-    """The checks in these files that have today's types and aids."""
+    """Return the checks in these files that have today's types and aids."""
     project, overlay = contents.project, contents.library.overlay
     wanted = set(project.settings.types), _aids(project)
     checks = (kept.check for path in paths for kept in records.read_lines(path, Kept, overlay))
@@ -60,7 +60,7 @@ def _comparable(contents: Contents, paths: Iterable[Path]) -> list[Check]:
 
 
 def read_checks(contents: Contents) -> list[Check]:
-    """In order of size. Several of one size may differ in the labels of their layers."""
+    """Return the comparable checks by size. Several of one size may differ in their layers."""
     return _comparable(contents, _paths(contents))
 
 

@@ -11,13 +11,14 @@ from pal.annotation.records import Annotation
 from pal.project import ids
 from pal.project.events import Event, Judgement, Slot, Voice
 from pal.project.people import OTHER_CLONE
+from pal.project.recutting import annotation_on
 
 # What a correction settles if another clone has decided otherwise: it is no opinion's key.
 NOTHING = ("contested",)
 
 
 def as_opinion(judgement: Judgement) -> Judgement:
-    """Its key follows from what it says, so that two clones give it the same."""
+    """Return a judgement as an opinion. Its key follows from what it says, in any clone."""
     marks = [tuple(mark) for mark in judgement.chunks]
     key = ids.key_of(
         ascii((judgement.id, judgement.annotator, marks)) + details_key(judgement.annotation)
@@ -32,6 +33,24 @@ def details_key(annotation: Annotation) -> str:
         ascii((f.layer, [m.runs for m in f.about], f.value)) for f in facts if not f.is_flat
     )
     return ids.key_of("".join(said)) if said else ""
+
+
+def statement(said: Annotation | Judgement) -> Hashable:
+    """Return what is the same in two annotations of a sentence that say the same."""
+    annotation = said.annotation if isinstance(said, Judgement) else said
+    return annotation.chunks, details_key(annotation)
+
+
+def say_the_same(new: Judgement, old: Judgement) -> bool:
+    """Whether two judgements of one text say the same, however it is cut."""
+    return statement(annotation_on(new, [old], clip=False)) == statement(new)
+
+
+def looked_for(labels: Sequence[Judgement]) -> tuple[str, ...]:
+    """Return the types that all of the labels were checked for."""
+    return tuple(
+        t for first in labels[:1] for t in first.types if all(t in j.types for j in labels)
+    )
 
 
 def after_clash(
@@ -141,7 +160,7 @@ def redrafted(new: Judgement, old: Annotation) -> Judgement | None:
     """
     said = new.as_drafted()
     old = replace(new, mentions=old.mentions, relations=old.relations).as_drafted()
-    if not said.mentions or (said.chunks, details_key(said)) == (old.chunks, details_key(old)):
+    if not said.mentions or statement(said) == statement(old):
         return None
     said = patched(replace(said, layers=frozenset(Usage.of([said, old]).layers)), old)
     mentions = tuple(replace(mention, is_inner=True) for mention in said.mentions)

@@ -92,9 +92,9 @@ class Overlap:
         return len(self._awaited)
 
     def awaited_from(self, share: Share, annotator: str = "") -> Iterator[Judgement]:
-        """The label of each that falls to this clone, unless a batch has the sentence out.
+        """Yield the labels whose second reading falls to this clone, and that no batch has out.
 
-        `annotator`, by default the clone's, must not have been its first.
+        Those by `annotator`, who is by default the clone's, are left out.
         """
         batches = (b for b in self.ledger.batches.values() if not b.is_closed)
         out = {offer.id for batch in batches for offer in batch.offers if offer.is_second}
@@ -105,13 +105,13 @@ class Overlap:
                 yield self.ledger.labels(id_)[0]
 
     def uncut(self, label: Judgement) -> Ref:
-        """With its document's own tokens, since a cut would show where the first has a mark."""
+        """Return a sentence with its document's tokens, as a cut would show the first's mark."""
         library = self.contents.library
         is_raw = not label.edges and library.is_raw(label.id)
         return library.uncut(label.id) if is_raw else label.ref
 
     def preannotation(self, label: Judgement) -> tuple[Span, ...] | None:
-        """The marks that the second starts from: just what the first was shown, or none.
+        """Return the marks that the second starts from: just what the first was shown, or none.
 
         A model of today would have learnt the first's answer.
         """
@@ -141,11 +141,11 @@ class Overlap:
         return number is not None and (number + 1) * _GOLDEN % 1 < self.settings.overlap
 
     def plan_in_document(self, id_: str) -> Plan:
-        """For a sentence that is read with its whole document."""
+        """Return the plan for a sentence that is read with its whole document."""
         return "twice" if self.has_document(id_) else "once" if self.settings.overlap else ""
 
     def plan_for(self, id_: str, underway: Iterable[Plan]) -> Plan:
-        """`underway` are the plans of the sentences that are handed out, but not in a batch."""
+        """Return a sentence's plan, given those of the others that the page has `underway`."""
         if not self.settings.overlap or self.is_by_document(id_):
             return self.plan_in_document(id_)
         counts = Counter([*underway, *(o.plan for o in self.ledger.waiting("training"))])

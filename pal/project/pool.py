@@ -42,7 +42,7 @@ class Pool:
         return np.flatnonzero(self.rows < 0)
 
     def on_record(self) -> Array:
-        """The fingerprints of every sentence that the project has, or has had."""
+        """Return the fingerprints of every sentence that the project has, or has had."""
         register = self.register
         bare = np.array([int(stem, 16) for stem in register.ledger.bare], np.uint64)
         parts = [self.corpus.fingerprints, register.fingerprints, register.replaced, bare]
@@ -59,7 +59,7 @@ class Pool:
         return np.sort(self.corpus.fingerprints[self.bare])
 
     def bare_copies(self, fingerprints: Array) -> dict[int, list[int]]:
-        """The positions of the bare sentences with these fingerprints."""
+        """Return the positions of the bare sentences with these fingerprints."""
         bare = self.bare
         positions = bare[among(self.corpus.fingerprints[bare], fingerprints)]
         copies = defaultdict(list)
@@ -68,7 +68,7 @@ class Pool:
         return copies
 
     def bare_ids(self, fingerprint: int, copies: int) -> list[str]:
-        """The ids of the bare copies of a sentence that are in the pool, last first.
+        """Return the ids of the bare copies of a sentence that are in the pool, last first.
 
         The last leaves first, so that the highest number on record says how many there are.
         """
@@ -78,7 +78,7 @@ class Pool:
         return [id_ for id_ in every if ledger.state(id_) == "pool"]
 
     def refs(self, positions: Sequence[int]) -> list[Ref]:
-        """The sentences at these positions, which must have different texts."""
+        """Return the sentences at these positions, which must have different texts."""
         prints = self.corpus.fingerprints[list(positions)]
         copies, refs = self.bare_copies(prints), []
         for position, fingerprint in zip(positions, prints.tolist(), strict=True):
@@ -91,7 +91,7 @@ class Pool:
         return refs
 
     def positions(self, refs: Sequence[Ref]) -> list[int | None]:
-        """Where each of these sentences is, or None if it has left the pool."""
+        """Return where each of these sentences is, or None if it has left the pool."""
         register, prints = self.register, Corpus.of(ref.tokens for ref in refs).fingerprints
         present = np.flatnonzero(
             among(self.corpus.fingerprints, prints) & (self.rows >= 0)
@@ -159,7 +159,7 @@ class Pool:
         return result
 
     def insertions(self, rows: Sequence[int], bare: Iterable[Ref]) -> dict[int, list[Tokens]]:
-        """Where sentences go back in: those of documents in their order, and others at the end."""
+        """Return where sentences go back in: those of documents in order, and others last."""
         insert = defaultdict(list)
         before = np.searchsorted(np.maximum.accumulate(self.rows), rows) if len(rows) else ()
         for row, position in zip(rows, before, strict=True):
@@ -170,7 +170,7 @@ class Pool:
 
 
 def among(values: Array, wanted: Array) -> Array:
-    """As np.isin, but without sorting `values`, of which there may be millions."""
+    """Return what np.isin does, but without sorting `values`, of which there may be millions."""
     endings = np.zeros(1 << 16, bool)  # which rule most values out at once
     endings[wanted.astype(np.uint16)] = True
     is_among: Array = endings[values.astype(np.uint16)]
@@ -180,7 +180,7 @@ def among(values: Array, wanted: Array) -> Array:
 
 
 def _pair(values: Array, others: Array) -> Array:
-    """For the n-th occurrence of each value, the index of its n-th in `others`, or else -1."""
+    """Return for the n-th occurrence of each value the index of its n-th in `others`, or -1."""
     if np.array_equal(values, others):
         return np.arange(len(values))
     pairs = np.full(len(values), -1)

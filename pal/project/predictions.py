@@ -32,7 +32,7 @@ class Late(Struct, frozen=True, eq=False):
     guesses: GuessTables
 
     def row(self, fingerprint: int) -> int:
-        """-1 for a sentence that is not among them."""
+        """Return a sentence's row, or -1 if it has none."""
         return int(look_up(np.array([fingerprint], np.uint64), self.fingerprints)[0])
 
     def copies_of(self, fingerprint: int) -> int:
@@ -91,7 +91,7 @@ class Predictions:
 
     @classmethod
     def read(cls, path: Path) -> "Predictions | None":
-        """None if the file is missing or damaged."""
+        """Read a file of predictions, or return None if it is missing or damaged."""
         try:
             arrays, layers = read_arrays(path), None
             if "layers" in arrays:
@@ -103,7 +103,7 @@ class Predictions:
             return None
 
     def rows(self, fingerprints: Array) -> Array:
-        """-1 for a sentence that is not among them."""
+        """Return each sentence's row, or -1 if it has none."""
         return look_up(fingerprints, self.fingerprints)
 
     def at(self, row: int, tokens: Tokens) -> Prediction:

@@ -31,7 +31,7 @@ def carried(annotation: Annotation, old: Ref, new: Ref, clip: bool = True) -> An
     offsets, (starts, ends) = new.offsets(), zip(*new.edges, strict=True)
 
     def to_tokens(extent: Extent) -> Extent:
-        """The tokens have been respelt, so a mention takes all of each that it touches."""
+        """Widen an extent to all of each token that it touches, as those have been respelt."""
         first = offsets[bisect_right(ends, start + extent[0])]
         return first, max(first, offsets[bisect_right(starts, start + extent[1] - 1)])
 

@@ -53,7 +53,7 @@ class Register:
         self.states[self.held & (self.states == POOL)] = HELD
 
     def _fingerprints(self, named: list[str], starts: Array, ends: Array, states: Array) -> Array:
-        """Taken from the library where that is safe, since most are labelled and unchanged."""
+        """Return the named sentences' fingerprints, from the library where they are unchanged."""
         library, placed = self.library, self.ledger.placed
         rows = np.searchsorted(library.starts, starts, "right") - 1
         prints: Array = library.fingerprints[rows]
@@ -66,7 +66,7 @@ class Register:
         return prints
 
     def overlapping(self, id_: str) -> range:
-        """The rows that share a character with a stretch of a document."""
+        """Return the rows that share a character with a stretch of a document."""
         (start,), (end,) = self.library.places([id_])
         first = int(np.searchsorted(self.ends, start, "right"))
         return range(first, int(np.searchsorted(self.starts, end)))
@@ -82,9 +82,7 @@ class Register:
         """Whether any of a sentence is, even if it was cut differently then."""
         if not self.library.has(id_):
             return id_ in self.ledger.labelled
-        (start,), (end,) = self.library.places([id_])
-        rows = slice(np.searchsorted(self.ends, start, "right"), np.searchsorted(self.starts, end))
-        return bool((self.states[rows] == LABELLED).any())
+        return bool((self.states[self.overlapping(id_)] == LABELLED).any())
 
     def may_be_offered(self, id_: str) -> bool:
         """Whether a sentence is a row that is not held out. The ledger has its present state."""
@@ -104,7 +102,7 @@ class Register:
 
     @cached_property
     def bare_away(self) -> Counter[str]:
-        """By fingerprint, how many copies of each sentence of no document are not in the pool."""
+        """How many copies of each sentence of no document are out of the pool, by fingerprint."""
         ledger = self.ledger
         away = {*ledger.labelled, *ledger.out, *ledger.dropped, *(j.id for j in ledger.skipped)}
         return Counter(ids.stem(id_) for id_ in away if ids.is_bare(id_))

@@ -13,12 +13,15 @@ from pal.text.sentences import Tokens
 
 
 def sentence_key(tokens: Tokens) -> str:
-    """A hash of the sentence that does not depend on how it is spaced or cut."""
+    """Return a hash of the sentence that does not depend on how it is spaced or cut."""
     return ids.key_of(re.sub(r"[\s\x1c-\x1e]", "", "".join(tokens)))
 
 
 def name_key(name: str, kind: Literal["document", "group", "file"]) -> str:
-    """A hash of a name. For the kind "file", the folders in a document's name are left off."""
+    """Return a hash of a name.
+
+    For the kind "file", the folders in a document's name are left off.
+    """
     name = name.rpartition("/")[2] if kind == "file" else name
     return ids.key_of(f"{kind}\n{composed(name)}")
 
@@ -28,7 +31,7 @@ def document_key(name: str, text_key: str) -> str:
 
 
 def row_key(document: Document, columns: Sequence[str]) -> str:
-    """What tells a row with no id from the others with its text."""
+    """Return what tells a row with no id from the others with its text."""
     values = [str(document.fields.get(column, "")).strip() for column in columns]
     return ids.key_of(ascii([document.key, *values]))
 

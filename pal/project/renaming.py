@@ -38,17 +38,20 @@ class Renamings:
         return tuple(self._keys)
 
     def successor(self, name: str, listed: Collection[str]) -> str:
-        """What a type is called now. A name that the settings list again is a type of its own."""
+        """Return what a type is called now. A name that the settings list again is a new type."""
         new = self._successors.get(folded := name.casefold())
         return new if new and folded not in map(str.casefold, listed) else name
 
     def successors(self, names: Iterable[str], listed: Collection[str]) -> dict[str, str]:
-        """The new name of each of these that has one."""
+        """Return the new name of each of these that has one."""
         pairs = ((name, self.successor(name, listed)) for name in sorted(set(names)))
         return {old: new for old, new in pairs if old != new}
 
     def missed_by(self, event: Event, has_missed: bool) -> list[Retyped]:
-        """The changes that the event's writer did not know of. `has_missed` is true of a merge."""
+        """Return the changes that the event's writer did not know of.
+
+        `has_missed` says that the writer had not seen some earlier events, as after a merge.
+        """
         if event.format >= _FIRST_FORMAT_TO_LIST_CHANGES:
             known = set(event.retypings)
             return [c for c in self._changes if known.isdisjoint(self._keys[c.key])]
@@ -60,7 +63,7 @@ class Renamings:
         ]
 
     def up_to_date(self, event: E, missed: Collection[Retyped]) -> E:
-        """The event as it would be if it had been written with today's names."""
+        """Return the event as it would be if it had been written with today's names."""
         written, self._before[event.key] = event, len(self._changes)
         for change in missed:
             self.contests.add(change, (*event.judgements, *event.opinions))

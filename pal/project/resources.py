@@ -53,7 +53,7 @@ def load_trainer(project: Project, texts: Sequence[Corpus]) -> Trainer:
 
 
 def project_trainer(contents: Contents) -> Trainer:
-    """As `load_trainer`, with the project's own text and suggestions."""
+    """Return a trainer that has the project's text and suggestions."""
     trainer = load_trainer(contents.project, contents.texts)
     return trainer.with_resources(suggestions=load_suggestions(contents))
 
@@ -65,7 +65,7 @@ def train_model(contents: Contents, calibrated: bool = False) -> Model:
 
 
 def first_pass(contents: Contents) -> FirstPass | None:
-    """What can pre-annotate while there is no model, if anything can."""
+    """Return what can pre-annotate while there is no model, if anything can."""
     project, texts = contents.project, contents.texts
     matchers = [
         matcher
@@ -77,7 +77,7 @@ def first_pass(contents: Contents) -> FirstPass | None:
 
 
 def load_suggestions(contents: Contents) -> list[Suggestions]:
-    """Each source's types are paired with the project's as they are named now."""
+    """Load each source of suggestions, with its types paired to the project's present ones."""
     project, retypings = contents.project, contents.ledger.in_force(Retyped)
     sources = []
     for name, records in suggestions.read_sources(project).items():
@@ -109,7 +109,7 @@ def listed_now(name: str, types: Sequence[str], retypings: Sequence[Retyped]) ->
 
 
 def load_patterns(project: Project, texts: Sequence[Corpus]) -> Patterns | None:
-    """A pattern that matches nothing at the start of `texts` gets a note."""
+    """Load the patterns, with a note on each that matches nothing at the start of `texts`."""
     given = project.settings.patterns or {}
     expressions = {type_: list(items_of(suggested)) for type_, suggested in given.items()}
     glances = [corpus.section(0, _SENTENCES_IN_GLANCE) for corpus in texts if len(corpus)]
@@ -127,7 +127,7 @@ def load_patterns(project: Project, texts: Sequence[Corpus]) -> Patterns | None:
 
 
 def load_lexicons(project: Project, texts: Sequence[Corpus]) -> Lexicons | None:
-    """A file that matches nothing in `texts` gets a note."""
+    """Load the lexicons, with a note on each file that matches nothing in `texts`."""
     terms: dict[str, list[str]] = {}
     for type_, names in (project.settings.lexicons or {}).items():
         terms[type_] = []
@@ -145,7 +145,7 @@ def load_lexicons(project: Project, texts: Sequence[Corpus]) -> Lexicons | None:
 
 
 def encoder_places(project: Project | None) -> list[Path]:
-    """Where a saved model that runs in this project may find its encoder's folder."""
+    """Return where a saved model that runs in this project may find its encoder's folder."""
     return list(filter(None, (project.root, _encoder_folder(project)))) if project else []
 
 

@@ -77,7 +77,7 @@ class Filing:
         self.paths = {slot: shelf.file.path for shelf in shelves for slot in shelf.slots}
 
     def rewritten(self, changes: Mapping[Slot, Judgement | None]) -> dict[Path, bytes | None]:
-        """The new content of each file that changes, or None if nothing is left in it.
+        """Return the new content of each file that changes, or None if nothing is left in it.
 
         A judgement is corrected where it stands, and a new one goes at the end of its file.
         """

@@ -37,7 +37,7 @@ class Suggested(Struct, frozen=True, omit_defaults=True):
 
 
 def paths(project: Project) -> list[Path]:
-    """Oldest first."""
+    """Return the files of suggestions, oldest first."""
     return records.listing(project.suggestions_dir, "*.json", {})
 
 
@@ -50,7 +50,7 @@ def read_sources(project: Project) -> dict[str, list[Suggested]]:
 
 
 def all_records(project: Project) -> Iterator[tuple[Path, Suggested]]:
-    """Each file's record, the undone ones too."""
+    """Yield each file's record, the undone ones too."""
     undone = project.undone_dir.glob(f"*/{project.suggestions_dir.name}/*.json")
     for path in (*paths(project), *undone):
         yield from ((path, record) for record in records.read_lines(path, Suggested))
@@ -62,7 +62,7 @@ def journal_path(project: Project) -> Path:
 
 
 def read_journal(project: Project) -> list[Suggested]:
-    """A line that a crash has cut off is left out, and so its sentence is asked about again."""
+    """Read the LLM's replies. A line that a crash has cut off is left out, and asked again."""
     path, replies = journal_path(project), []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(PalError):
@@ -75,6 +75,9 @@ def file_name(stamp: str, number: int | str, source: str) -> str:
 
 
 def renamed(path: Path, source: str) -> Path:
-    """The path of a record whose source gets another name. It keeps its place in the order."""
+    """Return the path of a record whose source gets another name.
+
+    It keeps its place in the order.
+    """
     parts = [*path.stem.split("_", 3), "", ""]
     return path.with_name(file_name("_".join(parts[:2]), parts[2], source))

@@ -44,7 +44,7 @@ class Tally(Struct):
 
 
 def tally(view: CorpusView, rows: Iterable[Row]) -> Tally:
-    """A relation counts with its first sentence, if all its ends are in the checked corpus."""
+    """Count some rows. A relation counts with its first sentence, if all its ends are checked."""
     labels = [row.label for row in rows for _ in range(view.times(row.label.id))]
     cases = view.cases
     plain = [label for label in labels if not (label.mentions or label.id in cases)]

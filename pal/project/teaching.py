@@ -87,8 +87,8 @@ def _sample(contents: Contents, trainer: Trainer, positions: Array) -> Array:
     is_suggested = np.zeros(len(positions), bool)
     for source in trainer.resources.suggestions:
         is_suggested |= source.find(pool)[0][positions]
-    luck = scramble(pool.fingerprints[positions] ^ np.uint64(settings.random_seed))
-    ranking = positions[np.lexsort((luck, ~is_suggested))]
+    lots = scramble(pool.fingerprints[positions] ^ np.uint64(settings.random_seed))
+    ranking = positions[np.lexsort((lots, ~is_suggested))]
     ranking = ranking if trainer.resources.encoder else ranking[: is_suggested.sum()]
     if not len(ranking):
         why = "no suggestions for any" if len(positions) else "no"

@@ -54,7 +54,7 @@ class CorpusView:
 
     @cached_property
     def rows(self) -> dict[str, Row]:
-        """Each labelled sentence by its id, in the order of the files."""
+        """The labelled sentences by their ids, in the order of the files."""
         rows, tested, held = {}, set(self.tested), self.register.held_ids
         for shelf, number, label in self._filed(self._shelves):
             is_apart = label.id in held or (tested and label.tokens in tested)
@@ -277,12 +277,12 @@ class CorpusView:
 
     @property
     def training(self) -> Labelled:
-        """With its copies of test sentences, which whoever trains has to leave out."""
+        """The training data, with its copies of test sentences, which a trainer must leave out."""
         return self.parts[0]
 
     @property
     def held(self) -> Labelled:
-        """Labelled for training, but in a document that has since been held out."""
+        """The sentences labelled for training, but in documents that have since been held out."""
         return self.parts[1]
 
     @property
@@ -314,7 +314,7 @@ class CorpusView:
 
     @cached_property
     def _listings(self) -> list[ListedLabels]:
-        """One for the labelled folder and one for the test set's, which count what they ignore."""
+        """The counters of ignored labels: one for the labelled folder, and one for the test set."""
         return [ListedLabels(self.project.settings) for _ in range(2)]
 
     @property

@@ -87,7 +87,7 @@ class Withdrawal:
         return only
 
     def _erase_documents(self, change: Change, groups: Collection[str]) -> None:
-        """A document that has left one of the groups stays, but its old record names that."""
+        """Delete the documents' records, and the groups' names from those that have left them."""
         going = {head[:2] for _, head in self.going}
         paths = {path for path, _ in self.going}
         paths |= {path for path, head in self.library.heads if composed(head.group) in groups}

@@ -25,7 +25,7 @@ _FORMAT = 2  # later ones only add to it, and a clone that 2.0.0 migrates must g
 
 
 def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> records.Overlay:
-    """The files to write and delete, which are none if the project is up to date."""
+    """Return the files to write and delete, which are none if the project is up to date."""
     if not (old := format1.read(project)):
         return {}
     overlay: records.Overlay = dict.fromkeys([*old.paths, *old.undone])
@@ -58,7 +58,7 @@ def _key(content: bytes) -> str:
 def _documents(
     project: Project, old: format1.Stored, shelves: Sequence[Shelf], overlay: records.Overlay
 ) -> dict[str, str]:
-    """Adds them to the overlay, with what undo had kept. Returns the text of each labelled file."""
+    """Add the documents to the overlay, undone ones too. Return each labelled file's text."""
     files = {shelf.name: [s.tokens for s in shelf.file.sentences] for shelf in shelves}
     added = {f"{record.number:05}": record.added for record in old.history}
     latest = {

@@ -15,7 +15,7 @@ def convert_documents(
     files: Mapping[str, list[Tokens]],
     latest: Mapping[str, format1.Document],
 ) -> Iterator[tuple[Document, str | None]]:
-    """Each with the labelled file that its annotations went to.
+    """Yield each document with the labelled file that its annotations went to.
 
     `added` is what the same addition put in the pool, and `files` has each labelled file's
     sentences. A text that came again with annotations is cut as it was then, as in `latest`.

@@ -130,7 +130,7 @@ def is_format_1(path: Path) -> bool:
 
 
 def read(project: Project) -> Stored | None:
-    """None if the project has nothing of format 1."""
+    """Return the project's records of format 1, or None if it has none."""
     state, paths = project.state_dir, []
 
     def each(folder: Path, pattern: str, kind: Any) -> dict[Path, list[Any]]:

@@ -132,7 +132,7 @@ class _Reader:
         return touched
 
     def _is_about(self, part: _Part, judgement: Judgement, is_opinion: bool) -> bool:
-        """Where two files have labelled a sentence, each label has what came with its own."""
+        """Whether a part belongs to a judgement. Of two labels, each has its own file's parts."""
         if is_opinion:  # which may be the second of them, under a numbered name
             is_second = judgement.annotator.startswith(f"{part.annotator or UNNAMED} (")
             return part.annotator == judgement.annotator or (

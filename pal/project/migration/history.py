@@ -70,7 +70,7 @@ class Conversion:
         return has_file and names[0] not in self.imported
 
     def _waiting(self, record: format1.Record) -> list[Tokens]:
-        """The sentences that a round has taken from the pool and is still waiting for."""
+        """Return the sentences that a round has taken from the pool and is still waiting for."""
         stamp = record.details.stamp
         is_closed = f"brat_tolabel_{stamp}" in self.imported or self._is_done_by_hand(stamp)
         if is_closed or record.undone or record.details.purpose == "review":
@@ -78,7 +78,7 @@ class Conversion:
         return [t for t, _ in record.details.sentences if (stamp, t) not in self.on_page]
 
     def _judge(self, shelf: Shelf, text: str | None) -> Iterator[Judgement]:
-        """Format 1 listed the labelled sentences that were older than a type, but no test ones."""
+        """Yield a file's judgements. Format 1 recorded which types they lack, but not in tests."""
         marked = count_chunks(shelf.file.sentences)
         in_file = tuple(dict.fromkeys([*self.types, *sorted(marked)]))
         stamps = {
@@ -116,7 +116,7 @@ class Conversion:
             yield Offer(ref.id, tokens, (), spans, revises, before.get(tokens, ()))
 
     def _answered(self, answer: format1.Answer) -> list[Judgement]:
-        """The judgement that a standing answer made, if it is still there."""
+        """Return the judgement that a standing answer made, if it is still there."""
         copies = [
             copy for copy in self.copies[answer.tokens] if bool(copy.file) == bool(answer.file)
         ]
@@ -132,7 +132,7 @@ class Conversion:
         return [judgement for judgement in copies if judgement.slot in slots]
 
     def in_order(self) -> Iterator[tuple[Path | None, Event]]:
-        """In order, each with its log if it is from the page."""
+        """Yield the events in order, each with its log if it is from the page."""
         history = [event for record in self.old.history for event in self._from_history(record)]
         answers = [
             (log, self._answer(a)) for log, answers in self.old.logs.items() for a in answers

@@ -51,7 +51,7 @@ class Identities:
         self._highest = Counter(self._bare)
 
     def take(self, tokens: Tokens, text: str | None = None) -> Ref:
-        """The first free sentence with these tokens: of that text, or any, or else a bare one."""
+        """Take the first free sentence with these tokens: of that text, or any, or else bare."""
         fingerprint = self._prints[tokens]
         for waiting in (self._in_text[fingerprint, text or ""], self._in_texts[fingerprint]):
             while waiting:
@@ -65,7 +65,7 @@ class Identities:
         return Ref(ids.bare(fingerprint, self._highest[fingerprint]), tokens)
 
     def mention(self, tokens: Tokens) -> Ref:
-        """A sentence with these tokens that is still in the pool, if there is one."""
+        """Return a sentence with these tokens that is still in the pool, if there is one."""
         fingerprint = self._prints[tokens]
         free = (id_ for id_ in self._in_texts[fingerprint] if id_ not in self._taken)
         spare = self._first.get(fingerprint) or ids.bare(fingerprint, self._bare[fingerprint] or 1)

@@ -61,7 +61,7 @@ def adopt_batches(
 
 
 def _purpose(project: Project, stamp: str, sentences: Sequence[Sentence]) -> Purpose:
-    """The original PAL draws no test sets, and this one sends them out unmarked."""
+    """Tell a batch's purpose. Only this PAL draws test sets, and it sends them out unmarked."""
     folder = project.tolabel_dir
     is_ours = any(folder.glob(f"*_tolabel_{stamp}.json*")) or any(
         is_unedited(path.read_bytes()) for path in folder.glob("*.conf")

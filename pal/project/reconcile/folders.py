@@ -120,7 +120,7 @@ def _flattened_anew(ledger: Ledger, types: tuple[str, ...]) -> tuple[Judgement, 
 
 
 def _deletions(edit: Edited, ledger: Ledger) -> list[str]:
-    """It may be a slip, such as saving from an editor that had an older version open."""
+    """Return a note on deleted sentences, which may be a slip, such as saving an older version."""
     recut = set(edit.recut)
     files = [file for id_, file in edit.withdrawn if id_ not in recut and not ledger.is_judged(id_)]
     if not files:

@@ -21,9 +21,10 @@ from pal.project.claims import Claims
 from pal.project.events import Edited, Judgement, Ref, Slot, Voice
 from pal.project.ledger import Ledger
 from pal.project.library import Library
+from pal.project.opinions import looked_for
 from pal.project.pool import Pool
 from pal.project.reconcile.realign import left_over, realign
-from pal.project.reconcile.versions import carried, inheriting, looked_for, rejoined
+from pal.project.reconcile.versions import carried, inheriting, rejoined
 from pal.project.register import Register
 from pal.project.shelves import Shelf
 from pal.text.corpus import Corpus
@@ -48,7 +49,7 @@ class _Line:
 def reconcile_labels(
     shelves: Sequence[Shelf], ledger: Ledger, library: Library, pool: Corpus, types: tuple[str, ...]
 ) -> Edited:
-    """Fills in each shelf's slots. They hold once the ledger has the event that is returned."""
+    """Fill in each file's slots, and return the event that the ledger needs for them to hold."""
     expected: dict[str, list[Judgement]] = defaultdict(list)
     for judgement in ledger.standing.values():
         expected[judgement.file].append(judgement)
@@ -100,7 +101,7 @@ def reconcile_labels(
 
 
 def _second_labels(withdrawn: list[Judgement], ledger: Ledger) -> Iterator[Judgement]:
-    """As opinions, those of these labels whose sentence keeps another clone's.
+    """Yield as opinions the withdrawn labels whose sentence keeps another clone's.
 
     The clone that folded the two may have committed its files without its record of that.
     """
@@ -111,7 +112,7 @@ def _second_labels(withdrawn: list[Judgement], ledger: Ledger) -> Iterator[Judge
 
 
 def _folded(ledger: Ledger) -> dict[Slot, Judgement]:
-    """The labels that left the files to become opinions. A commit may have that record alone."""
+    """Return the labels that left the files to become opinions, as a commit may lack the files."""
     return {
         slot: judgement
         for slot, judgement in ledger.withdrawn.items()
@@ -122,7 +123,7 @@ def _folded(ledger: Ledger) -> dict[Slot, Judgement]:
 
 
 def _is_deleted(judgement: Judgement, ledger: Ledger) -> bool:
-    """A document's sentence returns to the pool instead, and a second label becomes an opinion."""
+    """Whether a sentence goes with its label: it is in no document, and has no second label."""
     return ids.is_bare(judgement.id) and len(ledger.labels(judgement.id)) == 1
 
 
@@ -165,7 +166,7 @@ def _whole_key(file: str, labelled: Judgement | Sentence) -> Hashable:
 
 
 def _pair_in_order(lines: list[_Line], left: dict[Slot, Judgement]) -> None:
-    """Copies of a sentence in a file that has as many as before keep their order."""
+    """Pair the copies of a sentence in order, where their file has as many as before."""
     before: dict[Hashable, list[Judgement]] = defaultdict(list)
     for judgement in left.values():
         before[judgement.file, judgement.tokens].append(judgement)
@@ -246,7 +247,7 @@ def _realign(
 def _gaps(
     files: Iterable[list[Judgement]], lost: Container[Slot]
 ) -> dict[Hashable, list[Judgement]]:
-    """The lost judgements by what stood before them: a slot, or the start of a file."""
+    """Return the lost judgements by what stood before them: a slot, or the start of a file."""
     gaps = defaultdict(list)
     for filed in files:
         after: Hashable = filed[0].file
@@ -261,7 +262,7 @@ def _gaps(
 def _runs(
     lines: list[_Line], files: Mapping[str, list[Judgement]]
 ) -> Iterator[tuple[Hashable, set[str], list[_Line]]]:
-    """Each run of new lines, with what stands before it and the names that its file has had."""
+    """Yield each run of new lines, with what stands before it and its file's former names."""
     gone = files.keys() - {line.shelf.name for line in lines}
     by_letters = {_letters(files[name]): name for name in sorted(gone)}
     for shelf, group in groupby(lines, lambda line: line.shelf):
@@ -287,7 +288,7 @@ def _letters(sentences: Iterable[Judgement | Sentence]) -> str:
 
 
 def _neighbours(judgements: list[Judgement]) -> list[list[Judgement]]:
-    """Those of documents, in runs that follow each other there."""
+    """Return the judgements of documents' sentences, in runs that follow each other there."""
     runs: list[list[Judgement]] = []
     placed = (judgement for judgement in judgements if not ids.is_bare(judgement.id))
     for judgement in sorted(placed, key=lambda j: (ids.stem(j.id), ids.stretch(j.id))):
@@ -332,7 +333,7 @@ def _types_by_shelf(lines: list[_Line]) -> dict[Shelf, list[str]]:
 
 
 def _revise(lines: list[_Line], ledger: Ledger, types: tuple[str, ...]) -> list[Judgement]:
-    """The judgements that differ from the ledger's. It also fills in the shelves' slots.
+    """Return the judgements that differ from the ledger's, and fill in the files' slots.
 
     A file that has chunks of a type when the settings first list it was annotated for that type.
     """

@@ -20,7 +20,7 @@ _Block = tuple[int, int, int]  # the start in the old text and in the new, and t
 
 
 def realign(library: Library, old: Sequence[Ref], new: Sequence[Tokens]) -> list[Ref | None]:
-    """Each of the new sentences as a stretch of the old ones, or None if it is other text."""
+    """Return each new sentence as a stretch of the old ones, or None if it is other text."""
     old = [ref for ref in old if library.has(ref.id)]
     texts = {
         key: "".join(map(ids.characters, library.text(key).sentences()))
@@ -53,7 +53,7 @@ def left_over(recut: Sequence[R], pieces: Iterable[Ref]) -> Iterator[tuple[R, Re
 
 
 def _shared(before: str, after: str) -> list[_Block]:
-    """The runs that both have, between empty ones at their very starts and ends."""
+    """Return the runs that both texts have, between empty ones at their starts and ends."""
     if before == after:
         blocks = [(0, 0, len(before))]
     else:
@@ -80,7 +80,7 @@ class _Mapping:
         )
 
     def _boundary(self, at: int) -> tuple[int, int]:
-        """Where a token that ends here ends in the old text, and where the next one starts.
+        """Return where a token that ends here ends in the old text, and where the next one starts.
 
         Where the texts differ there is a choice, and the old tokens' edges are preferred.
         """

@@ -23,7 +23,7 @@ _SENTENCE_BREAK = re.compile(rb"\r?\n\r?\n")
 
 
 def lost_in_merges(project: Project, pool: Pool, overlay: records.Overlay) -> list[Tokens]:
-    """The sentences that new merges have left out. The overlay notes which were examined."""
+    """Return the sentences that new merges have left out. The overlay notes which were examined."""
     marker = project.state_dir / "merges"
     examined = marker.read_text() if marker.exists() else ""
     head, merges = git.merges_since(project, examined)
@@ -39,7 +39,7 @@ def lost_in_merges(project: Project, pool: Pool, overlay: records.Overlay) -> li
 
 
 def _only_in(content: bytes, others: list[bytes]) -> list[Tokens]:
-    """The sentences of one version of the pool that the others lack."""
+    """Return the sentences of one version of the pool that the others lack."""
     blocks = set(_SENTENCE_BREAK.split(content))
     for other in others:
         blocks.difference_update(_SENTENCE_BREAK.split(other))
@@ -51,7 +51,7 @@ def _only_in(content: bytes, others: list[bytes]) -> list[Tokens]:
 
 
 def _parsed(content: bytes) -> Corpus:
-    """A version that is no pool, such as one with conflict markers, has no sentences."""
+    """Parse a version of the pool. One that is none, as with conflict markers, is empty."""
     with TemporaryDirectory() as folder, suppress(PalError):
         (path := Path(folder, "pool")).write_bytes(content)
         return read_pool(path).corpus
@@ -59,7 +59,7 @@ def _parsed(content: bytes) -> Corpus:
 
 
 def _unknown(sentences: list[Tokens], pool: Pool) -> list[Tokens]:
-    """The sentences that are neither in the pool, nor on record, nor withdrawn."""
+    """Return the sentences that are neither in the pool, nor on record, nor withdrawn."""
     ledger = pool.register.ledger
     is_known = among(Corpus.of(sentences).fingerprints, pool.on_record())
     return [

@@ -24,7 +24,7 @@ _MOST_RECUT = 200  # sentences in a row; more than that is other text, not a cor
 
 
 def reconcile_skipped(in_file: Sequence[Tokens], pool: Pool) -> Edited:
-    """A sentence that was taken out of the file returns to the pool, and one put in is skipped."""
+    """Return to the pool what a hand has taken out of the file, and skip what it has put in."""
     spare, withdrawn = Counter(in_file), []
     for judgement in pool.register.ledger.skipped:
         if spare[judgement.tokens]:
@@ -47,7 +47,7 @@ class Repair:
 
 
 def reconcile_pool(pool: Pool, trusted: Collection[str] | None, gone: Collection[int]) -> Repair:
-    """The ledger is right about the `trusted` sentences, or about all if that is None."""
+    """Compare the pool file with the ledger, which is right about `trusted` ids, or else all."""
     register, difference = pool.register, pool.difference(trusted, gone)
 
     def is_trusted(id_: str) -> bool:
@@ -73,7 +73,7 @@ def reconcile_pool(pool: Pool, trusted: Collection[str] | None, gone: Collection
 
 
 def _returning_first(pool: Pool, missing: list[int], trusted: Collection[str] | None) -> list[int]:
-    """Of copies, which look alike in the file, the missing rows are those on their way back."""
+    """Return the missing rows. Among identical copies, those on their way back come first."""
     register = pool.register
     if not missing or not trusted:
         return missing
@@ -119,7 +119,7 @@ def _restored(
 
 
 def _recut(pool: Pool, deleted: list[int], stale: list[int]) -> tuple[list[Ref], set[int]]:
-    """The sentences that stand where deleted ones stood and have their text, and those rows."""
+    """Return the new sentences that have the place and text of deleted rows, and those rows."""
     if not deleted or not len(pool.bare):
         return [], set()
     present = np.append(-1, np.sort(pool.rows[pool.rows >= 0]))
@@ -145,7 +145,7 @@ def _is_in(old: Ref, pieces: list[Ref]) -> bool:
 
 
 def marked_documents(file: PoolFile, pool: Pool, stale: Collection[int]) -> list[Document]:
-    """The documents that a pool file marks, and of which the project knows no sentence."""
+    """Return the documents that a pool file marks, and of which the project knows no sentence."""
     if not file.documents.size or not len(pool.bare):
         return []
     is_new = ~np.isin(file.documents, file.documents[pool.rows >= 0])

@@ -14,7 +14,7 @@ from pal.annotation.patching import patched, without_repeats
 from pal.annotation.records import Annotation
 from pal.project import ids, recutting
 from pal.project.events import Judgement
-from pal.project.opinions import Opinions, as_opinion, details_key
+from pal.project.opinions import Opinions, as_opinion, looked_for, statement
 from pal.project.recutting import by_tokens
 from pal.text.sentences import Span
 
@@ -25,11 +25,6 @@ def inheriting(new: Judgement, sources: Sequence[Judgement], types: Collection[s
         return new
     earlier = joined([by_tokens(source.annotation, source, new) for source in sources])
     return new.saying(patched(new.annotation, earlier), types)
-
-
-def looked_for(labels: Sequence[Judgement]) -> tuple[str, ...]:
-    """Return the types that all of the labels were checked for."""
-    return tuple(t for t in labels[0].types if all(t in other.types for other in labels))
 
 
 def rejoined(old: Judgement, pieces: Sequence[Judgement], types: Collection[str]) -> Judgement:
@@ -48,10 +43,7 @@ def rejoined(old: Judgement, pieces: Sequence[Judgement], types: Collection[str]
         parts.append(Annotation(tuple(rest), relations, was.layers))
     annotation = without_repeats(joined(parts)).less_loose_ends(old.annotation)
     new = replace(old, types=looked_for(pieces)).saying(annotation, types)
-    is_same = (new.sentence, details_key(new.annotation)) == (
-        old.sentence,
-        details_key(old.annotation),
-    )
+    is_same = new.tokens == old.tokens and statement(new) == statement(old)
     return new if is_same else replace(new, source="hand", annotator="")
 
 
@@ -63,8 +55,8 @@ def carried(
     for label in sources:
         for version in [label] * (not label.settles) + opinions.on(label.id):
             parts[version.annotator].append(version)
-            said = [(j.sentence, details_key(j.annotation)) for j in (label, version)]
-            if version.key not in label.settles and said[0] != said[1]:
+            is_same = version.tokens == label.tokens and statement(version) == statement(label)
+            if version.key not in label.settles and not is_same:
                 open_names.add(version.annotator)
     versions = [
         as_opinion(

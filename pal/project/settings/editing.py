@@ -25,7 +25,7 @@ _Edit = Callable[[str], str]
 
 
 def with_type_changed(path: Path, settings: Settings, old: str, new: str | None) -> str:
-    """The file's text with type `old` renamed to `new`, merged into it if listed, or dropped.
+    """Return the file's text with type `old` renamed to `new`, merged into it, or dropped.
 
     `new` is None to drop it. If `old` is not listed, the text is returned as it is.
     """
@@ -49,7 +49,7 @@ def with_type_changed(path: Path, settings: Settings, old: str, new: str | None)
 
 
 def with_layer_changed(path: Path, settings: Settings, old: str, new: str | None) -> str:
-    """The file's text with an attribute or a relation type renamed, merged or dropped."""
+    """Return the file's text with an attribute or a relation type renamed, merged or dropped."""
     return _edited(path, settings, settings, {old: new or ""}, [])
 
 
@@ -100,7 +100,7 @@ def _assign(source: str, name: str, value: str) -> str:
 
 
 def _edits(name: str, before: ByType | None, old: str, new: str | None) -> list[_Edit]:
-    """Ways to change a type in the setting with this name, the neatest first."""
+    """Return the ways to change a type in the setting with this name, the neatest first."""
     edits: list[_Edit] = [partial(_edit_dictionary, name=name, old=old, new=new)]
     if before and (after := _changed(before, old, new)) is not None:
         for value in (_by_reference(name, before, after), _literal(after)):
@@ -124,7 +124,7 @@ def _check_name(settings: Settings, old: str, new: str) -> None:
 
 
 def _changed_labels(settings: Settings, old: str, new: str | None) -> dict[str, str | None]:
-    """What each label of the old type becomes, or None if it goes."""
+    """Return what each label of the old type becomes, or None if it goes."""
     goes = new is None or new in settings.types
     return {
         label: None if goes else f"{label.removesuffix(old)}{new}"
@@ -149,7 +149,7 @@ def _literal(value: object) -> str:
 
 
 def _by_reference(name: str, before: ByType, after: ByType) -> str:
-    """`after` in terms of the file's own `name`, so that computed paths stay computed."""
+    """Write `after` in terms of the file's `name`, so that computed paths stay computed."""
     source = {}
     for type_, paths in before.items():
         for number, path in enumerate(items_of(paths)):
@@ -222,7 +222,7 @@ class _Code:
     source: str
 
     def assigned(self, name: str) -> Iterator[ast.expr]:
-        """What is assigned or added to this name."""
+        """Yield what is assigned or added to this name."""
         for node in ast.walk(ast.parse(self.source)):
             if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -230,7 +230,7 @@ class _Code:
                     yield node.value
 
     def _offset(self, line: int, column: int) -> int:
-        """In characters. The parser counts a line's bytes."""
+        """Return a position in characters, from the parser's line and its column in bytes."""
         lines = self.source.encode().splitlines(keepends=True)
         return len((b"".join(lines[: line - 1]) + lines[line - 1][:column]).decode())
 
@@ -247,12 +247,12 @@ class _Code:
         return self.source[: self._start(node)] + text + self.source[self._end(node) :]
 
     def with_string(self, node: ast.expr, value: str) -> str:
-        """With another string, in the same kind of quotes."""
+        """Return the source with another string at this node, in the same kind of quotes."""
         single = self.text_of(node).endswith("'")
         return self.replaced(node, repr(value) if single else _literal(value))
 
     def without(self, first: ast.expr, last: ast.expr, needs_comma: bool = False) -> str:
-        """Less an item and its comma, and less its line if nothing else is on that."""
+        """Return the source less an item and its comma, and less its line if that is then empty."""
         before = self.source[: self._start(first)]
         after = self.source[self._end(last) :]
         if comma := re.match(r"[ \t]*,[ \t]*", after):

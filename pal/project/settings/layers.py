@@ -23,14 +23,14 @@ def _names(value: Any, default: Sequence[str] = ()) -> tuple[Any, ...]:
 
 
 def _entry(value: Any) -> Mapping[str, Any]:
-    """An attribute's types may stand for all of its entry."""
+    """Return an attribute's entry as a dictionary. Its types alone may stand for all of it."""
     return value if isinstance(value, dict) else {"types": value}
 
 
 def schema_of(
     types: Sequence[str], attributes: Declared, vocabularies: Declared, relations: Declared
 ) -> Schema:
-    """Where an entry names no types, it is for all of them."""
+    """Return the schema that the settings declare. An entry that names no types is for all."""
     by_path: dict[str, list[str]] = {}
     for type_, path in (vocabularies or {}).items():
         by_path.setdefault(path or "", []).append(type_)

@@ -23,12 +23,12 @@ _IMPORTING = threading.RLock()  # sys.path and sys.modules are shared by every t
 
 
 def load_settings(path: Path) -> tuple[Settings, list[str]]:
-    """The settings, and the names in the file that have no effect."""
+    """Return the settings, and the names in the file that have no effect."""
     return settings_from(read_text(path), path)
 
 
 def settings_from(source: str, path: Path) -> tuple[Settings, list[str]]:
-    """As `load_settings`, if the file at `path` had this text."""
+    """Return what `load_settings` would if the file at `path` had this text."""
     for number, line in enumerate(source.splitlines(), 1):
         refuse_conflict_marker(line, path, number)
     values, tree = _run(source, path)
@@ -119,7 +119,7 @@ def _imports_from(folder: Path) -> Iterator[None]:
 
 
 def _neighbours(folder: Path) -> set[str]:
-    """The modules and packages in the folder, less those whose names Python or PAL needs."""
+    """Return the modules and packages in the folder, less those whose names Python or PAL needs."""
     names = {path.stem for path in folder.glob("*.py")}
     names |= {path.parent.name for path in folder.glob("*/__init__.py")}
     return names - sys.stdlib_module_names - {"pal", "__main__"}

@@ -214,7 +214,7 @@ _RULES = {
 
 
 def normalise(value: Any) -> Any:
-    """Paths and compiled patterns become text, and collections tuples."""
+    """Turn paths and compiled patterns into text, and collections into tuples."""
     if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
         flags = "".join(name for name in "AISX" if value.flags & getattr(re, name)).lower()
         return f"(?{flags}){value.pattern}" if flags else value.pattern
@@ -228,7 +228,7 @@ def normalise(value: Any) -> Any:
 
 
 def fault_in(name: str, value: Any) -> str:
-    """What is wrong with one value, if anything."""
+    """Return what is wrong with one value, if anything."""
     rule = _RULES.get(name) or (_SWITCH if isinstance(getattr(Settings, name), bool) else _NAME)
     shown = list(value) if isinstance(value, tuple) else value
     return "" if rule.accepts(value) else f"{name} must be {rule.allowed}, not {shown!r}."
@@ -247,7 +247,7 @@ def _fault_in_pattern(expression: str) -> str:
 
 
 def faults_between(settings: Settings) -> list[str]:
-    """What is wrong with values that are each of the right kind."""
+    """Return what is wrong with values that are each of the right kind."""
     faults = []
     prefixes = (settings.beginning_prefix, settings.inside_prefix)
     if prefixes[0].startswith(prefixes[1]) or prefixes[1].startswith(prefixes[0]):

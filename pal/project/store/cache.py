@@ -20,6 +20,6 @@ def cache_dir(project: Project) -> Path | None:
 
 
 def record_cache(project: Project, name: Literal["models", "resources"] = "models") -> RecordCache:
-    """Models change with each label, so they are kept where they push out no vectors or index."""
+    """Return a cache of models. It is apart, so that they push out no vectors or index."""
     folder = cache_dir(project)
     return RecordCache.at(folder / name) if folder else RecordCache()

@@ -18,7 +18,7 @@ class Merge(NamedTuple):
 
 
 def git_files(project: Project) -> dict[str, bytes]:
-    """The content of .gitignore and .gitattributes, with PAL's rules after any that they have."""
+    """Return .gitignore and .gitattributes, with PAL's rules after any that they have."""
 
     def pattern(name: str) -> str:
         return "/" + re.sub(r"[\s*?\[\]\\]", "?", name)
@@ -53,7 +53,7 @@ def git_files(project: Project) -> dict[str, bytes]:
 
 
 def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
-    """The present commit, and the merges that are under way or have come after the given one."""
+    """Return the present commit, and the merges that are under way or follow the given one."""
     names = ("HEAD", _squashed(project) or "MERGE_HEAD", "REBASE_HEAD")
     answers = _git(project, "cat-file", "--batch-check=%(objectname)", given="\n".join(names))
     commits = ["" if " " in line else line for line in answers.decode().splitlines()]
@@ -77,20 +77,20 @@ def merges_since(project: Project, commit: str) -> tuple[str, list[Merge]]:
 
 
 def _is_rebasing(project: Project) -> bool:
-    """Git may leave REBASE_HEAD behind when a rebase is over, but not these folders."""
+    """Whether a rebase is under way. Git may leave REBASE_HEAD behind, but not these folders."""
     folders = _git(project, "rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply")
     return any((project.root / os.fsdecode(path)).is_dir() for path in folders.splitlines())
 
 
 def _squashed(project: Project) -> str:
-    """The commit that a merge with --squash is bringing in. Only its message names that."""
+    """Return the commit that a merge with --squash is bringing in. Only its message names that."""
     path = project.git_dir and project.git_dir / "SQUASH_MSG"
     named = path and path.is_file() and re.search(rb"(?m)^commit ([0-9a-f]+)", path.read_bytes())
     return named[1].decode() if named else ""
 
 
 def pool_at(project: Project, commit: str) -> bytes:
-    """The pool file in a commit, or with none as it is now. Empty if git does not have its text."""
+    """Return the pool file of a commit, or with none the present one. Empty if git lacks it."""
     if not commit:
         return project.pool_path.read_bytes()
     content = _git(project, "cat-file", "blob", f"{commit}:./{project.relative(project.pool_path)}")
@@ -98,7 +98,7 @@ def pool_at(project: Project, commit: str) -> bytes:
 
 
 def _git(project: Project, *arguments: str, given: str = "") -> bytes:
-    """What a git command that only reads prints. Nothing if it fails, or git is not installed."""
+    """Return what a git command prints, or nothing if it fails or git is not installed."""
     try:
         done = subprocess.run(
             ["git", *arguments], cwd=project.root, input=given.encode(), capture_output=True

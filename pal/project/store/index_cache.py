@@ -10,7 +10,7 @@ from pal.project.store.records import digest_of
 
 
 def code_index(project: Project, name: str) -> CodeIndex:
-    """With no name, the index is empty."""
+    """Return the index of the vocabulary with this name, or with no name an empty one."""
     if not name:
         return CodeIndex.of({})
     table = project.find("vocabularies", name)

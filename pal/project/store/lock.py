@@ -20,7 +20,7 @@ READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def open_project(name: str, data_directory: Path) -> Project:
-    """The project, once any interrupted change is finished, since that may rewrite settings.py."""
+    """Finish any interrupted change, which may rewrite settings.py, and load the project."""
     notes: list[str] = []
     settings_before = {}
     for root in possible_roots(name, data_directory):
@@ -48,7 +48,7 @@ def make_state_dir(project: Project) -> None:
 
 
 def _lock(project: Project, name: str) -> FileLock:
-    """Refuses a project that has moved, for which a lock would begin a stray folder."""
+    """Return a lock. Refuse a project that has moved, as a lock would begin a stray folder."""
     if not project.state_dir.is_dir() and not project.settings_path.is_file():
         raise PalError(
             f"The project is no longer in {project.root.absolute()}, so nothing can be saved. "
@@ -72,7 +72,7 @@ def _holding(lock: FileLock, seconds: float, refusal: str) -> Iterator[None]:
 
 @contextmanager
 def locked(project: Project) -> Iterator[None]:
-    """The one lock on a project's files. It is held to read or write them, never to train."""
+    """Hold the one lock on a project's files, to read or write them but never to train."""
     busy = f"Another pal command is working in {project.root}. Try again when it has finished."
     with _holding(_lock(project, "lock"), WAIT_SECONDS, busy):
         for folder in (project.state_dir, project.state_dir / "page"):  # format 1 had both
@@ -97,7 +97,7 @@ def locked_if_writable(project: Project) -> Iterator[None]:
 
 @contextmanager
 def selecting(project: Project) -> Iterator[None]:
-    """Makes rounds queue up, since two at once would choose the same sentences."""
+    """Make rounds queue up, since two at once would choose the same sentences."""
     progress.report("Waiting for another round")
     with _lock(project, "round.lock"):
         yield
@@ -105,7 +105,7 @@ def selecting(project: Project) -> Iterator[None]:
 
 @contextmanager
 def serving(project: Project, refusal: str) -> Iterator[None]:
-    """Held by the page's server while it runs, and by what must not happen under an open page."""
+    """Hold the lock of the page's server, to run it or to do what an open page would spoil."""
     with _holding(_lock(project, "server.lock"), 1, refusal):
         publish_shown(project, [])
         try:
@@ -116,7 +116,7 @@ def serving(project: Project, refusal: str) -> Iterator[None]:
 
 @contextmanager
 def asking(project: Project, refusal: str) -> Iterator[None]:
-    """Held while text is being sent to an LLM, and by what must not happen meanwhile."""
+    """Hold the lock that is held while text is being sent to an LLM."""
     with _holding(_lock(project, "asking.lock"), 1, refusal):
         yield
 

@@ -74,7 +74,7 @@ def _less(path: Path, parse: dict[str, Array], removed: Array, digest: str) -> P
 
 
 def _following(project: Project, pool: PoolFile, removed: Collection[int]) -> Iterator[bytes]:
-    """The pool's content less some sentences. The cache learns of it as it goes by."""
+    """Yield the pool's content less some sentences, and update the cache as it goes by."""
     digest = sha256()
     for block in pool.edited(removed):
         digest.update(block)
@@ -93,5 +93,5 @@ def _following(project: Project, pool: PoolFile, removed: Collection[int]) -> It
 def edited(
     project: Project, pool: PoolFile, remove: Collection[int], insert: Mapping[int, list[Tokens]]
 ) -> Iterator[bytes]:
-    """The pool's content less some sentences, and with others before the given positions."""
+    """Yield the pool's content less some sentences, and with others before the given positions."""
     return pool.edited(remove, insert) if insert else _following(project, pool, remove)

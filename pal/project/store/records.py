@@ -23,7 +23,7 @@ class _Versioned(msgspec.Struct):
 
 
 def encode(record: object) -> bytes:
-    """One line. Characters that some readers take for a line end are escaped."""
+    """Encode a record as one line. Characters that may be taken for a line end are escaped."""
     line = msgspec.json.encode(record)
     for character in "" if line.isascii() else "\x85\u2028\u2029":
         line = line.replace(character.encode(), b"\\u%04x" % ord(character))
@@ -31,7 +31,7 @@ def encode(record: object) -> bytes:
 
 
 def decode(line: bytes, kind: Any, path: Path, number: int = 1) -> Any:
-    """The record of type `kind` that stands on this line of the file."""
+    """Return the record of type `kind` that stands on this line of the file."""
     line = line.removeprefix(b"\xef\xbb\xbf")
     with suppress(ValueError):
         if (record := msgspec.json.decode(line, type=kind)).format <= FORMAT:
@@ -55,13 +55,13 @@ def read_lines(path: Path, kind: Any, overlay: Overlay | None = None) -> Iterato
 
 
 def listing(folder: Path, pattern: str, overlay: Overlay) -> list[Path]:
-    """The files in a folder that match, in order of name."""
+    """Return the files in a folder that match, in order of name."""
     paths = {*folder.glob(pattern), *(p for p in overlay if p.parent == folder)}
     return sorted(p for p in paths if p.name[0] != "." and overlay.get(p, b"") is not None)
 
 
 def digest_of(path: Path) -> str | None:
-    """The SHA-256 of a file, or None if there is no such file."""
+    """Return the SHA-256 of a file, or None if there is no such file."""
     if not path.is_file():
         return None
     digest = sha256()

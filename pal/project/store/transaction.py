@@ -60,7 +60,7 @@ class Transaction:
         return path in self._steps
 
     def write(self, path: Path, content: Content, like: Path | None = None) -> None:
-        """The file gets the permissions of `like`, or of the file that it replaces."""
+        """Stage a file's content. It gets the permissions of `like`, or of what it replaces."""
         step = _Step(path.resolve(), False, records.digest_of(path))
         self._steps[path] = step
         self._contents[path] = content, like or path
@@ -143,7 +143,7 @@ def is_unfinished(state: Path) -> bool:
 
 
 def refuse_unfinished(state: Path) -> None:
-    """For a reader that cannot finish a change, since it may not write."""
+    """Raise if a change is unfinished, for a reader that may not write and so cannot end it."""
     if is_unfinished(state):
         raise PalError(
             f"A command in {state.parent} was interrupted, or is running. Run pal status there "
@@ -152,7 +152,7 @@ def refuse_unfinished(state: Path) -> None:
 
 
 def free_name(path: Path) -> Path:
-    """The path, numbered if a file has it already."""
+    """Return the path, numbered if a file has it already."""
     candidate, number = path, 1
     while candidate.exists():
         number += 1

@@ -48,7 +48,7 @@ class Attribution:
         self._first: dict[str, str] = {}  # who has taken each name in this import
 
     def candidates(self, correction: Correction) -> list[str]:
-        """Those whose work it would replace, if it is not clear that it is theirs."""
+        """Return those whose work a correction would replace, if it is not clearly theirs."""
         if correction.is_own_version or (correction.batch and correction.batch.purpose == "review"):
             return []
         parts = self._parts[correction.version_of or correction.name]

@@ -68,7 +68,7 @@ class CodeChecker:
         return replace(mark, unchecked=of_mentions([*mark.unchecked, CODES]))
 
     def _looked_up(self, mark: Mark) -> Iterator[tuple[str, Link | None]]:
-        """With no table for its type, any id is a code."""
+        """Yield each id on a mark with its code. With no table for its type, any id is a code."""
         path = self._vocabularies.get(mark.type, Vocabulary(())).path
         for typed in mark.details.links:
             link = self._known.get(word := code_word(typed))

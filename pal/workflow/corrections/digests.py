@@ -27,7 +27,7 @@ def _of_sentences(sentences: Iterable[Sentence]) -> str:
 
 
 def _of_annotated(sentences: Sequence[Sentence], annotations: Sequence[Annotation]) -> str:
-    """With no details it is the digest of the sentences alone, as format 1 had it."""
+    """Return a digest. With no details it is that of the sentences alone, as in format 1."""
     flat = _of_sentences(sentences)
     details = sorted(filter(None, map(details_key, annotations)))
     inner = sorted(m.type for annotation in annotations for m in annotation.mentions if m.is_inner)

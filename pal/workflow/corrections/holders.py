@@ -28,7 +28,7 @@ class Holders:
                 covered[start:end] = b"\1" * (end - start)
 
     def of(self, id_: str) -> list[Judgement]:
-        """The sentence's label, or those of another cut of its text."""
+        """Return the sentence's label, or those of another cut of its text."""
         if id_ in self._by_id:
             return [self._by_id[id_]]
         if ids.is_bare(id_) or self._covered[ids.stem(id_)].find(1, *ids.stretch(id_)) < 0:
@@ -40,10 +40,11 @@ class Holders:
     def with_texts(
         self, sentences: Sequence[Tokens], annotator: str, voiced: Container[Voice]
     ) -> list[Judgement]:
-        """Labels that the annotator has no version of, for sentences with no id, if most have one.
+        """Return the labels that have these sentences' text, if most of the sentences have one.
 
-        A few that match are stock phrases, in what is otherwise a new text. Of a repeated
-        sentence, the copies come first that stand among most of the others.
+        Labels that the annotator has a version of are left out. A few that match are stock phrases
+        in a new text. Of a repeated sentence, the copies come first that stand among most of the
+        others.
         """
         texts = set(map(ids.characters, sentences))
         labels = self._by_id.values() if texts else ()
@@ -56,5 +57,5 @@ class Holders:
 
 
 def _place(label: Judgement) -> str:
-    """Its document, or else its file."""
+    """Return a label's document, or else its file."""
     return label.file if ids.is_bare(label.id) else ids.stem(label.id)

@@ -8,24 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pal.annotation.layers import CODES
 from pal.errors import counted, listed, quote
 from pal.project import events, ids
 from pal.project.claims import Claims
 from pal.project.contents import Contents
 from pal.project.events import Hold, Judgement, Plan, Purpose, Ref, Slot, Voice
-from pal.project.opinions import as_opinion, details_key
-from pal.project.recutting import annotation_on
-from pal.text.sentences import Sentence
-from pal.workflow.batches.covers import with_agreed
-from pal.workflow.batches.reviews import revised, said_in_review
+from pal.project.opinions import as_opinion, say_the_same
 from pal.workflow.corrections.holders import Holders
 from pal.workflow.corrections.marks import Correction, Item
-
-
-def _say_the_same(new: Judgement, old: Judgement) -> bool:
-    earlier = annotation_on(new, [old], clip=False)
-    return (earlier.chunks, details_key(earlier)) == (new.chunks, details_key(new.annotation))
+from pal.workflow.corrections.reviews import judge_review
 
 
 def _is_from_file_of(judgement: Judgement, correction: Correction) -> bool:
@@ -67,7 +58,7 @@ class Judge:
     def judge_all(
         self, corrections: Sequence[Correction]
     ) -> Iterator[tuple[Correction, Path, list[Item]]]:
-        """Each with its labelled file, and those of its sentences that are taken."""
+        """Yield each correction with its labelled file, and the sentences that are taken."""
         unknown = [item for correction in corrections for item in correction.items if not item.ref]
         # Where one person's files share a sentence, it is that of the file which has its id.
         names = {c.annotator for c in corrections if not all(item.ref for item in c.items)}
@@ -77,7 +68,9 @@ class Judge:
         self._name_the_unnamed(corrections)
         for correction in corrections:
             if correction.batch and correction.batch.purpose == "review":
-                target, taken = self.project.labelled_dir, self._review(correction)
+                judgements, taken = judge_review(self.contents, correction, self.replacing)
+                self.judgements += judgements
+                target = self.project.labelled_dir
             else:
                 target = self._target(correction)
                 taken = self._file(correction, target, claims)
@@ -89,9 +82,9 @@ class Judge:
             yield correction, target, taken
 
     def _name_the_unnamed(self, corrections: Sequence[Correction]) -> None:
-        """A team's export holds the work that one of them has added earlier, with no name.
+        """Give labels that came with no name to the user of a team's export who made them.
 
-        It is known by being just that person's version, in every sentence that both have.
+        They are known by being just that person's version, in every sentence that both have.
         """
         pairs: dict[str, list[tuple[Judgement, Judgement]]] = defaultdict(list)
         users = [c for c in corrections if c.is_own_version and not (c.is_brat or c.batch)]
@@ -110,7 +103,7 @@ class Judge:
             unclaimed = (old for _, old in met if self._holders.of(old.id) == [old])
             labels = {replace(old, annotator=name): None for old in unclaimed}
             is_new = not any(name in self.ledger.authors(label.id) for label in labels)
-            if is_new and any(j.spans for j in labels) and all(starmap(_say_the_same, met)):
+            if is_new and any(j.spans for j in labels) and all(starmap(say_the_same, met)):
                 self.judgements += labels
                 self._holders.add(labels)
                 self.project.notes.append(
@@ -133,56 +126,8 @@ class Judge:
         folder = project.evaluation_dir if purpose == "evaluation" else project.labelled_dir
         return project.column_file(folder, correction.name)
 
-    def _review(self, correction: Correction) -> list[Item]:
-        assert correction.batch
-        problems, types = correction.findings.problems, correction.batch.sent.types
-        items = self._less_covered(correction)
-        asks_for_codes = CODES in correction.batch.sent.shown_layers
-        for item in items:
-            text, offer = quote(" ".join(item.sentence.tokens)), next(iter(item.offers), None)
-            if not offer or not (
-                new := revised(self.ledger, offer, item.sentence, types, correction.annotator)
-            ):
-                problems.append(f"{text} is not in the labelled data.")
-                continue
-            before = Sentence(offer.tokens, offer.before)
-            shown = details_key(item.sent) if item.sent else ""
-            is_corrected = (item.sentence, details_key(item.said)) != (before, shown)
-            for flat in new:
-                present = self.ledger.standing[flat.slot]
-                view, said = self.contents.view, item.said
-                if case := view.disputes.get(present.id):
-                    said = with_agreed(said, case)
-                judgement = flat.saying(
-                    said_in_review(said, offer, view.annotation(present), asks_for_codes)
-                )
-                is_unchanged = present.sentence == before and (
-                    details_key(present.annotation) == offer.details_key
-                    or self.ledger.knew_of(correction.batch.sent, present.slot)
-                )
-                if is_unchanged or _say_the_same(judgement, present) or self.replacing:
-                    self.judgements.append(judgement)
-                elif is_corrected or correction.batch.sent.cover:
-                    problems.append(
-                        f"{self.contents.filing.paths[judgement.slot]}: {text} has changed since "
-                        "the review went out. --replace takes the review's version."
-                    )
-        return [item for item in items if item.offers]
-
-    def _less_covered(self, correction: Correction) -> list[Item]:
-        """A disagreement that still has its cover has not been decided."""
-        if not (cover := correction.batch and correction.batch.sent.cover):
-            return correction.items
-        decided = [i for i in correction.items if all(m.type != cover for m in i.said.mentions)]
-        if count := len(correction.items) - len(decided):
-            correction.findings.notes.append(
-                f"{correction.source}: left open, as a {cover} span is still there: "
-                f"{counted(count, 'sentence')}."
-            )
-        return decided
-
     def _file(self, correction: Correction, target: Path, claims: Claims) -> list[Item]:
-        """A newer correction takes the place of all that an earlier one put in the file."""
+        """Judge a correction that takes the place of all that an earlier one put in its file."""
         batch, file = correction.batch, self.project.relative(target)
         earlier = list(self._by_file[file])
         for offer in batch.offers if batch and not correction.version_of else ():
@@ -205,7 +150,7 @@ class Judge:
             if holders := self._others_work(correction, item, new):
                 shared.update(holder.id for holder in holders)
                 if self._is_only_version(correction, new, holders):
-                    self._opine(new)
+                    self._record_second_version(new)
                     self.beside[correction.name] += 1
                     taken.append((new.id, item))
             elif new.id in files or replaced or self._is_free(correction, item, new):
@@ -269,7 +214,7 @@ class Judge:
             yield item, judgement.saying(replace(item.annotation, layers=layers))
 
     def _others_work(self, correction: Correction, item: Item, new: Judgement) -> list[Judgement]:
-        """The labels that a judgement is to stand beside, and not replace."""
+        """Return the labels that a judgement is to stand beside, and not replace."""
         holders, name = self._holders.of(new.id), new.annotator
         if any(holder.file != new.file for holder in holders):
             is_second = any(offer.is_second for offer in item.offers)
@@ -288,7 +233,7 @@ class Judge:
             is_replaceable = _is_from_file_of(old, correction)
             is_replaced = self.replacing and is_replaceable
             if old.annotator == new.annotator and old.file != new.file and not is_replaced:
-                if _say_the_same(new, old):
+                if say_the_same(new, old):
                     self.known[correction.name] += 1
                 else:
                     text = quote(" ".join(new.tokens))
@@ -298,17 +243,17 @@ class Judge:
                 return False
         return True
 
-    def _opine(self, new: Judgement) -> None:
-        """One that says the same as before keeps its key, so that what is settled stays so."""
+    def _record_second_version(self, new: Judgement) -> None:
+        """Record a second version. If it says the same it keeps its key, and so stays settled."""
         old = self.ledger.opinions.get(new.voice)
         self._voiced.add(new.voice)
-        is_same = old and _say_the_same(new, old)
+        is_same = old and say_the_same(new, old)
         self.opinions.append(replace(new, key=old.key) if old and is_same else as_opinion(new))
 
     def _refs(
         self, correction: Correction, earlier: list[Judgement], claims: Claims
     ) -> Iterator[Ref]:
-        """A sentence from no round is one that this file had, another's, in the pool, or new."""
+        """Identify each item: by its id, or as this file's, another's, the pool's, or new."""
         known: dict[str, deque[Judgement]] = defaultdict(deque)
         named = {item.ref.id for item in correction.items if item.ref}
         others = []
@@ -346,7 +291,7 @@ class Judge:
         else:
             versions = (*self._holders.of(new.id), *self.ledger.opinions.on(new.id))
             theirs = [version for version in versions if _is_from_file_of(version, correction)]
-            if any(_say_the_same(new, version) for version in theirs):
+            if any(say_the_same(new, version) for version in theirs):
                 self.known[correction.name] += 1
                 return False
             remedy = (
@@ -364,7 +309,7 @@ class Judge:
     def _guard_later_corrections(
         self, correction: Correction, earlier: list[Judgement], made: dict[Slot, Judgement]
     ) -> None:
-        """A hand or a review may have corrected what the earlier import wrote."""
+        """Report a conflict if a hand or a review has corrected what the earlier import wrote."""
         if correction.name not in self.ledger.parts:
             return
         slots = {old.slot for old in earlier}
@@ -378,7 +323,7 @@ class Judge:
             if old.source == "import" or _is_from_file_of(old, correction):
                 continue
             known = filter(None, (imported.get(old.slot), made.get(old.slot)))
-            if not any(j.tokens == old.tokens and _say_the_same(j, old) for j in known):
+            if not any(j.tokens == old.tokens and say_the_same(j, old) for j in known):
                 path = self.contents.filing.paths[old.slot]
                 problem = f"{path} has been corrected since it was imported"
                 correction.findings.conflict(problem, "replaced all the same")
@@ -386,7 +331,7 @@ class Judge:
 
 
 def _point_out_strays(correction: Correction) -> None:
-    """The lines of a batch may be from anywhere, and an export has one document at a time."""
+    """Add a note on what joins lines of a batch from different documents, as no export can."""
     items = [item for item in correction.items if item.ref and item.annotation.mentions]
     texts = [
         "" if ids.is_bare(item.ref.id) else ids.stem(item.ref.id) for item in items if item.ref

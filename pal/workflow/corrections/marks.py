@@ -70,7 +70,7 @@ class Item(NamedTuple):
 
     @property
     def suggested(self) -> Sentence:
-        """As it was sent out."""
+        """The sentence as it was sent out."""
         starts = accumulate(map(len, self.was), initial=0)
         spans = (
             Span(start + span.start, start + span.end, span.type)
@@ -116,7 +116,7 @@ class Correction:
 
 
 def lines_of(source: Source) -> list[str]:
-    """As a batch has its sentences."""
+    """Return a source's lines, spelt as a batch has its sentences."""
     if source.text is None:
         return [as_line(sentence.tokens).strip(" ") for sentence in source.sentences]
     return _LINE.findall(source.text)
@@ -131,7 +131,7 @@ class Interpreter:
         self._fitter, self._codes = Fitter(contents, self.withdrawn), CodeChecker(contents)
 
     def fitted(self, sources: Sequence[Source], batch: Batch | None) -> list[Source]:
-        """The sources as the project spells them, less the documents that have been removed."""
+        """Return the sources as the project spells them, less the removed documents."""
         if batch:
             lines = (as_line(offer.tokens).strip(" ") for offer in batch.offers)
             spellings = {composed(line): line for line in lines if not line.isascii()}
@@ -255,7 +255,7 @@ class Interpreter:
         return not offer.edges and all(map(self.library.is_raw, named))
 
     def _grid_of_text(self, source: Source, text: str, key: str) -> Grid:
-        """A text from no round is cut as the project has it, and else as it comes."""
+        """Cut a text from no round as the project has it, or else as it comes."""
         if key and source.exported_at is not None:  # with its sentences as they are cut now
             register, at = self.contents.register, positions(text)
             rows = map(register.id_of, register.overlapping(ids.in_text(key, 0, len(at))))
@@ -298,7 +298,7 @@ def _items(
 
 
 def _with_lines(source: Source, spellings: Mapping[str, str]) -> Source:
-    """With each line spelt as the batch has it, since a tool may change the Unicode form."""
+    """Respell each line as the batch has it, since a tool may change the Unicode form."""
     if source.text is None:
         return source
     text = _LINE.sub(lambda line: spellings.get(composed(line[0]), line[0]), source.text)
@@ -306,7 +306,7 @@ def _with_lines(source: Source, spellings: Mapping[str, str]) -> Source:
 
 
 def _may_join(one: Offer, other: Offer, batch: Batch) -> bool:
-    """Lines of a batch are mostly from different places, and a review changes only labels."""
+    """Whether a mark may join two lines: only neighbours in a document, and not in a review."""
     if batch.purpose == "review" or one.id in batch.answers or other.id in batch.answers:
         return False
     return ids.adjoins(one.id, other.id)
@@ -336,13 +336,13 @@ def _split(source: Source, line: re.Match[str]) -> Placed:
 
 
 def on_characters(sentence: Sentence) -> Iterator[Span]:
-    """Its spans as they are however it is cut into tokens."""
+    """Yield a sentence's spans in characters, which are the same however it is cut."""
     edges = list(accumulate(map(len, sentence.tokens), initial=0)) if sentence.spans else []
     return (Span(edges[start], edges[end], type_) for start, end, type_ in sentence.spans)
 
 
 def compare(before: Sequence[Sentence], after: Sequence[Sentence]) -> Counter[str]:
-    """How many pre-annotations were kept, changed and removed, and how many chunks added."""
+    """Count the pre-annotations that were kept, changed and removed, and the chunks added."""
     counts = Counter(dict.fromkeys(("kept", "changed", "removed", "added"), 0))
     for suggested, sentence in zip(before, after, strict=True):
         old, present = set(on_characters(suggested)), list(on_characters(sentence))

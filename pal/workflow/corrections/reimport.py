@@ -18,13 +18,9 @@ from pal.project.cases import respelt
 from pal.project.claims import Claims
 from pal.project.contents import Contents
 from pal.project.events import Event, Judgement, Ref, Slot
-from pal.project.opinions import details_key, redrafted
+from pal.project.opinions import looked_for, redrafted, statement
 from pal.project.recutting import annotation_on
 from pal.workflow.corrections.marks import Correction, Item
-
-
-def _as_said(label: Judgement) -> object:
-    return label.chunks, details_key(label.annotation)
 
 
 class Reimport:
@@ -89,7 +85,7 @@ class Reimport:
 
     @cached_property
     def _copies(self) -> dict[str, list[tuple[str, Judgement]]]:
-        """By their characters, the labels that came as tokens, each with its text's name."""
+        """The labels that came as tokens, by their characters, each with its text's name."""
         library, copies = self._contents.library, defaultdict(list)
         for label, _, shelf, _ in self._view.rows.values():
             if not library.is_raw(label.id):
@@ -235,7 +231,7 @@ class Reimport:
         is_newer = any(writer.number > exported_at for writer in writers)
         if not (self._replacing or self._newly_disputed.isdisjoint(rows)):
             is_newer = True
-            if is_in_place and _as_said(new) == _as_said(labels[0]):
+            if is_in_place and statement(new) == statement(labels[0]):
                 return  # it is as it was exported, by someone who knew of no dispute
         if (is_newer or not labels) and not self._replacing:
             earlier = list(self._earlier(new.id, labels))
@@ -251,7 +247,7 @@ class Reimport:
                 return
         judgement = self._judgement(new, said, labels, is_in_place)
         if (twin := self.judgements.setdefault(judgement.slot, judgement)) is not judgement:
-            if _as_said(twin) != _as_said(judgement):
+            if statement(twin) != statement(judgement):
                 problem = "is corrected differently in a document with the same text"
                 correction.findings.conflict(
                     f"{correction.source}: {text} {problem}", "left out here"
@@ -264,10 +260,8 @@ class Reimport:
     def _judgement(
         self, new: Judgement, said: Annotation, labels: list[Judgement], is_in_place: bool
     ) -> Judgement:
-        looked_for = (
-            [t for t in labels[0].types if all(t in j.types for j in labels)] if labels else []
-        )
-        types = tuple(dict.fromkeys([*looked_for, *new.types, *(m.type for m in said.mentions)]))
+        marked = (mention.type for mention in said.mentions)
+        types = tuple(dict.fromkeys([*looked_for(labels), *new.types, *marked]))
         disputes = filter(None, (self._view.disputes.get(label.id) for label in labels))
         settles = tuple(key for case in disputes for key in case.keys)
         if is_in_place:

@@ -57,7 +57,7 @@ def _with_gaps(task: Source, sent: Sequence[Mark]) -> Source:
 
 
 def _with_chunks(task: Source, sent: Sequence[Mark]) -> Source:
-    """Of two spans that cross, doccano without overlap keeps the first, even if that is inner."""
+    """Put back the chunks that doccano drops: of two spans that cross, it keeps the first."""
     present = {(mark.type, extent) for mark in task.marks for extent in mark.fragments}
     inner = [e for m in sent if m.is_inner for e in m.fragments if (m.type, e) in present]
 
@@ -86,7 +86,10 @@ def _statement(relation: Relation, marks: Sequence[Mark]) -> tuple[Hashable, ...
 def _as_sent(
     task: Source, sent: dict[tuple[Hashable, ...], Relation], view: CorpusView
 ) -> Iterator[Relation]:
-    """The tools know only from and to. An undirected relation counts once, whichever way."""
+    """Yield the relations with their roles as sent, since the tools know only from and to.
+
+    An undirected relation counts once, whichever way it is drawn.
+    """
     declared, seen = {type_.name: type_ for type_ in view.schema.relations}, set()
     for relation in task.relations:
         type_, ends = declared.get(relation.type), relation.ends

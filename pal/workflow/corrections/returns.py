@@ -39,7 +39,10 @@ class _Return(NamedTuple):
 
 
 def find_annotated(path: Path, notes: list[str]) -> list[Path]:
-    """A BRAT document needs no suffix. A folder stands for its BRAT documents if it has any."""
+    """Return the annotated files that a path stands for.
+
+    A BRAT document needs no suffix. A folder stands for its BRAT documents if it has any.
+    """
     if (path / "corpus").is_dir() and (path / "saved").is_dir():  # a project of eHOST
         path /= "saved"
     if path.is_dir():
@@ -84,9 +87,9 @@ def find_annotated(path: Path, notes: list[str]) -> list[Path]:
 
 
 def by_annotator(path: Path) -> list[tuple[str, Path]]:
-    """If the folder has only a folder for each annotator: their files, each with that name.
+    """Return each file with its annotator, if the folder has only a folder for each of them.
 
-    That they are annotators' shows in a file name that two of them have.
+    A file name that two folders share shows that they are annotators'.
     """
     entries = sorted(path.glob("[!.]*")) if path.is_dir() else []
     if any(entry.is_file() and entry.suffix.lower() not in (".conf", ".xml") for entry in entries):
@@ -99,7 +102,7 @@ def by_annotator(path: Path) -> list[tuple[str, Path]]:
 
 
 def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Correction]:
-    """What cannot be read at all goes into the reader's findings."""
+    """Read what has come back. What cannot be read at all goes into the reader's findings."""
     batches, corrections = list(contents.ledger.batches.values()), []
     overall, interpreter, tally = reader.findings, Interpreter(contents), Tally()
     reader.types = _known_types(contents, batches)
@@ -176,7 +179,7 @@ def _proven(correction: Correction, item: Item, batch: Batch) -> frozenset[str]:
 
 
 def _point_out_unproven(correction: Correction) -> None:
-    """For new labels, the coverage has a note of its own."""
+    """Add a note on the layers that a review's tool is not known to have shown."""
     if (batch := correction.batch) and batch.purpose == "review":
         offered = batch.sent.shown_layers
         coverages = {i.annotation.layers for i in correction.items}
@@ -222,14 +225,14 @@ def _returns(
 
 
 def _known_types(contents: Contents, batches: Sequence[Batch]) -> list[str]:
-    """A batch for review can hold types that the settings do not list, or list no longer."""
+    """Return the types that a returning batch can hold, listed in the settings or not."""
     sent_out = count_chunks(sentence for batch in batches for sentence in batch.sentences)
     renamed = (type_ for batch in batches for event in batch.retypings for type_ in event.old)
     return list(dict.fromkeys([*contents.project.settings.types, *sorted(sent_out), *renamed]))
 
 
 def _batch_of(returned: _Return, batches: Sequence[Batch]) -> Batch | None:
-    """By the time stamp in its name or, if it was renamed, by its text."""
+    """Find the batch by the time stamp in its name or, if it was renamed, by its text."""
     if returned.sources[0].exported_at:
         return None
     stamps = STAMP.findall(returned.name)
@@ -247,7 +250,7 @@ def _batch_of(returned: _Return, batches: Sequence[Batch]) -> Batch | None:
 
 
 def current_state(contents: Contents, batch: Batch) -> list[Sentence]:
-    """A batch's sentences, with any corrections that have been made in its BRAT file."""
+    """Return a batch's sentences, with any corrections that have been made in its BRAT file."""
     settings, corrected = contents.project.settings, defaultdict(list)
     if (ann := contents.project.tolabel_dir / f"{batch.name}.ann").is_file():
         findings = Findings()

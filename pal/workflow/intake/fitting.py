@@ -44,7 +44,7 @@ class Fitter:
 
 
 def with_present_names(source: Source, contents: Contents, since: Iterable[Retyped] = ()) -> Source:
-    """`since` are the changes of types that the source is known to be older than."""
+    """Give a source's types today's names. It is older than the changes in `since`."""
     types = contents.project.settings.types
     for change in since:
         if set(change.old).isdisjoint(types):  # or else the name is in use again
@@ -58,7 +58,7 @@ def with_present_names(source: Source, contents: Contents, since: Iterable[Retyp
 def without_preannotation(
     sources: Iterable[Source], reader: Reader, contents: Contents | None
 ) -> Iterator[Source]:
-    """A batch has a model's marks, and only `import` or --checked says that they have been read."""
+    """Yield the sources less a batch's marks, which are a model's until someone reads them."""
     batches = contents.ledger.batches.values() if contents else ()
     sent = {sentence_key(tuple(ids.characters(o.tokens) for o in b.offers)) for b in batches}
     is_batch_file = cache(
@@ -86,7 +86,7 @@ def without_preannotation(
 def without_known_guesses(
     sources: Iterable[Source], reader: Reader, contents: Contents
 ) -> Iterator[Source]:
-    """Tagged tokens come back without their documents, but the project's own are no new text."""
+    """Yield the sources less tagged sentences of the project's, which are no new text."""
     known, left_out = None, 0
     for source in sources:
         if source.path in reader.guessed and source.sentences and not source.checked:

@@ -44,7 +44,7 @@ class Intake:
 
 
 def read_sources(reader: Reader, paths: Sequence[Path], language: str) -> Iterator[Source]:
-    """Raises at the end if there was a problem, or no text."""
+    """Yield what the paths hold, and raise at the end if there was a problem or no text."""
     is_empty, has_raw_text = True, False
     for source in reader.sources(paths):
         progress.report("Reading the text", reader.bytes_read, reader.bytes_total)
@@ -79,7 +79,7 @@ def read_intake(
     contents: Contents | None = None,
     withdrawn: Withdrawn | None = None,
 ) -> Intake:
-    """`contents` are those of the project that it is for, unless that is yet to be made."""
+    """Read text for the project that has these `contents`, or for one that is yet to be made."""
     if contents:
         use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
@@ -107,7 +107,7 @@ def use_known_columns(reader: Reader, contents: Contents) -> None:
 
 
 def intake_of(sources: Iterable[Source], language: str, types: Sequence[str], root: Path) -> Intake:
-    """`root` is the project's folder, on whose disk the records wait."""
+    """Turn sources into records, which wait on the disk of `root`, the project's folder."""
     work = partial(as_records, language=language, types=tuple(types))
     spool, arrivals, indexes = Spool(root), [], []
     for more, index, content in inputs.on_all_cores(work, sources):

@@ -31,7 +31,7 @@ class Recogniser:
         self.renumbered: set[str] = set()  # the tables whose ids have turned out to count lines
 
     def matches(self) -> dict[int, Identity]:
-        """The project's document for each arrival that is one, by the arrival's number."""
+        """Return the project's document for each arrival that is one, by the arrival's number."""
         tables: dict[str, list[int]] = defaultdict(list)
         for number, arrival in enumerate(self._arrivals if self._library.records else ()):
             tables[arrival.table].append(number)
@@ -77,7 +77,7 @@ class Recogniser:
         self._free[self._heads[number].key].pop(identity, None)
 
     def _candidates(self, numbers: Sequence[int]) -> Iterator[tuple[list[int], list[Identity]]]:
-        """For each text: the unmatched arrivals that have it, and the unmatched documents."""
+        """Yield for each text the unmatched arrivals that have it, and the unmatched documents."""
         by_text = defaultdict(list)
         for number in numbers:
             if number not in self._matches:
@@ -87,7 +87,7 @@ class Recogniser:
                 yield arrivals, list(self._free[key])
 
     def _match_by_id_field(self, numbers: Sequence[int]) -> None:
-        """The table was added before its id column was known, so the ids are among the fields."""
+        """Match rows by a field, as their table was added before its id column was known."""
         for arrivals, documents in self._candidates(numbers):
             for column in {self._arrivals[number].id_column for number in arrivals} - {""}:
                 by_id = {as_name(self._stored(d).fields.get(column)): d for d in documents}
@@ -96,10 +96,13 @@ class Recogniser:
                         self._match(number, identity)
 
     def _match_rows(self, table: str, numbers: Sequence[int]) -> None:
-        """Rows are the earlier ones with their text if this is a later version of that table."""
+        """Match rows to earlier ones with their text, if this is a later version of that table."""
 
         def rows(arrivals: list[int], documents: list[Identity]) -> list[Identity]:
-            """A row with an id of its own can have been a numbered row of this table only."""
+            """Return the documents that may be these rows.
+
+            One with an id can only be this table's.
+            """
             if self.is_numbered(arrivals[0]):
                 return list(filter(_table_of, documents))
             return [identity for identity in documents if _table_of(identity) == table]
@@ -153,6 +156,6 @@ class Recogniser:
 
 
 def _table_of(identity: Identity) -> str:
-    """The file that a document's name says it is a row of, if it looks like such a name."""
+    """Return the file that a document's name says it is a row of, if it looks like such a name."""
     numbered = _NUMBERED.fullmatch(identity[0])
     return numbered[1] if numbered else ""

@@ -56,7 +56,7 @@ class Revisions:
         return True
 
     def take_rows(self, rows: Sequence[FieldRow]) -> None:
-        """A row's fields go to each document that has its id, as a name or in that column."""
+        """Give a row's fields to each document that has its id, as a name or in that column."""
         by_column = {column: self._by_id(column) for column in {row.column for row in rows}}
         given: dict[tuple[str, str, str], str] = {}
         unknown = []
@@ -83,7 +83,7 @@ class Revisions:
             )
 
     def _by_id(self, column: str) -> dict[str, list[Document]]:
-        """The documents by their value in a column, or by name if the column holds only names."""
+        """Return the documents by their value in a column, or by name if it holds only names."""
         documents, by_id = list(self._library.documents()), defaultdict(list)
         values = [
             next((as_name(v) for c, v in d.fields.items() if folded(c) == folded(column)), "")
@@ -96,7 +96,7 @@ class Revisions:
 
 
 def _refuse_text(row: FieldRow, document: Document) -> None:
-    """A table whose column of text has not been named looks like one of fields."""
+    """Raise if a field holds the text, as in a table whose text column was not named."""
     for column, value in row.fields.items():
         is_text = isinstance(value, str) and value.split() == (document.text or "-").split()
         if is_text and column not in document.fields:

@@ -13,7 +13,7 @@ _MOST_VALUES = 20  # an attribute with more holds free text, such as a date, and
 
 
 def schema_in(documents: Iterable[Document], types: Sequence[str]) -> Schema:
-    """Each layer is for the types that have it there. Events are left out."""
+    """Return the layers of some documents, each for the types that have it, less events."""
     spellings = {type_.casefold(): type_ for type_ in types}
     holders: dict[str, set[str]] = defaultdict(set)  # by layer
     values: dict[str, Counter[str | bool]] = defaultdict(Counter)

@@ -23,7 +23,7 @@ class Spellings:
         self._names = {composed(name): name for name in names if not name.isascii()}
 
     def as_stored(self, source: Source) -> Source:
-        """The source in the project's spelling, with its own as `original` if that differs."""
+        """Return the source in the project's spelling, and keep any other as its `original`."""
         if not (source.name + source.group).isascii():
             name, group = (
                 self._names.setdefault(composed(name), name) for name in (source.name, source.group)
@@ -46,7 +46,7 @@ class Spellings:
         return replace(source.respelt(stored), original=content)
 
     def _unusual(self, normal_key: str) -> str:
-        """The project's text with this key in NFC, if it has one in another form."""
+        """Return the project's text with this key in NFC, if it has one in another form."""
         if self._library and normal_key in self._stored:
             return self._library.text(self._stored[normal_key]).content
         return self._new.get(normal_key, "")

@@ -76,7 +76,7 @@ class Withdrawn:
         return False
 
     def without_sentences(self, source: Source) -> Source:
-        """A file that marks no documents loses the removed sentences, and the rest come in."""
+        """Take the removed sentences out of a file that marks no documents."""
         if not (self._removals and source.loose) or composed(source.name) in self._again:
             return source
         gone = {n for n, part in enumerate(source.sentences) if self.has_sentence(part.tokens)}
