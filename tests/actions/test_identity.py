@@ -225,6 +225,29 @@ def test_dropping_an_outer_type_makes_the_inner_mention_a_chunk(study):
     )
 
 
+def test_a_review_that_showed_an_inner_mention_is_taken_after_its_outer_type_is_dropped(study):
+    review(study)
+    rewrite(latest(study.root), r"drug 32 39\taspirin", "drug 26 39\tafter aspirin")
+    study("types", "--drop", "finding")
+    study("import", "--annotated", latest(study.root))
+    assert {"anatomy chest", "drug after aspirin"} <= corpus(study)
+
+
+def test_a_review_that_hid_an_inner_mention_cannot_delete_it_once_it_is_a_chunk(study):
+    review(study)
+    answer = sentence("Patient denies [finding chest pain] [drug after aspirin] .")
+    path = correct(
+        study.root,
+        "doccano",
+        lambda tokens: (
+            answer if tokens == answer.tokens else sentence("She took [drug zinc] today .")
+        ),
+    )
+    study("types", "--drop", "finding")
+    assert "has changed since" in study("import", "--annotated", path, fails=True)
+    assert "anatomy chest" in corpus(study)
+
+
 def test_find_has_inner_mentions_and_searches_by_layer(study, open_tab):
     tab = open_tab(study.root, mode="plain")
 

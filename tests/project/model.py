@@ -89,6 +89,7 @@ class Model:
     answered: dict = field(default_factory=dict)  # the stamp and place of answers on the page
     statuses: dict = field(default_factory=dict)  # of each answer on the page, by its id
     reviewed: dict = field(default_factory=dict)  # by stamp and opinion: its marking when sent
+    surfaced: dict = field(default_factory=dict)  # stamp and place: it has new chunks since sent
     overwritten: dict = field(default_factory=dict)  # by page answer and opinion: that opinion
     left_by_review: dict = field(default_factory=dict)  # likewise: what the answer made of it
     removed: dict = field(default_factory=dict)  # words that must be nowhere
@@ -285,6 +286,9 @@ class Model:
             self.batches[stamp] = was._replace(types=types, layers=layers)
         for stamp, lines in self.imported.items():
             self.imported[stamp] = {p: (tokens, marking(m)) for p, (tokens, m) in lines.items()}
+        for (stamp, place, _), was in self.reviewed.items():
+            if {span[:2] for span in marking(was).spans} - {span[:2] for span in was.spans}:
+                self.surfaced[stamp, place] = True
         self.reviewed = {key: marking(was) for key, was in self.reviewed.items()}
         names = self.types if old in self.types else self.vocabulary
         values = names.pop(old)

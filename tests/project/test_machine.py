@@ -364,6 +364,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         model, before, batch = self.model, self.model.copy(), self.model.batches[stamp]
         places = [p for p in batch.offers if (stamp, p) not in model.answered]
         places = [p for p in places if not self.is_corrected_elsewhere(stamp, p)]
+        places = [p for p in places if (stamp, p) not in model.surfaced]  # see test_identity.py
         is_whole = rng.random() < brat_share and len(places) == len(batch.offers)
         if not is_whole:  # the file that stands in for Label Studio's has no inner mentions
             shown = {

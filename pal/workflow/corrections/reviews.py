@@ -1,6 +1,6 @@
 """Taking back a batch of labelled sentences that went out for review or adjudication."""
 
-from pal.annotation.layers import CODES
+from pal.annotation.layers import CODES, NESTED
 from pal.errors import counted, quote
 from pal.project.contents import Contents
 from pal.project.events import Judgement
@@ -30,6 +30,7 @@ def judge_review(
         before = Sentence(offer.tokens, offer.before)
         shown = details_key(item.sent) if item.sent else ""
         is_corrected = (item.sentence, details_key(item.said)) != (before, shown)
+        saw_inner = bool(item.sent) and NESTED in item.annotation.layers
         for flat in new:
             present = ledger.standing[flat.slot]
             said = item.said
@@ -38,9 +39,12 @@ def judge_review(
             judgement = flat.saying(
                 said_in_review(said, offer, view.annotation(present), asks_for_codes)
             )
-            is_unchanged = present.sentence == before and (
-                details_key(present.annotation) == offer.details_key
-                or ledger.knew_of(correction.batch.sent, present.slot)
+            has_same_chunks = present.sentence == before
+            # Dropping a type makes chunks of inner mentions, which the reviewer may not have seen.
+            is_unchanged = (
+                has_same_chunks and details_key(present.annotation) == offer.details_key
+            ) or (
+                (has_same_chunks or saw_inner) and ledger.knew_of(correction.batch.sent, flat.slot)
             )
             if is_unchanged or say_the_same(judgement, present) or replacing:
                 judgements.append(judgement)
