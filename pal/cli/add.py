@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pal.cli.common import (
+    PATHS,
     add_input_arguments,
     command_line,
     language_for,
@@ -33,9 +34,7 @@ EXAMPLE = "pal add --text letters/ visits.csv --column note"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files and folders")
-    parser.add_argument(
-        "--text", nargs="+", action="extend", type=Path, default=[], metavar="PATH", help="the same"
-    )
+    parser.add_argument("--text", **PATHS, metavar="PATH", help="the same")
     parser.add_argument("--test", action="store_true", help="take it as a ready test set")
     add = parser.add_argument
     add("--annotator", metavar="NAME", help="whose work its labels are")
@@ -48,10 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add(
         "--suggestions",
-        nargs="+",
-        action="extend",
-        type=Path,
-        default=[],
+        **PATHS,
         metavar="FILE",
         help="the output of an LLM, a model or rules; each file or folder is one source",
     )

@@ -44,13 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="say what it takes to show this recall",
     )
     add("--redaction", action="store_true", help="say what a redaction would leave unmasked")
-    add(
-        "--types",
-        type=common.names,
-        default=[],
-        metavar="A,B",
-        help="the same, for a redaction of only these types",
-    )
+    add("--types", **common.NAMES, help="the same, for a redaction of only these types")
 
 
 def run(options: Namespace) -> None:

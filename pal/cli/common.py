@@ -6,7 +6,7 @@ import subprocess
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pal.formats.readers.names import FORMS, OFFSET_UNITS
 
@@ -66,6 +66,11 @@ def source_name(text: str) -> str:
 
 def names(text: str) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in text.split(",") if name.strip()))
+
+
+# The keywords of `add_argument` for an option that lists names, and for one that lists paths
+NAMES: dict[str, Any] = {"type": names, "default": [], "metavar": "A,B"}
+PATHS: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "default": []}
 
 
 def names_from(allowed: Sequence[str]) -> Callable[[str], list[str]]:

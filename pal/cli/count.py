@@ -32,7 +32,7 @@ def add_question_arguments(parser: ArgumentParser) -> None:
         metavar="CONDITION",
         help="such as negated=false, ward=A,B, code!=C2 or 'year>=2020'; may be repeated",
     )
-    add("--types", type=common.names, default=[], metavar="A,B", help="default: all")
+    add("--types", **common.NAMES, help="default: all")
     add(
         "--compare",
         nargs=2,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pal.annotation.layers import short_name
 from pal.cli.add import say_added
-from pal.cli.common import add_input_arguments, language_for, names, reader_for
+from pal.cli.common import NAMES, PATHS, add_input_arguments, language_for, reader_for
 from pal.cli.output import say, say_json
 from pal.cli.schema_options import add_schema_arguments, declared_by
 from pal.errors import PalError
@@ -21,22 +21,8 @@ EXAMPLE = "pal init study --types drug,disorder --text notes/"
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", nargs="?", metavar="DIR", help="where to make the project (default: --project)")
-    add(
-        "--types",
-        type=names,
-        default=[],
-        metavar="A,B",
-        help="default: those of the text's annotations",
-    )
-    add(
-        "--text",
-        nargs="+",
-        action="extend",
-        type=Path,
-        default=[],
-        metavar="PATH",
-        help="files and folders",
-    )
+    add("--types", **NAMES, help="default: those of the text's annotations")
+    add("--text", **PATHS, metavar="PATH", help="files and folders")
     add(
         "--encoder",
         nargs="?",

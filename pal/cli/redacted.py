@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("with --format redacted")
     add = group.add_argument
-    add("--types", type=common.names, default=[], metavar="A,B", help="to mask (default: all)")
+    add("--types", **common.NAMES, help="to mask (default: all)")
     add("--stand-ins", action="store_true", help="write [NAME-1], the same throughout a group")
     add("--key", type=Path, metavar="FILE", help="write a table of each file's document id there")
     add = group.add_mutually_exclusive_group().add_argument

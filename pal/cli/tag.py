@@ -23,14 +23,7 @@ EXAMPLE = "pal tag --text new_letters/ --format brat --output tagged/"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--text",
-        nargs="+",
-        action="extend",
-        type=Path,
-        metavar="PATH",
-        help="default: the project's unchecked text",
-    )
+    add("--text", **common.PATHS, metavar="PATH", help="default: the project's unchecked text")
     common.add_output_arguments(parser, default_format="sentences", default_name="export/tagged")
     add(
         "--model",
