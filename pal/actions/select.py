@@ -39,8 +39,7 @@ from pal.project.store import lock, records
 from pal.project.teaching import stand_in, uses_pupil
 from pal.text.corpus import Array
 from pal.text.sentences import Sentence, Tokens
-from pal.workflow.batches.planning import is_blank, planned, second_offers
-from pal.workflow.batches.preannotation import preannotated
+from pal.workflow.batches.planning import is_blank, planned, preannotated, second_offers
 from pal.workflow.batches.sampling import draw_test_set
 from pal.workflow.batches.send import Dispatch, stage_batch
 

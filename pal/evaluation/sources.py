@@ -1,12 +1,17 @@
 """Scores for each source of suggestions, beside the model's on the same sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pal.evaluation.assessment import Assessment, assess
-from pal.evaluation.layers.scores import LayerScore, layer_rows
+from pal.evaluation.layers.answers import Questionnaire
+from pal.evaluation.layers.labels import Labels
+from pal.evaluation.layers.scores import LayerScore, layer_rows, score_layers
+from pal.evaluation.layers.trials import Guesses, Trial
+from pal.learning.features.suggestions import Suggestions
+from pal.learning.layers.suggested import fitted
 from pal.learning.models.model import Model
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence
@@ -92,3 +97,20 @@ def compare(gold: Sequence[Sentence], tagged: Tagged, types: Sequence[str]) -> C
 
     sources = {name: beside(suggested) for name, suggested in tagged.sources.items()}
     return Comparison(assess(gold, tagged.alone, types), sources)
+
+
+def score_source_layers(
+    source: Suggestions, seen: Mapping[int, Sentence], labels: Labels, training: Sequence[Sentence]
+) -> dict[str, LayerScore]:
+    """Return a source's scores end to end. `seen` has its chunks, by sentence number."""
+    layers = frozenset().union(*(said.layers for said in source.annotations.values()))
+    if not (seen and (schema := labels.questionnaire.schema.only(layers.__contains__))):
+        return {}
+    questionnaire = Questionnaire(schema, labels.questionnaire.types, {})
+    sentences, types = list(seen.values()), source.counterparts(training)
+    guesses: list[Guesses] = [{} for _ in sentences]
+    for number, said in source.annotations_in(Corpus.of(s.tokens for s in sentences)).items():
+        guesses[number] = questionnaire.answers(fitted(sentences[number], said, types, schema))
+    labels = Labels(questionnaire, [labels.examples[number] for number in seen])
+    trial = Trial([], labels.outcomes(guesses), layers)
+    return score_layers(labels, trial, False).by_way["end_to_end"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pal.annotation.layers import NESTED, NOTES, RELATION, Usage
 from pal.annotation.schema import Schema
-from pal.formats.exports import brat_batch, task_batches
+from pal.formats.exports import batches
 from pal.formats.standoff import brat_config, label_studio
 from pal.formats.standoff.tasks import Outgoing
 
@@ -18,16 +18,16 @@ class Tool(NamedTuple):
 
 
 TOOLS = {
-    "brat": Tool("BRAT", brat_batch.write_batch, lambda layer: True, brat_config.configuration),
+    "brat": Tool("BRAT", batches.write_brat, lambda layer: True, brat_config.configuration),
     "label-studio": Tool(
         "Label Studio",
-        task_batches.write_label_studio,
+        batches.write_label_studio,
         lambda layer: layer != NOTES,
         label_studio.configuration,
     ),
     "doccano": Tool(
         "doccano",
-        task_batches.write_doccano,
+        batches.write_doccano,
         lambda layer: layer == NESTED or layer.startswith(RELATION),
     ),
 }

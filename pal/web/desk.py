@@ -29,8 +29,8 @@ from pal.web.supply import ANSWERS_BEFORE_RETRAINING, Retrainer
 from pal.web.views import View
 from pal.web.wording import for_link
 from pal.workflow.page.book import AnswerBook
+from pal.workflow.page.fixing import accept_all, with_majority
 from pal.workflow.page.history import Step
-from pal.workflow.page.majorities import accept_all, with_majority
 from pal.workflow.page.people import Person
 from pal.workflow.page.undoing import Reversal, reverse
 

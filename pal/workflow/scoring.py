@@ -8,10 +8,9 @@ from pal.errors import PalError, counted
 from pal.evaluation.assessment import Assessment, assess, differences, in_context
 from pal.evaluation.layers.labels import Labels
 from pal.evaluation.layers.scores import LayerScores, score_layers
-from pal.evaluation.layers.sources import score_source
 from pal.evaluation.layers.trials import Trial, labels_for, run_trial, with_layers
 from pal.evaluation.layers.wording import LayerError, layer_errors
-from pal.evaluation.sources import Comparison, Tagged, compare, tag_held_out
+from pal.evaluation.sources import Comparison, Tagged, compare, score_source_layers, tag_held_out
 from pal.learning.models.model import Model
 from pal.learning.models.splits import fold_numbers
 from pal.learning.models.training import Trainer
@@ -114,7 +113,7 @@ def score_project(contents: Contents, trainer: Trainer | None = None) -> Evaluat
     if sources:
         for source in trainer.resources.suggestions if labels else ():
             seen = tagged.sources[source.name]
-            if labels and (scores := score_source(source, seen, labels, labelled.sentences)):
+            if labels and (scores := score_source_layers(source, seen, labels, labelled.sentences)):
                 sources.layers[source.name] = scores
         caveats += _source_caveats(sources, _count_prompted(contents, test, provenance))
     result = Evaluation(folds, test, tagged.model, assessment, shared, caveats, sources)

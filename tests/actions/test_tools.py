@@ -8,7 +8,7 @@ import pytest
 
 from pal.annotation.layers import Usage
 from pal.annotation.schema import Schema
-from pal.formats.exports.task_batches import write_doccano, write_label_studio
+from pal.formats.exports.batches import write_doccano, write_label_studio
 from pal.formats.standoff import label_studio
 from pal.formats.standoff.tasks import Outgoing
 from tests.helpers import everywhere, pool_of, read, sentence

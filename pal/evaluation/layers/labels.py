@@ -112,11 +112,6 @@ class Labels:
             unread[step * len(unread) // surplus].skipped.add(layer)
         self.left_out[layer]["empty_sentences"] = surplus
 
-    def answers(self) -> Iterator[tuple[int, Question, Answer]]:
-        """Yield each with the number of its sentence."""
-        for number, key in enumerate(self._keys):
-            yield from ((number, question, answer) for question, answer in key.answers.items())
-
     def outcomes(self, guesses: Sequence[dict[Question, Answer]]) -> list[Outcome]:
         """Return all that the labels or the guesses answer, as far as the labels can decide it."""
         return [

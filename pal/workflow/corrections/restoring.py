@@ -8,7 +8,7 @@ from msgspec import structs
 
 from pal.annotation.records import Relation
 from pal.annotation.schema import USUAL_ROLES, Schema
-from pal.formats.exports.task_batches import line_of
+from pal.formats.exports.batches import line_of
 from pal.formats.readers.relations import UNNAMED
 from pal.formats.sources import Source
 from pal.formats.standoff.marks import Mark

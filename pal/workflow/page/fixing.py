@@ -1,4 +1,4 @@
-"""Changing many mentions in one step: their type, or their value in a layer."""
+"""Changing many sentences in one step: a type, a value in a layer, or to their majorities."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pal.annotation.layers import ATTRIBUTE, CODES, short_name
 from pal.annotation.records import Link
 from pal.errors import PalError
+from pal.project.cases import Case
 from pal.project.events import Marked, OnPage, Phrases
 from pal.text.sentences import Span
 from pal.workflow.page.answers import Verdict, answer_for
@@ -106,3 +107,27 @@ def _with_value(mark: Mark, layer: str, value: Value) -> Mark:
         others = {key: old for key, old in more.values.items() if key != name}
         more = replace(more, values=others | ({name: value} if value else {}))
     return mark._replace(more=None if more == More() else more)
+
+
+def with_majority(book: AnswerBook) -> list[Case]:
+    return [case for case in book.disputes.values() if case.majority is not None]
+
+
+def accept_all(book: AnswerBook, step: str) -> int:
+    book.viewer.require_lead("settle disagreements")
+    answers = []
+    for case in with_majority(book):
+        line = book.lines.in_corpus(case.judgement.ref)
+        verdict = Verdict(
+            [line],
+            plain(case.majority.chunks) if case.majority else None,
+            "adjudicate",
+            choice="majority",
+            is_whole=False,
+            settles=case.keys,
+            chosen=case.majority,
+        )
+        answers.append(answer_for(book, verdict, book.viewer.name, step))
+    if answers:
+        book.save(answers)
+    return len(answers)

@@ -1,20 +1,28 @@
-"""Writing a batch for Label Studio or doccano, with a task for each sentence.
+"""Writing a batch for a tool: a sentence on each line for BRAT, and in each task for the others.
 
-Neither has spans with gaps, so each fragment is a span, and the first stands for the mention.
+Label Studio and doccano have no spans with gaps, so each fragment is a span there, and the first
+stands for the mention.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from msgspec import structs
+
 from pal.annotation.facts import values_in
-from pal.annotation.layers import ATTRIBUTE, short_name
-from pal.annotation.records import Annotation, Relation
+from pal.annotation.layers import ATTRIBUTE, CODES, short_name
+from pal.annotation.records import Annotation, Mention, Relation
 from pal.annotation.schema import Schema
-from pal.formats.exports.batch_marks import shown_on
+from pal.formats.exports.brat_ann import Ann
+from pal.formats.exports.mentions import on_text
 from pal.formats.standoff import label_studio, tasks
+from pal.formats.standoff.batch_signs import signed_ann
+from pal.formats.standoff.brat import lay_out
+from pal.formats.standoff.brat_config import Scheme
 from pal.formats.standoff.marks import Mark
 from pal.formats.typed_codes import as_typed, listing
 from pal.text.placed import Placed, as_line
@@ -107,3 +115,36 @@ def write_doccano(batch: tasks.Outgoing) -> dict[str, str]:
         f"doccano{form}_tolabel_{batch.stamp}.jsonl": tasks.write_json_lines(rows)
         for form, rows in files.items()
     }
+
+
+def write_brat(batch: tasks.Outgoing) -> dict[str, str]:
+    text, placed = lay_out(batch.sentences)
+    ann = Ann(text, Scheme(batch.types).declare(batch.usage, batch.schema))
+    ann.add_mentions(*shown_on(text, batch.shown, placed, batch.schema))
+    name = f"brat_tolabel_{batch.stamp}"
+    return {f"{name}.ann": signed_ann("".join(ann.lines)), f"{name}.txt": text}
+
+
+def shown_on(
+    text: str, annotations: Sequence[Annotation], placed: Sequence[Placed], schema: Schema
+) -> tuple[list[Mark], list[Relation]]:
+    """Return guesses as plain marks, but for their candidates. Codes are for typing, if learnt."""
+    sentences = [
+        (structs.replace(said, mentions=tuple(_asked(m, said) for m in said.mentions)), place, None)
+        for said, place in zip(annotations, placed, strict=True)
+    ]
+    marks, relations = on_text(text, sentences)
+    coded = schema.coded_types
+    return [
+        replace(mark, confidence=None, has_typed_codes=True)
+        if mark.type in coded
+        else replace(mark, confidence=None, guess=None, unchecked=())
+        for mark in marks
+    ], [structs.replace(relation, confidence=None) for relation in relations]
+
+
+def _asked(mention: Mention, annotation: Annotation) -> Mention:
+    """Return it as unchecked only for codes, and only if neither person nor model has answered."""
+    guessed = dict(mention.guess.layers if mention.guess else ())
+    is_answered = CODES in guessed or CODES in annotation.layers.difference(mention.unchecked)
+    return structs.replace(mention, unchecked=() if is_answered else (CODES,))
