@@ -26,10 +26,10 @@ from pal.project.store import lock
 from pal.project.teaching import uses_pupil
 from pal.text.corpus import Array, scramble
 from pal.workflow.audit.late import late_sentences
-from pal.workflow.audit.predicting import Busy, Unlabelled, predict_all
+from pal.workflow.audit.predicting import Unlabelled, predict_all
 from pal.workflow.audit.state import Audit, latest_audit, looks
 from pal.workflow.audit.summary import Summary, summarise
-from pal.workflow.batches.reviews import as_shown
+from pal.workflow.batches.reviews import as_shown, busy_slots, review_offer
 from pal.workflow.batches.send import Dispatch, stage_batch
 from pal.workflow.counts.census import Census
 from pal.workflow.counts.whole import Units, require_documents
@@ -193,9 +193,9 @@ def _reviews(
     contents: Contents, layers: Layers, first_row: int, tool: str
 ) -> Iterator[tuple[int, Offer]]:
     """Yield the row of each labelled sentence that can go out, with an offer without guesses."""
-    busy = Busy(contents)
+    busy = busy_slots(contents)
     for key, alike in late_sentences(contents, layers.schema).items():
-        if (row := layers.late.row(key)) >= 0 and alike.labels and not any(map(busy, alike.labels)):
+        if (row := layers.late.row(key)) >= 0 and alike.can_go_out(busy):
             label = alike.labels[0]
             details = details_key(label.annotation)
             copies = (
@@ -203,20 +203,8 @@ def _reviews(
                 for c in alike.labels
                 if (c.spans, details_key(c.annotation)) == (label.spans, details)
             )
-            yield (
-                first_row + row,
-                Offer(
-                    label.id,
-                    label.tokens,
-                    label.edges,
-                    label.spans,
-                    tuple(copy.slot for copy in copies),
-                    label.spans,
-                    row=row,
-                    shown=as_shown(contents.view.annotation(label), TOOLS[tool].shows),
-                    details_key=details,
-                ),
-            )
+            shown = as_shown(contents.view.annotation(label), TOOLS[tool].shows)
+            yield first_row + row, replace(review_offer(label, label.spans, copies, shown), row=row)
 
 
 def _record(

@@ -38,7 +38,7 @@ from pal.project.overlap import Overlap
 from pal.project.resources import load_trainer, train_model
 from pal.project.view import CorpusView
 from pal.text.sentences import Sentence, Span, Tokens
-from pal.workflow.batches.reviews import as_shown
+from pal.workflow.batches.reviews import as_shown, busy_slots, review_offer
 from pal.workflow.batches.send import Dispatch, stage_batch
 
 
@@ -98,14 +98,6 @@ def check(
     )
 
 
-def _under_review(contents: Contents) -> set[Slot]:
-    """Or in dispute, which is for an adjudicator, or not to be shown to its second annotator."""
-    ledger, awaited = contents.ledger, Overlap(contents)
-    ids = (id_ for id_ in ledger.labelled if id_ in contents.view.disputes or id_ in awaited)
-    kept = {label.slot for id_ in ids for label in ledger.labels(id_)}
-    return kept.union(*(offer.revises for offer in ledger.waiting("review")))
-
-
 def likely_mistakes(
     contents: Contents, shows: Callable[[str], bool] = lambda layer: False
 ) -> list[Finding]:
@@ -113,7 +105,7 @@ def likely_mistakes(
 
     What a review has confirmed is not raised again.
     """
-    labelled, waiting, findings = contents.labelled, _under_review(contents), []
+    labelled, waiting, findings = contents.labelled, busy_slots(contents), []
     require_chunks(contents.project, labelled)
     trainer = load_trainer(contents.project, contents.texts)
     schema = contents.view.schema.only(shows)
@@ -192,7 +184,7 @@ def older_than_types(contents: Contents) -> list[Finding]:
 
     Test sentences get no suggestions, which would tilt their labels towards the model.
     """
-    waiting, findings = _under_review(contents), []
+    waiting, findings = busy_slots(contents), []
     for part in (contents.labelled, contents.evaluation):
         older = {
             number: unknown
@@ -238,7 +230,7 @@ def _unchecked_in(
     contents: Contents, part: Labelled, schema: Schema, describer: Callable[[], Describer] | None
 ) -> list[Finding]:
     waiting, settings, wanted = (
-        _under_review(contents),
+        busy_slots(contents),
         contents.project.settings,
         set(schema.layers),
     )
@@ -316,25 +308,15 @@ def send_for_review(project: Project, findings: Sequence[Finding], tool: str) ->
         for finding in findings:
             label = finding.judgement
             if label.tokens not in offers and label in copies[label.tokens]:
-                alike = tuple(
-                    c.slot for c in copies[label.tokens] if likeness(c) == likeness(label)
-                )
+                alike = [c for c in copies[label.tokens] if likeness(c) == likeness(label)]
                 shown = finding.annotation or patched(
                     Annotation.of_sentence(finding.shown), view.annotation(label)
                 )
                 annotations.append(
                     as_shown(shown, TOOLS[tool].shows) or Annotation.of_sentence(finding.shown)
                 )
-                offers[label.tokens] = Offer(
-                    label.id,
-                    label.tokens,
-                    label.edges,
-                    finding.shown.spans,
-                    alike,
-                    label.spans,
-                    shown=as_shown(without_confidences(shown), TOOLS[tool].shows),
-                    details_key=details_key(label.annotation),
-                )
+                recorded = as_shown(without_confidences(shown), TOOLS[tool].shows)
+                offers[label.tokens] = review_offer(label, finding.shown.spans, alike, recorded)
         if not offers:
             raise PalError("There is nothing to review, so no batch was written.")
         sent = stage_batch(change, tool, listed := tuple(offers.values()), annotations)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pal.annotation.records import Annotation
 from pal.annotation.schema import Schema
 from pal.project.contents import Contents
-from pal.project.events import Judgement
+from pal.project.events import Judgement, Slot
 from pal.workflow.output.unchecked import likeness, open_layers
 
 
@@ -19,6 +19,9 @@ class Alike:
     layers: set[str]  # that are open
     copies: int = 0  # in the export, less those in dispute
     labels: list[Judgement] = field(default_factory=list)  # of those that are checked
+
+    def can_go_out(self, busy: set[Slot]) -> bool:
+        return bool(self.labels) and busy.isdisjoint(label.slot for label in self.labels)
 
 
 def as_labelled(contents: Contents) -> Iterator[tuple[Judgement, Annotation, int, bool]]:

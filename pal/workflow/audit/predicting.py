@@ -13,9 +13,8 @@ from pal.learning.layers.tables import Tabulator
 from pal.learning.passages import Passages
 from pal.project import events
 from pal.project.contents import Contents
-from pal.project.events import Judgement, Ref
+from pal.project.events import Ref
 from pal.project.layers import examples_of, passages_of, pool_passages
-from pal.project.overlap import Overlap
 from pal.project.pool import among
 from pal.project.predictions import Late, Layers, Predictions, tabulate
 from pal.project.register import LABELLED, POOL
@@ -23,6 +22,7 @@ from pal.text.characters import look_up
 from pal.text.corpus import Array, Corpus
 from pal.workflow.audit.late import Alike, late_sentences
 from pal.workflow.audit.state import declared_now
+from pal.workflow.batches.reviews import busy_slots
 from pal.workflow.output.predicting import TOKENS_AT_ONCE, ProjectPredictor
 
 
@@ -74,14 +74,9 @@ def predict_all(
     schema = contents.view.schema.only(predictor.describer.layers.__contains__)
     groups = late_sentences(contents, schema)
     late_doubts, tabulator = _complete(contents, predictor.describer, list(groups.values()))
-    late_copies, busy = (
-        np.array([alike.copies for alike in groups.values()], np.int32),
-        Busy(contents),
-    )
-    is_able = [
-        bool(a.labels) and any(map(shows, a.layers)) and not any(map(busy, a.labels))
-        for a in groups.values()
-    ]
+    late_copies = np.array([alike.copies for alike in groups.values()], np.int32)
+    busy = busy_slots(contents)
+    is_able = [a.can_go_out(busy) and any(map(shows, a.layers)) for a in groups.values()]
     weights = weights_of(
         np.append(doubts, late_doubts).astype(float), np.append(copies, late_copies)
     )
@@ -101,17 +96,6 @@ def predict_all(
     sizes = copies.astype(np.int32), unlabelled.corpus.lengths[positions].astype(np.int32)
     facts = *sizes, doubts, weights[: len(copies)], chunks, confidences, suspects
     return Predictions(np.array(types), fingerprints, *facts, layers=layers)
-
-
-class Busy:
-    """Tells whether a label is under review, or not to be shown before a second one is made."""
-
-    def __init__(self, contents: Contents) -> None:
-        self._reviewed = {s for offer in contents.ledger.waiting("review") for s in offer.revises}
-        self._awaited = Overlap(contents)
-
-    def __call__(self, label: Judgement) -> bool:
-        return label.slot in self._reviewed or label.id in self._awaited
 
 
 def _complete(

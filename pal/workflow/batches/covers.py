@@ -16,10 +16,9 @@ from pal.annotation.records import Annotation, Details, Mention
 from pal.formats.standoff.marks import Mark
 from pal.project.cases import Case, Vote
 from pal.project.events import Offer
-from pal.project.opinions import details_key
 from pal.text.placed import Extent, phrase_at
 from pal.text.sentences import Span
-from pal.workflow.batches.reviews import as_shown
+from pal.workflow.batches.reviews import as_shown, review_offer
 
 _OPENING = "The versions here:"
 
@@ -52,19 +51,9 @@ def offer_for(case: Case, cover: str) -> tuple[Offer, Annotation]:
             shown, mentions=tuple(sorted([*shown.mentions, *mentions], key=lambda m: m.extent))
         )
 
-    offer = Offer(
-        label.id,
-        label.tokens,
-        label.edges,
-        tuple(spans),
-        (label.slot,),
-        label.spans,
-        case.keys,
-        shown=None
-        if all(fact.is_flat for fact in case.differing) and not as_shown(case.shared)
-        else covered(repeat(Details())),
-        details_key=details_key(label.annotation),
-    )
+    is_flat = all(fact.is_flat for fact in case.differing) and not as_shown(case.shared)
+    offer = review_offer(label, spans, [label], None if is_flat else covered(repeat(Details())))
+    offer = structs.replace(offer, settles=case.keys)
     return offer, covered(Details(notes=(_note(case, extent),)) for extent in extents)
 
 

@@ -1,6 +1,6 @@
 """What a review shows of a labelled sentence, and what the answer makes of its labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,9 +9,12 @@ from pal.annotation.matching import shared_part
 from pal.annotation.moving import with_unchecked
 from pal.annotation.records import Annotation, Mention
 from pal.annotation.restricting import restricted
-from pal.project.events import Judgement, Offer
+from pal.project.contents import Contents
+from pal.project.events import Judgement, Offer, Slot
 from pal.project.ledger import Ledger
-from pal.text.sentences import Sentence
+from pal.project.opinions import details_key
+from pal.project.overlap import Overlap
+from pal.text.sentences import Sentence, Span
 
 
 def as_shown(
@@ -76,3 +79,20 @@ def revised(
         if (label := ledger.standing.get(slot))
         and (label.tokens == offer.tokens or (label.source == "review" and not label.edges))
     ]
+
+
+def busy_slots(contents: Contents) -> set[Slot]:
+    """Return the labels that are under review, in dispute, or awaiting a second annotator."""
+    ledger, awaited = contents.ledger, Overlap(contents)
+    ids = (id_ for id_ in ledger.labelled if id_ in contents.view.disputes or id_ in awaited)
+    kept = {label.slot for id_ in ids for label in ledger.labels(id_)}
+    return kept.union(*(offer.revises for offer in ledger.waiting("review")))
+
+
+def review_offer(
+    label: Judgement, spans: Iterable[Span], copies: Iterable[Judgement], shown: Annotation | None
+) -> Offer:
+    """Return an offer that starts from `spans`, and whose answer corrects the label's `copies`."""
+    slots, key = tuple(copy.slot for copy in copies), details_key(label.annotation)
+    offer = Offer(label.id, label.tokens, label.edges, tuple(spans), slots, label.spans)
+    return replace(offer, shown=shown, details_key=key)
