@@ -19,7 +19,7 @@ from pal.evaluation.stopping import Check
 from pal.formats.tools import TOOLS
 from pal.learning.cluster import workers_at
 from pal.learning.layers.describer import Describer
-from pal.learning.layers.suggested import with_suggested_layers
+from pal.learning.layers.suggested import first_guesses
 from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.layer_doubts import Layers
 from pal.learning.selection.seeding import select_seed_set
@@ -172,13 +172,12 @@ def _start_cold(contents: Contents, among: Array, rng: np.random.Generator, tool
     positions = select_seed_set(
         pool, np.intersect1d(contents.unseen, among, True), budget, rng, hints
     )
-    sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
     source = f"pre-annotated from the {hints.name}" if hints else "with no pre-annotation"
     project.notes.append(
         f"There is no labelled mention yet, so this is a varied seed set, {source}."
     )
     schema = contents.view.schema.only(TOOLS[tool].shows)
-    annotations = with_suggested_layers(sentences, hints.sources if hints else (), schema)
+    sentences, annotations = first_guesses(hints, pool.take(positions), schema)
     return _Choice(dict(zip(positions, sentences, strict=True)), annotations=annotations)
 
 

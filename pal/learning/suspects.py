@@ -23,6 +23,11 @@ class Prediction(NamedTuple):
     annotation: Annotation | None = None  # with every layer that is learnt, if any is
     layer_doubt: float = 0.0  # the errors to expect in those
 
+    @property
+    def whole(self) -> Annotation:
+        """All that is predicted, which is only the chunks if no layer is learnt."""
+        return self.annotation or Annotation.of_sentence(self.sentence)
+
 
 def predict(model: Model, corpus: Corpus) -> list[Prediction]:
     def read(block: Corpus, lattice: Lattice) -> list[Prediction]:

@@ -50,6 +50,11 @@ class Dealer:
             return task.batch == self.book.stamp and task.ref.id in self.book.open_ids()
         return self.book.lines.is_in_pool(task.ref)
 
+    def release(self, seat: Seat) -> None:
+        """Take the seat's task away if it has been answered elsewhere."""
+        if seat.task and not self.is_open(seat.task):
+            seat.task = None
+
     def fill(self, seat: Seat, wanted: str, takes: bool = False) -> None:
         """Give the seat a task if it has none. If it `takes`, that may be another tab's."""
         modes = self.source.modes()

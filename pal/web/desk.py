@@ -172,8 +172,7 @@ class Desk:
         if isinstance(request, requests.Majority):
             settled = 0 if is_repeat else accept_all(self.book, request.step)
             notice = f"Settled by majority: {counted(settled, 'sentence')}." * (not is_repeat)
-            if seat.task and not self.dealer.is_open(seat.task):
-                seat.task = None
+            self.dealer.release(seat)
         elif not isinstance(request, requests.Undo):
             notice = self.queue.act(seat, request)
         elif is_repeat or (request.held.ticket if request.held else "") != seat.ticket:

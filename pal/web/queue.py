@@ -99,8 +99,7 @@ class Queue:
                 seat.opened = replace(self._opening(line), is_second_look=request.is_second_look)
             case requests.Resume():
                 seat.opened = None
-                if seat.task and not self.dealer.is_open(seat.task):
-                    seat.task = None
+                self.dealer.release(seat)
             case requests.Switch():
                 seat.opened, seat.aside = None, []
                 is_apart = request.mode in ("adjudicate", "quick")
@@ -141,8 +140,7 @@ class Queue:
         book.save(answers)
         if is_opened:
             seat.opened = None
-            if seat.task and not self.dealer.is_open(seat.task):
-                seat.task = None
+            self.dealer.release(seat)
             return "Your change is saved." if task.mode == "revise" else ""
         seat.task = None
         if verdict.is_late:
@@ -202,8 +200,7 @@ class Queue:
     def show(self, seat: Seat, reversal: Reversal) -> None:
         """After an undo or a redo, put what it changed before the annotator."""
         seat.opened = None
-        if seat.task and not self.dealer.is_open(seat.task):
-            seat.task = None
+        self.dealer.release(seat)
         if len(reversal.sentences) != 1:
             return
         if task := self.dealer.returned(seat.annotator, reversal.sentences[0]):

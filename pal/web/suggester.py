@@ -10,13 +10,13 @@ import numpy as np
 from pal.annotation.records import Annotation
 from pal.annotation.schema import Schema
 from pal.learning.features.first_pass import FirstPass
-from pal.learning.layers.suggested import with_suggested_layers
+from pal.learning.layers.suggested import first_guesses
 from pal.learning.passages import Passages, ShortForms
 from pal.project.access import preview
 from pal.project.folders import Project
 from pal.project.resources import first_pass
 from pal.text.corpus import Corpus
-from pal.text.sentences import Sentence, Tokens
+from pal.text.sentences import Tokens
 from pal.web.doubts import Suggestion, tag_with_doubts
 from pal.web.jobs import Job
 from pal.web.supply import Retrainer, Supply, latest_model, new_worker
@@ -90,6 +90,5 @@ def _suggest(
 
 
 def _first_pass(hints: FirstPass | None, schema: Schema, passages: Passages) -> list[Suggestion]:
-    sentences = hints(passages.corpus) if hints else list(map(Sentence, passages.corpus))
-    layered = with_suggested_layers(sentences, hints.sources if hints else (), schema)
+    sentences, layered = first_guesses(hints, passages.corpus, schema)
     return [Suggestion(layered.get(s.tokens) or Annotation.of_sentence(s), []) for s in sentences]

@@ -15,7 +15,7 @@ from pal.actions.check import older_than_layers
 from pal.annotation.records import Annotation
 from pal.formats.record_cache import key_of
 from pal.learning.layers.describer import Describer
-from pal.learning.layers.suggested import with_suggested_layers
+from pal.learning.layers.suggested import first_guesses
 from pal.learning.models.resuming import Resumer
 from pal.learning.selection.alternatives import Questions, prepare_questions
 from pal.learning.selection.batch import Budget, train_and_select
@@ -64,8 +64,7 @@ def unsuggested(contents: Contents, share: Share) -> Supply:
     hints = first_pass(contents)
     in_share = np.intersect1d(contents.unseen, share.of_pool(contents), assume_unique=True)
     positions = select_seed_set(pool, in_share, Budget(_SENTENCES), rng, hints)
-    sentences = hints(pool.take(positions)) if hints else [Sentence(pool[n]) for n in positions]
-    guesses = with_suggested_layers(sentences, hints.sources, contents.view.schema) if hints else {}
+    sentences, guesses = first_guesses(hints, pool.take(positions), contents.view.schema)
     return Supply(
         sentences, refs=_refs(contents, positions), suggested=bool(hints), guesses=guesses
     )

@@ -93,8 +93,7 @@ class Questionnaire:
         """Return a code's id as the type's vocabulary writes it, if that has it."""
         if (type_, link) not in self._codes:
             index = next((i for v, i in self.indexes.items() if type_ in v.types), None)
-            number = index.number(link) if index else None
-            listed = index.link(number) if index and number is not None else link
+            listed = index.as_listed(link) if index else link
             self._codes[type_, link] = f"{listed.source}:{listed.id}".removeprefix(":")
         return self._codes[type_, link]
 

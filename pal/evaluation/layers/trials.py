@@ -63,8 +63,7 @@ def run_trial(labels: Labels, folds: Iterable[Fold], end_to_end: bool = True) ->
         if end_to_end:
             predictions = describer.predict(Marked.of(examples, ()).passages)
             for number, guess in zip(positions, predictions, strict=True):
-                annotation = guess.annotation or Annotation.of_sentence(guess.sentence)
-                predicted[number], tagged[number] = questionnaire.answers(annotation), guess[0]
+                predicted[number], tagged[number] = questionnaire.answers(guess.whole), guess[0]
     on_given = [
         outcome
         for outcome in labels.outcomes(given)

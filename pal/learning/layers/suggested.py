@@ -1,26 +1,28 @@
 """A source's own layers as annotations: to pre-annotate before there is a model, and to score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from pal.annotation.layers import NESTED
 from pal.annotation.records import Annotation, Mention
 from pal.annotation.restricting import details_in
 from pal.annotation.schema import Schema
-from pal.learning.features.suggestions import Suggestions
+from pal.learning.features.first_pass import FirstPass
 from pal.learning.layers.examples import ends_of
 from pal.text.corpus import Corpus
 from pal.text.placed import token_edges, tokens_at
 from pal.text.sentences import Sentence, Span, Tokens
 
 
-def with_suggested_layers(
-    sentences: Sequence[Sentence], sources: Sequence[Suggestions], schema: Schema
-) -> dict[Tokens, Annotation]:
-    """Return the chunks with the layers of the first source that has any, where one has."""
-    corpus = Corpus.of(sentence.tokens for sentence in sentences)
-    return {
+def first_guesses(
+    hints: FirstPass | None, corpus: Corpus, schema: Schema
+) -> tuple[list[Sentence], dict[Tokens, Annotation]]:
+    """Return a first pass's chunks, and their layers from the first source that has any."""
+    if not hints:
+        return list(map(Sentence, corpus)), {}
+    sentences = hints(corpus)
+    return sentences, {
         sentences[number].tokens: fitted(sentences[number], said, source.named, schema)
-        for source in reversed(sources)
+        for source in reversed(hints.sources)
         for number, said in source.annotations_in(corpus).items()
     }
 

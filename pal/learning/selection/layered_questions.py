@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pal.annotation.records import Annotation
 from pal.learning.layers.describer import Describer
 from pal.learning.layers.examples import Example
 from pal.learning.layers.rivals import closest_rivals
@@ -38,12 +37,12 @@ def _described(
     ]
     tagged = [Prediction(sentence, [1.0] * len(sentence.spans)) for sentence in seconds]
     others = describer.predict(passages, lambda corpus: tagged, revise=False)
-    annotations = list(map(_whole, best))
+    annotations = [guess.whole for guess in best]
     examples = [Example(g.sentence, said) for g, said in zip(best, annotations, strict=True)]
     rivals, results = closest_rivals(describer, examples), []
     for number, (question, guess) in enumerate(zip(questions, best, strict=True)):
         first, rival, doubt = annotations[number], rivals.get(number), guess.layer_doubt
-        second, annotation = seconds[number], _whole(others[number])
+        second, annotation = seconds[number], others[number].whole
         if rival and rival.closeness > question.closeness:
             second, annotation = guess.sentence, rival.make(first)
             doubt -= (rival.closeness - question.closeness) / (1 + rival.closeness)
@@ -59,7 +58,3 @@ def _described(
             )
         )
     return results
-
-
-def _whole(guess: Prediction) -> Annotation:
-    return guess.annotation or Annotation.of_sentence(guess.sentence)

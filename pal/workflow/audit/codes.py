@@ -34,8 +34,7 @@ class ListedCodes:
     def _link(self, type_: str, link: Link) -> Link:
         """Return the code as its type's vocabulary has it, if that has it."""
         index, source = self._indexes.get(self._contents.listed.spelt(type_), (None, ""))
-        number = index.number(link) if index else None
-        return index.link(number, source) if index and number is not None else link
+        return index.as_listed(link, source) if index else link
 
     def details(self, type_: str, details: Details) -> Details:
         links = dict.fromkeys(self.link(type_, link) for link in details.links)

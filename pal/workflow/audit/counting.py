@@ -8,7 +8,6 @@ import numpy as np
 
 from pal.annotation.facts import MENTION
 from pal.annotation.layers import NESTED
-from pal.annotation.records import Annotation
 from pal.evaluation.bounds import Errors, Evidence, Sampled, chances_of
 from pal.evaluation.claims import (
     Claims,
@@ -84,7 +83,7 @@ class Findings:
         return is_deep or NESTED not in self._view.usage.layers
 
     def _pair(self, guess: Prediction, reading: Reading) -> Pair:
-        written = guess.annotation or Annotation.of_sentence(guess.sentence)
+        written = guess.whole
         suspects = Ref("", guess.sentence.tokens).as_marks(guess.suspects)
         return self._scope.pair(written, written.chunks + suspects, reading)
 

@@ -77,6 +77,10 @@ class CodeIndex(Struct, frozen=True, eq=False, dict=True):
         link = link_of(self.ids[code], self.titles[code])
         return link if link.source else Link(source, link.id, link.name)
 
+    def as_listed(self, link: Link, source: str = "") -> Link:
+        """Return a code under the vocabulary's id and name, if it has the code under any id."""
+        return link if (number := self.number(link)) is None else self.link(number, source)
+
     def usual_source(self, labelled: Iterable[Link]) -> str:
         """Return what annotators write as the source of the codes that have none here."""
         sources: Counter[str] = Counter()
