@@ -114,10 +114,8 @@ def likely_mistakes(
         difference = suspect.difference
         label = labelled.judgements[difference.number]
         if label.source not in ("review", "adjudication") and label.slot not in waiting:
-            place, reason = (
-                labelled.line_of(difference.number, difference.start),
-                "; ".join(suspect.reasons),
-            )
+            place = labelled.line_of(difference.number, difference.start)
+            reason = "; ".join(suspect.reasons)
             stretch = Span(difference.start, difference.end, "")
             rest = (span for span in label.spans if not span.overlaps(stretch))
             sentences = label.sentence, label.sentence.with_spans([*rest, *difference.second.spans])
@@ -229,11 +227,9 @@ def older_than_layers(
 def _unchecked_in(
     contents: Contents, part: Labelled, schema: Schema, describer: Callable[[], Describer] | None
 ) -> list[Finding]:
-    waiting, settings, wanted = (
-        busy_slots(contents),
-        contents.project.settings,
-        set(schema.layers),
-    )
+    waiting = busy_slots(contents)
+    settings = contents.project.settings
+    wanted = set(schema.layers)
     lacking = {
         number: sorted(layers)
         for number, label in enumerate(part.judgements)
@@ -261,10 +257,8 @@ def _unchecked_in(
                 annotation,
             )
         )
-    doubts, rng = (
-        np.array([guess.doubt for guess in guesses]),
-        np.random.default_rng(settings.random_seed),
-    )
+    doubts = np.array([guess.doubt for guess in guesses])
+    rng = np.random.default_rng(settings.random_seed)
     return [findings[n] for n in by_worth(examples, doubts, rng)]
 
 

@@ -150,11 +150,9 @@ class Mentions:
             return False
         if _size(spelling) < _LOOSELY and self._is_cut(folded, start, spelling):
             return False
-        left, end, right = (
-            folded.edges[words.start],
-            start + len(spelling),
-            folded.edges[words.stop],
-        )
+        left = folded.edges[words.start]
+        end = start + len(spelling)
+        right = folded.edges[words.stop]
         if (left < start and spelling[0].isdigit()) or (end < right and spelling[-1].isdigit()):
             return len(spelling) >= _INSIDE_NUMBER
         if _size(spelling) >= _INSIDE_WORD:

@@ -183,10 +183,8 @@ class Queue:
         return replace(task, batch=review_of(self.book, answer), answer_id=answer.id)
 
     def _browse(self, seat: Seat, step: int) -> str:
-        answers, at = (
-            self._answers_by(seat.annotator),
-            seat.opened.answer_id if seat.opened else None,
-        )
+        answers = self._answers_by(seat.annotator)
+        at = seat.opened.answer_id if seat.opened else None
         place = (
             next((n for n, answer in enumerate(answers) if answer.id == at), len(answers)) + step
         )

@@ -105,10 +105,8 @@ class _Layers:
         marks = []
         for span in sorted(self._spans.values(), key=lambda span: span.first.start):
             type_, details = self._described(span.layer, span.entries)
-            where, extent = (
-                f"{self.file.path}, line {span.first.line}",
-                (span.first.start, span.end),
-            )
+            where = f"{self.file.path}, line {span.first.line}"
+            extent = (span.first.start, span.end)
             marks.append(Mark(where, type_, (extent,), "", span.id, details))
         return marks
 

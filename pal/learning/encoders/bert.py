@@ -116,10 +116,8 @@ class Bert:
         return mixed
 
     def _affine(self, name: str, *shape: int) -> Affine:
-        weight, bias = (
-            self._tensor(f"{name}.weight", *shape),
-            self._tensor(f"{name}.bias", shape[0]),
-        )
+        weight = self._tensor(f"{name}.weight", *shape)
+        bias = self._tensor(f"{name}.bias", shape[0])
         return Affine(weight.read(), bias.read())
 
     def _tensor(self, name: str, *shape: int | None) -> Tensor:

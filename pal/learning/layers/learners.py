@@ -111,10 +111,8 @@ class Attributes(Struct, frozen=True, eq=False, tag="attributes", tag_field="kin
 
     def trust(self, votes: Votes, lesson: Lesson) -> Iterator[tuple[str, Array]]:
         for model in self.models:
-            truths, said = (
-                checked_values(model.attribute, lesson.marked),
-                votes.values(model.attribute),
-            )
+            truths = checked_values(model.attribute, lesson.marked)
+            said = votes.values(model.attribute)
             yield model.attribute.layer, likelihoods(said, truths, len(model.counts))
 
     def describe(self, scene: Scene) -> None:

@@ -170,10 +170,8 @@ class Objective:
     ) -> None:
         self.design = design
         self.layout = Layout(design, gold, states, _PRIOR_VARIANCE * c, dtype)
-        gold, lengths = (
-            gold[: len(unknown)],
-            design.lengths[design.lengths.cumsum() <= len(unknown)],
-        )
+        gold = gold[: len(unknown)]
+        lengths = design.lengths[design.lengths.cumsum() <= len(unknown)]
         unchecked = np.logical_or.reduceat(unknown, starts_of(lengths)[:-1])  # by sentence
         self.costs: Array = _costs(gold, unchecked.repeat(lengths, 0), states).astype(dtype)
         is_partial = unchecked.any(axis=1)

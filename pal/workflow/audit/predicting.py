@@ -62,10 +62,8 @@ def predict_all(
 ) -> Predictions:
     """A labelled sentence can be drawn only if the sample's tool `shows` a layer that it lacks."""
     (fingerprints, copies), types = contents.repeats.unread, contents.project.settings.types
-    positions, predictor = (
-        unlabelled.positions(fingerprints),
-        ProjectPredictor(contents, suspects=True),
-    )
+    positions = unlabelled.positions(fingerprints)
+    predictor = ProjectPredictor(contents, suspects=True)
     rows = np.argsort(positions)  # which keeps each document together
     blocks = map(predictor, unlabelled.parts(positions[rows]))
     doubts, chunks, confidences, suspects, guesses = tabulate(blocks, rows, types)

@@ -38,10 +38,8 @@ def offer_for(case: Case, cover: str) -> tuple[Offer, Annotation]:
     label, places = case.judgement, case.tokens_of(case.differences)
     covers, offsets = [Span(start, end, cover) for start, end in places], label.offsets()
     spans = sorted([*covers, *(s for s in label.spans if not any(map(s.overlaps, covers)))])
-    shown, extents = (
-        as_shown(case.shared) or case.shared,
-        [(offsets[a], offsets[b]) for a, b in places],
-    )
+    shown = as_shown(case.shared) or case.shared
+    extents = [(offsets[a], offsets[b]) for a, b in places]
 
     def covered(notes: Iterable[Details]) -> Annotation:
         mentions = (

@@ -158,11 +158,9 @@ class Counting:
 
         A filter is left aside, as a model that misses a value or a code shows none of its clumps.
         """
-        labels, audited, is_predicted = (
-            self.labels,
-            self.audited,
-            self._is_guessed & self._is_unread,
-        )
+        labels = self.labels
+        audited = self.audited
+        is_predicted = self._is_guessed & self._is_unread
         if unit == "sentence" and audited:
             is_late = self._is_guessed & ~is_predicted
             by_type = vstack([audited.by_type, labels.by_type[labels.items[is_late]]])

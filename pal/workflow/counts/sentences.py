@@ -130,10 +130,8 @@ class Audited:
         self.is_answered = np.array([reading is not None for reading in readings])
         self._truths = [labels.tally(reading.versions) for reading in readings if reading]
         if self._guesses and (layers := self.stored.layers):
-            groups, scope = (
-                late_sentences(audit.contents, layers.schema),
-                Scope(layers.schema, True),
-            )
+            groups = late_sentences(audit.contents, layers.schema)
+            scope = Scope(layers.schema, True)
             self.came_back_blank += Reviews(audit, answers, layers.late, groups, scope).blank
         self._unread_guesses = _predicted(self.stored, question, labels.at_any_depth)
 

@@ -121,10 +121,8 @@ def _made_up(name: str, entries: Iterable[Entry]) -> Iterator[Text]:
 
 def _ties(entries: Sequence[Entry]) -> Iterator[bool]:
     """Yield for each sentence whether a mention or a relation reaches past its end."""
-    reach, described = (
-        [0] * len(entries),
-        [(n, e.annotation) for n, e in enumerate(entries) if e.annotation],
-    )
+    reach = [0] * len(entries)
+    described = [(n, e.annotation) for n, e in enumerate(entries) if e.annotation]
     homes = {
         id_: number for number, annotation in reversed(described) for id_ in annotation.by_id()
     }

@@ -220,10 +220,8 @@ def _complete(
             not predictor.layers <= entry.layers
             or any(not predictor.layers.isdisjoint(mention.unchecked) for mention in mentions)
         ):
-            said, key = (
-                entry.annotation or Annotation.of_sentence(entry.sentence),
-                documents[number],
-            )
+            said = entry.annotation or Annotation.of_sentence(entry.sentence)
+            key = documents[number]
             annotation = Annotation(said.mentions, said.relations, entry.layers)
             examples[number] = Example(entry.sentence, annotation, key, short_forms[key])
     disputed = [entries[n].standing == "predicted" and not entries[n].is_repeat for n in examples]

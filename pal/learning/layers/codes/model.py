@@ -82,10 +82,8 @@ class CodeModel(Struct, frozen=True, eq=False):
             raise ValueError("The model was trained with another vocabulary.")
         readings = read_mentions(mentions, documents, definitions or {})
         count = len(readings.documents)
-        codes, chances = (
-            np.full((count, BEST), NO_CODE, np.int32),
-            np.zeros((count, BEST), np.float32),
-        )
+        codes = np.full((count, BEST), NO_CODE, np.int32)
+        chances = np.zeros((count, BEST), np.float32)
         no_code = np.zeros(count, np.float32)
         if count:
             phrases, places = _distinct_phrases(readings, slice(None))
