@@ -1,4 +1,4 @@
-"""A project, with a method for each command. Each imports what it needs, as the commands do."""
+"""A project, with a method for each command. One that needs scipy imports its action itself."""
 
 from __future__ import annotations
 
@@ -8,7 +8,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from pal.actions.add import Addition, add_text
 from pal.actions.export import Export, export, exported_documents, mention_records
+from pal.actions.import_ import Import, import_annotated
+from pal.actions.init import create_project
+from pal.actions.remove import Removal, remove
+from pal.actions.retype import Retyping, retype
+from pal.actions.status import Status, status
+from pal.actions.undo import Undoing, undo
 from pal.api.arguments import (
     FilePath,
     Names,
@@ -38,17 +45,11 @@ from pal.workflow.batches.reading import just_sent, open_batches
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from pal.actions.add import Addition
     from pal.actions.add_suggestions import Taken
     from pal.actions.check import Listing
-    from pal.actions.import_ import Import
     from pal.actions.redact import Redaction
-    from pal.actions.remove import Removal
     from pal.actions.report import WrittenReport
-    from pal.actions.retype import Retyping
-    from pal.actions.status import Status
     from pal.actions.suggest import Asking
-    from pal.actions.undo import Undoing
     from pal.evaluation.agreement.results import ProjectAgreement
     from pal.tagger import Tagger
     from pal.workflow.audit.summary import Summary
@@ -93,8 +94,6 @@ class Project:
         **reading: Unpack[Reading],
     ) -> Project:
         """Make a project, as `pal init` does. Declare any further layers in settings.py."""
-        from pal.actions.init import create_project
-
         with running(notes := list[str]()):
             reader, paths = reading_of(text, TagStyle(), names_in(types), reading)
             how = valid_language(language), encoder
@@ -115,8 +114,6 @@ class Project:
         **reading: Unpack[Reading],
     ) -> Addition:
         """Add files, folders, a data frame, or a dict for each document, as `pal add` does."""
-        from pal.actions.add import add_text
-
         with self._opened() as project:
             settings = project.settings
             reader, paths = reading_of(text, settings.style, settings.types, reading)
@@ -204,8 +201,6 @@ class Project:
 
         All of it is taken, or nothing. With `partial`, a batch may lack some of its sentences.
         """
-        from pal.actions.import_ import import_annotated
-
         if not isinstance(marked, str | PathLike):
             marked = [marked] if isinstance(marked, Marked | Document) else list(marked)
         with self._opened() as project:
@@ -222,8 +217,6 @@ class Project:
             return import_annotated(project, reader, path, replace, purpose, annotator)
 
     def status(self) -> Status:
-        from pal.actions.status import status
-
         with self._opened() as project:
             return status(snapshot(project))
 
@@ -399,30 +392,22 @@ class Project:
             return write_report(project, path_of(output), path_of(figures))
 
     def undo(self) -> Undoing:
-        from pal.actions.undo import undo
-
         with self._opened() as project:
             return undo(project)
 
     def rename_type(self, old: str, new: str, *, merge: bool = False) -> Retyping:
         """Rename a type or merge it into another, as `pal types` does."""
-        from pal.actions.retype import retype
-
         with self._opened() as project:
             if not new:
                 raise PalError(f"Give {old} a new name. To unmark it everywhere, use drop_type.")
             return retype(project, old, new, merge)
 
     def drop_type(self, name: str) -> Retyping:
-        from pal.actions.retype import retype
-
         with self._opened() as project:
             return retype(project, name, None, False)
 
     def remove(self, names: Names, *, yes: bool = False) -> Removal:
         """Erase documents or groups for good, as `pal remove` does. The call needs `yes`."""
-        from pal.actions.remove import remove
-
         with self._opened() as project:
             removal = remove(project, names_in(names), yes)
             if not yes:
