@@ -7,6 +7,9 @@ import pytest
 
 import pal as library
 from pal.annotation.records import Annotation
+from pal.project import access
+from pal.project.folders import locate
+from pal.project.old_layers import Extra, OldLayer, Piece
 from tests.helpers import (
     ROOT,
     annotate_notes,
@@ -201,7 +204,8 @@ def test_the_unnamed_version_of_format_2_has_its_drafts(team):
         assert output.read_text().count("unsure") == count
 
 
-def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_path):
+@pytest.mark.parametrize("removed", ["a", "c"])
+def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_path, removed):
     """The record is rewritten as 2.0.0 has it, with a layer for the one note that has a detail."""
     notes = {
         name: [line] for name, line in zip("abc", filter(lambda s: s.spans, DATA), strict=False)
@@ -215,10 +219,16 @@ def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_pat
     extra["details"] = {"attributes": [["negated", True]]}
     layer = {"name": "a", "sentences": [first["id"]], "extras": [extra]}
     path.write_text(json.dumps(event | {"format": 2, "layers": [layer]}))
-    study("remove", "c", "--yes")
-    status = study("status")
-    assert "1 with negated" in status
-    assert "not checked for" not in status
+    study("remove", removed, "--yes")
+    ledger = access.snapshot(locate(str(study.root))).ledger
+    assert [label.layers for label in ledger.standing.values()] == [("attribute:negated",)] * 2
+    assert ("1 with negated" in study("status")) == (removed != "a")
+
+
+def test_a_removal_leaves_the_ids_of_the_other_mentions_in_a_batch_of_format_2():
+    extras = tuple(Extra(f"T{n}", "drug", (Piece(n, 0, 4),)) for n in range(2))
+    layer = OldLayer("batch", ("a" * 16 + ":0-9", "b" * 16 + ":0-9"), extras)
+    assert layer.without({"b" * 16}).annotations() == {0: layer.annotations()[0]}
 
 
 @pytest.mark.parametrize("name", ["twice", "twice_folded"])

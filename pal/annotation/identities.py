@@ -12,10 +12,14 @@ _SIGN = "@"
 NO_NAME = "#"  # begins the id of a mention that its file gave none
 
 
-def scoped(annotation: Annotation, context: str) -> Annotation:
-    """Make a file's ids unique. They follow from the content, so every clone gives the same."""
+def scope_of(annotation: Annotation, context: str) -> str:
+    """Return an ending for a file's ids. It follows from the content, so every clone agrees."""
     digest = blake2b(msgspec.json.encode([ascii(context), annotation]), digest_size=6)
-    scope = _SIGN + digest.hexdigest()
+    return _SIGN + digest.hexdigest()
+
+
+def scoped(annotation: Annotation, scope: str) -> Annotation:
+    """Make a file's ids unique."""
     return Annotation(
         tuple([replace(m, id=m.id + scope) if m.id else m for m in annotation.mentions]),
         tuple(_scoped_relation(relation, scope) for relation in annotation.relations),

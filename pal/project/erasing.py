@@ -83,7 +83,7 @@ class Eraser:
         new = replace(old, judgements=self._others(old.judgements), left_bare=left_bare)
         retracted = (voice for voice in old.retracted if ids.stem(voice[0]) not in self.texts)
         new = replace(new, opinions=self._others(old.opinions), retracted=tuple(retracted))
-        layers = filter(None, (layer.without(self.texts) for layer in old.old_layers))
+        layers = (layer.without(self.texts) for layer in old.old_layers)
         new = replace(new, old_layers=tuple(layers), drafts=self._others(old.drafts))
         new = replace(new, withdrawn=self._slots(old.withdrawn))
         new = replace(new, holds=tuple(hold for hold in old.holds if hold.unit not in self.texts))

@@ -303,6 +303,12 @@ class Imported(Event, frozen=True, kw_only=True):
 
     parts: tuple[Part, ...]
 
+    @property
+    def users(self) -> tuple[str, ...]:
+        """The `team`, which before format 3 shows only in the parts."""
+        names = tuple(dict.fromkeys(part.annotator for part in self.parts))
+        return self.team or (names if self.format < 3 and len(names) > 1 else ())
+
 
 # "withdrawn" takes an answer back. "superseded" keeps one that came after someone else's.
 Status = Literal["labelled", "skipped", "withdrawn", "superseded"]

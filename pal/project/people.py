@@ -48,8 +48,8 @@ class People:
         parts = event.parts if isinstance(event, Imported) else ()
         batches = list(filter(None, (self._batches.get(part.batch or "") for part in parts)))
         names = {j.annotator for j in (*event.judgements, *event.opinions)}
-        team = event.team or ({part.annotator for part in parts} if event.format < 3 else ())
-        if len(team) > 1 and not any(offer.is_second for sent in batches for offer in sent.offers):
+        team = event.users if isinstance(event, Imported) else event.team
+        if not any(offer.is_second for sent in batches for offer in sent.offers):
             self._alike.update(product(self._unsigned, team))
         sources = {(ids.anonymous_path(path), digest) for path, digest in event.sources.items()}
         repeated = sources & self._sources.keys()

@@ -152,3 +152,15 @@ def test_removing_another_document_leaves_the_same_file_known(unsigned, tmp_path
     for step in steps if is_removed_first else steps[::-1]:
         study(*step)
     assert counted(study) == ([], 0, [name])
+
+
+def test_a_teams_export_that_format_2_imported_counts_each_user_once(unsigned, tmp_path):
+    study, name = unsigned
+    tasks = (TEXT, {1: ZINC_OXIDE}), ("He took iron.", {2: (8, 12)})
+    study("add", label_studio(path := tmp_path / "all.json", *tasks), "--ignore-labels")
+    study("import", "--annotated", path)
+    record = max(study.root.glob("ledger/*_imported_*"))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 2, "team": []}))
+    assert counted(study) == ([], 0, [name])
+    study("remove", "all_2", "--yes")
+    assert counted(study) == ([], 0, [name])

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 
 from pal.annotation.flattening import outermost
-from pal.annotation.identities import NO_NAME, scoped
+from pal.annotation.identities import NO_NAME, scope_of, scoped
 from pal.annotation.moving import by_sentence
 from pal.annotation.records import Annotation, Mention, Relation
 from pal.errors import quote
@@ -89,7 +89,8 @@ def align(
         facts = mark.details, is_inner, mark.unchecked, (), blanks
         mentions.append(Mention(mark.type, fragments, id_, *facts))
     if not (annotation := Annotation(tuple(mentions), tuple(relations))).is_flat:
-        result.annotations = by_sentence(scoped(annotation, grid.text), result.starts)
+        annotation = scoped(annotation, scope_of(annotation, grid.text))
+        result.annotations = by_sentence(annotation, result.starts)
     return result
 
 

@@ -6,15 +6,12 @@ records of a clone that still runs 2.0.0 can be merged in at any time.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pal.annotation.identities import scoped
-from pal.annotation.layers import Usage
-from pal.annotation.moving import by_sentence, joined, with_unchecked
+from pal.annotation.moving import joined, with_unchecked
 from pal.annotation.patching import as_one, without_repeats
 from pal.annotation.records import Annotation, Mention, Place
 from pal.project import events, ids
@@ -22,8 +19,6 @@ from pal.project.annotators import UNNAMED
 from pal.project.events import Event, Judgement, Ref, Slot
 from pal.project.old_layers import OldLayer
 from pal.project.recutting import carried
-
-_BARE_WIDTH = 10_000_000  # more than any sentence's, since a bare id does not say
 
 
 class _Part(NamedTuple):
@@ -92,11 +87,11 @@ class _Reader:
 
     def _take_layers(self, event: Event) -> Iterable[str]:
         """Return the sentences whose annotations the event's layers may have changed."""
-        layers = [(layer, _annotations(layer)) for layer in event.old_layers]
+        layers = [(layer, layer.annotations()) for layer in event.old_layers]
         sources = {p.parent if p.suffix == ".ann" else p for p in map(PurePosixPath, event.sources)}
         in_file = frozenset[str]()  # an addition from one file was checked for all that this had
         if layers and isinstance(event, events.Added) and len(sources) == 1:
-            in_file = frozenset(Usage.of(a for _, said in layers for a in said.values()).layers)
+            in_file = in_file.union(*(layer.covers(said) for layer, said in layers))
             rest = {label.id for label in event.judgements}.difference(
                 *(a.sentences for a, _ in layers)
             )
@@ -110,7 +105,7 @@ class _Reader:
                 self._parts[id_].pop(layer.name, None)
                 touched[id_] = None
             self._sentences[layer.name] = list(filter(None, layer.sentences))
-            covered = in_file or frozenset(Usage.of(annotations.values()).layers)
+            covered = in_file or layer.covers(annotations)
             opinions = set(layer.opinions)
             for number, id_ in ((n, id_) for n, id_ in enumerate(layer.sentences) if id_):
                 self._places.add(id_)
@@ -161,29 +156,6 @@ class _Reader:
             if parts
             else judgement
         )
-
-
-def _annotations(layer: OldLayer) -> dict[int, Annotation]:
-    """Return the layer's annotations by the numbers of their sentences, laid end to end."""
-    stretches = (
-        ids.stretch(i) if i and not ids.is_bare(i) else (0, _BARE_WIDTH) for i in layer.sentences
-    )
-    starts = list(accumulate((end - start for start, end in stretches), initial=0))
-    mentions = tuple(
-        Mention(
-            extra.type,
-            tuple((starts[p.sentence] + p.start, starts[p.sentence] + p.end) for p in extra.pieces),
-            extra.id,
-            extra.details,
-            is_inner=not (extra.chunks or extra.is_draft),
-            blanks=tuple(
-                (p.before, p.after) for p in extra.pieces if any(any(q[3:]) for q in extra.pieces)
-            ),
-        )
-        for extra in layer.extras
-    )
-    annotation = scoped(Annotation(mentions, layer.relations), "".join(layer.sentences[:1]))
-    return by_sentence(annotation, starts) if mentions else {}
 
 
 def _on_chunks(judgement: Judgement, parts: Sequence[Annotation], is_later: bool) -> Annotation:
