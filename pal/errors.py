@@ -10,7 +10,7 @@ NOT_A_SAMPLE = "The checked sentences are not a random sample"
 
 
 class PalError(Exception):
-    """Its message names the cause and, where there is one, the remedy."""
+    """An error whose message names the cause and, where there is one, the remedy."""
 
 
 class Overtaken(PalError):

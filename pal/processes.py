@@ -22,7 +22,7 @@ _STARTING = threading.Lock()
 
 
 def in_threads(work: Callable[[A], T], jobs: Iterable[A], count: int) -> Iterator[T]:
-    """As `map`. Only one job waits for a thread, so few results wait in memory."""
+    """Map `work` over the jobs in threads. Only one job waits, so few results wait in memory."""
     if count < 2:
         yield from map(work, jobs)
         return
@@ -70,7 +70,7 @@ class _Context(SpawnContext):
 
 
 def start_processes(count: int, gives_way: bool = False) -> Executor:
-    """They leave Ctrl+C to this process and do not outlive it. They can give way to it, too."""
+    """Start workers that leave Ctrl+C to this process, end with it, and may give way to it."""
     return ProcessPoolExecutor(count, _Context(), _begin, (gives_way, gc.get_threshold()))
 
 

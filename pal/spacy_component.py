@@ -131,7 +131,7 @@ def _set_entities(doc: Doc, chunks: Sequence["Chunk"]) -> None:
 
 
 def _cut_tokens(doc: Doc, edges: Iterable[int]) -> None:
-    """So that no token reaches across any of these offsets."""
+    """Cut the tokens, so that none reaches across any of these offsets."""
     inside: dict[int, set[int]] = {}
     for edge in edges:
         for token in doc.char_span(edge, edge + 1, alignment_mode="expand") or ():

@@ -85,7 +85,7 @@ def add_suggestions(
     name: str | None,
     mapped: Mapping[str, str],
 ) -> tuple[list[Taken], Addition]:
-    """Each path is a source, unless `name` makes them one. New text goes to the pool."""
+    """Store each path as a source, or all as one under `name`. New text goes to the pool."""
     refuse_own_data(project, paths if reader.reads_disk else ())
     reader.suggestions = reader.empty_is_checked = True
     reading = Reading(project)
@@ -153,7 +153,7 @@ def _by_name(paths: Sequence[Path], name: str | None) -> dict[str, list[Path]]:
 def _read(
     sources: Iterator[Source], paths: list[Path], language: str
 ) -> list[tuple[Source, Tagging]]:
-    """Each document without its annotations, and those as a tagging."""
+    """Return each document without its annotations, and those annotations as a tagging."""
     work = partial(_cut, language=language)
     runs = inputs.on_all_cores(work, sources)
     documents = [pair for run in runs for pair in run]
@@ -187,7 +187,7 @@ def _cut(sources: list[Source], language: str) -> list[tuple[Source, Tagging]]:
 
 
 def _known_hashes(contents: Contents) -> Array:
-    """Of all the project's sentences, in rising order."""
+    """Return the hashes of all the project's sentences, in rising order."""
     ledger, register = contents.ledger, contents.register
     held = map(register.ref, np.flatnonzero(register.states == HELD).tolist())
     others = Corpus.of(

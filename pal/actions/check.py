@@ -101,7 +101,7 @@ def check(
 def likely_mistakes(
     contents: Contents, shows: Callable[[str], bool] = lambda layer: False
 ) -> list[Finding]:
-    """Return those in chunks, and in the layers that the corrector's tool `shows`.
+    """Return the likely mistakes in chunks, and in the layers that the corrector's tool `shows`.
 
     What a review has confirmed is not raised again.
     """
@@ -178,7 +178,7 @@ def _layers_reviewed(contents: Contents) -> dict[Slot, set[str]]:
 
 
 def older_than_types(contents: Contents) -> list[Finding]:
-    """Those where the model finds an added type come first, with its chunks suggested.
+    """Return the sentences that lack an added type, first those where the model finds it.
 
     Test sentences get no suggestions, which would tilt their labels towards the model.
     """

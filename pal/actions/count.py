@@ -40,7 +40,7 @@ def count(
     share: Literal["documents", "groups"] | None = None,
     width: float | None = None,
 ) -> Counts:
-    """With `by`, it notes in the project that this grouping has been tried."""
+    """Count the mentions. With `by`, note in the project that this grouping has been tried."""
     progress.report("Counting")
     census = Census(contents)
     _check(census, by, compare, share, width)

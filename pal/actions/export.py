@@ -191,7 +191,7 @@ def _corpus(
 
 
 def _count_selected(contents: Contents, labels: list[Judgement], is_partial: bool) -> int:
-    """Once everything has been read, it does not matter in which order."""
+    """Count the labels that PAL favoured, or 0 if the whole corpus has been read."""
     provenance, view = Provenance(contents), contents.view
     count = sum(view.times(j.id) for j in labels if provenance.route(j.id).is_selected)
     return count if count and (is_partial or contents.repeats.unlabelled) else 0

@@ -45,7 +45,7 @@ class Removal:
 
 
 def remove(project: Project, names: Sequence[str], confirmed: bool) -> Removal:
-    """Each name is a document's or a group's. Unless `confirmed`, it only says what would go."""
+    """Erase the named documents or groups or, unless `confirmed`, only say what would go."""
     stop = "Stop pal annotate first: its page and its model hold text."
     wait = "Stop pal suggest first, or it may go on sending their text. It resumes later."
     with serving(project, stop), asking(project, wait), changing(project) as change:

@@ -80,7 +80,7 @@ class Report:
         return template.render(self.page, tables=self.tables, images=images)
 
     def files(self) -> Iterator[tuple[str, str | bytes]]:
-        """They quote none of the project's text."""
+        """Yield the paragraph, tables and plots as files, which quote no text of the project."""
         said: Methods = self.page["methods"]
         yield "methods.md", "\n\n".join([said.paragraph, *said.references]) + "\n"
         yield from ((f"{n}.csv", write_figures(rows)) for n, rows in self.tables.items() if rows)
@@ -103,7 +103,7 @@ def _embedded(figure: Figure) -> str:
 
 
 def _narrowed(figure: Figure) -> Figure:
-    """Return it laid out for a phone, where the wide one would be too small to read."""
+    """Return the figure laid out for a phone, where the wide one would be too small to read."""
     (figure := deepcopy(figure)).set_figwidth(_NARROW_INCHES)
     for axes in figure.axes:
         axes.tick_params(labelsize=_NARROW_POINTS)

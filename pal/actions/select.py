@@ -74,7 +74,7 @@ def run_round(
     scheduler: str | None = None,
     annotator: str | None = None,
 ) -> Round:
-    """With `evaluation`, the batch is a random test set of at least that many sentences."""
+    """Send a batch out or, with `evaluation`, a random test set of at least so many sentences."""
     with lock.selecting(project):
         with lock.locked(project):
             contents, state = read_contents(project), state_of(project)

@@ -49,7 +49,7 @@ class Simulation:
     tested: int  # sentences
 
     def as_json(self, share: float) -> dict[str, Any]:
-        """Each curve also has the tokens that it needs for this share of the full data's F1."""
+        """Return the figures, with the tokens that each curve needs for this share of full F1."""
         curves = [
             vars(curve) | {"tokens_needed": curve.needed(share * self.full_data[curve.model]["f1"])}
             for curve in self.curves
@@ -76,7 +76,7 @@ def sentences_of(examples: Iterable[Example]) -> list[Sentence]:
 
 
 def read_corpus(reader: Reader, path: Path, language: str) -> Gold:
-    """Each sentence has its document or group, and the layers that its file is checked for."""
+    """Read a corpus's sentences, each with its document or group and its file's checked layers."""
     gold = Gold([], [], [], list(read_documents(reader, [path], language)))
     files = ((document.source.collection, document.layers) for document in gold.documents)
     coverage = Coverage(files, reader.checked_for, ())
@@ -202,7 +202,7 @@ def run_simulation(
     schedule: Schedule,
     seeds: int,
 ) -> Simulation:
-    """With no names, it tries the project's model with the usual strategies and the project's."""
+    """Simulate each model with each strategy: by default the project's, and the usual ones."""
     project, schema, examples, tests = material
     settings = project.settings
     models = _resolved(model_names, settings.own_classifier, "model_type", "classifier")

@@ -65,13 +65,13 @@ class Relation:
 
     @property
     def ends(self) -> list[str]:
-        """All that it joins, which for an event may be more or fewer than two."""
+        """The ids of all that the relation joins. An event may have more or fewer than two."""
         rest = self._origin.ends[2:] if self._origin else []
         return [self.source, *filter(None, [self.target]), *rest]
 
 
 def mentions_of(marks: Sequence[Mark], text: str) -> tuple[Mention, ...]:
-    """Return them in order, each outer one before those inside it, and each with an id."""
+    """Return the marks as mentions with ids, in order, each outer one before those inside it."""
     taken = {mark.id for mark in marks}
     free = (id_ for number in count(1) if (id_ := f"M{number}") not in taken)
     ordered = sorted(marks, key=lambda m: (min(m.fragments)[0], -max(m.fragments)[1], m.is_inner))
@@ -143,7 +143,7 @@ def as_mention(given: "Mention | tuple[int, int, str]", text: str) -> Mention:
 
 
 def as_mark(mention: Mention, text: str, where: str, is_named: bool) -> Mark:
-    """Return it as a person's mark. It keeps an id that PAL made up only if a relation names it."""
+    """Return a mention as a person's mark. An id that PAL made up stays only if `is_named`."""
     origin = mention._origin
     known = {code_id(link): link for link in origin.details.links} if origin else {}
     links = tuple(known.get(code) or link_of(code) for code in mention.codes)
@@ -164,7 +164,7 @@ def as_mark(mention: Mention, text: str, where: str, is_named: bool) -> Mark:
 
 
 def as_records(relations: Sequence[Relation]) -> list[records.Relation]:
-    """Return them as a person's relations. A new one gets an id that no other has."""
+    """Return the relations as a person's records. A new one gets an id that no other has."""
     taken = {relation._origin.id for relation in relations if relation._origin}
     free = (id_ for number in count(1) if (id_ := f"new{number}") not in taken)
     made = []

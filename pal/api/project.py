@@ -59,7 +59,7 @@ if TYPE_CHECKING:
 
 
 class Project:
-    """Each call reads the folder anew, so commands and the page may work in it meanwhile.
+    """A project's folder. Each call reads it anew, so commands and the page may work in it too.
 
     A mistake raises `pal.PalError`. `notes` has what the latest call's command would have noted.
     """

@@ -120,7 +120,7 @@ def _say_taken(taken: "Taken") -> None:
 
 
 def _plural(kind: str) -> str:
-    """As in "files of tokens"."""
+    """Return the plural of a kind of file, as in "files of tokens"."""
     return re.sub(r"(?= of | with |$)", "s", kind, count=1)
 
 

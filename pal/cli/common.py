@@ -25,7 +25,7 @@ def open_project(options: Namespace) -> "Project":
 
 
 def optional_project(options: Namespace) -> "Project | None":
-    """For commands that also work outside a project."""
+    """Open the project if there is one, for a command that also works without."""
     named = options.project != "." or (options.data_directory / "settings.py").exists()
     return open_project(options) if named else None
 
@@ -126,7 +126,7 @@ def add_output_arguments(
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
-    """For any command that reads annotated files."""
+    """Add the options of any command that reads annotated files."""
     add = parser.add_argument
     add("--column", metavar="NAME", help="the column or field that holds the text (default: text)")
     add(

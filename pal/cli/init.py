@@ -68,7 +68,7 @@ def run(options: Namespace) -> None:
 
 
 def _refuse_a_folder_taken_for_a_name(name: str) -> None:
-    """In `pal init --encoder study`, the last word is most likely meant as the project."""
+    """Refuse `pal init --encoder study`, whose last word is most likely meant as the project."""
     if "/" not in name and not Path(name, "config.json").exists():
         raise PalError(
             f"It is not clear whether {name} is the encoder or the project's folder. Put the "

@@ -43,13 +43,13 @@ _said: set[str] = set()  # the notes of this command so far
 
 
 def showing_progress() -> AbstractContextManager[None]:
-    """On a terminal only, so that logs and pipes stay clean."""
+    """Show progress on a terminal only, so that logs and pipes stay clean."""
     return progress.shown_by(_LINE) if sys.stderr.isatty() else nullcontext()
 
 
 @contextmanager
 def saying_removals(options: Namespace) -> Iterator[None]:
-    """Only the first command after a hand edit hears what that has removed, even if it fails."""
+    """Say what a hand edit has removed even if the command fails, as no later one will hear."""
     _said.clear()
     try:
         yield

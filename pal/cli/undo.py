@@ -13,7 +13,7 @@ EXAMPLE = "pal undo --project data/example_project"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It has none of its own."""
+    """`pal undo` takes only the options that every command has."""
 
 
 def run(options: Namespace) -> None:

@@ -30,7 +30,7 @@ def risk_of(look: int) -> float:
 
 
 def weights_of(doubts: Array, copies: Array) -> Array:
-    """For distinct sentences: more for one that is doubtful or repeated."""
+    """Return each distinct sentence's weight, which is more if it is doubtful or repeated."""
     mean = doubts.mean() if doubts.any() else 1
     weights: Array = copies * np.sqrt(np.maximum(doubts / mean, _LEAST_DOUBT))
     return weights
@@ -135,7 +135,7 @@ class Evidence:
         return max(most - corrected, gamma_bound(0, 0, unseen, risk)) + known
 
     def precision(self, risk: float) -> Figure | None:
-        """None if the corpus has no chunk."""
+        """Return the corpus's precision, or None if it has no chunk."""
         if not self.chunks:
             return None
         wrong = self.errors().spurious
@@ -143,7 +143,7 @@ class Evidence:
         return Figure(1 - wrong / self.chunks, 1 - most / self.chunks)
 
     def recall(self, risk: float) -> Figure | None:
-        """None if no right chunk is known, found or missed.
+        """Return the corpus's recall, or None if no right chunk is known, found or missed.
 
         Recall is at least r if r * missed + (1 - r) * spurious <= (1 - r) * chunks. That is one sum
         to bound, which allows for how the two kinds of error go together.
@@ -218,7 +218,7 @@ class Sampled:
 
 
 def gamma_bound(estimate: float, variance: float, unseen: float, risk: float) -> float:
-    """For a sum of what is never negative. `unseen` is what one more observation might add."""
+    """Bound a sum of what is never negative. `unseen` is what one more observation might add."""
     if not unseen:
         return estimate
     mean, variance = estimate + unseen, variance + unseen**2

@@ -31,7 +31,7 @@ def type_measures(types: Sequence[str]) -> list[Measure]:
 
 
 def layer_measures(schema: Schema) -> list[Measure]:
-    """Return those besides the mentions themselves."""
+    """Return the measures of every layer besides the mentions themselves."""
     return [
         *(
             Measure(a.layer, value)
@@ -44,7 +44,7 @@ def layer_measures(schema: Schema) -> list[Measure]:
 
 
 def is_layer(measures: Iterable[Measure]) -> bool:
-    """Whether they are of a layer besides the mentions themselves."""
+    """Whether the measures are of a layer besides the mentions themselves."""
     return any(measure.layer != MENTION for measure in measures)
 
 

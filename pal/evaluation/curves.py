@@ -37,7 +37,7 @@ class Curve:
 
     @property
     def modes(self) -> list[str]:
-        """Those of the annotation page whose effort was counted."""
+        """The modes of the annotation page whose effort was counted."""
         return [mode for mode in MODES if f"keys_{mode}" in self.measures]
 
     def values(self, measure: str) -> Array:
@@ -74,7 +74,7 @@ def simulate(
     layers: GoldLayers | None = None,
     labels: Labels | None = None,
 ) -> Curve:
-    """With `layers`, they are learnt too, and scored by the `labels` of the test sentences."""
+    """Return a strategy's curve. Any `layers` are learnt too, and scored by the test's `labels`."""
     model, runs = trainer.options.model_name, defaultdict(list)
     for seed in seeds:
         with progress.within(f"{model}, {strategy}, seed {seed}"):

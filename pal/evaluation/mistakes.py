@@ -76,7 +76,7 @@ def _disputed(number: int, sentence: Sentence, tagged: Sentence) -> Iterator[Dif
 
 
 def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, Array]]:
-    """Each best tagging, with each token's probability of each state."""
+    """Return each sentence's best tagging, with each token's probability of each state."""
 
     def read(block: Corpus, lattice: Lattice) -> Iterator[tuple[Sentence, Array]]:
         tagged = model.read_path(block, lattice.best_path)

@@ -28,7 +28,7 @@ def style(axes: Axes, x: str, y: str) -> None:
 def draw_curves(
     axes: Axes, curves: Sequence[Curve], measure: str = "f1", name: str = "F1 of mentions"
 ) -> None:
-    """Each curve's mean, in a band from its worst seed to its best."""
+    """Draw each curve's mean, in a band from its worst seed to its best."""
     for number, curve in enumerate(curves):
         tokens, scores = curve.mean("tokens"), 100 * curve.values(measure)
         colour, marker = COLOURS[number % len(COLOURS)], _MARKERS[number % len(_MARKERS)]

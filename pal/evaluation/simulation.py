@@ -25,7 +25,7 @@ ANSWERS_BETWEEN_TRAININGS = 20  # the page retrains after fewer, when it can kee
 
 @dataclass(frozen=True)
 class Schedule:
-    """In tokens: a random seed set, then rounds until the budget is spent."""
+    """A simulation's sizes in tokens: a random seed set, then rounds until the budget is spent."""
 
     seed: int = 2_000
     batch: int = 2_000
@@ -144,7 +144,7 @@ class _Annotator:
                 )
 
     def correct_until(self, goal: int) -> Describer | None:
-        """One round. Returns the model that selected it."""
+        """Correct one round, and return the model that selected it."""
         if len(self.done) == len(self.gold):
             return None
         batch, left = self._select(Budget(tokens=goal - count_tokens(self.labelled)), True)

@@ -24,7 +24,7 @@ class Tagged(NamedTuple):
 
 
 def tag_held_out(models: Iterable[tuple[Model, list[int]]], gold: Sequence[Sentence]) -> Tagged:
-    """Each model tags the sentences at its positions. Its own labels pair a source's types."""
+    """Have each model tag the sentences at its positions. Its labels pair a source's types."""
     advised: dict[int, Sentence] = {}
     alone: dict[int, Sentence] = {}
     sources: dict[str, dict[int, Sentence]] = defaultdict(dict)
@@ -43,7 +43,7 @@ def tag_held_out(models: Iterable[tuple[Model, list[int]]], gold: Sequence[Sente
 
 
 class Beside(NamedTuple):
-    """All on the sentences that the source has seen. None if there are no such."""
+    """A source's scores beside the model's, on the sentences that it has seen, if any."""
 
     sentences: int
     source: Assessment | None = None

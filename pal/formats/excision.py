@@ -15,7 +15,7 @@ Unwanted = Callable[[Tokens], bool]
 
 
 def from_columns(path: Path, style: TagStyle, unwanted: Unwanted) -> dict[Path, str]:
-    """Like the others here, it gives the new content of each file that changes."""
+    """Return the new content of each file that changes, as the other functions here do."""
     file = read_columns(path, style)
     numbers = [n for n, sentence in enumerate(file.sentences) if unwanted(sentence.tokens)]
     return {path: file.edited(dict.fromkeys(numbers), style).decode()} if numbers else {}

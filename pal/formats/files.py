@@ -50,7 +50,7 @@ def _not_utf8(data: bytes, at: int, path: Path, first_line: int) -> PalError:
 
 
 def shows_utf8(data: bytes) -> bool:
-    """Whether it has UTF-8's longer characters and no fault, as no other encoding's text has."""
+    """Whether data has UTF-8's longer characters and no fault, as no other encoding's text has."""
     try:
         return len(data.decode()) < len(data) and b"\0" not in data
     except UnicodeDecodeError:
@@ -138,6 +138,6 @@ def numbered_lines(path: Path, opener: Opener | None = None) -> Iterator[tuple[i
 
 
 def read_word_list(path: Path) -> list[str]:
-    """One entry a line. Anything after a tab, such as a count, is left out."""
+    """Read one entry from each line. Anything after a tab, such as a count, is left out."""
     entries = (line.split("\t")[0].strip() for _, line in numbered_lines(path))
     return list(dict.fromkeys(entry for entry in entries if entry))

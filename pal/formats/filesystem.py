@@ -14,7 +14,7 @@ _UNSUPPORTED |= {errno.EACCES, errno.EPERM, errno.EISDIR, errno.EROFS}
 
 @contextmanager
 def if_supported() -> Iterator[None]:
-    """For a call that PAL can do without, such as fsync, on a file system that refuses it."""
+    """Ignore a file system's refusal of a call that PAL can do without, such as fsync."""
     try:
         yield
     except OSError as error:

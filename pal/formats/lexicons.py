@@ -159,5 +159,5 @@ def _has_heading_over_codes(cells: list[str]) -> bool:
 
 
 def _share_of_letters(cells: list[str]) -> float:
-    """Of the distinct cells, so that a column which repeats one word has little."""
+    """Return the distinct cells' share of letters, so that repeating one word gives little."""
     return sum(map(str.isalpha, "".join(set(cells)))) / len("".join(cells))

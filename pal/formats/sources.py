@@ -53,7 +53,7 @@ class Source:
 
     @property
     def is_numbered(self) -> bool:
-        """Whether its name says only where it stands in its file."""
+        """Whether the source's name says only where it stands in its file."""
         return bool(self.table) and not self.id_column
 
     @property

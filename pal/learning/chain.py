@@ -165,7 +165,7 @@ class Lattice:
 
     @cached_property
     def _rivals(self) -> Array:
-        """For each token, the second highest score among the best paths through its states."""
+        """The second highest score among the best paths through each token's states."""
         through, back = np.zeros_like(self._scores), _MaxPlus(self._step.T)
         for before, here in reversed(self.packing.steps):  # first, the best that can follow
             through[:, before] = back(through[:, here] + self._scores[:, here])
@@ -205,7 +205,7 @@ class Lattice:
         return chances
 
     def chances_after(self, given: Array, wanted: Array) -> Array:
-        """For each token, the probability of its `wanted` state if the one before has its `given`.
+        """Return each token's chance of its `wanted` state if the one before has its `given`.
 
         A sentence's first token gets 0.
         """
@@ -249,7 +249,7 @@ class _MaxPlus:
 
 
 class _Wide:
-    """As `_MaxPlus`, for many sources. Mostly one is too far ahead for any step to matter."""
+    """A `_MaxPlus` for many sources. Mostly one is too far ahead for any step to matter."""
 
     def __init__(self, step: Array, sources: list[int], targets: list[int]) -> None:
         self.sources, self.targets = sources, targets

@@ -27,7 +27,7 @@ class Workers(Protocol):
 
 
 def _parts(text: Text) -> Iterator[Text]:
-    """Each with only its own words, so that it is small and stands alone."""
+    """Yield the text in parts, each with only its own words, so that it is small."""
     passages = text if isinstance(text, Passages) else Passages.apart(text)
     tokens = min(TOKENS_IN_TASK, len(passages.corpus.ids) // _FEWEST_TASKS + 1)
     for number, part in enumerate(parts := passages.parts(tokens, TOKENS_IN_TASK)):

@@ -21,7 +21,7 @@ class Passages:
     def of(
         cls, corpus: Corpus, keys: Iterable[Hashable], short_forms: Iterable[ShortForms] = ()
     ) -> "Passages":
-        """Each sentence comes with the key of its document, and with that one's short forms."""
+        """Make passages from sentences, each with its document's key and short forms."""
         numbers: dict[Hashable, int] = {}
         documents = [numbers.setdefault(key, len(numbers)) for key in keys]
         pairs = zip(documents, short_forms or repeat({}), strict=False)

@@ -18,7 +18,7 @@ _TOKENS_IN_BLOCK = 1_000_000
 
 
 def characters(tokens: Iterable[str]) -> str:
-    """Their text with no spaces, which is what offsets count."""
+    """Return the tokens' text with no spaces, which is what offsets count."""
     return "".join(tokens).replace(" ", "")
 
 

@@ -112,7 +112,7 @@ class Corpus:
         return rest
 
     def plus(self, other: "Corpus") -> "Corpus":
-        """With another's sentences after its own."""
+        """Return this corpus with another's sentences after its own."""
         if not len(other):
             return self
         index = {word: number for number, word in enumerate(self.words)}
@@ -144,7 +144,7 @@ class Corpus:
         return [self.section(*run) for run in runs_of(self.starts, tokens)]
 
     def neighbours(self, offsets: Collection[int]) -> Iterator[Array]:
-        """For each offset, the word so far from each token; len(words) beyond a sentence's ends."""
+        """Yield the word at each offset from each token, or len(words) beyond a sentence's ends."""
         reach = max(map(abs, offsets))
         slots = np.repeat(np.arange(1, len(self) + 1) * reach, self.lengths)
         slots += np.arange(len(self.ids))
@@ -170,7 +170,7 @@ def word_hashes(words: Iterable[bytes]) -> Array:
 
 
 def fingerprints_of(hashes: Array, starts: Array) -> Array:
-    """From the hash of each token, and where each sentence starts. Records hold the results."""
+    """Return sentences' fingerprints from their tokens' hashes and starts. Records hold these."""
     lengths = np.diff(starts)
     weights = scramble(np.arange(1, lengths.max(initial=0) + 1, dtype=np.uint64)) | np.uint64(1)
     places = np.arange(len(hashes)) - np.repeat(starts[:-1], lengths)

@@ -23,7 +23,7 @@ class Placed:
 
     @classmethod
     def in_line(cls, tokens: Tokens, start: int = 0) -> "Placed":
-        """As `as_line` lays the tokens out, from character `start` on."""
+        """Place the tokens as `as_line` lays them out, from character `start` on."""
         extents = []
         for token in tokens:
             extents.append((start, start + len(token)))

@@ -102,7 +102,7 @@ class Passage:
         return [extent for extent in extents if not any(map(self._cuts_word, extent))]
 
     def whole(self, quote: str) -> list[Extent]:
-        """Return its places as whole words, however their case, accents and spaces differ."""
+        """Return a quote's places as whole words, however their case, accents and spaces differ."""
         if quote not in self._whole:
             places = self._places(_fold(quote)[0])
             self._whole[quote] = [e for e in places if not any(map(self._cuts_word, e))]

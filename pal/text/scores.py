@@ -47,7 +47,7 @@ def comparable(gold: Sentence, predicted: Sentence) -> tuple[set[Span], set[Span
 
 
 def score_by_type(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Score]:
-    """Each type is scored on the gold sentences that were checked for it."""
+    """Score each type on the gold sentences that were checked for it."""
     right: Counter[str] = Counter()
     guessed: Counter[str] = Counter()
     wanted: Counter[str] = Counter()

@@ -54,12 +54,12 @@ class Sentence:
         return Sentence(self.tokens, tuple(sorted(spans)), self.unknown, self.group, self.disputed)
 
     def plus(self, spans: Iterable[Span]) -> "Sentence":
-        """With those of `spans` added that overlap none of its own."""
+        """Return the sentence with those of `spans` added that overlap none of its own."""
         free = (span for span in spans if not any(map(span.overlaps, self.spans)))
         return self.with_spans([*self.spans, *free])
 
     def is_disputed(self, span: Span) -> bool:
-        """One that reaches outside a disputed run is wrong whoever is right."""
+        """Whether a span is in dispute. One that reaches outside a disputed run is just wrong."""
         return any(start <= span.start and span.end <= end for start, end in self.disputed)
 
     def retyped(self, names: Mapping[str, str]) -> "Sentence":

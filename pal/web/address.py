@@ -85,7 +85,7 @@ def read_address(project: Project) -> Address | None:
 
 
 def write_address(project: Project, address: Address) -> None:
-    """Call it under the project's lock."""
+    """Store the address. The caller must hold the project's lock."""
     (new := project.state_dir / "address.new").unlink(missing_ok=True)
     with open(new, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(msgspec.json.encode(address))

@@ -46,7 +46,7 @@ class Batches:
             self.work_on(stamp)
 
     def work_on(self, name: str | None) -> None:
-        """None stands for the pool. Everyone finishes the sentence that they have."""
+        """Go over to a batch or, with None, to the pool. Everyone first finishes their sentence."""
         book = self.book
         batch = None if name is None else _named(book.ledger, name)
         self.dealer.source = BatchSource(book, batch) if batch else PoolSource(book, self.retrainer)

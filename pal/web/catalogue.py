@@ -44,7 +44,7 @@ class Catalogue:
 
     @cached_property
     def _workers(self) -> dict[str, set[str]]:
-        """Those who have answered in each document as a whole."""
+        """The people who have answered in each document as a whole."""
         names = defaultdict(set)
         for answer in self.book.ledger.answers.values():
             if answer.mode == "document" and answer.stands:
@@ -59,7 +59,7 @@ class Catalogue:
         return self._answered[key] - self._awaited[key]
 
     def owners(self, key: str) -> list[str]:
-        """Return those to whom it is assigned, or else those who have begun on it."""
+        """Return the people to whom a document is assigned, or else who have begun on it."""
         return sorted(self.book.ledger.owners.get(key) or self._workers.get(key, ()))
 
     def people(self, key: str) -> View:

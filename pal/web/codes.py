@@ -29,7 +29,7 @@ _OFFERED = 9  # each has a digit
 
 
 class CodeFinder:
-    """Its vocabularies are read in the background, from the start."""
+    """Offers codes from the vocabularies, which it reads in the background from the start."""
 
     def __init__(self, dealer: Dealer, suggester: Suggester) -> None:
         self.dealer = dealer
@@ -78,7 +78,7 @@ class CodeFinder:
         return index.link(number, self._sources[path])
 
     def _typed(self, request: requests.Codes, path: str) -> Iterator[Link]:
-        """With no table for its type, any id is a code."""
+        """Yield the codes that fit what was typed. With no table for the type, any id does."""
         typed, index = " ".join(request.phrase.split()), self._indexes.get(path)
         if index and (number := index.number(link_of(typed))) is not None:
             yield index.link(number)

@@ -30,7 +30,7 @@ class Dealer:
         self._shown: set[Tokens] = set()
 
     def modes(self) -> list[str]:
-        """Those that the viewer can use just now. The first stands in for any other."""
+        """Return the modes that the viewer can use just now. The first stands in for any other."""
         others = {
             "quick": not self.book.stamp and len(self.quick),
             "adjudicate": self.book.disputes and not self.book.viewer.is_confined,
@@ -102,13 +102,13 @@ class Dealer:
         return task.again() if self.is_open(task) else None
 
     def plan_of(self, mode: str) -> Plan:
-        """Of a task that an earlier server has handed out."""
+        """Return the plan of a task that an earlier server has handed out."""
         return (
             "twice" if mode == "overlap" else "once" if self.book.project.settings.overlap else ""
         )
 
     def _begun(self, seat: Seat, mode: str) -> Task | None:
-        """One that this annotator has worked on already, and that no other tab has."""
+        """Return a task that this annotator has worked on already, and that no other tab has."""
         held = self.seats.held(but=seat)
         for id_, answer in reversed(self.book.history.returned[seat.annotator].items()):
             task = self.returned(seat.annotator, id_)
@@ -151,7 +151,7 @@ class Dealer:
         return next((task for task in free if task.ref.id not in seat.passed), None)
 
     def _is_anothers(self, id_: str) -> bool:
-        """Whether its document is assigned, and not to the viewer."""
+        """Whether a sentence's document is assigned, and not to the viewer."""
         owners = self.book.ledger.owners.get(ids.stem(id_))
         return bool(owners and self.book.viewer.name not in owners)
 
@@ -163,7 +163,7 @@ class Dealer:
                 yield label
 
     def _has_its_owners(self, label: Judgement) -> bool:
-        """Whether its second reading is assigned to someone other than the viewer."""
+        """Whether a label's second reading is assigned to someone other than the viewer."""
         owners = set(self.book.ledger.owners.get(ids.stem(label.id), ()))
         return bool(owners - self.book.ledger.authors(label.id)) and self._is_anothers(label.id)
 
@@ -204,7 +204,7 @@ class Dealer:
         return self.book.lines.suggested(ref, Annotation.of_chunks(chunks))
 
     def has_seen(self, annotator: str, ref: Ref) -> bool:
-        """Whether they have been shown a model's tagging of it."""
+        """Whether the annotator has been shown a model's tagging of the sentence."""
         return any(ref.tokens in self.revealed[annotator, mode] for mode in ("choose", "correct"))
 
     def _new(self, seat: Seat, mode: str, takes: bool) -> Task | None:

@@ -27,7 +27,7 @@ class Documents:
         self.suggester = suggester
 
     def view(self, request: requests.Document) -> View:
-        """Its sentences, or only those that have changed since the tab last asked."""
+        """Return a document's sentences, or only those changed since the tab last asked."""
         viewer, key = Viewer(self.book, request.annotator), request.key
         if key not in self.book.lines.library.numbers:
             raise PalError("That document is no longer in the project.")
@@ -77,7 +77,7 @@ class Documents:
         return (line := self.book.lines.at(row)).is_unread and not line.is_locked
 
     def _changed(self, request: requests.Document) -> list[Line] | None:
-        """None if it cannot be told sentence by sentence."""
+        """Return the changed lines, or None if the change cannot be told sentence by sentence."""
         log, changed = self.book.ledger.events, set[str]()
         if not 0 <= request.since <= len(log):
             return None
@@ -169,7 +169,7 @@ class Documents:
         )
 
     def _beside_others(self, passage: requests.Passage) -> list[Line]:
-        """Return its lines for a further version, if others have labelled them meanwhile."""
+        """Return a passage's lines for a further version, if others have labelled them since."""
         lines = self.book.lines
         found = [lines.find(id_) if passage.was_unread else None for id_, _ in passage.lines]
         taken = [

@@ -130,7 +130,7 @@ class Finder:
         }
 
     def _place(self, finding: Finding) -> View:
-        """It has the chunks that its suggestion would take away, and those that it would add."""
+        """Return a finding's place, with the chunks that its suggestion takes away and adds."""
         label, respell = finding.judgement, self.book.contents.listed.respell
         offsets, (start, end) = label.offsets(), finding.stretch
         sentences = map(respell, (label.sentence, finding.proposed))

@@ -32,7 +32,7 @@ def read_guidelines(project: Project) -> View:
 
 
 def _elements(parent: SyntaxTreeNode) -> Iterator[Any]:
-    """Each is a string, or a tag and its children, which in a list follow its first number.
+    """Yield strings, and tags with their children, which in a list follow its first number.
 
     A link is followed by its address, as text.
     """
@@ -66,7 +66,7 @@ def _key(name: str) -> str:
 
 
 def _lines(root: SyntaxTreeNode, types: Sequence[str]) -> dict[str, str]:
-    """From "name: line", a table's row that begins with the name, or a heading and what follows."""
+    """Return each type's line: from "name: line", a table's row, or what follows a heading."""
     names, by_type = {_key(type_): type_ for type_ in types}, dict[str, str]()
     for node in root.walk():
         title = node.type in ("heading", "td") and _TITLE.fullmatch(_text(node))

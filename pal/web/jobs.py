@@ -43,7 +43,7 @@ class Job(Generic[T]):
         self._running = self.worker.submit(function, *arguments)
 
     def result(self) -> T | None:
-        """Once, when it has finished well."""
+        """Return the result once, when the work has finished well, and else None."""
         if not (running := self._running) or not running.done():
             return None
         error, self._running = running.exception(), None

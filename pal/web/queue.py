@@ -22,7 +22,7 @@ _QUESTIONS_KEPT = 1_000  # for undo; an older one comes back in the editor
 
 
 class Queue:
-    """Each method that acts returns a notice for the annotator, or nothing."""
+    """The screen for one sentence. Each method that acts returns a notice, or nothing."""
 
     def __init__(self, book: AnswerBook, dealer: Dealer) -> None:
         self.book = book
@@ -164,7 +164,7 @@ class Queue:
         return False
 
     def _may_stand_beside(self, task: Task, late: Verdict) -> bool:
-        """Whether it is a version of a sentence that only others have labelled."""
+        """Whether a late answer is a version of a sentence that only others have labelled."""
         authors = self.book.ledger.authors(task.ref.id)
         is_new = task.ref.id in self.book.ledger.labelled and self.book.viewer.name not in authors
         return is_new and late.marks is not None and not (task.case or late.review)

@@ -14,7 +14,7 @@ from pal.workflow.page.marks import open_layers
 
 
 class QuickSource:
-    """It follows the ledger by itself."""
+    """The source of quick questions, which follows the ledger by itself."""
 
     def __init__(self, book: AnswerBook, retrainer: Retrainer) -> None:
         self.book = book

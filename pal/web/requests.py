@@ -48,7 +48,7 @@ class Request(
 
 
 class Status(Request, frozen=True, kw_only=True):
-    """Only the figures that every reply has."""
+    """A request for only the figures that every reply has."""
 
 
 class Undo(Request, frozen=True, kw_only=True):

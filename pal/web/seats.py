@@ -41,7 +41,7 @@ class Seats:
         self._reading: dict[str, tuple[str, str, float]] = {}  # by tab: who, which text, and when
 
     def note_reading(self, tab: str, annotator: str, key: str) -> None:
-        """With no key, the tab has no document open."""
+        """Note which document a tab has open. An empty key stands for none."""
         self._reading.pop(tab, None)
         if key:
             self._reading[tab] = annotator, key, self.clock()
@@ -58,7 +58,7 @@ class Seats:
         return {task.ref.tokens for task in self.tasks(but, within)}
 
     def tasks(self, but: Seat | None = None, within: float = ABANDONED_AFTER) -> list[Task]:
-        """Those of the tabs that have been heard from within so many seconds."""
+        """Return the tasks of the tabs that have been heard from within so many seconds."""
         return [
             seat.task
             for seat in self.by_tab.values()
@@ -72,6 +72,6 @@ class Seats:
         return {task.ref.tokens: task for task in tasks if task and task.is_choice}
 
     def left_behind(self, annotator: str) -> list[Seat]:
-        """This annotator's closed tabs, of which the sentences may have unsaved marks."""
+        """Return this annotator's closed tabs, whose sentences may have unsaved marks."""
         seats = self.by_tab.values()
         return [s for s in seats if s.has_left and s.task and s.annotator == annotator][::-1]

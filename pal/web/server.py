@@ -37,7 +37,7 @@ LARGEST_REQUEST = 16 << 20  # bytes; saving every sentence of a novel at once ta
 
 
 def _refusal(reason: str) -> ResponseReturnValue:
-    """In words that a person can read, if it is a person who asked."""
+    """Return a refusal: as a page if a person has asked, and else as JSON."""
     if "/api/" in flask.request.path:
         return {"error": reason}, 403
     return _REFUSAL.format(reason), 403

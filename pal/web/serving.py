@@ -38,7 +38,7 @@ class Options:
 
 
 def open_desk(project: Project, batch_name: str | None = None, annotator: str = "") -> Desk:
-    """For the pool, or for a batch. It trains nothing itself, so that the page starts at once."""
+    """Open a desk for the pool or a batch. Nothing is trained here, so the page starts at once."""
     share = Share.of(project.settings, annotator) if annotator else Share()
     book = AnswerBook(project, share)
     contents, stock = book.contents, supply.Supply()

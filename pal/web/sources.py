@@ -23,7 +23,7 @@ class Source(Protocol):
     def next_task(self, mode: str, level: float, is_free: IsFree) -> Task | None: ...
 
     def modes(self) -> Sequence[str]:
-        """Those that can be used just now. The first stands in for any other."""
+        """Return the modes that can be used just now. The first stands in for any other."""
 
 
 class PoolSource:

@@ -47,7 +47,7 @@ class Suggester:
     def suggest(
         self, sentences: Sequence[Tokens], short_forms: ShortForms
     ) -> dict[Tokens, Suggestion]:
-        """Those that are ready. The others are begun, if there is anything to tag them with."""
+        """Return the suggestions that are ready, and begin the others if anything can tag them."""
         project, supply = self.retrainer.project, self.retrainer.supply
         was_tagging = self.tagging.busy
         self._known |= self.tagging.result() or {}

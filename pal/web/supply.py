@@ -170,7 +170,7 @@ def _with_lacking(supply: Supply, contents: Contents, describer: Callable[[], De
 
 
 def _check(project: Project) -> None:
-    """It runs once the supply has been handed over, since with an encoder it is slow."""
+    """Run the stopping check. An encoder makes it slow, so the supply is handed over first."""
     if contents := _unchecked.pop(project.root, None):
         check = monitoring.run_check(contents, _latest[project.root].model)
         with locked(project):
@@ -179,7 +179,7 @@ def _check(project: Project) -> None:
 
 
 def latest_model(project: Project) -> bytes:
-    """For another process of this server's, and never for a file. Empty if there is none."""
+    """Return the pickled model, if any, for another process of this server and never for a file."""
     return pickle.dumps(_latest[project.root]) if project.root in _latest else b""
 
 

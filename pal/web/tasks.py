@@ -56,12 +56,12 @@ class Task:
 
     @property
     def is_choice(self) -> bool:
-        """Whether it has a model's two best annotations."""
+        """Whether the task has a model's two best annotations."""
         return bool(self.options) and not self.case
 
     @property
     def is_teamwork(self) -> bool:
-        """Whether it must be shown just as it is, with no later suggestion."""
+        """Whether the task must be shown just as it is, with no later suggestion."""
         return self.mode in ("overlap", "adjudicate")
 
     @property
@@ -78,7 +78,7 @@ class Task:
 
     @property
     def alternatives(self) -> list[tuple[str, Marks]]:
-        """In the order shown, each with its rank."""
+        """The options in the order shown, each with its rank."""
         if not self.is_choice:
             return [("version", marks) for marks in self.options]
         ranked = list(zip(("first", "second"), self.options, strict=True))
@@ -97,7 +97,7 @@ class Task:
         )
 
     def view(self) -> dict[str, Any]:
-        """Nothing here depends on which tagging the model prefers, or whose a version is."""
+        """Return the task for a tab, with no sign of a favourite or of a version's author."""
         return {
             "ticket": self.ticket,
             "mode": self.mode,

@@ -95,7 +95,7 @@ class Viewer:
         return list(map(self.line, lines, [None, *lines]))
 
     def row(self, line: Line) -> View:
-        """Return it for a list, with the name of its document, if it is in one."""
+        """Return a line for a list, with the name of its document, if it is in one."""
         name = "" if line.row is None else self.lines.library.first_document(ids.stem(line.id))[0]
         return {"line": self.line(line), "document": name}
 

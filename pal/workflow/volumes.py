@@ -104,7 +104,7 @@ def annotator_rows(contents: Contents) -> list[Row]:
 def answer_rows(
     ledger: Ledger, history: History | None = None, annotator: str | None = None
 ) -> list[Row]:
-    """Each sentence counts once for each of its annotators. A revision adds only its time."""
+    """Return rows that count a sentence once for each annotator. A revision adds only its time."""
     counts: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     minutes: dict[tuple[str, str], float] = defaultdict(float)

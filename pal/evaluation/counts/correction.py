@@ -87,7 +87,7 @@ class Correction:
 
     @cached_property
     def _weights(self) -> Array:
-        """By group, what one more error would count for. It is 0 if all is drawn."""
+        """Return, by group, what one more error would count for: 0 if all is drawn."""
         weights: Array = (self.others + (self.others > 0))[:, None]
         return weights
 

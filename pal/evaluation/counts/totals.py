@@ -26,7 +26,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """Of mentions or, for a share, of the documents that have any."""
+    """The totals of mentions or, for a share, of the documents that have any."""
 
     counted: Array  # what is marked and predicted; NaN where there is to be no figure
     least: Array  # that there can be
@@ -53,7 +53,7 @@ class Totals:
         return self.slack[0] + below * self.is_sampled, self.slack[1] + above * self.is_sampled
 
     def in_corpus(self, tests: int = 1) -> Range:
-        """With several `tests`, so many intervals all hold at once."""
+        """Return this corpus's intervals. With several `tests`, so many all hold at once."""
         (below, above), estimate = self._sample_margins(tests), self.estimate
         low = np.maximum(np.floor(estimate - below + 1e-9), self.least)
         return Range(estimate, low, np.minimum(np.ceil(estimate + above - 1e-9), self.most))

@@ -113,7 +113,7 @@ class Variation:
         return correlations
 
     def _deviations(self, cells: Cells) -> Array:
-        """By cluster, for each of the cells."""
+        """Return each cluster's deviation in each of the cells."""
         groups, columns = cells
         expected = np.outer(self.sizes, self._total[cells] / self._size[groups, 0])
         by_part = (self.counts[:, columns].toarray() - expected) * (self.groups[:, None] == groups)

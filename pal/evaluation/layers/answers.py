@@ -18,7 +18,7 @@ YES = "yes"  # the value of a flag that is set, and of a mention or a relation t
 
 
 class Question(NamedTuple):
-    """In the nested layer it asks whether there is such a mention, at any depth."""
+    """A question about a layer. The nested one asks if there is such a mention, at any depth."""
 
     layer: str
     places: tuple[Place, ...]  # of a mention, or of a relation's ends
@@ -32,7 +32,7 @@ class Answer(NamedTuple):
 
 
 def is_unbroken(mention: Mention) -> bool:
-    """Whether it is one run within its sentence, as all that a model finds are."""
+    """Whether a mention is one run within its sentence, as all that a model finds are."""
     return len(mention.runs) == 1 and not mention.is_part
 
 
@@ -43,7 +43,7 @@ def relation_question(type_: RelationType, first: Mention, second: Mention) -> Q
 
 @dataclass(frozen=True, eq=False)
 class Questionnaire:
-    """It asks about the unbroken mentions of the listed types."""
+    """A schema's questions about the unbroken mentions of the listed types."""
 
     schema: Schema
     types: Sequence[str]

@@ -147,7 +147,7 @@ class _Key:
         )
 
     def _is_known(self, layer: str, mention: Mention) -> bool:
-        """Whether it is labelled and checked in the layer, or is surely no mention."""
+        """Whether a mention is labelled and checked in the layer, or is surely no mention."""
         if mention.type in self._sentence.unknown:
             return False
         if labelled := self._by_place.get(mention.place):

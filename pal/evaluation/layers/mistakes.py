@@ -50,7 +50,7 @@ def find_layer_suspects(labels: Labels, folds: Iterable[Fold]) -> list[LayerSusp
 
 
 def _rescaled(outcomes: list[Outcome]) -> list[Outcome]:
-    """Return them with the inner mentions' confidences scaled to the share that is labelled.
+    """Return the outcomes with inner mentions' confidences scaled to the share that is labelled.
 
     A fold's model assumes that annotators leave many unmarked, and so is never confident.
     """

@@ -128,7 +128,7 @@ def _parts(schema: Schema, way: str) -> dict[str, list[str]]:
 
 
 def _counted(outcome: Outcome) -> Iterator[tuple[Figure, tuple[bool, bool, bool]]]:
-    """Yield each figure that it bears on, and whether it is correct, predicted and labelled."""
+    """Yield each figure that an outcome counts in: whether correct, predicted and labelled."""
     layer, wanted, guessed = outcome.question.layer, outcome.wanted, outcome.guessed
     counts = bool(wanted & guessed), bool(guessed), bool(wanted)
     if layer == NESTED:

@@ -25,7 +25,7 @@ def has_guesses(path: Path, opener: Opener | None = None) -> bool:
 
 
 def document_ids(path: Path, opener: Opener | None = None) -> dict[int, str]:
-    """Each `# newdoc id`, by its document's number: the count of marks up to and with its own."""
+    """Return each `# newdoc id` by its document's number, which counts the marks up to its own."""
     marks = filter(None, (_MARK.match(line) for _, line in numbered_lines(path, opener)))
     ids = ((mark[1] or "").strip() for mark in marks)
     return {number: id_ for number, id_ in enumerate(ids, 1) if id_}

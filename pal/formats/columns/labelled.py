@@ -61,7 +61,7 @@ class ColumnFile:
 
     @cached_property
     def token_lines(self) -> list[list[int]]:
-        """For each sentence, the line of each token."""
+        """The line of each token, for each sentence."""
         return list(map(self._lines_of, range(len(self.sentences))))
 
     def _lines_of(self, sentence: int) -> list[int]:

@@ -103,7 +103,7 @@ class WordNumbers(dict[bytes, int]):
         return self.words.setdefault(token, len(self.words))
 
     def of(self, block: bytes, first: int) -> Array:
-        """For each line of a block whose lines all end in LF, and that follows `first` lines."""
+        """Return a number for each line of a block of whole lines, which follows `first` lines."""
         if len(self) > _REMEMBERED_LINES:
             self.clear()
         try:

@@ -144,7 +144,7 @@ def shown_on(
 
 
 def _asked(mention: Mention, annotation: Annotation) -> Mention:
-    """Return it as unchecked only for codes, and only if neither person nor model has answered."""
+    """Return a mention as unchecked only for codes, and only if nobody has answered for them."""
     guessed = dict(mention.guess.layers if mention.guess else ())
     is_answered = CODES in guessed or CODES in annotation.layers.difference(mention.unchecked)
     return structs.replace(mention, unchecked=() if is_answered else (CODES,))

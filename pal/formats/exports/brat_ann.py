@@ -84,7 +84,7 @@ class Ann:
                 self._add("#", f"{GUESS} {id_}\t{with_confidence(self._places[id_], None)}")
 
     def add_mentions(self, marks: Sequence[Mark], relations: Sequence[Relation]) -> None:
-        """Each argument of a relation must be among these."""
+        """Add the marks and the relations. Each argument of a relation must be among them."""
         spans: dict[str, Mark] = {}
         for mark in marks:
             id_ = self._add_span(mark.type, mark.fragments)
@@ -127,7 +127,7 @@ class Ann:
             self._add("#", f"{CANDIDATE} {id_}\t{line}")
 
     def _add_guessed_values(self, id_: str, mark: Mark) -> None:
-        """All that a predicted mention has is a guess, also where it repeats a checked one's."""
+        """Comment on a mention's guesses: all that a predicted one has, even as a repeat."""
         chances: dict[str, float | None] = dict(mark.guess.layers if mark.guess else ())
         if mark.confidence is not None:
             self._guessed_starts.append(min(mark.fragments)[0])

@@ -40,7 +40,7 @@ def _runs(text: Text, pairs: Sequence[_Pair]) -> Iterator[list[_Pair]]:
 
 
 def _doc(vocabulary: Any, text: str | None, run: Sequence[_Pair]) -> Any:
-    """It has the text's own spacing. As in spaCy, any blank but one space is a token."""
+    """Return a Doc with the text's own spacing. As in spaCy, any blank but one space is a token."""
     from spacy.tokens import Doc
 
     words: list[str] = []

@@ -30,7 +30,7 @@ def described(text: Text) -> Text:
 def on_text(
     content: str, sentences: Sequence[tuple[Annotation, Placed, float | None]]
 ) -> tuple[list[Mark], list[Relation]]:
-    """Each annotation comes with its sentence's place, and the confidence of what has none.
+    """Put annotations on a text. Each has its sentence's place, and a default confidence.
 
     Everything gets the id that it came with, if that is free. A relation needs all its ends here.
     """

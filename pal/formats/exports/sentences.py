@@ -44,7 +44,7 @@ def write_conll(texts: Iterable[Text], target: Target) -> Files:
 
 
 def _without_spaces(sentence: Sentence) -> Sentence:
-    """Most readers of CoNLL, spaCy's among them, cut a line at white space of any kind."""
+    """Replace white space in tokens and types, since most readers of CoNLL cut a line there."""
     if not _SPACE.search("".join([*sentence.tokens, *(span.type for span in sentence.spans)])):
         return sentence
     spans = (span._replace(type=_SPACE.sub("_", span.type)) for span in sentence.spans)

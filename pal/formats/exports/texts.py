@@ -85,7 +85,7 @@ class Text:
 
     @property
     def split(self) -> Split:
-        """Only a text whose checked sentences may all be trained on is "train"."""
+        """The text's split: "train" only if all its checked sentences may be trained on."""
         standings = {entry.standing for entry in self.entries}
         tested = self.held or "test" in standings
         if "checked" in standings:
@@ -148,5 +148,5 @@ class Target(NamedTuple):
 
 
 def whole(placed: Placed) -> Extent:
-    """From a sentence's first character to its end."""
+    """Return the extent from a sentence's first character to its end."""
     return placed.extents[0][0], placed.extents[-1][1]

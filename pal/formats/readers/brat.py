@@ -198,7 +198,7 @@ class _Standoff:
         return mark.type in COVERS and not is_own
 
     def completed(self, mark: Mark) -> Mark:
-        """With its details, and its type as the project spells it."""
+        """Return the mark with its details, and its type as the project spells it."""
         type_ = type_name(self._types.get(mark.type, mark.type))
         details, lines = self._details.get(mark.id, mark.details), self._candidates.get(mark.id, ())
         if details.notes and (self.declared.export or mark.id in self.guesses.spans):

@@ -102,7 +102,7 @@ class Dialect:
 
 
 def find_dialect(file: InputFile) -> Dialect | None:
-    """None unless most lines have the same few one-word fields, and a column of them is tags."""
+    """Return the dialect if most lines have the same few one-word fields, with one for tags."""
     lines = [line for line in content_of(file) if line.strip() and not REMARK.match(line)]
     lines = [line for line in lines if not line.startswith("  ") or len(line.split()) > 1]
     rows = list(map(split_fields, lines))

@@ -66,7 +66,7 @@ def _has_bare_tokens(file: InputFile) -> bool:
 
 
 def _is_cut_into_tokens(lines: list[str]) -> bool:
-    """Without spaces, that shows only in lines of one letter, or in stops that stand alone."""
+    """Whether lines with no spaces are tokens, as single letters or lone stops would show."""
     if sum(bool(_ONE_LETTER.fullmatch(line)) for line in lines) > 0.8 * len(lines):
         return True
     alone = sum(bool(_STOP.fullmatch(line)) for line in lines)

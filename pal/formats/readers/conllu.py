@@ -79,7 +79,7 @@ def _tag(cells: list[str]) -> str:
 
 
 def _spans(file: InputFile, where: str, tags: list[str]) -> list[Span]:
-    """From tags, or from the brackets of CorefUD, as in (e1-person and e1)."""
+    """Read spans from tags, or from the brackets of CorefUD, as in (e1-person and e1)."""
     if file.options.ignore_labels or not any("(" in tag or ")" in tag for tag in tags):
         return list(tokens.spans_of(file, where, tags))
     spans = []

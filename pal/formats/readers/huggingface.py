@@ -148,7 +148,7 @@ def _add(file: InputFile, part: tokens.Part, row: Row, token_key: str, tag_key: 
 
 
 def _exported(file: InputFile, part: tokens.Part, checked: bool) -> Source:
-    """From PAL's export, where a file's name says if it must not be trained on."""
+    """Return a part of PAL's export, where a file's name says if it must not be trained on."""
     loose = not part.name
     part.name = part.name or file.name
     source = tokens.source_of(file, part, _KIND, checked, loose)

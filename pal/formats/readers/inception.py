@@ -19,7 +19,7 @@ def short(layer: str) -> str:
 
 
 def is_in_project(path: PurePath) -> bool:
-    """Whether it lies as in annotation/DOCUMENT.txt/USER.xmi."""
+    """Whether a path lies as in annotation/DOCUMENT.txt/USER.xmi."""
     return path.parent.parent.name in ("annotation", "curation") and bool(path.parent.suffix)
 
 

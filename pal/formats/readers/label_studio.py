@@ -273,7 +273,7 @@ def _layers(results: _Results) -> frozenset[str]:
 
 
 def _details(span: dict[str, Any], results: _Results) -> Details:
-    """From the controls that apply to each region, and from what was typed in its panel."""
+    """Return a region's details, from its controls and from what was typed in its panel."""
     attributes: list[tuple[str, str | bool]] = []
     notes: list[str] = []
     for result in results:

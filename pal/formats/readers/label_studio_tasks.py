@@ -121,7 +121,7 @@ def _annotation(values: dict[str, Any], results: list[dict[str, Any]]) -> Annota
 
 
 def _annotator(values: dict[str, Any]) -> str:
-    """Most exports give only the user's number."""
+    """Return the annotator's name. Most exports give only the user's number."""
     user = values.get("completed_by", values.get("annotator"))
     if isinstance(user, dict):
         user = user.get("email") or user.get("username") or user.get("id")

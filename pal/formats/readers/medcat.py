@@ -73,7 +73,7 @@ def _is_guess(entry: _Entry) -> bool:
 
 
 def _tasks(annotation: _Entry) -> list[_Entry]:
-    """Return its meta-annotations, which later versions key by their names."""
+    """Return an annotation's meta-annotations, which later versions key by their names."""
     tasks = annotation.get("meta_anns") or []
     return [{"name": n} | task for n, task in tasks.items()] if isinstance(tasks, dict) else tasks
 

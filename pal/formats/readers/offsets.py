@@ -43,7 +43,7 @@ def counts_code_points(text: str, unit: str) -> bool:
 
 
 def converter(text: str, unit: str) -> Callable[[Mark], Mark | None]:
-    """From a mark in this unit to one in code points. None if it is on no character's edge."""
+    """Return what converts a mark to code points, or to None if it is on no character's edge."""
     if counts_code_points(text, unit):
         return lambda mark: (
             mark if all(0 <= a <= b <= len(text) for a, b in mark.fragments) else None

@@ -57,7 +57,7 @@ def json_in(reply: str) -> Any:
 
 
 def quotes_in(value: Any) -> list[Quote] | None:
-    """Return those of a list of objects, of pairs, or of lists by type. None for anything else."""
+    """Return the quotes in a list of objects, of pairs, or of lists by type, and else None."""
     if isinstance(value, dict) and (key := next(filter(value.__contains__, _LISTS), None)):
         value = value[key]
     if isinstance(value, dict) and all(isinstance(v, list | None) for v in value.values()):

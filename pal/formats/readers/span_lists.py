@@ -68,7 +68,7 @@ def _first(span: Mapping[str, Any], keys: Iterable[str]) -> Any:
 
 
 def is_span(value: Any) -> bool:
-    """Whether it has a start, an end and a type."""
+    """Whether a value has a start, an end and a type."""
     if isinstance(value, dict):
         return (
             whole_number(_first(value, _STARTS)) is not None

@@ -56,7 +56,7 @@ def _unknown(file: InputFile) -> str:
 
 
 def is_json(file: InputFile) -> bool:
-    """Whether it is JSON that has no rows. A line such as [1] is more likely a note's number."""
+    """Whether a file is JSON with no rows. A line such as [1] is more likely a note's number."""
     if file.first_line.lstrip().startswith(("[", "{")):
         for content in (file.first_line, file.stream.whole()):
             with suppress(ValueError, RecursionError):

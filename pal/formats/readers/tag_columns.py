@@ -23,7 +23,7 @@ def cells(rows: Rows, column: int) -> list[str]:
 
 
 def tag_columns(file: InputFile, rows: Rows, width: int) -> list[int]:
-    """Most rows have a tag there, or else many have O and the rest one of a few words."""
+    """Return the columns where most rows have a tag, or many have O and the rest a few words."""
     tagged = []
     for column in range(width):
         values = cells(rows, column)

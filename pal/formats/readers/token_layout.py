@@ -134,7 +134,7 @@ def _layout(file: InputFile, delimiter: str, lines: _Lines) -> Layout | None:
 
 
 def _has_gaps(file: InputFile, body: _Lines, labels: list[int]) -> bool:
-    """Whether it has an empty row, other than one that is inside a chunk."""
+    """Whether a file has an empty row, other than one that is inside a chunk."""
     rows = [row for _, row in body]
     layers = [cells(rows, column) for column in labels]
     return any(
@@ -160,7 +160,7 @@ def _unnamed_header(file: InputFile, lines: _Lines) -> int | None:
 
 
 def _label_columns(file: InputFile, header: list[str], rows: Rows, width: int) -> list[int] | None:
-    """Empty if the header shows that the tokens have no labels. None if these are no tokens."""
+    """Return the label columns: empty if the header shows none, and None if there are no tokens."""
     by_name = _named(header, _LABEL)
     labelled = (
         tag_columns(file, rows, width)
@@ -179,7 +179,7 @@ def _label_columns(file: InputFile, header: list[str], rows: Rows, width: int) -
 
 
 def _are_tokens(values: list[str], has_labels: bool) -> bool:
-    """In some languages many tokens have a space, but that is believed only beside tags."""
+    """Whether values are tokens. Many may have a space, but that is believed only beside tags."""
     words = median(len(value.split()) for value in values)
     return words <= (2 if has_labels else 1) and median(map(len, values)) < 20
 

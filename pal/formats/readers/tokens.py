@@ -132,7 +132,7 @@ def source_of(file: InputFile, part: Part, kind: str, checked: bool, loose: bool
 
 
 def standing_by_name(file: InputFile) -> str:
-    """As in corpus.test.conll, which an export writes beside its training data."""
+    """Return the standing in a name such as corpus.test.conll, which an export writes."""
     return file.path.with_suffix("").suffix.removeprefix(".")
 
 
@@ -148,7 +148,7 @@ def with_guesses_settled(file: InputFile) -> InputFile:
 
 
 def set_apart(source: Source, standing: str) -> Source:
-    """With all its sentences as test or held out, if that is the standing."""
+    """Return the source with all its sentences as test or held out, if that is the standing."""
     if standing not in ("test", "held_out"):
         return source
     whole = [(0, len(lay_out(source.sentences)[0].rstrip("\n")))]

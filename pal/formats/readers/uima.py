@@ -69,7 +69,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _is_superseded(path: PurePath, beside: Callable[[], Iterable[PurePath]]) -> bool:
-    """Whether it is an upload that someone has since annotated."""
+    """Whether a file is an upload that someone has since annotated."""
     return path.stem == _UPLOAD and any(
         other.parent == path.parent and other.suffix == path.suffix and other != path
         for other in beside()
@@ -210,7 +210,7 @@ def _is_slot(structure: Structure) -> bool:
 
 
 def _is_link(structure: Structure) -> bool:
-    """Whether it is a span in a chain, such as one of coreference."""
+    """Whether a structure is a span in a chain, such as one of coreference."""
     names = structure.values.keys()
     is_chained = names & {"next", "referenceType"} or short(structure.type) == "CoreferenceLink"
     return bool(is_chained) and structure.type.endswith("Link")

@@ -78,7 +78,7 @@ def _is_named(key: str) -> bool:
 
 
 def _quotes(value: Any, text: str) -> bool:
-    """Whether it lists phrases of the text, each perhaps before its type, or has such lists."""
+    """Whether a value lists phrases of the text, perhaps before their types, or has such lists."""
     if isinstance(value, dict):
         return any(isinstance(item, list) and _quotes(item, text) for item in value.values())
     if not (value and isinstance(value, list) and all(type(item) is str for item in value)):
@@ -88,7 +88,7 @@ def _quotes(value: Any, text: str) -> bool:
 
 
 def _has_types(value: Any) -> bool:
-    """Whether it is a phrase with a type, or a list of such."""
+    """Whether a value is a phrase with a type, or a list of such."""
     first: Any = value[0] if isinstance(value, list) and value else value
     keys = {str(key).casefold() for key in first} if isinstance(first, dict) else set()
     has_place = "pos" in keys and isinstance(first.get("pos"), list)  # as for OpenNRE

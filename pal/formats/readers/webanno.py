@@ -159,7 +159,7 @@ class _Layers:
 
 
 def _stacked(layer: Layer, unit: Unit) -> list[dict[str, str]]:
-    """For each of the layer's annotations on this row, its entry under each feature."""
+    """Return the entries, by feature, of each of the layer's annotations on this row."""
     cells = unit.cells[layer.first_column : layer.first_column + len(layer.features)]
     columns = dict(zip(layer.features, (_split(cell, "|") for cell in cells), strict=True))
     return [
@@ -169,7 +169,7 @@ def _stacked(layer: Layer, unit: Unit) -> list[dict[str, str]]:
 
 
 def _slots(span: _Span) -> Iterator[tuple[str, str, str, str]]:
-    """Each slot feature, the layer that it points to, and the span's roles and targets there."""
+    """Yield each slot feature, the layer that it points to, and the span's roles and targets."""
     features = span.layer.features
     for feature, layer in pairwise(features):
         if feature.startswith("ROLE_"):

@@ -60,7 +60,7 @@ def align(
     breaks: Iterable[Extent] = (),
     unchecked: Iterable[Extent] = (),
 ) -> Aligned:
-    """With no `types`, all count as listed.
+    """Turn marks into the annotations of sentences. With no `types`, all count as listed.
 
     A sentence ends at each edge of the `breaks`, and no mark in an `unchecked` stretch is a chunk.
     """

@@ -69,7 +69,7 @@ def types_by_brat_name(types: Sequence[str]) -> dict[str, str]:
 
 
 def _shortcut_keys(types: Sequence[str]) -> dict[str, str]:
-    """Each type's first letter that is still free, or else any free key."""
+    """Return a key for each type: its first letter that is still free, or else any free key."""
     keys = string.ascii_uppercase
     chosen: dict[str, str] = {}
     for type_ in types:
@@ -143,7 +143,7 @@ class Scheme:
 
     @property
     def has_layers(self) -> bool:
-        """Whether it is of an export that has more than chunks."""
+        """Whether the scheme is of an export that has more than chunks."""
         return bool(self._export and self._export.layers)
 
     def binary_relation(self, type_: str, first: str, second: str) -> tuple[str, str, str]:

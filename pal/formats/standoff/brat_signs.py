@@ -13,12 +13,12 @@ _FROM_SIGNS = str.maketrans(
 
 
 def as_field(text: str) -> str:
-    """For a note or the name of a link."""
+    """Return a note or a link's name with signs for its line breaks and tabs."""
     return text.translate(_TO_SIGNS)
 
 
 def as_word(text: str) -> str:
-    """For the id of a link or the value of an attribute, which have no space and are not empty."""
+    """Return a link's id or an attribute's value as one word, which is never empty."""
     return (
         "".join("␠" if character.isspace() else character for character in as_field(text)) or _EMPTY
     )

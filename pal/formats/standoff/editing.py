@@ -10,7 +10,7 @@ _NAMES = re.compile(r"(?<=[\s:])[TERAMN]\d+\b")
 
 
 def lines_of(text: str) -> list[str]:
-    """With their line ends."""
+    """Return a text's lines, with their line ends."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
@@ -26,7 +26,7 @@ def retyped(ann: str, old: Collection[str], new: str | None, letters: str = "T")
 
 
 def without_lines(ann: str, lines: list[str], cut: list[bool]) -> str:
-    """For a text from which some lines are cut: their marks go, and the others move."""
+    """Return the .ann file for a text less the `cut` lines: their marks go, and the others move."""
     starts = list(accumulate(map(len, lines), initial=0))
     lost = list(accumulate(len(line) * goes for line, goes in zip(lines, cut, strict=True)))
 

@@ -17,7 +17,7 @@ _ATTRIBUTE = "pal_attribute_"
 
 
 def _escaped(name: str) -> str:
-    """Return it with none of the signs that Label Studio gives a meaning."""
+    """Return a name with none of the signs that Label Studio gives a meaning."""
     return re.sub(r"\W", lambda sign: f"-{ord(sign[0]):x}-", name)
 
 

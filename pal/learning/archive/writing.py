@@ -45,7 +45,7 @@ def describe(model: Model, language: str) -> schema.Model:
 
 
 def describe_nested(nested: NestedModel, outer: Model) -> NestedModel:
-    """The same model, with its weights in the order that `outer`'s features have once saved."""
+    """Return the nested model with its weights in the order of `outer`'s features once saved."""
     if not nested.types:
         return nested
     _, weights = _writer_for(outer).word_features(outer.features, nested.token_weights)
@@ -53,7 +53,7 @@ def describe_nested(nested: NestedModel, outer: Model) -> NestedModel:
 
 
 def _writer_for(model: Model) -> "_Writer":
-    """The same model gives the same file, and two models share no hash."""
+    """Return a writer by which one model always gives the same file, and two share no hash."""
     return _Writer(blake2b(model.weights.tobytes(), digest_size=blake2b.SALT_SIZE).digest())
 
 

@@ -44,7 +44,7 @@ def convert(model: Bert, depth: int, sample: Sequence[int], folder: Path) -> Non
 
 
 def _variables(model: Bert, depth: int, sample: Sequence[int]) -> Iterator[Variable]:
-    """All but the word table.
+    """Yield all the model's variables but the word table.
 
     At 8 bits, the step of a piece's numbers follows from the largest. In these models a few
     dimensions are always some twenty times the rest, which would drown those. So the states between

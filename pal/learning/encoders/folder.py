@@ -39,7 +39,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Return a file's JSON object, or an empty one if there is no such file."""
     try:
         content = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError as error:
@@ -50,13 +50,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def tokenizer_files(files: Collection[str]) -> list[str]:
-    """Those of `files` that the tokenizer is made from. Empty if there is no vocabulary."""
+    """Return the files that the tokenizer is made from, or none if there is no vocabulary."""
     main = [TOKENIZER] if TOKENIZER in files else [name for name in _VOCABULARIES if name in files]
     return [name for name in _TOKENIZER_EXTRAS if name in files and main] + main
 
 
 def weight_files(files: Collection[str]) -> list[str]:
-    """Those of `files` that hold one copy of the weights: a file, or shards and their index."""
+    """Return the files that hold one copy of the weights: one, or shards and their index."""
     for stem, suffix in _WEIGHTS:
         if stem + suffix in files:
             return [stem + suffix]
@@ -78,5 +78,5 @@ def lacking(files: Collection[str]) -> str | None:
 
 
 def model_files(files: Collection[str]) -> list[str]:
-    """Those of `files` that are read, with the weights last."""
+    """Return the files that are read, with the weights last."""
     return [CONFIG, *tokenizer_files(files), *weight_files(files)]

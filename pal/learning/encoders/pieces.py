@@ -50,7 +50,7 @@ class Pieces:
         self.first, self.last = ends
 
     def windows(self, tokens: Tokens, longest: int) -> Iterator[tuple[list[int], list[int | None]]]:
-        """Each window's pieces, and which token each is of. Windows overlap by a quarter."""
+        """Yield each window's pieces, and the token of each. Windows overlap by a quarter."""
         # A byte-level vocabulary knows the start of a word by the space; the others drop it.
         words = [" " + token.encode(errors="replace").decode() for token in tokens]
         pieces = self._tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False)
@@ -93,5 +93,5 @@ def _tokenizer(folder: Path) -> Tokenizer:
 
 
 def _lines(path: Path) -> list[str]:
-    """Not `splitlines`, since a piece may be one of Unicode's other line breaks."""
+    """Return a file's lines, cut only at line feeds, since a piece may be another line break."""
     return path.read_text(encoding="utf-8-sig").rstrip("\n").split("\n")

@@ -30,10 +30,10 @@ class Runtime(Protocol):
     pieces_in_batch: int
 
     def windows(self, sentences: Sequence[Tokens]) -> list[Window]:
-        """At least one for each sentence. A long one is cut into several that overlap."""
+        """Return the sentences' windows. A long sentence is cut into several that overlap."""
 
     def run(self, batches: Sequence[Batch]) -> Iterator[Array]:
-        """For each batch, (at least its windows, length, width). Several threads may call it."""
+        """Yield each batch's (at least its windows, length, width). Several threads may call it."""
 
 
 def _batches(runtime: Runtime, sentences: Sequence[Tokens]) -> list[Batch]:

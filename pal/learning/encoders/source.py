@@ -25,7 +25,7 @@ class Pin:
 
 @dataclass(frozen=True)
 class Source:
-    """With a pin, any folder with the pinned content will do, and no other.
+    """Where an encoder comes from. With a pin, only a folder with the pinned content will do.
 
     Without one, the name decides: before training, and in saved models of formats 1 and 2.
     """

@@ -25,7 +25,7 @@ class FirstPass:
         return " and ".join(["suggestions"] * bool(self.sources) + kinds)
 
     def __call__(self, corpus: Corpus) -> list[Sentence]:
-        """With the project's types. Where chunks overlap, the first to be listed stays."""
+        """Tag a corpus with the project's types. Where chunks overlap, the first listed stays."""
         tagged = [Sentence(tokens) for tokens in corpus]
         for source in self.sources:
             for number, guess in enumerate(source.tag(corpus)):
@@ -37,7 +37,7 @@ class FirstPass:
         return tagged
 
     def marked_tokens(self, corpus: Corpus) -> Array:
-        """Those in any chunk. Of a source that has the project's types, only those count."""
+        """Return the tokens in any chunk: of the project's types, if a source has those."""
         matches = [mark for matcher in self.matchers for mark in matcher.matches(corpus)]
         for source in self.sources:
             wanted = [not source.named or type_ in source.named for type_ in source.types]

@@ -26,7 +26,7 @@ _SENTENCES_IN_GLANCE = 2000
 
 
 def _spaced(text: str) -> str:
-    """The same for a term however it is capitalised, spaced or cut into tokens."""
+    """Return a key that is the same however a term is capitalised, spaced or cut into tokens."""
     return "".join(f"{part} " for part in _PARTS.findall(text.casefold().replace("’", "'")))
 
 
@@ -35,7 +35,7 @@ _literal_key = lru_cache(maxsize=200_000)(_spaced)
 
 @lru_cache(maxsize=200_000)
 def _normal_key(text: str) -> str:
-    """The same, too, whatever the term's Unicode normal form and invisible characters."""
+    """Return a key that also ignores a term's Unicode normal form and invisible characters."""
     if text.isascii():
         return text.lower() + " " if text.isalnum() else _spaced(text)
     # Parts are cut before signs are spelt out, so that ™ does not become the end of a word.
@@ -87,7 +87,7 @@ class Lexicons:
 
     @classmethod
     def of(cls, terms: dict[str, list[str]], normalises: bool = True) -> "Lexicons":
-        """From the terms of each type."""
+        """Make lexicons from the terms of each type."""
         types: dict[str, tuple[int, ...]] = {}
         for number, of_type in enumerate(terms.values()):
             keys = (

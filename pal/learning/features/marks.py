@@ -27,7 +27,7 @@ def as_features(marks: Iterable[Mark], corpus: Corpus, types: int) -> Matrix:
 
 
 def apart(marks: Iterable[Mark]) -> list[Mark]:
-    """In order. Of two that overlap, the earlier and then the longer stays."""
+    """Return the marks in order. Of two that overlap, the earlier and then the longer stays."""
     kept: list[Mark] = []
     for mark in sorted(marks, key=lambda mark: (mark[0], -mark[1])):
         if not kept or mark[0] >= kept[-1][1]:

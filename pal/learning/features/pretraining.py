@@ -76,7 +76,7 @@ def learn_vectors(sample: Corpus, seed: int) -> PoolVectors | None:
 
 
 def _neighbour_counts(text: Corpus, weights: dict[int, float]) -> list[Matrix]:
-    """For each offset, how often each word has each other there, times the offset's weight."""
+    """Count, for each offset, how often each word has each other there, times its weight."""
     shape = (len(text.words) + 1,) * 2
     return [
         sparse.csr_matrix((np.full(len(ids), weight, np.float32), (text.ids, ids)), shape)

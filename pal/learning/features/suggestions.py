@@ -39,7 +39,7 @@ class Suggestions:
         sentences: Mapping[int, Sequence[tuple[int, int, str]]],
         named: Mapping[str, str],
     ) -> "Suggestions":
-        """From the chunks of each sentence, by its hash."""
+        """Make a source from the chunks of each sentence, by its hash."""
         hashes = sorted(sentences)
         every = [chunk for digest in hashes for chunk in sentences[digest]]
         numbers = {t: n for n, t in enumerate(sorted({type_ for _, _, type_ in every}))}
@@ -74,7 +74,7 @@ class Suggestions:
         return {n: said for n, hash_ in enumerate(hashes) if (said := self.annotations.get(hash_))}
 
     def tag(self, corpus: Corpus) -> list[Sentence | None]:
-        """With its own types. None for a sentence that it has not seen."""
+        """Return each sentence with the source's own types, or None if it has not seen it."""
         seen, spans = self.find(corpus)
         tagged = marks.as_chunks(spans, corpus, self.types)
         return [
@@ -101,7 +101,7 @@ class Suggestions:
 
 
 def translated(sentence: Sentence, counterparts: Mapping[str, str]) -> Sentence:
-    """With the project's types. Chunks of any other are left out."""
+    """Return a sentence with the project's types. Chunks of any other are left out."""
     translatable = (span for span in sentence.spans if span.type in counterparts)
     return sentence.with_spans(span._replace(type=counterparts[span.type]) for span in translatable)
 

@@ -39,7 +39,7 @@ class Labels(NamedTuple):
 
 
 class Classifier(Struct, frozen=True, eq=False):
-    """Its weights have a column for each outcome, and include the calibration's slope."""
+    """A classifier whose weights have a column for each outcome, with the calibration's slope."""
 
     salt: int
     keys: Array  # salted hashes of the symbols that it knows, in rising order
@@ -64,7 +64,7 @@ class Classifier(Struct, frozen=True, eq=False):
         return chances
 
     def recalibrated(self, chances: Array, truths: Array) -> "Classifier":
-        """Return it calibrated on held-out `chances`, whose last column is all further outcomes."""
+        """Return the classifier calibrated on held-out `chances`, whose last column is the rest."""
         ones, is_true = np.ones(len(truths)), truths[:, None] == np.arange(chances.shape[1])
         labels = Labels(np.ones_like(is_true), is_true, ones, ones, ones)
         slope, shifts = _calibrate(np.log(np.maximum(chances, 1e-9)), labels)
@@ -154,7 +154,7 @@ def train_classifier(examples: Examples, labels: Labels, traits: Array, seed: in
 
 
 def _compact(traits: Array) -> Array:
-    """As few traits as give the same chances under the same prior. Fewer are faster to fit."""
+    """Return as few traits as give the same chances under the same prior, for a faster fit."""
     directions, sizes, _ = np.linalg.svd(traits - traits.mean(axis=0), full_matrices=False)
     compact: Array = (directions * sizes)[:, sizes > 1e-6].astype(np.float32)
     return compact

@@ -144,7 +144,7 @@ class LayerTrainer:
     def train(
         self, trainer: Trainer, model: Model, examples: Sequence[Example], calibrated: bool = False
     ) -> Describer:
-        """Only nested mentions take longer to be `calibrated`. The other layers always are."""
+        """Train each layer. All are calibrated, but nested mentions only if `calibrated`."""
         if not self.schema:
             return Describer(model)
         marked, trained = Marked.of(examples, trainer.types), list[Layer]()

@@ -80,7 +80,7 @@ def with_values(mention: Mention, values: Sequence[Value], place: int) -> Mentio
 
 
 def with_ties(old: Annotation, ties: Sequence[Tie], ids: dict[int, str]) -> tuple[Relation, ...]:
-    """Return its relations, and the predicted ones between mentions that have none of that type."""
+    """Return the old relations, and predicted ones between mentions with none of that type."""
     items = old.by_id() if ties and old.relations else {}
     taken = {(r.type, frozenset(items[e].id for e in r.ends if e in items)) for r in old.relations}
     guessed = (

@@ -12,7 +12,7 @@ from pal.text.sentences import Span
 
 @dataclass(frozen=True, eq=False)
 class Mentions:
-    """They are in the order of their sentences. Within a sentence they may nest or overlap."""
+    """Mentions as arrays, in the order of their sentences, in which they may nest or overlap."""
 
     corpus: Corpus
     sentences: Array  # of each mention, as a position in the corpus
@@ -53,7 +53,7 @@ class Mentions:
         return Mentions(self.corpus, sentences, starts, ends, kinds, self.types)
 
     def is_among(self, others: "Mentions") -> Array:
-        """Whether each has the place and the type of one of the others, in the same corpus."""
+        """Whether each mention has the place and type of one of the others, in the same corpus."""
         types = list(dict.fromkeys(self.types + others.types))
         longest = int(self.corpus.lengths.max(initial=0)) + 1
 

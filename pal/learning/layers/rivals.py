@@ -31,7 +31,7 @@ class Rival(NamedTuple):
 
 
 def closest_rivals(describer: Describer, examples: Sequence[Example]) -> dict[int, Rival]:
-    """Return one for each example that has any. They have the describer's predictions."""
+    """Return the closest rival of each example that has any. Examples hold the predictions."""
     marked, model = Marked.of(examples, describer.model.states.types), describer.model
     rivals: list[Rival] = []
     for layer in describer.trained if len(marked.mentions) else ():

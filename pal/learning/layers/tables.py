@@ -51,7 +51,7 @@ class GuessTables(Struct, frozen=True, eq=False):
         return max([0, *inner, *values, *(chance for _, chance in self.relations.of(sentence))])
 
     def put_into(self, given: Annotation, sentence: int) -> Annotation:
-        """Return it with a sentence's guesses, less any about a mention that it lacks."""
+        """Return an annotation with a sentence's guesses, less any on a mention that it lacks."""
         mentions, places = list(given.mentions), dict[int, int]()
         for number, ((start, end, kind, role), chance) in enumerate(self.mentions.of(sentence)):
             type_, extent = self.types[kind], (start, end)

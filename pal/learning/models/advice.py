@@ -64,7 +64,7 @@ class Advice:
     calibration: Calibration | None = None  # of the model with this advice
 
     def apply(self, corpus: Corpus, scores: Array) -> Array:
-        """From scores for the model's own states to scores for all."""
+        """Turn scores for the model's own states into scores for all."""
         paths = [adviser.path(corpus) for adviser in self.advisers]
         scores = self.widened(scores, paths)
         for table, path in zip(self.tables, paths, strict=True):

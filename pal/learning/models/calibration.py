@@ -51,7 +51,7 @@ class Prior(NamedTuple):
 
 
 def calibrate(held_out: Iterable[tuple[Sentence, Tagged]], prior: Prior) -> Calibration:
-    """From labelled sentences, each as tagged by a model that was trained without it."""
+    """Fit a calibration to labelled sentences, each tagged by a model trained without it."""
     rows = []
     for gold, (guess, chances) in held_out:
         wanted, judged = comparable(gold, guess)

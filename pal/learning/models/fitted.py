@@ -7,7 +7,7 @@ from pal.text.corpus import Array
 
 
 class Fitted(Struct, frozen=True):
-    """With many types most weights are zero, and a CRF's are of 32 bits. Nothing is rounded."""
+    """Trained weights in compact form: most are zero, and a CRF's have 32 bits. None is rounded."""
 
     is_set: Array  # a bit for each weight
     values: Array

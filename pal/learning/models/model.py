@@ -104,12 +104,12 @@ class Model:
         return [Sentence(tokens, self.states.decode(path[a:b])) for tokens, (a, b) in runs]
 
     def tag(self, sentences: Iterable[Tokens]) -> list[Sentence]:
-        """Each sentence with its best tagging."""
+        """Return each sentence with its best tagging."""
         blocks = self.scan(Corpus.of(sentences), lambda b, lat: self.read_path(b, lat.best_path))
         return [sentence for block in blocks for sentence in block]
 
     def two_best(self, corpus: Corpus) -> list[tuple[Sentence, Sentence]]:
-        """Each sentence with its best tagging, and with its second best."""
+        """Return each sentence with its best tagging, and with its second best."""
 
         def read(block: Corpus, lattice: Lattice) -> Iterable[tuple[Sentence, Sentence]]:
             best, second = (
@@ -124,7 +124,7 @@ class Model:
         return [result for block in self.scan(corpus, self.read_confidences) for result in block]
 
     def read_confidences(self, block: Corpus, lattice: Lattice) -> list[Tagged]:
-        """Without a calibration, they are the model's own probabilities."""
+        """Return taggings with confidences: with no calibration, the model's own probabilities."""
         tagged = self.read_path(block, lattice.best_path)
         has_chunks = np.array([bool(sentence.spans) for sentence in tagged])
         marked = [sentence for sentence in tagged if sentence.spans]
@@ -136,7 +136,7 @@ class Model:
         return [(sentence, list(islice(rest, len(sentence.spans)))) for sentence in tagged]
 
     def _probabilities(self, marked: list[Sentence], whole: Lattice, chosen: Array) -> list[float]:
-        """Of each chunk. Only the `chosen` sentences have any, and need their sums."""
+        """Return each chunk's probability. Only the `chosen` sentences have any."""
         tokens = chosen.repeat(whole.packing.lengths)
         packing = Packing(whole.packing.lengths[chosen])
         lattice = Lattice(whole.scores[tokens], whole.transitions, whole.moves, packing)

@@ -79,7 +79,7 @@ class _Fitted:
         return log_odds
 
     def scaled(self, sample: Matrix) -> "_Fitted":
-        """Return it with the scale at which its decisions can stand for log odds."""
+        """Return the classifier with the scale at which its decisions can stand for log odds."""
         if not (method := self.decision_method):
             return self
         decisions = self.figures(method, sample)

@@ -31,7 +31,7 @@ class _Last(Struct):
 
 @dataclass(frozen=True, eq=False)
 class Resumer(Trainer):
-    """For any other sentences than its `labelled`, such as a fold's, it is a usual trainer."""
+    """A trainer that resumes on its `labelled` sentences, and trains as usual on any others."""
 
     labelled: Sequence[Sentence] = ()
     may_resume: bool = True
@@ -70,7 +70,7 @@ class Resumer(Trainer):
 
 
 def _carried_weights(earlier: Model, features: Features) -> Array:
-    """Return its weights in the rows of these features, which the same settings have made.
+    """Return an earlier model's weights in the rows of these features, from the same settings.
 
     Words that it has not seen start at zero, and so do clusters, which are numbered anew.
     """

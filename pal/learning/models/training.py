@@ -106,7 +106,7 @@ class Trainer:
                 trial.require_weights()
 
     def train_calibrated(self, labelled: Sequence[Sentence]) -> Model:
-        """The same model as `train` gives, with confidences that held-out predictions bear out."""
+        """Return the model of `train`, with confidences that held-out predictions bear out."""
         trainer = self.tuned(labelled)
         model = trainer.train(labelled)
         splits = list(first_enough(splits_of(labelled, self.options), labelled))
@@ -187,7 +187,7 @@ class Trainer:
         return model.advised(Advice(advisers, tables, model.states, states))
 
     def tuned(self, labelled: Sequence[Sentence]) -> "Trainer":
-        """With cross-validation on, a trainer fixed to the C that gives the best F1."""
+        """Return a trainer fixed to the C that gives the best F1, if cross-validation is on."""
         if not self.options.use_cross_validation or len(labelled) < 2:
             return self
 
@@ -212,7 +212,7 @@ class Trainer:
         return zip(models, (split.positions for split in splits), strict=True)
 
     def cross_validate(self, labelled: Sequence[Sentence]) -> list[Sentence]:
-        """Each sentence as tagged by a model that was trained without it, and has no advice."""
+        """Return each sentence as tagged by a model trained without it, and with no advice."""
         splits = self._all_splits(labelled)
         positions = (n for split in splits for n in split.positions)
         tagged = dict(zip(positions, self._held_out(labelled, splits, "Fold"), strict=True))

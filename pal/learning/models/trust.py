@@ -45,7 +45,7 @@ _TOLERANCE = 0.001
 
 
 def _beliefs(adviser: Adviser, labelled: Sequence[Sentence]) -> Array:
-    """For each of a source's types, from 0 to 1: whether its chunks tend to overlap right ones."""
+    """Return, from 0 to 1, whether each of a source's types tends to overlap right chunks."""
     suggested = dict.fromkeys(adviser.source.types, _CHUNKS_ON_CREDIT)
     near = suggested.copy()
     guesses = adviser.source.tag(Corpus.of(sentence.tokens for sentence in labelled))

@@ -122,7 +122,7 @@ def train_and_select(
 
 
 def _assess(model: Model, strategy: Strategy, prefers_chunks: bool, pool: Corpus) -> Array:
-    """For each sentence, how sure the model is, and whether it waits for lack of a chunk."""
+    """Return how sure the model is of each sentence, and whether it waits for lack of a chunk."""
     certainty = strategy.certainty
     if not (certainty or prefers_chunks):
         return np.zeros((2, len(pool)))
@@ -148,7 +148,7 @@ def _offers(
     options: Options,
     rng: np.random.Generator,
 ) -> Iterator[int]:
-    """All of one tier comes before any of the next. `worths` are those for the layers."""
+    """Yield positions to take, tier by tier. `worths` are those for the layers."""
     arrange = strategy_of(options).arrange
     if worths is not None and arrange is cost_aware.arrange:
         certainty, arrange = certainty - worths, partial(cost_aware.arrange, besides=worths)

@@ -53,7 +53,7 @@ def _is_word(token: str) -> bool:
 
 
 def _doubts(model: Model, lattice: Lattice) -> Array:
-    """For each token, the chance that its likeliest state is wrong, weighted by its likely type."""
+    """Return the chance that each token's likeliest state is wrong, weighted by its likely type."""
     counts = np.array([model.chunks.get(type_, 0) for type_ in model.states.types]) + 5.0
     rarity = np.append(np.sqrt(counts.max() / counts), 0)[model.states.type_of]
     chances = lattice.marginals.T
@@ -113,7 +113,7 @@ def _key(word: str) -> str:
 
 
 def word_worths(model: Model, pool: Corpus, positions: list[int]) -> list[dict[str, float]]:
-    """For each of these sentences, what each of its doubtful words is worth."""
+    """Return what each doubtful word is worth, for each of these sentences."""
     candidates = pool.take(positions)
     pricing = Pricing(candidates, model.common_words)
 
@@ -139,7 +139,7 @@ def word_worths(model: Model, pool: Corpus, positions: list[int]) -> list[dict[s
 
 
 def _count_passages(pool: Corpus, words: set[str]) -> dict[str, int]:
-    """In how many passages each word occurs. That foretells new text better than its count does."""
+    """Count the passages with each word. That foretells new text better than its frequency."""
     numbers = {word: number for number, word in enumerate(words)}
     word_numbers = map(numbers.get, map(str.lower, pool.words), repeat(-1))
     number_of = np.fromiter(word_numbers, np.int32, len(pool.words))

@@ -17,7 +17,7 @@ from pal.text.corpus import Array
 def with_layers(
     questions: Questions, describer: Describer, passages_at: Callable[[Array], Passages]
 ) -> Questions:
-    """Return them in the same order. `passages_at` takes positions in the pool."""
+    """Return the questions with layers, in order. `passages_at` takes positions in the pool."""
     in_order = sorted(questions.ranked, key=lambda question: question.position)
     passages, done = passages_at(np.array([q.position for q in in_order], int)), list[Question]()
     for part in describer.parts(passages) if in_order else ():

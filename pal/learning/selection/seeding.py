@@ -44,7 +44,7 @@ def select_seed_set(
 
 
 def _cluster(sample: Corpus, count: int, seed: int) -> Array:
-    """By k-means on the main directions of the sentences' TF-IDF vectors."""
+    """Cluster sentences by k-means on the main directions of their TF-IDF vectors."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import TfidfVectorizer
@@ -62,7 +62,7 @@ def _cluster(sample: Corpus, count: int, seed: int) -> Array:
 
 
 def _word_worths(sample: Corpus) -> Array:
-    """Most for a word that recurs but is not common, and twice that if it looks like a name."""
+    """Return each word's worth: most if it recurs but is not common, and twice that for a name."""
     counts = sample.word_counts()
     order = np.argsort(-counts, kind="stable")
     is_common = np.empty(len(counts), bool)  # among those that make up half of the text

@@ -91,7 +91,7 @@ def segment(text: str, language: str) -> list[Placed]:
 
 
 def split_at_spaces(text: str) -> str:
-    """As `cut`, with each line as a sentence and each run of non-blank characters as a token."""
+    """Cut a text with each line as a sentence, and each run of non-blank characters as a token."""
     return "\n".join(filter(None, ("\t".join(RUN.findall(line)) for line in _LINE.findall(text))))
 
 

@@ -24,7 +24,7 @@ def unwrap(text: str) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
-    """With line feeds for line ends, and spaces for the blanks that are not white space."""
+    """Return the text with line feeds for line ends, and spaces for blanks that are no space."""
     text = text.lstrip("\ufeff").replace("\ufeff", " ").replace("\u200b", " ")
     for end in ("\r\n", "\r", "\v", "\x85", "\u2028", "\u2029"):
         if end[0] in text:

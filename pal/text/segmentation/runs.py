@@ -174,5 +174,5 @@ def _has_case(word: str) -> bool:
 
 
 def _is_plain(word: str) -> bool:
-    """Whether it is all Latin, Greek or Cyrillic letters, which no rule parts."""
+    """Whether a word is all Latin, Greek or Cyrillic letters, which no rule parts."""
     return word.isalpha() and (word.isascii() or max(word) < "\u0530")

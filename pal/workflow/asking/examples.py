@@ -41,7 +41,7 @@ class Examples:
         return all(len(m.runs) == 1 and not m.is_part for m in view.annotation(label).mentions)
 
     def text_of(self, ref: Ref) -> str:
-        """Return it with its document's own spacing, or else with spaces between its tokens."""
+        """Return a sentence with its document's spacing, or else with spaces between its tokens."""
         if self._contents.library.has(ref.id):
             (text, at), (start, end) = self._document(ids.stem(ref.id)), ids.stretch(ref.id)
             if "".join([text[n] for n in at[start:end]]) == ids.characters(ref.tokens):

@@ -53,7 +53,7 @@ class Run:
         self._in_row, self._quiet_until = 0, 0.0
 
     def ask(self, questions: Iterator[Question], total: int, parallel: int) -> None:
-        """Once it has returned or raised, nothing more is kept."""
+        """Ask the questions. Once this has returned or raised, no further reply is kept."""
         finished = [Event() for _ in range(min(parallel, total))]
         try:
             for event in finished:

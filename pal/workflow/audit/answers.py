@@ -75,7 +75,7 @@ class Answers:
         return self._reading([(rows[id_].label, ids.stretch(id_)[0] - base) for id_ in near], width)
 
     def _reading(self, labels: Sequence[tuple[Judgement, int]], width: int) -> Reading:
-        """Each label comes with its offset. A mention belongs to the sentence that it begins in."""
+        """Join labels, each at its offset. A mention belongs to the sentence that it begins in."""
         view, versions, identifiers, has_all_depths = self._view, [Annotation()], set[Span](), True
         unchecked = set[str]()
         for label, shift in labels:

@@ -19,7 +19,7 @@ class ListedCodes:
 
     @cached_property
     def _indexes(self) -> "dict[str, tuple[CodeIndex, str]]":
-        """By type, each with the source that annotators write for its codes."""
+        """Each type's index of codes, with the source that annotators write for them."""
         from pal.project.store.index_cache import code_index  # slow to import
 
         project, view, indexes = self._contents.project, self._contents.view, {}

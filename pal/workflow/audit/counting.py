@@ -126,7 +126,7 @@ class Findings:
 
     @cached_property
     def _described(self) -> tuple[Counter[Measure], Counter[Measure]]:
-        """The same for the other layers, and the most that any sentence has."""
+        """The counts of people's claims in the other layers, and the most that any sentence has."""
         counts, most = Counter[Measure](), Counter[Measure]()
         for _, annotation, times, _ in as_labelled(self.audit.contents):
             here = Counter(m for m, _ in layer_claims(annotation, self.schema).elements())
@@ -147,7 +147,7 @@ class Findings:
 
     @cached_property
     def _disputes(self) -> list[tuple[int, Claims, Pair]]:
-        """Each with what all agree on. A redaction masks what any version of it has."""
+        """Each dispute, with what all agree on. A redaction masks what any version of it has."""
         disputes = []
         for id_, case in self._view.disputes.items():
             reading, written = self.answers.of_label(case.judgement), case.shared

@@ -35,7 +35,7 @@ def as_labelled(contents: Contents) -> Iterator[tuple[Judgement, Annotation, int
 
 
 def late_sentences(contents: Contents, schema: Schema) -> dict[int, Alike]:
-    """Return them by their `likeness`, in rising order."""
+    """Return the sentences that get guesses by their `likeness`, in rising order."""
     groups: dict[int, Alike] = {}
     for label, annotation, times, is_repeat in as_labelled(contents) if schema else ():
         if layers := open_layers(annotation, schema):

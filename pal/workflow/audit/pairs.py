@@ -18,7 +18,7 @@ Measures = Collection[Measure]
 
 
 class Pair(NamedTuple):
-    """Both sides are counted in the sentence's `offsets`."""
+    """A sentence as exported and as read, both counted in its `offsets`."""
 
     written: Claims
     masks: tuple[Span, ...]
@@ -67,7 +67,7 @@ def of_masks(pair: Pair, measures: Measures) -> Errors:
 def errors_of(
     pairs: Sequence[Pair | None], worst: Array, measures: Measures, compare: Compare
 ) -> Array:
-    """Return each one's errors, or its worst if it was not read."""
+    """Return each pair's errors, or its worst if it was not read."""
     errors = worst.astype(float)
     for place, pair in enumerate(pairs):
         if pair:
@@ -76,6 +76,6 @@ def errors_of(
 
 
 def total_errors(pairs: Iterable[tuple[int, Pair]], measures: Measures, compare: Compare) -> Errors:
-    """Each pair comes with its copies."""
+    """Return the sum of the pairs' errors, each times its copies."""
     each = (copies * np.array(compare(pair, measures)) for copies, pair in pairs)
     return Errors(*sum(each, np.zeros(2)).tolist())

@@ -37,7 +37,7 @@ class Unlabelled:
         self._prints, self._positions = np.unique(self.corpus.fingerprints, return_index=True)
 
     def positions(self, fingerprints: Array) -> Array:
-        """Of the first copy of each."""
+        """Return the position of the first copy of each fingerprint."""
         if ((places := look_up(fingerprints, self._prints)) < 0).any():
             raise PalError("The pool file is missing or out of date. Restore it, and draw again.")
         positions: Array = self._positions[places]

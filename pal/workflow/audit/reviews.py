@@ -40,7 +40,7 @@ class Reviews:
         ]
 
     def _pair(self, row: int, before: Annotation, reading: Reading) -> Pair:
-        """Both sides are as a batch shows them, so that what it cannot show is no error."""
+        """Pair both sides as a batch shows them, so that what it cannot show is no error."""
         before, *versions = (as_shown(said) or said for said in (before, *reading.versions))
         written = self.stored.guesses.put_into(before, row)
         return self._scope.pair(written, (), reading._replace(versions=versions))
@@ -61,7 +61,7 @@ class Reviews:
 
     @cached_property
     def _reviewed_since(self) -> dict[int, Pair]:
-        """By row, the guesses that a later review has replaced."""
+        """The guesses that a later review has replaced, by row."""
         pairs, rows, sampled = {}, self._audit.contents.view.rows, self.sampled
         for old in self._audit.revised_since():
             row = self.stored.row(likeness(old.tokens, old.annotation, self._scope.schema))
@@ -87,7 +87,7 @@ class Reviews:
         return replace(whole, copies=whole.copies * is_asked, left=whole.left * is_asked)
 
     def evidence(self, part: Sampled, measures: Measures, most: int) -> Evidence:
-        """Its count is what the guesses add to people's. `most` is what one sentence may miss."""
+        """Return the evidence on what guesses add to labels. A sentence may miss `most`."""
         given, written = np.zeros((2, len(part.copies)), int)
         for row, labelled, completed in self._claims:
             given[row], written[row] = count(labelled, measures), count(completed, measures)

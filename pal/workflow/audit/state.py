@@ -44,7 +44,7 @@ class Audit:
 
     @property
     def is_of_pupil(self) -> bool:
-        """Whether its predictions are those of a taught model."""
+        """Whether the audit's predictions are those of a taught model."""
         return bool((method := self.batches[0].sent.method) and method.is_taught)
 
     @property
@@ -72,7 +72,7 @@ class Audit:
 
     @cached_property
     def predictions(self) -> Predictions | None:
-        """None if they are not about the corpus as it stands. Outdated layers are left out."""
+        """The audited predictions less outdated layers, or None if the audit has lapsed."""
         if self.lapse or self._stored is None:
             return None
         return replace(self._stored, layers=None) if self.layer_lapse else self._stored
@@ -116,18 +116,18 @@ class Audit:
 
     @property
     def late_rows(self) -> Array:
-        """Of the sample's labelled sentences, in the predictions."""
+        """The rows of the sample's labelled sentences, in the predictions."""
         return np.array([offer.row for offer in self.reviews], int)
 
     @cached_property
     def rows(self) -> Array:
-        """Of the sampled sentences, in the predictions."""
+        """The rows of the sample's unread sentences, in the predictions."""
         assert self.predictions is not None
         return self.predictions.rows(Corpus.of(offer.tokens for offer in self.offers).fingerprints)
 
     @cached_property
     def unread(self) -> Array:
-        """For each row of the predictions, the copies that are still exported with them."""
+        """The copies that are still exported with each row of the predictions."""
         assert self.predictions is not None
         fingerprints, copies = self.contents.repeats.unread
         counts = np.zeros(len(self.predictions), int)

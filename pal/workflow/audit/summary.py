@@ -48,7 +48,7 @@ class Bound(Struct):
 
 
 class Figures(Struct, kw_only=True):
-    """Of one type, or of all together. `chunks` is how many mentions the export has."""
+    """The figures of one type, or of all. `chunks` is how many mentions the export has."""
 
     recall: Bound | None = None
     precision: Bound | None = None
@@ -57,7 +57,7 @@ class Figures(Struct, kw_only=True):
 
 
 class LayerFigures(Figures, kw_only=True):
-    """Of an attribute's value, of codes or of a type of relation. `chunks` counts those."""
+    """The figures of an attribute's value, of codes or of a relation, which `chunks` counts."""
 
     layer: str
     value: str | bool | None  # False for the mentions that are exported without a flag

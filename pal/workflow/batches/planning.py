@@ -37,7 +37,7 @@ def is_blank(offer: Offer, settings: Settings) -> bool:
 def planned(
     contents: Contents, offers: Iterable[Offer], is_test: bool, seconds: Sequence[Offer]
 ) -> list[Offer]:
-    """Each with its plan. One that two people will annotate loses its pre-annotation."""
+    """Return the offers with their plans. One for two annotators loses its pre-annotation."""
     settings, overlap, with_plans = contents.project.settings, Overlap(contents), []
     plans: list[Plan] = []
     for offer in offers:

@@ -65,7 +65,7 @@ def just_sent(sent: Dispatch, purpose: Purpose) -> OpenBatch:
 
 
 def open_batches(contents: Contents) -> Iterator[OpenBatch]:
-    """Yield them, oldest first, with the sentences that are still to do."""
+    """Yield the open batches, oldest first, with the sentences that are still to do."""
     for batch in contents.ledger.open_batches:
         lines = _lines(contents.ledger.remaining(batch), batch.purpose, contents.library)
         files = sorted(contents.project.tolabel_dir.glob(f"*_{batch.stamp}.*"))

@@ -89,12 +89,12 @@ class Counting:
 
     @cached_property
     def _pending(self) -> Array:
-        """By type, the sentences for which the sample stands."""
+        """The number of sentences for which the sample stands, by type."""
         return self._left(self._is_guessed)
 
     @cached_property
     def _unknown(self) -> Array:
-        """By type, the sentences for which nothing does."""
+        """The number of sentences for which neither labels nor the sample stand, by type."""
         unknown: Array = self._left(~self._is_guessed) + self._read @ self.labels.lacks_type
         return unknown
 

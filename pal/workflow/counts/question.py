@@ -37,7 +37,7 @@ def is_layer(key: str) -> bool:
 
 
 def in_order(values: Iterable[Value]) -> list[Value]:
-    """Return them with numbers by size, then the others by alphabet, and None last."""
+    """Sort values: numbers by size, then the others by alphabet, and None last."""
     return sorted(values, key=lambda v: (v is None, _number(v) is None, _number(v) or 0, v or ""))
 
 
@@ -68,7 +68,7 @@ class Question:
         return len(self.values) * self.width
 
     def columns(self, type_: str, details: Details) -> list[int]:
-        """Return those in which a mention counts."""
+        """Return the columns in which a mention counts."""
         if not self.layers:
             details = Details()
         if (type_, details) not in self._columns:

@@ -18,7 +18,7 @@ State = Literal["exact", "estimated", "unknown"]  # the last if no row has a fig
 
 
 class Interval(Struct, frozen=True):
-    """All three are None where there is no figure. A ratio's high is None if it has no limit."""
+    """An estimate and its limits, all None if there is no figure. An unlimited high is None."""
 
     estimate: float | None = None
     low: float | None = None
@@ -177,7 +177,7 @@ class Counts(Struct, kw_only=True):
         ]
 
     def plot(self) -> "Figure":
-        """Of many rows, it shows those with the most mentions."""
+        """Plot the rows or, if there are many, those with the most mentions."""
         from pal.evaluation.plots import Mark, plot_intervals
 
         figures = [(r, r.share.times(100) if r.share else r.per_1000_words) for r in self.rows]

@@ -167,7 +167,7 @@ class Audited:
 
     @cached_property
     def predicted(self) -> csr_array:
-        """By row and column."""
+        """The predicted mentions, by row and column."""
         width, late = self._question.column_count, self.stored.parts[1:]
         guesses = [self._guesses.get(row, {}) for part in late for row in range(len(part.copies))]
         unread = table_of(*self._unread_guesses, (len(self.stored), width))
@@ -198,7 +198,7 @@ class Audited:
 
     @property
     def errors(self) -> csr_array:
-        """Of each row of the `sample`: what is true, less what was predicted."""
+        """The error in each row of the `sample`: what is true, less what was predicted."""
         rows = self.sample.rows
         errors = as_table(self._truths, self._question.column_count) - self.predicted[rows]
         return csr_array(errors.multiply((self.sample.hazards[rows] > 0)[:, None]))

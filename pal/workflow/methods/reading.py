@@ -29,7 +29,7 @@ class Reading(Struct):
 
     @property
     def share(self) -> str:
-        """That which is labelled, which is never rounded to none or all."""
+        """The share that is labelled, which is never rounded to none or all."""
         share = self.labelled / max(self.sentences, 1)
         return "under 0.1%" if 0 < share < 0.001 else f"{min(share, 0.999) if share < 1 else 1:.1%}"
 

@@ -116,7 +116,7 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def _stage(pieces: Iterable[tuple[Path, str | bytes]], scratch: Path) -> dict[Path, Path]:
-    """For each path, a file in `scratch` with its content."""
+    """Return, for each path, a file in `scratch` with its content."""
     staged: dict[Path, Path] = {}
     for path, run in groupby(pieces, lambda piece: piece[0]):
         if path.is_dir():
@@ -181,7 +181,7 @@ def _refuse_taken(
 
 
 def _read_manifest(manifest: Path) -> _Digests:
-    """One that is missing or damaged vouches for nothing, and none for files outside its folder."""
+    """Return the digests of files in a manifest's folder, or none if it is missing or damaged."""
     try:
         listed = {
             Path(name): list(digests) for name, digests in json.loads(manifest.read_bytes()).items()

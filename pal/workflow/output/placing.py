@@ -49,7 +49,7 @@ def placed_in(
 
 
 def _positions(text: str) -> Sequence[int]:
-    """As `segmentation.positions`, in an array."""
+    """Return the offset of each counted character, as `segmentation.positions`, in an array."""
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
     return np.flatnonzero(_is_counted().take(codes, mode="clip")).data
 

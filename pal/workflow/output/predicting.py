@@ -37,7 +37,7 @@ class Predictor:
 
     @property
     def learnt(self) -> frozenset[str]:
-        """Those of its layers that it has had labels to learn from."""
+        """The layers that the model has had labels to learn from."""
         return self.describer.layers
 
     def __call__(self, passages: Passages) -> Iterable[Prediction]:
@@ -111,7 +111,7 @@ class ProjectPredictor(Predictor):
         return [annotation or next(fresh) for annotation in known]
 
     def _audited_guesses(self, example: Example, is_disputed: bool) -> Annotation | None:
-        """None if a model is needed. A dispute that is newer than the audit gets no guesses."""
+        """Add the audited guesses, which a later dispute lacks. None means a model is needed."""
         said = example.annotation
         if not open_layers(said, self.schema):
             return said

@@ -46,7 +46,7 @@ class Masked(NamedTuple):
 
 
 def chosen_types(contents: Contents, names: Sequence[str], predictions: bool) -> list[str]:
-    """As the project spells them."""
+    """Return the named types as the project spells them."""
     labels = (*contents.ledger.standing.values(), *contents.ledger.drafts.values())
     spelling = {type_.casefold(): type_ for label in labels for type_ in label.marked_types}
     chosen = [contents.listed.listed(name) or spelling.get(name.casefold(), "") for name in names]
@@ -59,7 +59,7 @@ def chosen_types(contents: Contents, names: Sequence[str], predictions: bool) ->
 
 
 class Redactor:
-    """With no `types`, all that is marked is masked, whether the settings list its type or not."""
+    """Masks the `types` or, with none, all that is marked, even in types that are not listed."""
 
     def __init__(
         self, contents: Contents, types: Collection[str] = (), keep_names: bool = False

@@ -158,7 +158,7 @@ def _cut(book: AnswerBook, verdict: Verdict) -> tuple[Ref, tuple[Span, ...]]:
 
 
 def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test: bool) -> Answer:
-    """It moves the sentence from wherever it is to where this answer puts it."""
+    """Return the answer with a judgement that moves its sentence to where the answer puts it."""
     lines = verdict.lines
     old = [line.judgement for line in lines if line.judgement]
     if verdict.marks is None and len(book.ledger.authors(ref.id)) > 1:
@@ -192,7 +192,7 @@ def _judge(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref, is_test
 
 
 def _types_checked(book: AnswerBook, verdict: Verdict) -> tuple[str, ...]:
-    """Return those that all of its lines had been checked for, and those that it is."""
+    """Return the types that all of a verdict's lines were checked for, before or now."""
     labels = [line.judgement for line in verdict.lines]
     each = [
         label.types if label and line.state != "skipped" else sorted(verdict.chosen_types)
@@ -241,7 +241,7 @@ def _has_others_phrases(book: AnswerBook, answer: Answer, lines: Sequence[Line])
 
 
 def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answer:
-    """It leaves the files alone. After a skip, the sentence awaits someone else."""
+    """Return the answer as an opinion, beside the files. A skip leaves it to someone else."""
     name, lines = answer.annotator, verdict.lines
     old = [present for line in lines if (present := book.ledger.opinions.get((line.id, name)))]
     answer = replace(answer, sentence=lines[0].id, retracted=tuple(label.voice for label in old))
@@ -282,7 +282,7 @@ def _review(book: AnswerBook, answer: Answer, offer: Offer, said: Annotation | N
 
 
 def _for_copy(book: AnswerBook, said: Annotation, copy: Judgement) -> Annotation:
-    """Each copy of a sentence keeps its relations into other sentences, and takes no one else's."""
+    """Return a review for a copy, which keeps its own relations into other sentences."""
     present = book.ledger.standing[copy.slot].annotation
     near = without_loose_ends(said.relations, set(said.outside_ends))
     far = (r for r in present.relations if not set(r.ends).isdisjoint(present.outside_ends))

@@ -23,7 +23,7 @@ Value = str | bool | Sequence[Link]  # False stands for none
 def mark_all(
     book: AnswerBook, mentions: Iterable[Mention], type_: str, annotator: str, step: str
 ) -> int:
-    """Give each this type, or none, in place of what it overlaps. Returns how many that changed.
+    """Give the mentions this type or none, in place of what they overlap, and count the changes.
 
     It says nothing of the rest of a sentence, so one that was unread stays in the pool.
     """

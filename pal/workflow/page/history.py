@@ -105,7 +105,7 @@ class History:
         return (answer for answer in answers if answer.stands)
 
     def credited(self) -> Iterator[tuple[Answer, str]]:
-        """For each sentence that was judged on the page: its first answer, and its state now.
+        """Yield the first answer to each sentence that was judged on the page, and its state now.
 
         A second annotator's and an adjudicator's count too. A revision adds nothing, and neither
         does what has since been deleted or reviewed.

@@ -65,7 +65,7 @@ class Line:
 
     @property
     def is_locked(self) -> bool:
-        """It is deleted or another's, or nobody knows whether its batch is a test set."""
+        """Whether the sentence is deleted or another's, or in a batch that may be a test set."""
         is_lost = bool(self.batch and self.batch.purpose == "unknown")
         return is_lost or self.state in ("dropped", "taken")
 
@@ -131,7 +131,7 @@ class Lines:
     # Single sentences
 
     def find(self, id_: str) -> Line | None:
-        """None if the project no longer has it, as it was cut."""
+        """Return a sentence's line, or None if the project no longer has it as it was cut."""
         if not ids.is_valid(id_):
             return None
         if judgements := self.judgements(id_):
@@ -163,7 +163,7 @@ class Lines:
         return self._line(ref, self._row(ref.id))
 
     def in_corpus(self, ref: Ref) -> Line:
-        """As the files have it, whoever is looking."""
+        """Return a sentence's line as the files have it, whoever is looking."""
         return self._in_corpus(ref, self._row(ref.id))
 
     def _line(self, ref: Ref, row: int | None) -> Line:
@@ -196,7 +196,7 @@ class Lines:
         return bool(labels) and not (is_ours or name in self.ledger.authors(id_))
 
     def _as_annotated(self, line: Line, opinions: list[Judgement]) -> Line:
-        """With the viewer's opinions for its label. They may have cut the text differently."""
+        """Return the line with the viewer's opinions, which may cut the text differently."""
         opinions, ref = (
             (opinions[:1], opinions[0].ref) if opinions[0].id == line.id else (opinions, line.ref)
         )
@@ -275,7 +275,7 @@ class Lines:
         return bool(places.overlapping(id_))
 
     def is_blind(self, line: Line) -> bool:
-        """Whether it is in a document that two people are to annotate with no suggestions."""
+        """Whether a line is in a document that two people are to annotate with no suggestions."""
         settings = self.contents.project.settings
         return not settings.overlap_preannotation and self.overlap.has_document(line.id)
 
@@ -352,7 +352,7 @@ class Lines:
         return Ref(id_, tuple(self._text(key).sentences[row - first].split("\t")))
 
     def spacing(self, line: Line) -> Spacing:
-        """As its document has it. Tokens that came without a text stand a space apart."""
+        """Return a line's spacing in its document. Tokens with no text stand a space apart."""
         tokens = line.ref.tokens
         if line.is_whole:
             return Spacing(" ", [number > 0 for number in range(len(tokens))])

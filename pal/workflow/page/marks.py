@@ -96,7 +96,7 @@ def open_layers(marks: Iterable[Mark]) -> list[str]:
 
 
 def is_shown(mention: Mention, schema: Schema) -> bool:
-    """Without nesting the page edits chunks, and leaves alone what is inside them."""
+    """Whether the page shows a mention. Without nesting, it leaves inner ones alone."""
     return bool(mention.runs) and not (mention.is_inner and (mention.is_part or not schema.nested))
 
 

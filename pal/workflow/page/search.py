@@ -51,7 +51,7 @@ class Mention:
 
     @property
     def marks(self) -> list[Span]:
-        """Those that it overlaps."""
+        """The marks that the mention overlaps."""
         return [m for m in self.line.marks if m.start < self.end and self.start < m.end]
 
     def may_be_marked(self, lines: Lines) -> bool:
@@ -69,7 +69,7 @@ class Mention:
 
 
 def search(lines: Lines, query: Query) -> Iterator[Mention]:
-    """Those in labelled sentences come first. With no phrase, all that is marked is found."""
+    """Yield the hits, first those in labelled sentences. With no phrase, all marks are hits."""
     pattern, is_narrowed = _pattern(query), bool(query.type or query.layer)
     for line in _candidates(lines, _texts(lines, query), pattern, is_narrowed):
         annotation = lines.annotation(line)
@@ -156,7 +156,7 @@ def _passes(
 
 
 def _pattern(query: Query) -> re.Pattern[str] | None:
-    """For tokens with tabs between them. It minds neither case nor how the text is cut."""
+    """Return a pattern for tokens with tabs between them, minding neither case nor cuts."""
     if not query.phrase.split():
         return None
     forms = dict.fromkeys([query.phrase, *(normalize(f, query.phrase) for f in ("NFC", "NFD"))])
@@ -241,7 +241,7 @@ def _matches(lines: Lines, line: Line, pattern: re.Pattern[str]) -> Iterator[tup
 def _runs_words_together(
     lines: Lines, line: Line, pattern: re.Pattern[str], match: re.Match[str], inner: list[int]
 ) -> bool:
-    """Whether it matches only by reading two words as one, as "the rapist" for "therapist"."""
+    """Whether a match reads two words as one, as "the rapist" for "therapist"."""
     tokens, spaced, pieces = line.ref.tokens, lines.spacing(line).spaced, match[0].split("\t")
     for place, number in enumerate(inner, 1):
         sides = tokens[number - 1][-1:] + tokens[number][:1]

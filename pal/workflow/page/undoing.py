@@ -64,7 +64,7 @@ def _is_still_marked(book: AnswerBook, phrases: Phrases) -> bool:
 
 
 def _still_stands(book: AnswerBook, answer: Answer) -> bool:
-    """Whether its sentences are just as it left them, so that reversing it undoes nothing else."""
+    """Whether an answer's sentences are as it left them, so that reversing it harms nothing."""
     ledger, earlier = book.ledger, book.history.priors[answer.key].answer
     if not answer.tokens:
         return False

@@ -21,6 +21,6 @@ def nearest_codes(index: CodeIndex, phrase: str, most: int) -> list[int]:
 
 
 def warmed(index: CodeIndex) -> CodeIndex:
-    """Return it with all that a first look-up would have to work out."""
+    """Return the index with all that a first look-up would have to work out."""
     nearest_codes(index, "name", 1)
     return index

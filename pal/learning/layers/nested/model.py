@@ -51,7 +51,7 @@ class Scaling(Struct, frozen=True):
 
 
 class NestedModel(Struct, frozen=True, eq=False):
-    """It belongs to the chain model that it was trained with, whose features it reads.
+    """A model of inner mentions, which reads the features of the chain it was trained with.
 
     With no types, it has seen no inner mention, and has neither suggestions nor doubts. A saved
     model holds these fields by name, so do not rename them.
@@ -128,7 +128,7 @@ class NestedModel(Struct, frozen=True, eq=False):
 
 
 class _TokenScorer:
-    """It scores chunks' tokens as in their sentences, describing only the words nearby."""
+    """A scorer of chunks' tokens as in their sentences, which describes only the words nearby."""
 
     def __init__(
         self, features: Features, weights: Array, chunks: Mentions, numbers: Array
