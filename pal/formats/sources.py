@@ -16,7 +16,7 @@ from pal.text.placed import Extent
 from pal.text.sentences import Sentence, from_text
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed, but a frozen one takes four times as long to make
 class Source:
     name: str
     kind: str  # what it was read as, for the summary

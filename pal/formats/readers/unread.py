@@ -20,6 +20,7 @@ _NAME = re.compile(
 )
 _PHRASE_KEYS = {"text", "word", "mention", "phrase", "span", "entity", "name", "value", "quote"}
 _REPLIES = ("```", "<think")
+_OPENINGS, _FIRST_TAGS = set("[{`< \t\r\n"), {"O ", "O,", "B-", "I-"}
 _BEFORE_TYPE = re.compile(r" <> | ?\| ?|\t| \(")
 _TYPE_KEYS = {"type", "label", "tag", "class", "category", "entity_type", "entity_group"}
 
@@ -66,7 +67,7 @@ def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
 def _is_plain(value: Any) -> bool:
     """A quick test for the usual cell, which begins like no list, object or run of tags."""
     return (
-        value[:1] not in "[{`<OBI \t\r\n"
+        value[:1] not in _OPENINGS and value[:2] not in _FIRST_TAGS
         if isinstance(value, str)
         else isinstance(value, int | float)
     )

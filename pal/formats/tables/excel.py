@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, count, islice, repeat
+from operator import countOf
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pal.errors import PalError, listed
-from pal.formats.tables.converted import Converted, cell_text, csv_blocks
+from pal.errors import PalError, counted, listed
+from pal.formats.tables.converted import ROWS_IN_BLOCK, Converted, cell_text, csv_blocks
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
-from pal.formats.tables.excel_parts import Formats, Survey, survey, with_plain_scripts
+from pal.formats.tables.excel_parts import SheetSurvey, Survey, survey, with_plain_scripts
 from pal.formats.tables.lines import Row
 from pal.formats.tables.number_formats import shown
 
@@ -21,7 +22,7 @@ _WITH_ERRORS = {"preserve_errors": True} if _QUICKLY else {}
 class _Sheet(NamedTuple):
     name: str
     cells: Any
-    formats: Formats
+    survey: SheetSurvey
     top: list[list[str]]  # the rows that may be its header, folded, less empty cells at their ends
 
 
@@ -40,11 +41,12 @@ class Workbook(Converted):
                 if sheet is not first and headings and headings in sheet.top
             ]
         names = [sheet.name for sheet, _ in self.sheets]
-        if lacking := [name for name in names if name in surveyed.uncalculated]:
+        if lacking := [name for name in names if surveyed.sheets[name].lacks_results]:
             raise PalError(
                 f"{path} has formulas with no result yet, in {listed(lacking)}. Open it in Excel, "
                 "and save it again."
             )
+        self.notes += filter(None, (_note_on_hidden(sheet) for sheet, _ in self.sheets))
         if len(names) > 1:
             self.notes.append(f"these sheets were read as one table: {listed(names)}.")
         if others := [sheet.name for sheet in sheets if sheet.name not in names] + hidden:
@@ -53,21 +55,23 @@ class Workbook(Converted):
                 f"{listed(others)}. To read one, save it as a file of its own."
             )
 
-    def numbered_rows(self) -> Iterator[tuple[str, int, list[str]]]:
+    def numbered_rows(self) -> Iterator[tuple[str, int, Sequence[str]]]:
         """Each row's sheet, unless that is the first, and its number and cells."""
+        return chain.from_iterable(self._numbered_blocks())
+
+    def _numbered_blocks(self) -> Iterator[Iterator[tuple[str, int, Sequence[str]]]]:
         total, done = sum(sheet.cells.total_height + 1 for sheet, _ in self.sheets), 0
         size = self.path.stat().st_size
         for sheet, above in self.sheets:
-            name = sheet.name if above else ""
-            for number, cells in enumerate(islice(_rows(sheet), above, None), above + 1):
-                self.position = (done + number) * size // total
-                yield name, number, cells
+            for first, rows in _blocks(sheet, above):
+                self.position = (done + first) * size // total
+                yield zip(repeat(sheet.name if above else ""), count(first), rows)
             done += sheet.cells.total_height + 1
 
     def text_blocks(self) -> Iterator[bytes]:
         return csv_blocks(self._spaced_rows())
 
-    def _spaced_rows(self) -> Iterator[list[str]]:
+    def _spaced_rows(self) -> Iterator[Sequence[str]]:
         """An empty row parts the sheets, so that no sentence of tokens runs on into the next."""
         latest = ""
         for sheet, _, cells in self.numbered_rows():
@@ -84,7 +88,7 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
     """The visible sheets that are not empty, and the names of the hidden ones."""
     import python_calamine as calamine
 
-    sheets, hidden, formats, scripts = [], [], surveyed.formats, surveyed.with_scripts
+    sheets, hidden, scripts = [], [], surveyed.with_scripts
     try:
         with with_plain_scripts(path, scripts) if scripts else path.open("rb") as file:
             file.seek(0)
@@ -96,25 +100,48 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
                 cells = book.get_sheet_by_name(entry.name, **_QUICKLY)
                 if cells.height:
                     sheets.append(
-                        sheet := _Sheet(entry.name, cells, formats.get(entry.name, {}), [])
+                        sheet := _Sheet(entry.name, cells, surveyed.sheets[entry.name], [])
                     )
-                    sheet.top.extend(map(_folded, islice(_rows(sheet), ROWS_ABOVE_HEADER)))
+                    _, top = next(_blocks(sheet, 0))
+                    sheet.top.extend(map(_folded, islice(top, ROWS_ABOVE_HEADER)))
     except calamine.CalamineError as error:
         raise PalError(f"{path} cannot be read as an Excel file: {error}.") from None
     return sheets, hidden
 
 
-def _rows(sheet: _Sheet) -> Iterator[list[str]]:
-    """Yield the cells as they are shown, from row 1 and the first column that has any."""
-    first, formats = sheet.cells.start[1], sheet.formats
-    for number, row in enumerate(sheet.cells.iter_rows(**_WITH_ERRORS), 1):
-        for column, code in formats.get(number, ()):
-            if 0 <= column - first < len(row):
-                row[column - first] = shown(row[column - first], code)
-        yield [cell if type(cell) is str else cell_text(cell) for cell in row]
+def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[str]]]]:
+    """Yield runs of rows as they are shown, each after its first row's number.
+
+    They begin at the first column that has any cell. A column at a time is quicker to convert.
+    """
+    rows, first = islice(sheet.cells.iter_rows(**_WITH_ERRORS), above, None), above + 1
+    while block := list(islice(rows, ROWS_IN_BLOCK)):
+        columns = []
+        for place, cells in enumerate(zip(*block, strict=True), sheet.cells.start[1]):
+            if formats := sheet.survey.formats.get(place):
+                coded = zip(cells, map(formats.get, count(first)), strict=False)
+                columns.append([shown(c, code) if code else cell_text(c) for c, code in coded])
+            else:
+                columns.append([cell if type(cell) is str else cell_text(cell) for cell in cells])
+        yield first, zip(*columns, strict=True)
+        first += len(block)
 
 
-def _folded(row: list[str]) -> list[str]:
+def _note_on_hidden(sheet: _Sheet) -> str:
+    """What is hidden is read, as when Excel saves CSV: a filter that was left on loses no rows."""
+    found, filled = sheet.survey, range(sheet.cells.start[1], sheet.cells.end[1] + 1)
+    codes = chain.from_iterable(column.values() for column in found.formats.values())
+    counts = {
+        "hidden or filtered row": found.hidden_rows,
+        "hidden column": len(found.hidden_columns.intersection(filled)),
+        "blanked cell": countOf(codes, ";;;"),
+    }
+    hidden = [counted(number, noun) for noun, number in counts.items() if number]
+    remedy = "To leave them out, delete them."
+    return f"read like the rest of {sheet.name}: {listed(hidden)}. {remedy}" if hidden else ""
+
+
+def _folded(row: Sequence[str]) -> list[str]:
     folded = list(map(fold, row))
     while folded and not folded[-1]:
         folded.pop()
@@ -153,10 +180,11 @@ class _SheetTable(CsvTable):
 
     def rows(self) -> Iterator[Row]:
         path, values_of, width = self.stream.path, self.values_of, len(self.header.headings)
+        has_several = len(self.stream.sheets) > 1
         for sheet, number, cells in islice(self.stream.numbered_rows(), self.header.line, None):
             if len(cells) < width:
-                cells += [""] * (width - len(cells))
+                cells = [*cells, *[""] * (width - len(cells))]
             if any(cells) and (values := values_of(cells)) is not None:
-                if len(self.stream.sheets) > 1:
+                if has_several:
                     values.setdefault("sheet", sheet or self.stream.sheets[0][0].name)
                 yield Row(path, number, "row", values, sheet)

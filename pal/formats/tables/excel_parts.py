@@ -1,8 +1,9 @@
 """What calamine does not tell of a workbook: formats, superscripts, and what is not read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,8 @@ from pal.formats.archives import linked_parts, main_part, member_bytes, opened_a
 from pal.formats.tables.number_formats import BUILT_IN
 from pal.formats.xml_parsing import Element, local, parse
 
-Formats = dict[int, list[tuple[int, str]]]  # by row from 1: each column from 0, with its code
-
+_COLUMNS = 16_384  # of a sheet
+_MERGED = "where a cell is merged over several rows, only the first has it."
 _UNREAD_PARTS = {
     "xl/comments": "comments",
     "xl/drawings/drawing": "text boxes, charts and pictures",
@@ -26,21 +27,33 @@ _SCRIPT = re.compile(rb"""vertAlign val=["']su""")
 # A program that cannot calculate leaves a formula's result out, or else writes 0 and asks Excel to
 # calculate all when it opens the file.
 _UNCALCULATED = rb"<c (?![^>]*\bt=\"str\")[^>]*><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v>%b</v>)?</c>"
-_STYLED = rb"""c(?<=[<:]c)(?=[^>]* s=["'](%b)["']%b)( [^>]*)(?<!/)>"""
-_PLACE = re.compile(rb"""\br=["']([A-Z]+)([0-9]+)""")
-_BYTES_IN_BLOCK = 1 << 20
+_STYLED = rb"""<%bc (?=[^>]*?\bs=["'](%b)["']%b)(?:[^>]*?\br=["']([A-Z]+)([0-9]+))?[^>]*(?<!/)>"""
+_PREFIX = re.compile(rb"<(\w+:|)worksheet\b")
+_HIDDEN = re.compile(rb"""hidden=["'][1t][^<>]*>""")
+_LINE = re.compile(rb"<(?:\w+:)?(?:(col)\s|row\s[^>]*(?<!/)>)")
+_BOUND = re.compile(rb"""\bm(?:in|ax)=["']([0-9]+)""")
+_STRUCK_OUT = re.compile(rb"""strike ?(?:/>|val=["'][1t])""")
+_BYTES_IN_BLOCK = 1 << 18
+
+
+@dataclass
+class SheetSurvey:
+    # The codes by column from 0, and by row from 1
+    formats: dict[int, dict[int, str]] = field(default_factory=dict)
+    lacks_results: bool = False  # of its formulas
+    hidden_rows: int = 0
+    hidden_columns: set[int] = field(default_factory=set)
 
 
 class Survey(NamedTuple):
-    formats: dict[str, Formats]  # by the name of their sheet
+    sheets: defaultdict[str, SheetSurvey]
     notes: list[str]
-    uncalculated: set[str]  # the sheets with a formula that has no result
     with_scripts: set[str]  # the parts with a superscript or a subscript
 
 
 def survey(path: Path) -> Survey:
     """Every part is unpacked once, since calamine would not stop at the size that one declares."""
-    notes, result = dict[str, None](), Survey({}, [], set(), set())
+    notes, result = dict[str, None](), Survey(defaultdict(SheetSurvey), [], set())
     with opened_archive(path) as archive:
         try:
             sheets, codes = _sheets_and_codes(archive)
@@ -48,26 +61,47 @@ def survey(path: Path) -> Survey:
             raise PalError(f"{path} cannot be read as an Excel file: it is damaged.") from None
         is_asked = b'fullCalcOnLoad="1"' in member_bytes(archive, main_part(archive))
         uncalculated = re.compile(_UNCALCULATED % (b"0?" * is_asked))
-        unstyled = rb"|(?![^>]* s=)" * (b"0" in codes)  # a cell that names no style has the first
-        styled = re.compile(_STYLED % (b"|".join(codes), unstyled))
         for part in archive.namelist():
-            found = result.formats.setdefault(sheets.get(part, ""), {})
+            prefix = None
             for block in _blocks(archive, part):
-                if _MERGED_ROWS.search(block):
-                    notes["where a cell is merged over several rows, only the first has it."] = None
-                if _SCRIPT.search(block):
+                if b"vertAlign" in block and _SCRIPT.search(block):
                     result.with_scripts.add(part)
-                if b"</f>" in block and uncalculated.search(block):
-                    result.uncalculated.add(sheets.get(part, ""))
-                for style, cell in styled.findall(block) if codes and part in sheets else ():
-                    if not (place := _PLACE.search(cell)):
+                if b"strike" in block and _STRUCK_OUT.search(block):
+                    notes["what is struck out in it was read like any other text."] = None
+                if part in sheets:
+                    sheet, prefix = result.sheets[sheets[part]], prefix or _PREFIX.search(block)
+                    if b"mergeCell" in block and _MERGED_ROWS.search(block):
+                        notes[_MERGED] = None
+                    sheet.lacks_results |= bool(b"</f>" in block and uncalculated.search(block))
+                    _add_hidden(sheet, block)
+                    if codes and not _add_formats(
+                        sheet, block, prefix[1] if prefix else b"", codes
+                    ):
                         raise PalError(f"{path} does not number its cells. Open it, and save it.")
-                    entry = _column(place[1]), codes[style or b"0"]
-                    found.setdefault(int(place[2]), []).append(entry)
         for start, what in _UNREAD_PARTS.items():
             if any(name.startswith(start) for name in archive.namelist()):
                 notes[f"its {what} were not read."] = None
     return result._replace(notes=list(notes))
+
+
+def _add_hidden(sheet: SheetSurvey, block: bytes) -> None:
+    for end in _HIDDEN.finditer(block) if b"hidden=" in block else ():
+        tag = block[block.rfind(b"<", 0, end.start()) : end.end()]
+        if (line := _LINE.match(tag)) and not line[1]:
+            sheet.hidden_rows += 1
+        elif line and (bounds := [min(int(n[:9]), _COLUMNS) for n in _BOUND.findall(tag)]):
+            sheet.hidden_columns.update(range(min(bounds) - 1, max(bounds)))
+
+
+def _add_formats(sheet: SheetSurvey, block: bytes, prefix: bytes, codes: dict[bytes, str]) -> bool:
+    """Return whether each cell that has a format says where it is."""
+    unstyled = rb"|(?![^>]*\bs=)" * (b"0" in codes)  # a cell that names no style has the first
+    columns = defaultdict[bytes, dict[int, str]](dict)
+    for style, letters, row in re.findall(_STYLED % (prefix, b"|".join(codes), unstyled), block):
+        columns[letters][int(row or 0)] = codes[style or b"0"]
+    for letters, column in columns.items():
+        sheet.formats.setdefault(_column(letters), {}).update(column)
+    return b"" not in columns
 
 
 def with_plain_scripts(path: Path, parts: set[str]) -> BytesIO:
@@ -124,12 +158,11 @@ def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
     with archive.open(part) as content:
         rest = b""
         while block := content.read(_BYTES_IN_BLOCK):
-            end = block.rfind(b"c>") + 2 if b"c>" in block else len(block)
+            end = block.rfind(b"c>") + 2 if b"c>" in block else block.rfind(b">") + 1 or len(block)
             yield rest + block[:end]
             rest = block[end:]
         yield rest
 
 
-@cache
 def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1

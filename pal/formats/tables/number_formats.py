@@ -37,6 +37,8 @@ _SECONDS = {"h": 3_600, "m": 60, "s": 1}
 _DAY_ZERO = datetime(1899, 12, 30)
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_KNOWN = (str, float, int, date, time, timedelta)
+_PLAIN = re.compile(r"(#,##)?0(?:\.(0+))?")
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -48,21 +50,23 @@ class _Section(NamedTuple):
 def shown(value: object, code: str) -> str:
     if type(value) is float and value.is_integer() and value > 0 and not code.strip("0"):
         return str(int(value)).zfill(len(code))  # the usual id, which seldom comes twice
-    is_known = isinstance(value, str | float | int | date | time | timedelta)
-    return _shown(value, code) if is_known else cell_text(value)
+    return _shown(value, code) if isinstance(value, _KNOWN) else cell_text(value)
 
 
 @lru_cache(maxsize=20_000, typed=True)
 def _shown(value: str | float | date | time | timedelta, code: str) -> str:
-    sections = _sections(code)
+    sections = _sections(code if code.strip(";") else "General")  # ;;; hides a cell's value
     if isinstance(value, str):
         if not value or "@" not in (tokens := sections[-1].tokens):
             return value
         return "".join(value if t == "@" else _literal(t) * (t[0] != "_") for t in tokens)
     if isinstance(value, date | time | timedelta):
-        return _moment(value, sections[0].tokens).strip() or cell_text(value)
+        return _moment(value, code).strip() or cell_text(value)
     if isinstance(value, bool) or not isfinite(value):
         return cell_text(value)
+    if value > 0 and (plain := _PLAIN.fullmatch(code)):  # as below, in a fifth of the time
+        rounded = _EXACT.quantize(Decimal(f"{value:.15g}"), Decimal(f"0.{plain[2] or ''}"))
+        return format(rounded, ",f" if plain[1] else "f")
     signs = [(lambda n: n > 0) if sections[2:] else (lambda n: n >= 0), lambda n: n < 0, None]
     for place, ((tokens, holds), usual) in enumerate(zip(sections, signs, strict=False)):
         test = holds or (None if sections[0].holds and not sections[2:] else usual)
@@ -156,12 +160,8 @@ def _fraction(size: Decimal, code: str) -> str:
     return f"{whole or ''} {count}/{parts}"
 
 
-def _moment(value: date | time | timedelta, tokens: list[str]) -> str:
+def _moment(value: date | time | timedelta, code: str) -> str:
     """Return nothing if the format is one that cannot be followed."""
-    codes = [token.lower() for token in tokens]
-    has_names = any(code.startswith(("mmm", "ddd")) for code in codes)
-    if any(map(_LOCAL.fullmatch, codes)) or (has_names and any(map(_NOT_ENGLISH.match, codes))):
-        return ""
     if isinstance(value, timedelta):
         if not timedelta(0) <= value < timedelta(days=100_000):
             return ""
@@ -170,34 +170,54 @@ def _moment(value: date | time | timedelta, tokens: list[str]) -> str:
         at = datetime.combine(_DAY_ZERO, value)
     else:
         at = value if isinstance(value, datetime) else datetime.combine(value, time())
-    decimals = max((len(code) - 1 for code in codes if code.startswith(".0")), default=0)
-    at += min(timedelta(seconds=0.5 / 10**decimals), datetime.combine(at, time.max) - at)
+    pieces, half_step = _pieces_of_moment(code)
+    if at.microsecond:
+        at += min(half_step, datetime.combine(at, time.max) - at)
+    return "".join([piece if isinstance(piece, str) else piece(at) for piece in pieces])
+
+
+@lru_cache(maxsize=1_000)
+def _pieces_of_moment(format_code: str) -> tuple[list[str | Callable[[datetime], str]], timedelta]:
+    """The text or the way to it for each token, and half of the least time that is shown."""
+    tokens = _sections(format_code)[0].tokens
+    codes = [token.lower() for token in tokens]
+    has_names = any(code.startswith(("mmm", "ddd")) for code in codes)
+    if any(map(_LOCAL.fullmatch, codes)) or (has_names and any(map(_NOT_ENGLISH.match, codes))):
+        return [], timedelta(0)
     units = [(place, code.lstrip("[")[0]) for place, code in enumerate(codes) if _is_unit(code)]
     around = zip([(0, ""), *units], units, [*units[1:], (0, "")], strict=False)
     minutes = {
         place for (_, before), (place, _), (_, after) in around if before == "h" or after == "s"
     }
-    hour = (at.hour - 1) % 12 + 1 if {"am/pm", "a/p"} & set(codes) else at.hour
-    figures = {"y": at.year % 100, "m": at.month, "d": at.day, "h": hour, "s": at.second}
-    text = ""
-    for place, (token, code) in enumerate(zip(tokens, codes, strict=True)):
-        if code in ("am/pm", "a/p"):
-            text += token.split("/")[at.hour >= 12]
-        elif code.startswith(".0"):
-            text += f".{at.microsecond:06}"[: len(code)]
-        elif not _is_unit(code):
-            text += _literal(token)
-        elif code[0] == "[":
-            text += f"{int((at - _DAY_ZERO).total_seconds()) // _SECONDS[code[1]]:0{len(code) - 2}}"
-        elif code[0] == "y":
-            text += str(at.year) if code[2:] else f"{figures['y']:02}"
-        elif code[2:] and code[0] in "md":
-            name = _MONTHS.split()[at.month - 1] if code[0] == "m" else _DAYS.split()[at.weekday()]
-            text += name[: 1 if code == "mmmmm" else 3 if len(code) == 3 else None]
-        else:
-            figure = at.minute if code[0] == "m" and place in minutes else figures[code[0]]
-            text += f"{figure:0{min(len(code), 2)}}"
-    return text
+    has_noon = bool({"am/pm", "a/p"} & set(codes))
+    decimals = max((len(code) - 1 for code in codes if code.startswith(".0")), default=0)
+    pieces = [_piece(token, place in minutes, has_noon) for place, token in enumerate(tokens)]
+    return pieces, timedelta(seconds=0.5 / 10**decimals)
+
+
+def _piece(token: str, is_minute: bool, has_noon: bool) -> str | Callable[[datetime], str]:
+    code, length = token.lower(), len(token)
+    if code in ("am/pm", "a/p"):
+        return lambda at: token.split("/")[at.hour >= 12]
+    if code.startswith(".0"):
+        return lambda at: f".{at.microsecond:06}"[:length]
+    if not _is_unit(code):
+        return _literal(token)
+    if code[0] == "[":
+        unit = timedelta(seconds=_SECONDS[code[1]])
+        return lambda at: f"{(at - _DAY_ZERO) // unit:0{length - 2}}"
+    if code[0] == "y":
+        return lambda at: str(at.year) if length > 2 else f"{at.year % 100:02}"
+    if length > 2 and code[0] in "md":
+        end = 1 if code == "mmmmm" else 3 if length == 3 else None
+        names = [name[:end] for name in (_MONTHS if code[0] == "m" else _DAYS).split()]
+        return lambda at: names[at.month - 1 if code[0] == "m" else at.weekday()]
+    digits = [f"{figure:0{min(length, 2)}}" for figure in range(60)]
+    if code[0] == "h" and has_noon:
+        return lambda at: digits[(at.hour - 1) % 12 + 1]
+    units = {"m": "minute" if is_minute else "month", "d": "day", "h": "hour", "s": "second"}
+    figure_of = operator.attrgetter(units[code[0]])
+    return lambda at: digits[figure_of(at)]
 
 
 def _is_unit(code: str) -> bool:

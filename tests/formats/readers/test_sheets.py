@@ -144,6 +144,11 @@ def test_a_number_is_padded_and_grouped_as_python_does_it(number):
     assert shown(float(abs(number)), "000000") == f"{abs(number):06}"
 
 
+@given(st.floats(0, 1e15), st.sampled_from(["0", "0.0", "#,##0", "#,##0.000"]))
+def test_the_quick_way_with_a_plain_format_agrees_with_the_general_one(number, code):
+    assert shown(number, code) == shown(number, f'{code}""')
+
+
 @pytest.mark.parametrize("result", [b"<v />", b"<v>0</v>"])
 def test_a_formula_with_no_result_is_refused_if_its_sheet_is_read(tmp_path, result):
     """openpyxl leaves the result out, and XlsxWriter writes 0."""
@@ -190,6 +195,34 @@ def test_sheets_with_the_same_columns_are_read_and_others_are_named(tmp_path):
     ]
     assert result.sources[2].fields == {"ward": "S", "column_3": "stray", "sheet": "June"}
     assert all(part in result.notes for part in ("table: May, June.", ": Key, Old.", "merged"))
+
+
+def test_hidden_rows_and_columns_are_read_and_named(tmp_path):
+    from openpyxl.styles import Font
+
+    def change(book):
+        sheet = book["First"]
+        for line in (sheet.row_dimensions[2], *map(sheet.column_dimensions.__getitem__, "BF")):
+            line.hidden = True
+        sheet["C3"].number_format, sheet["A3"].font = ";;;", Font(strike=True)
+        book["Other"].row_dimensions[1].hidden = True
+
+    rows = ["text", "name", "age"], ["One", "Åsa", 1], ['Two hidden="1">', "Bo", 71]
+    result = read(tmp_path, "a.xlsx", xlsx(*rows, Other=[["x"]], change=change))
+    assert [[*source.fields.values()] for source in result.sources] == [["Åsa", "1"], ["Bo", "71"]]
+    assert "First: 1 hidden or filtered row, 1 hidden column, 1 blanked cell." in result.notes
+    assert "struck out" in result.notes and "rest of Other" not in result.notes
+    assert not read(tmp_path, "a.xlsx", xlsx(*rows)).notes
+
+
+def test_formats_keep_to_their_rows_in_a_long_sheet(tmp_path):
+    def change(book):
+        for row in range(3, 602, 3):
+            book["First"].cell(row, 2).number_format = "0000"
+
+    content = xlsx(["text", "n"], *(["Ok.", row] for row in range(2, 602)), change=change)
+    cells = [source.fields["n"] for source in read(tmp_path, "a.xlsx", content).sources]
+    assert cells == [str(row) if row % 3 else f"{row:04}" for row in range(2, 602)]
 
 
 def test_a_sentence_of_tokens_ends_with_its_sheet(tmp_path):
