@@ -11,8 +11,10 @@ from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.pdf_columns import lines_of
-from pal.formats.readers.pdf_glyphs import Printed
-from pal.formats.readers.pdf_lines import running_text
+from pal.formats.readers.pdf_drawing import Drawing
+from pal.formats.readers.pdf_glyphs import NOTHING, printed_on
+from pal.formats.readers.pdf_lines import Piece, running_text, with_whole_words
+from pal.formats.readers.pdf_margins import take_margins
 from pal.formats.sources import Source
 
 # From a font that has no table
@@ -20,8 +22,11 @@ _NO_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\uffff]")
 _MOST_UNREADABLE = 0.2  # of a text, as a share
 # A scanned page may have a little text stamped on it, such as a fax's header.
 _CHARACTERS_IN_STAMP = 200
-_SCANNED_SHARE = 0.5  # of a page's area
 _SIDE_BY_SIDE = "Read across as a table, a row at a time: the columns of text in {}"
+_RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictures in {}"
+_MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
+_UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
+_HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
 
 
 def recognises(file: InputFile) -> bool:
@@ -34,21 +39,30 @@ def read(file: InputFile) -> Iterator[Source]:
     if not prose.has_content(file, "PDF"):
         return
     headings: set[str] = set()
-    pages, scanned, doubts, has_text = [], [], list[str](), False
+    pages, scanned, doubts, has_text = list[list[Piece]](), [], list[str](), False
     try:
         with pypdfium2.PdfDocument(file.path) as document:
+            maker = document.get_metadata_value("Producer")
             for number, page in enumerate(document, 1):
-                printed = Printed(page)
-                lines, is_doubtful = lines_of(list(printed.pieces()))
-                pages.append(lines)
+                drawing, annotations = Drawing(page), list(_annotations(page))
+                drawing.remove_hidden([box for _, box in annotations])
+                printed = printed_on(page, len(pages), drawing)
+                if pieces := printed.pieces():
+                    pages.append(pieces)
                 doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
-                if is_doubtful:
-                    headings.add(_SIDE_BY_SIDE)
-                if _is_scan(page, printed.text):
-                    scanned.append(str(number))
-                elif lines:
-                    has_text = True
-                headings.update(_annotations(page))
+                headings.update(heading for heading, _ in annotations)
+                is_scan = _is_scan(drawing, printed.text)
+                scanned += [str(number)] * is_scan
+                has_text |= bool(pieces) and not is_scan
+                signs = {
+                    prose.HIDDEN: drawing.hides_text,
+                    _RECOGNISED: drawing.is_recognised,
+                    prose.PICTURES: drawing.has_pictures and not (is_scan or drawing.is_recognised),
+                    prose.FORMS: drawing.has_tick_boxes(),
+                    prose.STRUCK_OUT: printed.is_struck_out,
+                    _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
+                }
+                headings.update(filter(signs.get, signs))
                 page.close()
             if document.count_attachments():
                 headings.add(prose.EMBEDDED)
@@ -70,7 +84,8 @@ def read(file: InputFile) -> Iterator[Source]:
         cause = f"has right-to-left text, of which a PDF does not show {listed(doubts, 3)}"
         problem = f"{file.path} {cause}. Use the file that it was made from, if you can"
         file.options.findings.conflict(problem, "read in the likelier order")
-    paired = running_text(pages).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = _text_of(pages, maker, headings)
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))
     if unreadable > _MOST_UNREADABLE * len(text):
         raise PalError(
@@ -80,34 +95,37 @@ def read(file: InputFile) -> Iterator[Source]:
     yield prose.source_of(file, "PDF", text, headings)
 
 
-def _is_scan(page: Any, text: str) -> bool:
+def _text_of(pages: list[list[Piece]], maker: str, headings: set[str]) -> str:
+    """Return the text with its headers and footers last, and add the headings of its notes."""
+    margins = take_margins(pages)
+    lines, is_doubtful = lines_of(pages)
+    headings.update([_SIDE_BY_SIDE] * is_doubtful)
+    text = prose.PARAGRAPH_BREAK.join([running_text(lines), *margins])
+    text, is_guessed = with_whole_words(text.replace(NOTHING, ""), "TeX" in maker)
+    headings.update([_HYPHENS] * is_guessed)
+    return text
+
+
+def _is_scan(drawing: Drawing, text: str) -> bool:
     """Whether the page has something drawn and no text, or a stamp on a large picture."""
-    from pypdfium2 import raw
-
-    if len(text) > _CHARACTERS_IN_STAMP:
-        return False
-    pictures = [picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
     if not text.strip():
-        return bool(pictures) or raw.FPDFPage_CountObjects(page) > _CHARACTERS_IN_STAMP
-    area = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
-    if area < _SCANNED_SHARE * page.get_width() * page.get_height():
-        return False
-    # Recognised text is laid over its scan unseen, however little there is.
-    modes = map(raw.FPDFTextObj_GetTextRenderMode, page.get_objects([raw.FPDF_PAGEOBJ_TEXT]))
-    return raw.FPDF_TEXTRENDERMODE_INVISIBLE not in modes
+        return drawing.has_pictures or drawing.count > _CHARACTERS_IN_STAMP
+    return len(text) <= _CHARACTERS_IN_STAMP and drawing.is_scan() and not drawing.is_recognised
 
 
-def _annotations(page: Any) -> Iterator[str]:
-    """The heading of the note for each thing that lies on the page, outside its text layer."""
+def _annotations(page: Any) -> Iterator[tuple[str, list[float]]]:
+    """Yield the note's heading and the box of each thing that lies on the page's text layer."""
     from pypdfium2 import raw
 
     for number in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, number)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
         raw.FPDFPage_CloseAnnot(annotation)
-        if kind == raw.FPDF_ANNOT_WIDGET:
-            yield prose.FORMS
-        elif kind == raw.FPDF_ANNOT_HIGHLIGHT:
-            yield prose.HIGHLIGHTS
-        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-            yield prose.COMMENTS
+        (left, right), (bottom, top) = (
+            sorted([rect.left, rect.right]),
+            sorted([rect.bottom, rect.top]),
+        )
+        if kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            named = {raw.FPDF_ANNOT_WIDGET: prose.FORMS, raw.FPDF_ANNOT_HIGHLIGHT: prose.HIGHLIGHTS}
+            yield named.get(kind, prose.COMMENTS), [left, bottom, right, top]

@@ -1,62 +1,68 @@
 """What a PDF draws side by side: columns of running text are read down, and tables across."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import compress, pairwise
+from math import inf
 
-from pal.formats.readers.pdf_lines import HYPHEN, width_of
+from pal.formats.readers.pdf_lines import (
+    BLANK_LINE,
+    HYPHEN,
+    LONG_LINE,
+    SAME_ROW,
+    STOPS,
+    Piece,
+    fills,
+    running_text,
+    stacks_of,
+    width_of,
+)
 
-# In times the size of the font
-_SAME_ROW, _BLANK_LINE, _NARROWEST_GUTTER = 0.5, 3.2, 0.8
-_LONG_LINE, _LONGEST_FIELD = 18, 35  # letters
+_NARROWEST_GUTTER, _WIDEST_SPACING = 0.8, 1.5  # times the size of the font
+_LONGEST_FIELD = 35  # letters
 _MOST_FIELDS = 200  # on a page
+_TALLEST_CELL, _SHORTEST_COLUMN = 12, 6  # lines
 _FULL = 0.7  # of a column's width
 
-
-class Piece(NamedTuple):
-    """A printed line, or a part of one. On a page that is read leftward, `left` is mirrored."""
-
-    text: str
-    left: float
-    right: float
-    y: float
-    size: float
-
-
+Cell = list[Piece]
+Row = list[Cell]
 Extents = list[tuple[float, float]]
 
 
-def lines_of(pieces: Sequence[Piece]) -> tuple[list[str], bool]:
-    """Return a page's lines, and whether some that were read across may be running text."""
-    lines, is_doubtful = [], False
-    for block, extents in _blocks(_filled_in(pieces)):
-        if len(block) == 1:
-            lines.append(block[0].text)
-            continue
-        lefts = [left for left, _ in extents]
-        numbers = [bisect(lefts, piece.left) - 1 for piece in block]
-        columns = [
-            [piece for piece, its in zip(block, numbers, strict=True) if its == number]
-            for number in range(len(extents))
-        ]
-        if all(map(_runs_on, columns)):
-            lines += (piece.text for column in columns for piece in column)
-        else:
-            lines += _rows(block, numbers)
-            long = [sum(width_of(p.text) >= _LONG_LINE for p in column) > 1 for column in columns]
-            is_doubtful |= sum(long) > 1
-    return lines, is_doubtful
+def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
+    """Return the lines, and whether some that were read across may be running text."""
+    parts: list[Cell | _Table] = []
+    for page in pages:
+        rows = list(_rows(_in_rows(_filled_in(page))))
+        if rows and parts and isinstance(table := parts[-1], _Table) and table.continues(rows[0]):
+            del rows[0]
+        for block, extents in _blocks(rows):
+            if not extents:
+                parts.append(block[0][0])
+            elif _are_running(block, columns := _columns(block, extents)):
+                parts += map(_in_column, columns)
+            else:
+                parts.append(table := _Table(block, extents))
+                long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
+                table.is_doubtful |= sum(long) > 1 and _is_by_line(block)
+    is_doubtful = any(isinstance(part, _Table) and part.is_doubtful for part in parts)
+    return [line for part in parts for line in part], is_doubtful
 
 
 def _filled_in(pieces: Sequence[Piece]) -> Sequence[Piece]:
     """Return the pieces with each value after its label, which a form may draw long before it."""
     labels = [p for p in pieces if p.text[-1] in ":：" and width_of(p.text) < _LONGEST_FIELD]
     values = {}
+    wrapped = (
+        {a for a, b in pairwise(pieces) if b.text[0].islower() and a.left == b.left}
+        if labels
+        else ()
+    )
     for label in labels if 1 < len(labels) <= _MOST_FIELDS else ():
-        row = (p for p in pieces if abs(p.y - label.y) < _SAME_ROW * label.size)
+        row = (p for p in pieces if abs(p.y - label.y) < SAME_ROW * label.size)
         value = min((p for p in row if p.left > label.left), key=lambda p: p.left, default=label)
-        if value not in labels and width_of(value.text) < _LONGEST_FIELD:
+        if value not in labels and value not in wrapped and width_of(value.text) < _LONGEST_FIELD:
             values[label] = value
     if len(values) < max(len(labels) / 2, 2):  # or else lines of two columns have met by chance
         return pieces
@@ -64,33 +70,154 @@ def _filled_in(pieces: Sequence[Piece]) -> Sequence[Piece]:
     return [each for p in pieces if p not in moved for each in (p, values.get(p)) if each]
 
 
-def _blocks(pieces: Sequence[Piece]) -> Iterator[tuple[Sequence[Piece], Extents]]:
-    """Yield each run of pieces that keep to the same columns, with those. Most stand alone."""
+def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
+    """Return the pieces with a table's in the order of its rows, if it is drawn by columns."""
+    fields = [p for p in pieces if len(p.text) < _LONGEST_FIELD and not p.text[0].islower()]
+    if len(fields) < 3 * _SHORTEST_COLUMN:
+        return pieces
+    beside, levels = Counter(round(piece.y) for piece in fields), set[int]()
+    column: list[int] = []
+    for above, piece in pairwise([*pieces, pieces[0]]):
+        column.append(round(above.y))
+        is_below = 0 < above.y - piece.y < BLANK_LINE * piece.size
+        if not (is_below and piece.left < above.right and above.left < piece.right):
+            if len(column) >= _SHORTEST_COLUMN and sum(beside[y] > 2 for y in column) > 0.8 * len(
+                column
+            ):
+                levels.update(column)
+            column = []
+    if not levels:
+        return pieces
+    is_in = [min(levels) - 1 < piece.y < max(levels) + 1 for piece in pieces]
+    table = sorted(compress(pieces, is_in), key=lambda piece: (-round(piece.y), piece.left))
+    others = [piece for piece, is_moved in zip(pieces, is_in, strict=True) if not is_moved]
+    return [*others[: is_in.index(True)], *table, *others[is_in.index(True) :]]
+
+
+def _extent(cell: Cell) -> tuple[float, float]:
+    return min([line.left for line in cell]), max([line.right for line in cell])
+
+
+def _rows(pieces: Sequence[Piece]) -> Iterator[Row]:
+    """Yield the cells that are drawn side by side, and other lines as rows of one cell."""
+    stacks = list(stacks_of(pieces))[::-1]
+    while stacks:
+        row = [stacks.pop()]
+        while stacks and _is_beside(row, stacks[-1]):
+            right = row[-1][-1].right if len(row) == 1 else _extent(row[-1])[1]
+            stack = stacks.pop()
+            end = next((n for n, line in enumerate(stack) if line.left < right), len(stack))
+            row.append(stack[:end])
+            if stack[end:]:  # the text under a table
+                stacks.append(stack[end:])
+                break
+        if len(row) > 1 and (start := _start_of_row(row)):
+            yield [row[0][:start]]
+            row[0] = row[0][start:]
+        yield row
+
+
+def _is_beside(row: Row, stack: Cell) -> bool:
+    last, first = row[-1][-1], stack[0]
+    right = last.right if len(row) == 1 else _extent(row[-1])[1]
+    level = SAME_ROW * first.size
+    return (
+        first.left >= right
+        and first.turn == last.turn
+        and first.y > min(cell[-1].y for cell in row) - level
+        and stack[-1].y < max(cell[0].y for cell in row) + level
+    )
+
+
+def _start_of_row(row: Row) -> int:
+    """How many lines at the top of the first cell are the text over the table."""
+    stack, right = row[0], _extent(row[1])[0]
+    top = max(cell[0].y for cell in row[1:]) + SAME_ROW * stack[-1].size
+    is_ruled = stack[0].ceiling - stack[0].y < 2 * stack[0].size
+    is_ruled &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and _extent(stack)[1] < right
+    for start in range(len(stack) - 1, 0, -1):
+        above, line = stack[start - 1 : start + 1]
+        # The cell's own lines show its width best, since the next cell may be empty.
+        is_known = line.text[0].islower() or start < len(stack) - 1
+        is_wrapped = above.text[-1] not in STOPS and _is_next_line(above, line)
+        is_wrapped &= fills(above, line, _extent(stack[start:])[1] if is_known else right)
+        if above.right > right or not (above.y < top or is_ruled or is_wrapped):
+            return start
+    return 0
+
+
+def _is_next_line(above: Piece, line: Piece) -> bool:
+    return line.ceiling > above.y and above.y - line.y < _WIDEST_SPACING * line.size
+
+
+def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
+    """Yield each run of rows that keep to the same columns, with those. Plain text has none."""
     start = 0
-    while start < len(pieces):
-        extents, end = [(pieces[start].left, pieces[start].right)], start + 1
-        while end < len(pieces):
-            before, piece = pieces[end - 1], pieces[end]
-            drop, gutter = (before.y - piece.y) / piece.size, _NARROWEST_GUTTER * piece.size
-            if not -_SAME_ROW < drop < (_BLANK_LINE if len(extents) > 1 else 1):
-                break
-            met = [e for e in extents if e[0] < piece.right + gutter and piece.left < e[1] + gutter]
-            if len(met) > (len(extents) > 1):
-                break
-            edges = [piece.left, piece.right, *(edge for extent in met for edge in extent)]
-            extents = sorted([*(e for e in extents if e not in met), (min(edges), max(edges))])
-            end += 1
-        yield pieces[start:end], extents
+    while start < len(rows):
+        extents = list(map(_extent, rows[start])) if len(rows[start]) > 1 else []
+        end = start + 1
+        while end < len(rows) and (wider := _widened(extents, rows[end - 1], rows[end])):
+            extents, end = wider, end + 1
+        yield rows[start:end], extents
         start = end
+
+
+def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
+    """The columns with one more row in them, if it fits."""
+    size = row[0][0].size
+    drop = (min(cell[-1].y for cell in above) - max(cell[0].y for cell in row)) / size
+    if not extents:  # the lines of two columns may be out of step
+        is_near = len(row[0]) == len(above[0]) == 1 and drop < 1
+        if not (is_near and row[0][0].left > above[0][0].right):
+            return None
+        extents = [_extent(above[0])]
+    if not -SAME_ROW < drop < BLANK_LINE or row[0][0].turn != above[0][0].turn:
+        return None
+    gutter, before = _NARROWEST_GUTTER * size, None
+    for left, right in map(_extent, row):
+        met = [each for each in extents if each[0] < right + gutter and left < each[1] + gutter]
+        if len(met) > 1 or before in met:
+            return None
+        before = (min(left, met[0][0]), max(right, met[0][1])) if met else (left, right)
+        extents = sorted([*(each for each in extents if each not in met), before])
+    return extents
+
+
+def _by_column(row: Row, extents: Extents) -> dict[int, Cell]:
+    lefts, cells = [left for left, _ in extents], dict[int, Cell]()
+    for cell in row:
+        cells.setdefault(max(bisect(lefts, sum(_extent(cell)) / 2) - 1, 0), []).extend(cell)
+    return cells
+
+
+def _columns(block: list[Row], extents: Extents) -> list[Cell]:
+    rows = [_by_column(row, extents) for row in block]
+    return [[line for row in rows for line in row.get(n, ())] for n in range(len(extents))]
+
+
+def _is_by_line(block: list[Row]) -> bool:
+    """Whether it is drawn a line at a time, and so may be a table or columns of text."""
+    return len(block) > 1 and all(len(cell) == 1 for row in block[:-1] for cell in row)
+
+
+def _are_running(block: list[Row], columns: list[Cell]) -> bool:
+    if max(len(cell) for row in block for cell in row) > _TALLEST_CELL and len(block) == 1:
+        return True
+    is_carried_over = len(block) == 1 and columns[-1][0].text[0].islower()
+    return (is_carried_over or _is_by_line(block)) and all(map(_runs_on, columns))
+
+
+def _in_column(lines: Cell) -> Cell:
+    return [line._replace(role="in a column") for line in lines]
 
 
 def _runs_on(column: list[Piece]) -> bool:
     """Whether most of a column's lines are full, and end in the middle of a sentence."""
-    widest = max(piece.right - piece.left for piece in column)
+    widest = max(piece.right - piece.left for piece in column) if column else 0
     wrapped = [
         line.text.endswith(HYPHEN)
         or (
-            width_of(line.text) >= _LONG_LINE
+            width_of(line.text) >= LONG_LINE
             and line.right - line.left > _FULL * widest
             and line.text[-1] not in ".?!。"
             and not (following.text[0].isupper() or following.text[0].isdigit())
@@ -100,25 +227,67 @@ def _runs_on(column: list[Piece]) -> bool:
     return sum(wrapped) >= max(len(wrapped) / 3, 1)
 
 
-def _rows(block: Sequence[Piece], numbers: list[int]) -> Iterator[str]:
-    """Yield each row, with a tab for each column that it passes."""
-    rows: list[dict[int, str]] = []
-    for place, (piece, number) in enumerate(zip(block, numbers, strict=True)):
-        is_below = place and block[place - 1].y - piece.y > _SAME_ROW * piece.size
-        is_wrapped = is_below and number == numbers[place - 1] > 0 and piece.text[0].islower()
-        if is_wrapped:
-            rows[-1][number] += " " * (rows[-1][number][-1] != HYPHEN) + piece.text
-            continue
-        if not place or is_below or number <= numbers[place - 1]:
-            rows.append({})
-        rows[-1][number] = piece.text
-    # A heading may stand at the left of its column and the figures at the right.
-    places, taken = [0], {n for n, row in enumerate(rows) if 0 in row}
-    for number in range(1, max(numbers) + 1):
-        filled = {n for n, row in enumerate(rows) if number in row}
-        places.append(places[-1] + bool(filled & taken))
-        taken = filled if filled & taken else filled | taken
-    for row in rows:
-        cells = {places[number]: text for number, text in row.items()}
-        start = 0 if len(cells) > 1 else min(cells)  # one alone may go on from the line above
-        yield "\t".join(cells.get(place, "") for place in range(start, max(cells) + 1))
+class _Table:
+    """Rows of cells, by the numbers of their columns. It yields each row as one piece."""
+
+    def __init__(self, block: list[Row], extents: Extents) -> None:
+        self._extents, self._rows = extents, [_by_column(block[0], extents)]
+        self.is_doubtful = False  # whether some row may go on from the one above
+        for row in block[1:]:
+            if not self.continues(row):
+                self._rows.append(_by_column(row, extents))
+
+    def continues(self, cells: Row) -> bool:
+        """Join the cells to the last row if they are its wrapped lines, and tell if they are."""
+        above, row = self._rows[-1], _by_column(cells, self._extents)
+        if len(row) < len(cells) or not row.keys() <= above.keys():
+            return False
+        is_overleaf, are_lower = cells[0][0].page > above[min(above)][-1].page, []
+        for number, cell in row.items():
+            last, line, (left, right) = above[number][-1], cell[0], self._extents[number]
+            is_near = abs(line.left - left) < line.size and line.right < 2 * right - left
+            if not (is_near if is_overleaf else _is_next_line(last, line)):
+                return False
+            if not fills(last, line, right):
+                return False
+            are_lower.append(line.text[0].islower() or last.text[-1] == HYPHEN)
+        if len(row) < len(above):
+            wraps = are_lower[0] if 0 in row else any(are_lower)
+        else:  # a table may also be all in small letters, or so under a row of headings
+            are_phrases = all(" " in cell[0].text or cell[1:] for cell in above.values())
+            is_begun = not above[min(above)][0].text[0].islower()
+            signs = [is_begun, is_overleaf, all(are_lower) and are_phrases]
+            wraps = any(are_lower) and sum(signs) >= 2
+        if wraps:
+            self._rows[-1] = {number: cell + row.get(number, []) for number, cell in above.items()}
+        elif len(row) < len(above) or (is_overleaf and any(are_lower)):
+            self.is_doubtful |= any(cell[0].text[0].isalpha() for cell in cells)
+        return wraps
+
+    def __iter__(self) -> Iterator[Piece]:
+        # A heading may stand at the left of its column and the figures at the right.
+        rows, places, taken = self._rows, [-1], set(range(len(self._rows)))
+        for number in range(len(self._extents)):
+            filled = {n for n, row in enumerate(rows) if number in row}
+            places.append(places[-1] + bool(filled & taken))
+            taken = filled if filled & taken else filled | taken
+        for row in rows:
+            cells = {places[number + 1]: _text_of(cell) for number, cell in row.items()}
+            start = 0 if len(cells) > 1 else min(cells)  # one alone may go on from the line above
+            text = "\t".join(cells.get(place, "") for place in range(start, max(cells) + 1))
+            last, left = row[max(row)][-1], row[min(row)][0].left
+            is_line = len(rows) == 1 and all(len(cell) == 1 for cell in row.values())  # with a gap
+            yield last._replace(text=text, left=left, role="line" if is_line else "row")
+
+
+def _text_of(cell: Cell) -> str:
+    """Its lines that stand on the next page are set under the others."""
+    if len(cell) == 1:
+        return cell[0].text
+    lines = _in_column(cell)
+    for number, (above, line) in enumerate(pairwise(cell), 1):
+        drop = above.y - line.y if line.page == above.page else line.size
+        lines[number] = lines[number]._replace(
+            y=lines[number - 1].y - drop, page=cell[0].page, ceiling=inf
+        )
+    return running_text(lines)

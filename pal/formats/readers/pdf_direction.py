@@ -23,6 +23,7 @@ _LATIN = re.compile(rf"[^\W{_LETTERS}]+")
 _BOTH_WAYS = 0.15  # how near to half of its words a page has, if it is in two languages
 STRETCH = "\ufe73"  # stands for a stroke that only fills out an Arabic line
 _UNDER_MARK = 0.08  # of the size: PDFium may give the width of a mark for that of its letter
+_TOUCHING = 0.005  # of the size
 # Patterns are on a letter for each glyph: L, R, N for a digit, and ( for any bracket.
 _CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "N", "AN": "N", "ES": "-", "ET": "%", "WS": " "}
 _SIGNS = dict.fromkeys(".,:،", ".") | dict.fromkeys(";?!؛؟", ";") | {"/": "/", "٫": "/", "٬": "/"}
@@ -65,6 +66,7 @@ class Direction:
         self._text, self._points_left = text, points_left
         self._reversed_ligatures = 0  # less those that are not
         self.doubts: list[str] = []
+        self.has_marks_between = False  # two letters, with none that shows which they belong to
 
     @cached_property
     def _share(self) -> float:
@@ -83,14 +85,19 @@ class Direction:
         parted = list(map(_letters_and_marks, lines))
         texts = (glyph.text for letters, _ in parted for glyph in letters if glyph.text[1:])
         self._reversed_ligatures = sum(map(_reversal, texts))
-        return [self._marked(*line) for line in parted]
+        sides = [_side(mark, letters) for letters, marks in parted for mark in marks]
+        self.has_marks_between = set(sides) == {0}
+        return [self._marked(*line, sides.count(-1) > sides.count(1)) for line in parted]
 
-    def _marked(self, letters: list[Glyph], marks: list[Glyph]) -> list[Glyph]:
+    def _marked(self, letters: list[Glyph], marks: list[Glyph], are_late: bool) -> list[Glyph]:
+        """Marks that are not shaped may each be drawn after their letter, and so on the next."""
         glyphs = [glyph._replace(text=self._ordered(glyph.text)) for glyph in letters]
         bases = [number for number, glyph in enumerate(glyphs) if not glyph.text.isspace()]
         lefts = [glyphs[number].left for number in bases]
         for mark in sorted(marks, key=lambda mark: -combining(mark.text)) if bases else ():
-            number = bases[max(bisect(lefts, (mark.left + mark.right) / 2) - 1, 0)]
+            is_late = are_late and _side(mark, letters) in (-1, 0)
+            x = mark.left - _UNDER_MARK * mark.size if is_late else (mark.left + mark.right) / 2
+            number = bases[max(bisect(lefts, x) - 1, 0)]
             text, left, right, y, size, place = glyphs[number]
             right += _UNDER_MARK * size * (not combining(text[-1]))
             glyphs[number] = Glyph(text[0] + mark.text + text[1:], left, right, y, size, place)
@@ -167,9 +174,24 @@ def _letters_and_marks(characters: list[Glyph]) -> tuple[list[Glyph], list[Glyph
     for group in together.values():
         letters = "".join(each.text for each in group if category(each.text) != "Mn")
         glyph = group[0]._replace(text=letters, right=max(each.right for each in group))
-        glyphs += [glyph] * bool(letters)
+        if letters:
+            right = max(each.right for each in group if category(each.text) != "Mn")
+            glyphs.append(glyph._replace(right=right))
         marks += (glyph._replace(text=each.text) for each in group if category(each.text) == "Mn")
     return sorted(glyphs, key=lambda glyph: glyph.left + glyph.right), marks
+
+
+def _side(mark: Glyph, letters: list[Glyph]) -> int | None:
+    """Return -1 for a mark just where a word ends on the right, 1 on the left and 0 inside it."""
+    offset = min(
+        (abs(each.left - mark.left) for each in letters if each.right > mark.left + 1), default=0
+    )
+    if offset > _TOUCHING * mark.size:  # it has been fitted to its letter
+        return None
+    near = [each for each in letters if RIGHT_TO_LEFT.match(each.text) and each.y == mark.y]
+    begins = any(abs(each.left - mark.left) < _TOUCHING * mark.size for each in near)
+    ends = any(abs(each.right - mark.left) < _UNDER_MARK * mark.size for each in near)
+    return begins - ends if begins or ends else None
 
 
 def _reversal(letters: str) -> int:

@@ -6,20 +6,22 @@ several times as long as reading it, so that is done only where the edges of the
 
 import ctypes
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from itertools import groupby, pairwise, repeat
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from pal.formats import raised_text
 from pal.formats.readers import prose
-from pal.formats.readers.pdf_columns import Piece
+from pal.formats.readers.pdf_calls import handle_of, returned, written
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
-from pal.formats.readers.pdf_lines import HYPHEN
+from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
+from pal.formats.readers.pdf_lines import HYPHEN, STOPS, Piece, commonest
 
+NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 _LINE = re.compile(rf"[^\s{HYPHEN}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}])?{HYPHEN}?")
 _ACCENTS = dict(
     zip(
@@ -28,15 +30,21 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-_ACCENT_AND_LETTER = re.compile(f"[{''.join(_ACCENTS)}][A-Za-zı]")
-_SYMBOL = re.compile("[\uf020-\uf0ff]")  # as Word exports a character of a font of symbols
+_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_LEVEL, _MOST_IN_LEVEL = 8, 50  # points, and pieces
+_LONGEST_WORD = 30  # characters
+# Word exports a character of a font of symbols as a private one, and others as a lone letter.
+_SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
+_LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
+_SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
 _MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
-_AT_ONCE = 2_000  # characters
+_DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
+_SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 # In times the size of the font
 _SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
 _SHIFT, _NEXT_LINE = 0.07, 0.8
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
-_SMALLER = (0.45, 0.92)
+_SMALLER, _STRUCK = (0.45, 0.92), (0.15, 0.45)
 
 
 class _Line(NamedTuple):
@@ -49,129 +57,207 @@ class _Line(NamedTuple):
     cuts: list[int]  # where its baseline shifts, or a gap ends
 
 
-@cache
-def _origin_call() -> tuple[Any, Any, list[Any], list[Any]]:
-    """FPDFText_GetCharOrigin with nothing to convert, an array, and pointers to its xs and ys."""
-    from pypdfium2 import raw
-
-    function = ctypes.cast(raw.FPDFText_GetCharOrigin, ctypes.PYFUNCTYPE(ctypes.c_int))
-    function.argtypes = None  # type: ignore[assignment]
-    numbers = (ctypes.c_double * (2 * _AT_ONCE))()
-    pointers = [ctypes.byref(numbers, 8 * number) for number in range(len(numbers))]
-    return function, np.frombuffer(memoryview(numbers), complex), pointers[::2], pointers[1::2]
+def printed_on(page: Any, number: int, drawing: Drawing) -> "Printed":
+    """PDFium orders the text as the page is shown, so one that lies on its side is turned first."""
+    printed = Printed(page, number, drawing)
+    upright = {1: 0, -1j: 90, -1: 180, 1j: 270}.get(printed.turn, page.get_rotation())
+    if upright == page.get_rotation():
+        return printed
+    page.set_rotation(upright)
+    return Printed(page, number, drawing)
 
 
 class Printed:
     """The text of one page."""
 
-    def __init__(self, page: Any) -> None:
+    def __init__(self, page: Any, number: int, drawing: Drawing) -> None:
         from pypdfium2 import raw
 
         self._raw, self._page, self._layer = raw, page, page.get_textpage()
-        self._handle, self._matrix = self._layer.raw, raw.FS_MATRIX()
-        self.text: str = self._layer.get_text_range()
-        if len(self.text) != (count := self._layer.count_chars()):  # some are left out or paired
-            codes = map(raw.FPDFText_GetUnicode, repeat(self._handle), range(count))
-            self.text = "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\2", HYPHEN)
-        self.text = _ACCENT_AND_LETTER.sub(self._accented, self.text)
-        self.text = _SYMBOL.sub(self._symbol, self.text)
+        self._handle, self._bare = self._layer.raw, handle_of(self._layer)
+        self._number, self._drawing = number, drawing
+        text = self._layer.get_text_range()
+        if len(text) != (count := self._layer.count_chars()):  # some are left out or paired
+            codes = returned("FPDFText_GetUnicode", range(count), self._bare)
+            text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        self.text = drawing.shown(text, self._bare)
+        self._mend()
+        self.is_struck_out = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
+        self._printed = self._printed_lines()
+        self.turn = commonest([lines[0].turn for lines in self._printed])
 
-    def _symbol(self, code: re.Match[str]) -> str:
+    def _mend(self) -> None:
+        """Put right the characters that are not what the page shows. Each keeps its place."""
+        text = self.text
+        if "\2" in text or HYPHEN in text:
+            text = re.sub(f"[\2{HYPHEN}]", self._hyphen, text)
+        text = _SPACED_LIGATURE.sub(self._ligature, text)
+        text = _LONE_LETTER.sub(
+            lambda lone: "\n" + self._symbol(lone[0][1], lone.start()), f"\n{text}"
+        )[1:]
+        if not text.isascii():
+            text = _DOUBLED_SIGN.sub(self._sign, text)
+            text = _SYMBOL.sub(lambda code: self._symbol(code[0], code.start()), text)
+        self.text = text
+        for accent in _ACCENT.finditer(text) if "`" in text or not text.isascii() else ():
+            self._put_on_letter(accent.start())
+
+    def _hyphen(self, code: re.Match[str]) -> str:
+        """PDFium has the same code for a glyph that stands for no character."""
+        return HYPHEN if self._raw.FPDFText_IsHyphen(self._handle, code.start()) else "\ufffd"
+
+    def _ligature(self, spaced: re.Match[str]) -> str:
+        """InDesign fills out a ligature with a space that lies under it."""
+        first, second, space = self._origins(range(*spaced.span()))
+        right = self._layer.get_charbox(spaced.start())[2]
+        is_under = first == second and first.real < space.real < (first.real + 3 * right) / 4
+        return spaced[0][:2] + NOTHING if is_under else spaced[0]
+
+    def _sign(self, twice: re.Match[str]) -> str:
+        """Word says that each letter of an equation is two."""
+        first, second = self._origins([twice.start(), twice.end() - 1])
+        return twice[1] + NOTHING * 2 if first == second else twice[0]
+
+    def _symbol(self, code: str, place: int) -> str:
         name = ctypes.create_string_buffer(256)
-        self._raw.FPDFText_GetFontInfo(self._handle, code.start(), name, len(name), None)
-        fonts = (font for font in prose.SYMBOL_FONTS if font.encode() in name.value)
-        return prose.symbols(code[0], next(fonts, ""))
+        self._raw.FPDFText_GetFontInfo(self._handle, place, name, len(name), None)
+        font = found[0].decode() if (found := _SYMBOL_FONT.search(name.value)) else ""
+        return code if code < "\uf020" and font in ("", "Symbol") else prose.symbols(code, font)
 
-    def _accented(self, pair: re.Match[str]) -> str:
-        """TeX may draw an accent, and then a letter under it."""
-        accent, letter = self._origins(range(*pair.span()))
-        turn, size = self._font(pair.start())
-        is_over = ((letter - accent) * turn).real < _SPACE * size
-        return pair[0][1].replace("ı", "i") + _ACCENTS[pair[0][0]] if is_over else pair[0]
-
-    def pieces(self) -> Iterator[Piece]:
-        """Yield them in the order that the lines are drawn in, and each line's as they are read."""
-        printed = self._printed_lines()
-        if self.is_mixed:
-            for glyphs in self.direction.as_seen(list(map(self._glyphs, printed))):
-                pieces = self._pieces(glyphs)
-                yield from reversed(list(pieces)) if self.direction.is_leftward else pieces
+    def _put_on_letter(self, place: int) -> None:
+        """TeX draws an accent apart from its letter, and PDFium may put it after the word."""
+        start, end = max(place - _LONGEST_WORD, 0), min(place + _LONGEST_WORD, len(self.text))
+        text, at = list(self.text[start:end]), place - start
+        ((turn, size),) = self._fonts([place])
+        boxes = written("FPDFText_GetCharBox", range(start, end), self._bare)
+        corners = (boxes[:, :2] + 1j * boxes[:, 2:]) * turn
+        offsets = (corners.mean(1) - corners[at].mean()) / size
+        is_under = (abs(offsets.real) < _SPACE) & (abs(offsets.imag) < _NEXT_LINE)
+        for under in np.flatnonzero(is_under).tolist():
+            letter = normalize("NFC", text[under].replace("ı", "i") + _ACCENTS[self.text[place]])
+            if len(letter) == 1 and text[under].isalpha():
+                text[under] = letter
+                break
+        else:
             return
-        for lines in printed:
-            start, end, _, size, first, last, cuts = lines[0]
-            if len(lines) > 1 or cuts:
-                yield from self._pieces(self._glyphs(lines))
-            else:
-                right = last.real + size / 2
-                yield Piece(self.text[start:end], first.real, right, first.imag, size)
+        before = at - 1 - (text[at - 1] == " ")
+        after = at + 1 + (text[at + 1 : at + 2] == [" "])
+        text[max(before + 1, 0) : after] = NOTHING * (after - max(before + 1, 0))
+        if before >= 0 and after < len(text):  # the spaces beside it may be PDFium's
+            gap = (corners[after].real.min() - corners[before].real.max()) / size
+            text[at] = " " if gap > 1.5 * _SPACE and after - before > 2 else NOTHING
+        self.text = self.text[:start] + "".join(text) + self.text[end:]
 
-    def _pieces(self, glyphs: list[Glyph]) -> Iterator[Piece]:
+    def pieces(self) -> list[Piece]:
+        """Return them in the order that the lines are drawn, and each line's as they are read."""
+        pieces: list[Piece] = []
+        printed = self._printed
+        if self.is_mixed:
+            seen = self.direction.as_seen(list(map(self._glyphs, printed)))
+            for lines, glyphs in zip(printed, seen, strict=True):
+                found = list(self._pieces(glyphs, lines[0].turn))
+                pieces += reversed(found) if self.direction.is_leftward else found
+        else:
+            for lines in printed:
+                start, end, turn, size, first, last, cuts = lines[0]
+                if len(lines) > 1 or cuts:
+                    found = list(self._pieces(self._glyphs(lines), turn))
+                    pieces += _unstretched(found, pieces[-1]) if pieces and found[1:] else found
+                else:
+                    place = first.real, last.real + size / 2, first.imag
+                    pieces.append(Piece(self.text[start:end], *place, size, turn, self._number))
+        pieces = _once_each(pieces)
+        if not len(rules := self._drawing.rules()):
+            return pieces
+        parts = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
+        return [piece for part in parts for piece in self._with_ceilings(part, rules)]
+
+    def _pieces(self, glyphs: list[Glyph], turn: complex) -> Iterator[Piece]:
         for part in _parted(glyphs, self.is_mixed):
-            left, right = part[0].left, part[-1].right
+            left, right = part[0].left, max(part[-1].right, part[0].left)
             base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
             part = _with_scripts(part, base)
             text = self.direction.read(part) if self.is_mixed else "".join(g.text for g in part)
             left, right = (-right, -left) if self.direction.is_leftward else (left, right)
-            yield Piece(text, left, right, base.y, base.size)
+            if text := text.strip():
+                yield Piece(text, left, right, base.y, base.size, turn, self._number)
+
+    def _with_ceilings(self, pieces: list[Piece], rules: Any) -> list[Piece]:
+        """A ruled line begins to the left of the text under it, unlike an underline."""
+        ends = np.ascontiguousarray(rules).view(complex) * self.turn
+        starts, stops = np.sort(ends.real * (-1 if self.direction.is_leftward else 1)).T
+        lefts, rights, ys, sizes = np.array([p[1:5] for p in pieces]).T[:, :, None]
+        heights = ends.imag.mean(1)
+        rises = (heights - ys) / sizes
+        is_inside = (starts > lefts - 2) & (stops < rights + sizes) & (stops - starts > sizes)
+        self.is_struck_out |= bool((is_inside & (_STRUCK[0] < rises) & (rises < _STRUCK[1])).any())
+        is_over = (starts < lefts - 1) & (stops > lefts + 1) & (rises > _STRUCK[1])
+        ceilings = np.where(is_over, heights, np.inf).min(1).tolist()
+        return [p._replace(ceiling=y) for p, y in zip(pieces, ceilings, strict=True)]
 
     def _printed_lines(self) -> list[list[_Line]]:
         """PDFium's lines, with those together that it parts only for a raised or lowered sign."""
         printed: list[list[_Line]] = []
-        for line in self._lines():
-            if printed and (before := printed[-1][-1]).turn == line.turn:
-                step, size = line.first - before.last, max(line.size, printed[-1][0].size)
-                is_near = self.is_mixed or -1.5 * size < step.real < 2 * size
-                rise = min(abs(step.imag), abs((line.first - printed[-1][0].first).imag))
-                if is_near and rise < _NEXT_LINE * size:
+        lines = self._lines([line.span() for line in _LINE.finditer(self.text)])
+        if any(line.cuts and self._fonts([line.end - 1])[0][0] != line.turn for line in lines):
+            lines = self._lines([extent for line in lines for extent in self._extents(line)])
+        for before, line in zip([None, *lines], lines, strict=False):
+            # Most lines begin far to the left of the last one's end.
+            step = line.first - before.last if before and before.turn == line.turn else None
+            if before and step is not None and (self.is_mixed or -step.real < 1.5 * line.size):
+                first = printed[-1][0]
+                size, rise = max(line.size, first.size), abs((line.first - first.first).imag)
+                is_near = self.is_mixed or -1.5 * before.size < step.real < 2 * size
+                if is_near and min(abs(step.imag), rise) < _NEXT_LINE * size:
                     printed[-1].append(line)
                     continue
             printed.append([line])
         return printed
 
-    def _lines(self) -> Iterator[_Line]:
-        if not (extents := [line.span() for line in _LINE.finditer(self.text)]):
-            return
-        starts, ends = np.array(extents).T
+    def _extents(self, line: _Line) -> list[tuple[int, int]]:
+        """The line's start and end, or those of its parts if they run in different directions."""
+        places = [place for place in range(line.start, line.end) if self.text[place] != " "]
+        runs = groupby(zip(places, self._fonts(places), strict=True), lambda each: each[1][0])
+        return [(run[0][0], run[-1][0] + 1) for run in (list(run) for _, run in runs)]
+
+    def _lines(self, extents: list[tuple[int, int]]) -> list[_Line]:
+        if not extents:
+            return []
+        spans = tuple(zip(*extents, strict=True))
+        starts, ends = np.array(spans)
         codes = np.frombuffer(f" {self.text} ".encode("utf-32-le", "surrogatepass"), np.uint32)
         is_letter = ((codes | 32) - 97 < 26) | (codes - 0xC0 < 0x470)  # Latin, Greek or Cyrillic
-        is_edge = (codes[1:-1] != 32) & ~(is_letter[:-2] & is_letter[1:-1] & is_letter[2:])
+        is_ink = (codes > 32) & (codes != ord(NOTHING))
+        is_edge = is_ink[1:-1] & ~(is_letter[:-2] & is_letter[1:-1] & is_letter[2:])
+        is_edge[: starts[0]] = False
         is_edge[starts] = is_edge[ends - 1] = True
         places = np.flatnonzero(is_edge)
-        turns, sizes = zip(*map(self._font, starts.tolist()), strict=True)
-        owners = np.searchsorted(starts, places, "right") - 1
+        turns, sizes = zip(*self._fonts(starts.tolist()), strict=True)
+        firsts, lasts = np.searchsorted(places, [starts, ends - 1])
+        owners = np.repeat(np.arange(len(starts)), np.diff(firsts, append=len(places)))
         points = self._origins(places.tolist()) * np.array(turns)[owners]
-        steps = np.diff(points) / np.array(sizes)[owners[1:]]
+        steps = (points[1:] - points[:-1]) * (1 / np.array(sizes))[owners[1:]]
         is_odd = abs(steps.imag) > _SHIFT
-        is_odd |= (codes[places[1:]] == 32) & (steps.real > _WIDE_GAP + 0.25)
+        is_odd |= ((codes[places[1:]] == 32) | (np.diff(places) == 1)) & (
+            steps.real > _WIDE_GAP + 0.25
+        )
         cuts: list[list[int]] = [[] for _ in extents]
-        odd = np.flatnonzero(is_odd & (owners[1:] == owners[:-1]))
+        odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         odd_steps = np.array([owners[odd], places[odd], places[odd + 1]])
         for owner, before, after in odd_steps.T.tolist():
             cuts[owner] += range(before + 1, after + 1)
-        firsts, lasts = points[np.searchsorted(places, [starts, ends - 1])].tolist()
-        columns = (*zip(*extents, strict=True), turns, sizes, firsts, lasts, cuts)
-        yield from map(_Line._make, zip(*columns, strict=True))
+        columns = (*spans, turns, sizes, points[firsts].tolist(), points[lasts].tolist(), cuts)
+        return list(map(_Line._make, zip(*columns, strict=True)))
 
     def _origins(self, places: Sequence[int]) -> Any:
-        function, points, xs, ys = _origin_call()
-        layer, found = ctypes.cast(self._handle, ctypes.c_void_p), []
-        for start in range(0, len(places), _AT_ONCE):
-            some = places[start : start + _AT_ONCE]
-            deque(map(function, repeat(layer), some, xs, ys), 0)  # a loop that runs in C
-            found.append(points[: len(some)].copy())
-        return np.concatenate(found)
+        return written("FPDFText_GetCharOrigin", places, self._bare).view(complex)[:, 0]
 
-    def _font(self, place: int) -> tuple[complex, float]:
-        """The turn and size of a character. Its upward direction counts, to the nearest quarter."""
-        self._raw.FPDFText_GetMatrix(self._handle, place, matrix := self._matrix)
-        c, d = matrix.c, matrix.d
-        turn, scale = (1 + 0j, d) if abs(d) >= abs(c) else (1j, c)
-        if 0.1 < abs(matrix.b) / (abs(matrix.a) or 1e-9) < 10:  # at a slant, as in a chart
-            turn = complex(matrix.a, -matrix.b) / (scale := abs(complex(matrix.a, matrix.b)))
-        size = scale * self._raw.FPDFText_GetFontSize(self._handle, place)
-        return turn if size >= 0 else -turn, abs(size) or 1
+    def _fonts(self, places: Sequence[int]) -> list[tuple[complex, float]]:
+        """The turn and size of each character."""
+        matrices = written("FPDFText_GetMatrix", places, self._bare).T[:4].tolist()
+        return list(map(_font, *matrices, returned("FPDFText_GetFontSize", places, self._bare)))
 
     def _glyphs(self, lines: list[_Line]) -> list[Glyph]:
         return [glyph for line in lines for glyph in self._measured(line)]
@@ -181,12 +267,15 @@ class Printed:
         raw, layer, box = self._raw, self._handle, self._raw.FS_RECTF()
         places = range(line.start, line.end) if self.is_mixed else [line.start, *line.cuts]
         origins = (self._origins(places) * line.turn).tolist()
-        for (place, end), origin in zip(pairwise([*places, line.end]), origins, strict=True):
+        spans = pairwise([*places, line.end])
+        for (place, end), origin, (_, size) in zip(
+            spans, origins, self._fonts(places), strict=True
+        ):
             raw.FPDFText_GetLooseCharBox(layer, end - 1, box)
             corners = complex(box.left, box.top), complex(box.right, box.bottom)
             right = max((corners[0] * line.turn).real, (corners[1] * line.turn).real)
             text = self.text[place:end]
-            size = line.size if text.isspace() or place == line.start else self._font(place)[1]
+            size = line.size if text.isspace() else size
             if self.is_mixed and raw.FPDFText_HasUnicodeMapError(layer, place) == 1:
                 _, bottom, _, top = self._layer.get_charbox(place)
                 is_flat = top - bottom < _SPACE * size and abs(bottom - origin.imag) < _SHIFT * size
@@ -204,7 +293,7 @@ class Printed:
         corners = converter.to_bitmap(*box[:2]), converter.to_bitmap(*box[2:])
         (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
         crop = pixels[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1].astype(float)
-        is_upright = self._font(place)[0] == 1j ** (-self._page.get_rotation() // 90)
+        is_upright = self._fonts([place])[0][0] == 1j ** (-self._page.get_rotation() // 90)
         drawn = self._raw.FPDFText_GetTextObject(self._handle, place)
         is_unseen = self._raw.FPDFTextObj_GetTextRenderMode(drawn) == 3  # as on a recognised scan
         if is_unseen or not is_upright or min(crop.shape) < 6:
@@ -214,9 +303,22 @@ class Printed:
         return bool(lean > 0) if abs(lean) > 0.2 else None
 
 
+@lru_cache(64)
+def _font(a: float, b: float, c: float, d: float, size: float) -> tuple[complex, float]:
+    """The turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
+    turn, scale = (1 + 0j, d) if abs(d) >= abs(c) else (1j, c)
+    if 0.1 < abs(b) / (abs(a) or 1e-9) < 10:  # at a slant, as in a chart
+        turn = complex(a, -b) / (scale := abs(complex(a, b)))
+    return turn if scale * size >= 0 else -turn, abs(scale * size) or 1
+
+
 def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     """Yield the parts of a line between its wide gaps, with a space at each narrower one."""
-    inked = [(number, glyph) for number, glyph in enumerate(glyphs) if not glyph.text.isspace()]
+    inked = [
+        (number, glyph)
+        for number, glyph in enumerate(glyphs)
+        if glyph.text.strip(f" {NOTHING}\xa0\t")
+    ]
     if not inked:
         return
     size = max(glyph.size for _, glyph in inked)
@@ -227,15 +329,50 @@ def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     part = [inked[0][1]]
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
         is_wide = (gap > _WIDE_GAP and not is_justified) or gap < -_WIDEST_JUSTIFIED
+        # A line of the next cell may stand a little higher, and is no superscript for that.
+        shift, is_apart = (
+            abs(glyph.y - before.y) / size,
+            gap > 3 * _SPACE and glyph.size == before.size,
+        )
+        is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
         if is_wide and not _MARKER.fullmatch("".join(each.text for each in part)):
             yield part
             part = []
-        elif number > earlier + 1 or (
+        elif any(each.text.isspace() for each in glyphs[earlier:number]) or (
             gap > _SPACE and not _are_neighbours(before, glyph, is_mixed)
         ):
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part
+
+
+def _once_each(pieces: list[Piece]) -> list[Piece]:
+    """Leave out what is only printed again over a piece, as for bold or a shadow."""
+    if len({piece.y // _LEVEL for piece in pieces}) == len(pieces):
+        return pieces
+    levels: dict[float, list[Piece]] = {}
+    kept = []
+    for piece in pieces:
+        level = levels.setdefault(piece.y // _LEVEL, [])
+        if not (level and any(_repeats(piece, other) for other in level[-_MOST_IN_LEVEL:])):
+            level.append(piece)
+            kept.append(piece)
+    return kept
+
+
+def _repeats(piece: Piece, other: Piece) -> bool:
+    offset = min(abs(piece.left - other.left), abs(piece.right - other.right))
+    return max(offset, abs(piece.y - other.y)) < _SPACE * piece.size and piece.text in other.text
+
+
+def _unstretched(words: list[Piece], above: Piece) -> list[Piece]:
+    """Return single words as one line, if they are only spread to the width of the one above."""
+    first, last = words[0], words[-1]
+    is_flush = max(abs(first.left - above.left), abs(last.right - above.right)) < first.size / 2
+    is_next = 0 < above.y - first.y < 2 * first.size and above.text[-1] not in STOPS
+    if not (is_flush and is_next and " " in above.text) or any(" " in w.text for w in words):
+        return words
+    return [first._replace(text=" ".join(word.text for word in words), right=last.right)]
 
 
 def _are_neighbours(left: Glyph, right: Glyph, is_mixed: bool) -> bool:

@@ -211,7 +211,7 @@ def test_each_line_of_a_pdf_is_judged_by_its_neighbours(tmp_path):
         "1. Aspirin, to be taken with water daily",
         "2. Warfarin",
         *"ABC",
-        "small print " * 15,
+        "small print " * 10,
     ]
     text = read(
         tmp_path, "a.pdf", pdf_file(drawn(*wrapped, "tension was mild.", *others))
@@ -359,4 +359,4 @@ def test_a_damaged_file_gives_a_message_or_a_text(tmp_path, name, data):
 def test_a_page_s_header_and_number_cut_no_sentence(tmp_path):
     first = drawn("Ward 7", "She was seen, and was later found to have congestive heart", "Page 1")
     source = read(tmp_path, "a.pdf", pdf_file(first, drawn("Ward 7", "failure.", "Page 2"))).only
-    assert "heart failure." in source.text and source.text.endswith("Ward 7\n\nPage 1")
+    assert "heart failure." in source.text and source.text.endswith("1\n\nWard 7\n\nPage 2")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.formats.readers.office_files import pdf_file, placed
+from tests.formats.readers.office_files import PICTURE, pdf_file, placed
 from tests.formats.readers.reading import read
 
 WIDTH = 6  # of a letter at the usual size
@@ -63,6 +63,35 @@ def test_an_accent_that_is_drawn_over_a_letter_joins_it(tmp_path):
     assert text_of(tmp_path, drawing) == "Müller has Crohn´s."
 
 
+def test_an_accent_that_is_drawn_after_its_word_joins_its_letter(tmp_path):
+    drawing = placed(40, 700, "Muller was") + placed(46, 700, "¨") + placed(106, 700, "seen.")
+    assert text_of(tmp_path, drawing) == "Müller was seen."
+
+
+@pytest.mark.parametrize(
+    ("drawing", "text"),
+    [
+        (
+            placed(40, 700, ["d", "e", "fi"]) + placed(55, 700, " ") + placed(58, 700, "ne"),
+            "define",
+        ),
+        (placed(40, 700, ["d", "e", "fi", *" ne"]), "defi ne"),
+        (placed(40, 700, [*"Let ", "\U0001d465" * 2, *" be"]), "Let \U0001d465 be"),
+        (placed(40, 700, "It is di\0cult"), "It is di\ufffdcult"),
+        ("40 Tc " + placed(40, 700, "05"), "0\t5"),
+    ],
+    ids=["InDesign's ligature", "a space", "Word's equation", "no character", "spaced figures"],
+)
+def test_a_glyph_is_read_as_what_it_shows(tmp_path, drawing, text):
+    assert text_of(tmp_path, drawing) == text
+
+
+def test_a_bullet_of_a_font_of_symbols_is_no_letter(tmp_path):
+    drawing = placed(40, 700, "§") + "BT /F 10 Tf 52 700 Td (Rest) Tj ET"
+    content = pdf_file(drawing).replace(b"Courier", b"Wingdings")
+    assert read(tmp_path, "a.pdf", content).only.text == "▪ Rest"
+
+
 def table(*rows):
     return "".join(
         placed(40 + 180 * column, 700 - 14 * number, cell)
@@ -74,6 +103,11 @@ def table(*rows):
 def test_a_table_is_read_across_with_its_empty_cells(tmp_path):
     rows = ["Drug", "Noon", "Night"], ["Zinc", "", "5 mg"], ["", "1 g", "2 g"]
     assert text_of(tmp_path, table(*rows)).split("\n\n") == list(map("\t".join, rows))
+
+
+def test_a_cell_that_stands_higher_than_the_one_before_is_no_superscript(tmp_path):
+    cells = placed(40, 700, "Liver") + placed(80, 706, "4 mg") + placed(80, 694, "daily")
+    assert text_of(tmp_path, cells) == "Liver\t4 mg daily"
 
 
 def test_a_cell_s_wrapped_lines_are_joined(tmp_path):
@@ -146,6 +180,27 @@ def test_right_to_left_text_comes_in_the_order_of_reading(tmp_path, shown, text)
     assert text_of(tmp_path, placed(40, 700, shown)) == text
 
 
+def pointed(word, marked, is_late):
+    """The word with a mark for each of these letters, which begins at their left or their right."""
+    xs = [40 + WIDTH * (len(word) - 1 - number + is_late) for number in marked]
+    return placed(40, 700, word[::-1]) + "".join(placed(x, 700, "\u05b8") for x in xs)
+
+
+@pytest.mark.parametrize(("marked", "is_late"), [([0, 2], True), ([0, 2], False), ([2, 3], False)])
+def test_vowel_marks_that_are_not_shaped_keep_to_their_letters(tmp_path, marked, is_late):
+    text = "".join(letter + "\u05b8" * (n in marked) for n, letter in enumerate("שלום"))
+    assert text_of(tmp_path, pointed("שלום", marked, is_late)) == text
+
+
+@pytest.mark.parametrize(("maker", "is_named"), [("ReportLab", True), ("Skia", False)])
+def test_a_vowel_mark_that_may_be_either_letter_s_is_named(tmp_path, maker, is_named):
+    content = pdf_file(pointed("שלום", [2], False), trailer="/Info 99 0 R")
+    content = content.replace(
+        b"\nxref", f"\n99 0 obj << /Producer ({maker}) >> endobj\nxref".encode()
+    )
+    assert ("vowel marks" in read(tmp_path, "a.pdf", content).notes) == is_named
+
+
 def test_a_right_to_left_table_begins_at_the_right(tmp_path):
     rows = ["שם", "גיל"], ["דוד", "67"]
     drawing = table(*([seen(cell) for cell in reversed(row)] for row in rows))
@@ -156,7 +211,7 @@ def test_a_right_to_left_table_begins_at_the_right(tmp_path):
     ("drawing", "cause"),
     [
         (placed(40, 700, seen("קיבל", "Aspirin 100", "ביום")), "first or last in 'Aspirin 100'"),
-        (placed(40, 700, seen("הערך", ">", "5", "היום"), mode=3), "which way a"),
+        (PICTURE + placed(40, 700, seen("הערך", ">", "5", "היום"), mode=3), "which way a"),
         (placed(40, 700, seen("היום", "Aspirin")), "which way the line with 'Aspirin' runs"),
     ],
     ids=["a number", "a sign on a scan", "a line"],

@@ -1,0 +1,72 @@
+"""The headers and footers of a PDF, which would otherwise cut its sentences at each page's end."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pal.formats.readers.pdf_lines import SAME_ROW, Piece, commonest
+
+_NUMBER = re.compile(r"[0-9]+")
+_PAGE_NUMBER = re.compile(
+    r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
+)
+_MOST_ROWS = 3
+_SET_APART = 1.8  # times the size of the font
+
+
+def take_margins(pages: list[list[Piece]]) -> list[str]:
+    """Take the headers and footers out of the pages and return them, but for the first header."""
+    if len(pages) < 2:
+        return []
+    edges = [list(_edges(page)) for page in pages]
+    times = Counter(
+        key
+        for page in edges
+        for key in {key for edge in page for row in edge[:_MOST_ROWS] for key in _keys(row)}
+    )
+    often = max(len(pages) / 3, 1)  # left and right pages may differ
+    margins: list[str] = []
+    for page, (top, bottom, *slanted) in zip(pages, edges, strict=True):
+        rows = [row for (row,) in slanted if times[_keys(row)[0]] > often]
+        rows += _margin(top, times, often) * (page is not pages[0])
+        rows += (row for row in _margin(bottom, times, often)[::-1] if row not in rows)
+        if len(taken := {piece for row in rows for piece in row}) < len(page):
+            page[:] = (piece for piece in page if piece not in taken)
+            margins += ("\t".join(piece.text for piece in row) for row in rows)
+    return margins
+
+
+def _edges(page: list[Piece]) -> Iterator[list[list[Piece]]]:
+    """Yield the page's rows from the top, and from the bottom, and each piece that is turned."""
+    turn = commonest([piece.turn for piece in page])
+    rows: list[list[Piece]] = []
+    for piece in sorted((each for each in page if each.turn == turn), key=lambda each: -each.y):
+        if not rows or rows[-1][0].y - piece.y > SAME_ROW * piece.size:
+            rows.append([])
+        rows[-1].append(piece)
+    for edge in rows, rows[::-1]:
+        yield [sorted(row, key=lambda piece: piece.left) for row in edge[: _MOST_ROWS + 1]]
+    yield from ([[piece]] for piece in page if piece.turn != turn)
+
+
+def _keys(row: list[Piece]) -> list[str]:
+    """What other pages may share: the row's words, and a number at its end less the page's."""
+    ends = [each for each in (row[0], row[-1]) if each.text.isdecimal() and len(each.text) < 5]
+    words = _NUMBER.sub("#", " ".join(piece.text for piece in row))
+    return [words, *(str(int(each.text) - each.page) for each in ends)]
+
+
+def _margin(edge: list[list[Piece]], times: Counter[str], often: float) -> list[list[Piece]]:
+    """The rows at an edge that other pages have too. Several must stand apart from the text."""
+    count = 0
+    for number, (row, following) in enumerate(pairwise(edge), 1):
+        is_number = len(row) == 1 and _PAGE_NUMBER.fullmatch(row[0].text)
+        keys = _keys(row)
+        is_in_table = len(row) > 1 and keys[0] == _keys(following)[0]
+        if is_in_table or not (is_number or any(times[key] > often for key in keys)):
+            break
+        is_apart = abs(row[0].y - following[0].y) > _SET_APART * following[0].size
+        if is_apart or (number == 1 and (len(row) == 1 or row[0].size < following[0].size)):
+            count = number
+    return edge[:count]

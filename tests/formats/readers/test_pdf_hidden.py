@@ -1,0 +1,136 @@
+"""A PDF's text that no viewer shows, and what else its pages hold beside their text."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.formats.readers.office_files import PICTURE, pdf_file, placed
+from tests.formats.readers.reading import read
+
+SEEN, NAME = placed(40, 700, "Seen."), placed(40, 600, "Odile")
+BOX, LOGO = "38 595 34 16 re", "q 60 0 0 20 30 595 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
+STRIPES = "q 600 0 0 800 0 0 cm BI /W 600 /H 1 /BPC 8 /CS /G ID " + " ~" * 300 + " EI Q "
+
+
+def stream(number, entries, drawing):
+    return (
+        f"{number} 0 obj << /Subtype /Form /BBox [0 0 600 800] {entries} /Length {len(drawing)} >>"
+        f"\nstream\n{drawing}\nendstream endobj\n"
+    )
+
+
+def read_page(tmp_path, drawing, entries="", **options):
+    """The page may use two layers, two transparencies, and two forms that draw NAME."""
+    resources = (
+        "/Properties << /Off 90 0 R /On 91 0 R >> /XObject << /Hidden 92 0 R /Moved 93 0 R >> "
+        "/ExtGState << /Clear << /ca 0 >> /Pale << /ca 0.3 >> >>"
+    )
+    layers = "/OCProperties << /OCGs [90 0 R 91 0 R] /D << /OFF [90 0 R] >> >>"
+    objects = "".join(f"{n} 0 obj << /Type /OCG /Name ({n}) >> endobj\n" for n in (90, 91))
+    objects += stream(92, "/OC 90 0 R", NAME) + stream(93, "/Matrix [1 0 0 1 50 -50]", NAME)
+    content = (
+        pdf_file(drawing, page_entries=entries)
+        .decode()
+        .replace("/Resources <<", f"/Resources << {resources}")
+        .replace("/Catalog", f"/Catalog {layers}")
+        .replace("\nxref", f"\n{objects}xref")
+    )
+    return read(tmp_path, "a.pdf", content, **options)
+
+
+@pytest.mark.parametrize("entries", ["", "/Rotate 90", "/CropBox [20.3 30.6 500 750] /Rotate 270"])
+@pytest.mark.parametrize(
+    ("drawing", "is_shown"),
+    [
+        (placed(700, 600, "Odile"), False),
+        (placed(40, -20, "Odile"), False),
+        (placed(40, 600, "Odile", mode=3), False),
+        (placed(40, 600, "Odile", mode=7), False),
+        (placed(40, 600, "Odile", mode=1), True),
+        (f"/Clear gs {NAME}", False),
+        (f"/Pale gs {NAME}", True),
+        (f"/OC /Off BDC {NAME} EMC", False),
+        (f"/OC /On BDC {NAME} EMC", True),
+        (f"/OC /On BDC {NAME} EMC /OC /Off BDC {placed(40, 600, 'Maria')} EMC", True),
+        (f"/OC /Off BDC {NAME} EMC {NAME}", True),
+        ("/Hidden Do", False),
+        ("/Moved Do", True),
+        ("1 0 0 1 0 -700 cm /Moved Do", False),
+        (f"0 0 9 9 re W n {NAME}", False),
+        (f"0 0 65 800 re W n {NAME}", True),
+        (f"1 g {NAME}", False),
+        (f"{BOX} f 1 g {NAME}", True),
+        (f"{BOX} f {NAME}", False),
+        (f"{NAME} {BOX} f", False),
+        (f"{NAME} 1 g {BOX} f 0 g {NAME}", True),
+        (f"{NAME} 14 w 38 603 m 72 603 l S", False),
+        (f"{NAME} /Pale gs 1 1 0 rg {BOX} f", True),
+        (NAME + LOGO, False),
+        (PICTURE + NAME + LOGO, False),
+        (LOGO + NAME, True),
+        (PICTURE + NAME, True),
+    ],
+)
+def test_text_is_read_only_if_it_shows(tmp_path, entries, drawing, is_shown):
+    result = read_page(tmp_path, f"{placed(40, 700, 'Seen ' * 50, 3)} q {drawing} Q", entries)
+    assert result.only.text.split() == ["Seen"] * 50 + ["Odile"] * is_shown
+    assert ("hidden text" in result.notes) == (not is_shown or drawing.count("Tj") > 1)
+
+
+@given(st.lists(st.booleans(), min_size=5, max_size=5), st.sampled_from(["0 g", "1 g"]))
+def test_the_words_of_a_line_that_boxes_cover_are_left_out(tmp_path, are_covered, colour):
+    words, drawing, x = ["Mrs", "Odile", "Varnhagen", "is", "67"], "", 76
+    for word, is_covered in zip(words, are_covered, strict=True):
+        drawing += f"{x} 697 {6 * len(word)} 12 re f " * is_covered
+        x += 6 * len(word) + 6
+    result = read_page(
+        tmp_path, f"{placed(40, 700, ' '.join(['Today', *words]))} {colour} {drawing}"
+    )
+    kept = [word for word, is_covered in zip(words, are_covered, strict=True) if not is_covered]
+    assert result.only.text.split() == ["Today", *kept]
+    assert ("hidden text" in result.notes) == any(are_covered)
+
+
+def test_the_end_of_a_line_that_is_cropped_off_is_left_out(tmp_path):
+    result = read_page(tmp_path, placed(40, 700, "She is Odile"), "/CropBox [0 0 80 800]")
+    assert result.only.text == "She is" and "hidden text" in result.notes
+
+
+def test_an_annotation_may_cover_text(tmp_path):
+    square = "/Annots [<< /Subtype /Square /IC [0 0 0] /Rect [36 592 76 614] >>]"
+    assert read_page(tmp_path, SEEN + NAME, square).only.text == "Seen."
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        PICTURE + placed(40, 600, "Odile", mode=3),
+        LOGO + placed(40, 600, "Odile", mode=3),
+        f"{PICTURE} /Clear gs {NAME}",
+        NAME + PICTURE,
+    ],
+    ids=["unpainted", "on a small picture", "transparent", "under the scan"],
+)
+def test_unseen_text_on_a_picture_is_its_recognised_text(tmp_path, drawing):
+    result = read_page(tmp_path, drawing)
+    assert result.only.text == "Odile" and "OCR" in result.notes and "hidden" not in result.notes
+
+
+def test_recognised_text_is_left_out_where_the_scan_is_covered(tmp_path):
+    result = read_page(tmp_path, f"{STRIPES} {placed(40, 600, 'Odile is well', mode=3)} {BOX} f")
+    assert result.only.text == "is well" and "hidden text" in result.notes
+
+
+@pytest.mark.parametrize(
+    ("drawing", "note"),
+    [
+        (LOGO, "the pictures"),
+        ("20 698 10 10 re S", "ticked"),
+        ("40 703 m 70 703 l S", "struck out"),
+        ("40 698 m 70 698 l S", ""),
+    ],
+)
+def test_what_is_drawn_beside_the_text_is_named(tmp_path, drawing, note):
+    result = read_page(tmp_path, SEEN + drawing)
+    assert result.only.text == "Seen."
+    assert note in result.notes and bool(note) == bool(result.notes)

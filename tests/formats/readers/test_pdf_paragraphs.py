@@ -1,0 +1,182 @@
+"""Wrapped lines in a PDF's paragraphs and cells, and what stands between them."""
+
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.formats.readers.office_files import pdf_file, placed
+from tests.formats.readers.reading import read
+
+START = [
+    "She came in with a pain in her chest, and was",
+    "seen on the same day by the nurse, Odile",
+]
+END = ["Varnhagen, who found that she had a fever and", "sent her home."]
+PHRASES = ["Type 2 diabetes mellitus", "Odile Varnhagen", "Gout", "75 mg twice a day with food"]
+
+
+def paragraphs(tmp_path, *pages):
+    return read(tmp_path, "a.pdf", pdf_file(*pages)).only.text.split("\n\n")
+
+
+def column(lines, x=40, y=700, size=10):
+    return "".join(placed(x, y - 1.2 * size * n, line, size) for n, line in enumerate(lines))
+
+
+def row_of(cells, y, drop=0.0, width=12):
+    """A row, drawn a cell at a time. A shorter cell stands `drop` of the way to the row's foot."""
+    wrapped = [textwrap.wrap(cell, width) for cell in cells]
+    height = max(map(len, wrapped))
+    drawing = "".join(
+        column(lines, 40 + 90 * number, y - 12 * drop * (height - len(lines)))
+        for number, lines in enumerate(wrapped)
+    )
+    return drawing, y - 12 * height
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(PHRASES), min_size=3, max_size=3), min_size=1, max_size=4),
+    st.sampled_from([0, 0.5, 1]),
+)
+def test_narrow_cells_of_a_ruled_table_stay_whole(tmp_path, rows, drop):
+    page, y = placed(40, 715, "Findings"), 700
+    for cells in rows:
+        drawing, below = row_of(cells, y, drop)
+        page, y = f"{page} 35 {y + 9} m 310 {y + 9} l S {drawing}", below
+    page += f"35 {y + 9} m 310 {y + 9} l S {placed(40, y, 'Signed')}"
+    assert paragraphs(tmp_path, page) == ["Findings", *map("\t".join, rows), "Signed"]
+
+
+def test_narrow_cells_stay_whole_with_no_ruled_lines(tmp_path):
+    rows = [PHRASES[:3], PHRASES[1:]]
+    first, y = row_of(rows[0], 700)
+    page = column(START, y=730) + first + row_of(rows[1], y)[0]
+    assert paragraphs(tmp_path, page) == [" ".join(START), *map("\t".join, rows)]
+
+
+def by_line(*rows):
+    return "".join(
+        placed(40 + 120 * number, 700 - 12 * place, cell)
+        for place, row in enumerate(rows)
+        for number, cell in enumerate(row)
+    )
+
+
+@pytest.mark.parametrize("is_overleaf", [False, True])
+def test_cells_that_are_drawn_a_line_at_a_time_stay_whole(tmp_path, is_overleaf):
+    first = [["Gout", "None", "1"], ["Type 2 diabetes", "Two tablets in", "2"]]
+    rest = [["mellitus", "the morning"], ["Asthma", "None", "3"]]
+    pages = [by_line(*first), by_line(*rest)] if is_overleaf else [by_line(*first, *rest)]
+    whole = "Type 2 diabetes mellitus\tTwo tablets in the morning\t2"
+    assert paragraphs(tmp_path, *pages) == ["Gout\tNone\t1", whole, "Asthma\tNone\t3"]
+
+
+def test_a_line_that_may_be_a_row_or_the_rest_of_one_is_named(tmp_path):
+    page = by_line(["Seen by Odile", "At the Northern", "2"], ["Varnhagen", "General"])
+    assert "Read across" in read(tmp_path, "a.pdf", pdf_file(page)).notes
+
+
+def test_a_table_that_is_drawn_by_columns_is_read_across(tmp_path):
+    rows = [[f"Case {n}", f"Ward {n}", f"{n} mg"] for n in range(6)]
+    page = "".join(column(cells, 40 + 90 * n) for n, cells in enumerate(zip(*rows, strict=True)))
+    assert paragraphs(tmp_path, page) == list(map("\t".join, rows))
+
+
+@pytest.mark.parametrize("is_overleaf", [False, True])
+def test_a_footnote_cuts_no_sentence(tmp_path, is_overleaf):
+    first = column(START, y=130) + placed(40, 60, "1 As she recalls it.", 8)
+    pages = [first, column(END)] if is_overleaf else [first + column(END, x=320)]
+    assert paragraphs(tmp_path, *pages) == [" ".join(START + END), "1 As she recalls it."]
+
+
+def test_headers_and_footers_are_known_by_their_place_whenever_they_are_drawn(tmp_path):
+    def margins(number, title):
+        return column(["Northern", "Ward 7"], y=780) + row_of([title, str(number)], 30)[0]
+
+    found = paragraphs(
+        tmp_path, margins(8, "Pain") + column(START), margins(9, "Cure") + column(END)
+    )
+    assert found[:3] == ["Northern", "Ward 7", " ".join(START + END)]
+    assert found[3:] == ["Pain\t8", "Northern", "Ward 7", "Cure\t9"]
+
+
+def test_rows_of_figures_at_a_page_s_edge_are_no_header(tmp_path):
+    rows = [[f"1{n}", f"3{n}"] for n in range(0, 8, 2)] + [[f"5{n}", f"7{n}"] for n in range(4)]
+    pages = [
+        "".join(row_of(row, 700 - 25 * n)[0] for n, row in enumerate(some))
+        for some in (rows[:4], rows[4:])
+    ]
+    assert paragraphs(tmp_path, *pages) == list(map("\t".join, rows))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_joined"),
+    [
+        ("mm. It was soft.", True),
+        ("- she says - by", True),
+        ("Dr. Wu too.", True),
+        ("\x95 Rest", False),
+    ],
+)
+def test_a_wrapped_line_may_begin_like_a_list_s_item(tmp_path, line, is_joined):
+    assert len(paragraphs(tmp_path, column([*START, line]))) == 2 - is_joined
+
+
+@pytest.mark.parametrize(("size", "y"), [(24, 716), (10, 722)])
+def test_a_heading_is_set_off_by_its_size_or_the_room_under_it(tmp_path, size, y):
+    heading = "The course of the illness in the first week"[: 430 // size].strip()
+    assert paragraphs(tmp_path, placed(40, y, heading, size) + column(START))[0] == heading
+
+
+def test_a_justified_line_of_two_words_is_no_row(tmp_path):
+    lines = placed(40, 700, "She was found to have a mild form")
+    lines += (
+        placed(40, 688, "of") + placed(124, 688, "spondyloarthropathy") + placed(40, 676, "too.")
+    )
+    assert paragraphs(tmp_path, lines) == [
+        "She was found to have a mild form of spondyloarthropathy too."
+    ]
+
+
+def test_a_text_that_hyphenates_words_has_them_mended_and_is_named(tmp_path):
+    lines = [
+        "A long stay with hypertension, and hyper-",
+        "tension again, with a bout of pneu-",
+        "monia.",
+    ]
+    result = read(tmp_path, "a.pdf", pdf_file(column(lines)))
+    assert result.only.text.endswith("hypertension again, with a bout of pneumonia.")
+    assert "hyphen" in result.notes
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 800 0", "-1 0 0 -1 600 800", "0 -1 1 0 -200 800"])
+def test_text_that_lies_on_its_side_is_read_in_order(tmp_path, turn):
+    lines = column(START) + placed(40, 676, "Varn") + placed(64, 676, "hagen.")
+    assert paragraphs(tmp_path, f"{turn} cm {lines}") == [" ".join([*START, "Varnhagen."])]
+
+
+def test_text_that_is_printed_twice_is_read_once(tmp_path):
+    lines = START + END + START + END
+    assert (
+        paragraphs(tmp_path, column(lines) + column(lines, x=40.3)) == [" ".join(START + END)] * 2
+    )
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 5), st.integers(0, 12), st.sampled_from(["Ab", "cd", "Ef:", "9"])),
+        min_size=1,
+        max_size=30,
+        unique_by=lambda piece: piece[:2],
+    ),
+    st.integers(0, 30),
+)
+def test_no_word_is_lost_or_doubled_however_it_is_placed(tmp_path, pieces, cut):
+    words = [f"{word[0]}{n}x{word[1:]}" for n, (_, _, word) in enumerate(pieces)]
+    drawn = [
+        placed(40 + 70 * x, 700 - 12 * y, w) for (x, y, _), w in zip(pieces, words, strict=True)
+    ]
+    found = paragraphs(tmp_path, "".join(drawn[:cut]), "".join(drawn[cut:]))
+    assert sorted(" ".join(found).split()) == sorted(words)
