@@ -128,7 +128,7 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE):
         return True
     shortest = LONG_LINE if is_mid_sentence else _SHORTEST_WRAPPED
-    if len(above.text) < shortest and above.role == "line" and width_of(above.text) < shortest:
+    if opening == above.text and above.role == "line" and width_of(opening) < shortest:
         return False
     is_item = None if first.islower() and line.text[1:3].isalpha() else _ITEM.match(line.text)
     if is_item:

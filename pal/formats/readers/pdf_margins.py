@@ -29,7 +29,11 @@ def take_margins(pages: list[list[Piece]]) -> list[str]:
     margins: list[str] = []
     for page, (top, bottom, *slanted) in zip(pages, edges, strict=True):
         rows = [row for (row,) in slanted if times[_keys(row)[0]] > often]
-        rows += _margin(top, times, often) * (page is not pages[0])
+        header = _margin(top, times, often)
+        if page is pages[0]:  # it begins the text, whenever it is drawn
+            page.sort(key=lambda piece: not any(piece in row for row in header))
+        else:
+            rows += header
         rows += (row for row in _margin(bottom, times, often)[::-1] if row not in rows)
         if len(taken := {piece for row in rows for piece in row}) < len(page):
             page[:] = (piece for piece in page if piece not in taken)

@@ -96,7 +96,7 @@ def test_headers_and_footers_are_known_by_their_place_whenever_they_are_drawn(tm
         return column(["Northern", "Ward 7"], y=780) + row_of([title, str(number)], 30)[0]
 
     found = paragraphs(
-        tmp_path, margins(8, "Pain") + column(START), margins(9, "Cure") + column(END)
+        tmp_path, column(START) + margins(8, "Pain"), margins(9, "Cure") + column(END)
     )
     assert found[:3] == ["Northern", "Ward 7", " ".join(START + END)]
     assert found[3:] == ["Pain\t8", "Northern", "Ward 7", "Cure\t9"]
@@ -128,6 +128,11 @@ def test_a_wrapped_line_may_begin_like_a_list_s_item(tmp_path, line, is_joined):
 def test_a_heading_is_set_off_by_its_size_or_the_room_under_it(tmp_path, size, y):
     heading = "The course of the illness in the first week"[: 430 // size].strip()
     assert paragraphs(tmp_path, placed(40, y, heading, size) + column(START))[0] == heading
+
+
+def test_a_narrow_paragraph_goes_on_before_a_figure_or_a_capital(tmp_path):
+    lines = ["Her count on the day", "was as low as just", "250 said the nurse", "Odile Varnhagen."]
+    assert paragraphs(tmp_path, column(lines)) == [" ".join(lines)]
 
 
 def test_a_justified_line_of_two_words_is_no_row(tmp_path):
