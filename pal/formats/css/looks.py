@@ -49,7 +49,7 @@ def look_of(
         display = values["display"] = (
             re.sub("inline[- ]|^inline$|^table-.*", "", display) or "block"
         )
-    if _is_out_of_sight(values, display, is_placed):
+    if _is_out_of_sight(values, display, is_placed, is_item):
         display = "none"
     elif tag == "li" or (tag in _DISPLAY_OF and display != "inline"):
         display = "spaced" if display.startswith("inline") else display  # as in a row of links
@@ -93,7 +93,7 @@ def _values(defaults: Declarations, declared: Declarations, outer: Declarations)
     return values
 
 
-def _is_out_of_sight(values: Declarations, display: str, is_placed: bool) -> bool:
+def _is_out_of_sight(values: Declarations, display: str, is_placed: bool, is_item: bool) -> bool:
     """Whether it is hidden by other means than `display`, as a text for screen readers is."""
 
     def sizes(*names: str) -> list[float]:
@@ -101,10 +101,12 @@ def _is_out_of_sight(values: Declarations, display: str, is_placed: bool) -> boo
 
     is_box = display not in ("inline", "contents") and not display.startswith("table")
     is_cropped = is_box and values.get("overflow") in ("hidden", "clip")
+    may_grow = is_item or any(values.get(name, "0") != "0" for name in ("min-height", "min-width"))
+    limits = sizes("max-height", "max-width", *("height", "width") * (not may_grow))
     return bool(
         (sizes("opacity") == [0] and values.get("animation", "none") == "none")  # or it fades in
         or (is_box and values.get("content-visibility") == "hidden")
-        or (is_cropped and 0 in sizes("height", "max-height", "width", "max-width"))
+        or (is_cropped and 0 in limits)
         or (is_placed and any(offset < _FAR_OFF for offset in sizes("left", "top")))
         or _CLIPPED.fullmatch(values.get("clip", "") * is_placed or values.get("clip-path", ""))
     )

@@ -26,7 +26,8 @@ _VALUES = {
         "white-space": "normal|nowrap|pre|pre-wrap|pre-line|break-spaces",
         "position": "static|relative|absolute|fixed|sticky",
         "vertical-align font-size font-family text-decoration content content-visibility float top "
-        "left height max-height width max-width overflow clip clip-path opacity animation": ".+",
+        "left height max-height min-height width max-width min-width overflow clip clip-path "
+        "opacity animation": ".+",
     }.items()
     for name in names.split()
 }

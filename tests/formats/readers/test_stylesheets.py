@@ -55,6 +55,8 @@ def test_what_a_stylesheet_hides_is_left_out_and_named(tmp_path, rules):
         ("div{display:inline}", "as<div>pi</div>rin", "aspirin", ""),
         ("li{display:inline}", "<ul><li>A<li>B</ul>", "A B", ""),
         ("p{display:flex}", "<p><b>A</b><b>B</b>", "A\n\nB", ""),
+        ("p{display:flex} b{flex:1; width:0; overflow:hidden}", "<p><b>A", "A", ""),
+        ("p{height:0; min-height:100%; overflow:hidden}", "<p>A", "A", ""),
         ("b{float:left}", "<p><b>T</b>he<b>Aside</b>", "The\n\nAside", ""),
         ("p{display:table-row} b{display:table-cell}", "<p><b>A</b><b>B</b>", "A\tB", ""),
         ("tbody .x{display:none}", "<table><tr><td>A<td class=x>B<td>C", "A\tC", "hidden"),
