@@ -1,3 +1,4 @@
+import gc
 import os
 from copy import deepcopy
 from functools import cache
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from pal import cli
 from pal.formats.record_cache import RecordCache
+from pal.limits import OBJECTS_BETWEEN_COLLECTIONS
 from pal.project.folders import locate
 from pal.project.store.lock import serving
 from pal.web import supply
@@ -39,6 +41,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the first command would
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
@@ -59,11 +62,14 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_commands(pytestconfig):
-    """In make test, commands share one parser and do not wait for the disk."""
+    """In make test, commands share one parser, lay out no plot and do not wait for the disk."""
     with pytest.MonkeyPatch.context() as patch:
         if pytestconfig.getoption("quick"):
             patch.setattr(cli, "build_parser", cache(cli.build_parser))
             patch.setattr(os, "fsync", lambda descriptor: None)
+            patch.setattr(
+                "matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None
+            )
         yield
 
 
