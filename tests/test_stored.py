@@ -204,6 +204,14 @@ def test_the_unnamed_version_of_format_2_has_its_drafts(team):
         assert output.read_text().count("unsure") == count
 
 
+def negating_layer(name, id_, line):
+    chunk, *_ = Annotation.of_sentence(line).chunks
+    piece = [0, chunk.start, chunk.end]
+    extra = {"id": "T1", "type": chunk.type, "pieces": [piece], "chunks": [piece]}
+    extra["details"] = {"attributes": [["negated", True]]}
+    return {"name": name, "sentences": [id_], "extras": [extra]}
+
+
 @pytest.mark.parametrize("removed", ["a", "c"])
 def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_path, removed):
     """The record is rewritten as 2.0.0 has it, with a layer for the one note that has a detail."""
@@ -213,16 +221,30 @@ def test_a_removal_leaves_what_a_folder_of_format_2_was_checked_for(pal, tmp_pat
     study = Study.of(pal, tmp_path, annotate_notes(tmp_path / "gold", notes))
     (path,) = study.root.glob("ledger/*_added_*.json")
     event = json.loads(path.read_bytes())
-    first, (chunk, *_) = event["judgements"][0], Annotation.of_sentence(notes["a"][0]).chunks
-    piece = [0, chunk.start, chunk.end]
-    extra = {"id": "T1", "type": chunk.type, "pieces": [piece], "chunks": [piece]}
-    extra["details"] = {"attributes": [["negated", True]]}
-    layer = {"name": "a", "sentences": [first["id"]], "extras": [extra]}
+    layer = negating_layer("a", event["judgements"][0]["id"], notes["a"][0])
     path.write_text(json.dumps(event | {"format": 2, "layers": [layer]}))
     study("remove", removed, "--yes")
     ledger = access.snapshot(locate(str(study.root))).ledger
     assert [label.layers for label in ledger.standing.values()] == [("attribute:negated",)] * 2
     assert ("1 with negated" in study("status")) == (removed != "a")
+
+
+def test_a_folder_that_format_2_imported_is_checked_for_what_any_of_it_has(pal, tmp_path):
+    """The record is rewritten as 2.0.0 has it, with a layer for the one note that has a detail."""
+    lines = [line for line in DATA if line.spans][:2]
+    folder = annotate_notes(tmp_path / "gold", {"a": lines[:1], "b": lines[1:]})
+    study = Study.of(pal, tmp_path, folder)
+    study("import", "--annotated", shutil.copytree(folder, tmp_path / "two"), "--annotator", "two")
+    (path,) = study.root.glob("ledger/*_imported_*.json")
+    event = json.loads(path.read_bytes())
+    layer = negating_layer(event["parts"][0]["name"], event["opinions"][0]["id"], lines[0])
+    layer |= {"annotator": "two", "opinions": [0]}
+    path.write_text(json.dumps(event | {"format": 2, "layers": [layer]}))
+    for removed, count in (([], 2), (["a"], 1)):
+        for name in removed:
+            study("remove", name, "--yes")
+        opinions = access.snapshot(locate(str(study.root))).ledger.opinions
+        assert [opinion.layers for opinion in opinions] == [("attribute:negated",)] * count
 
 
 def test_a_removal_leaves_the_ids_of_the_other_mentions_in_a_batch_of_format_2():

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, filterfalse, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from pal.workflow.intake.revisions import Revisions
 from pal.workflow.intake.withdrawn import Withdrawn
 
 _INDEXED_AT_ONCE = 1_000  # documents; it bounds the memory
+_REPEATED = "Left out as already added"
 
 
 @dataclass
@@ -145,7 +147,9 @@ def add_documents(
         id_columns=tuple(column for column in intake.id_columns if column not in id_columns[:1]),
         group_columns=tuple(column for column in intake.group_columns if column not in groups[:1]),
     )
-    is_news = added.kinds or added.revised or event.id_columns or event.group_columns
+    is_news = (
+        added.kinds or added.revised or event.sources or event.id_columns or event.group_columns
+    )
     if not is_news and project.settings_path.exists():
         return added
     path = project.documents_dir / f"{stamp}.jsonl"
@@ -213,8 +217,12 @@ class _Sorter:
             is_revised = self.revisions.revise(
                 known, self._arriving.document(number).fields, head.group, name
             )
+        name, repeats = known[0] if known else head.name, self._named[_REPEATED]
         if not (has_labels or is_revised or (arrival.is_version and not is_first)):
-            self._named["Left out as already added"].append(known[0] if known else head.name)
+            repeats.append(name)
+        elif has_labels and repeats[-1:] == [name]:  # only its first version was known
+            repeats.pop()
+            return True
         return has_labels and is_first
 
     def _admit(self, arrival: Arrival, head: Head) -> str:
@@ -262,5 +270,5 @@ class _Sorter:
         return Spooled(spool, index.joined(indexes), offsets)
 
     def report(self) -> None:
-        for what, names in self._named.items():
+        for what, names in filter(itemgetter(1), self._named.items()):
             self._notes.append(f"{what}: {counted(len(names), 'document')} ({listed(names)}).")

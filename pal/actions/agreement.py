@@ -28,6 +28,7 @@ from pal.project.annotators import UNNAMED
 from pal.project.cases import Case
 from pal.project.contents import Contents
 from pal.project.overlap import team_counts
+from pal.project.people import People, is_user_number
 from pal.workflow.provenance import Provenance
 
 _PERIODS = 10
@@ -77,7 +78,10 @@ def agreement(contents: Contents) -> ProjectAgreement:
         for name, is_test in (("training", False), ("test set", True))
     }
     prompts, left_out = _by_prompt(compared), _left_out(contents, items)
-    result.caveats[:0] = [*_on_names(view.cases.values()), *_caveats(compared, prompts, left_out)]
+    result.caveats[:0] = [
+        *_on_names(view.cases.values(), contents.ledger.people),
+        *_caveats(compared, prompts, left_out),
+    ]
     if against_corpus := _against_corpus(contents, labelled):
         count = counted(len(view.disputes), "sentence")
         result.caveats.append(
@@ -151,8 +155,8 @@ def _item(contents: Contents, case: Case, group: str, number: int) -> Item:
     opinions = (j for j in contents.ledger.opinions.on(label.id) if j.id == label.id)
     same = (j for j in opinions if ids.characters(j.tokens) == ids.characters(label.tokens))
     readings = (
-        Reading(v.annotator or UNNAMED, v.annotation, in_common(v.types, listed), v.unread)
-        for v in case.independent
+        Reading(person or UNNAMED, v.annotation, in_common(v.types, listed), v.unread)
+        for person, v in case.independent.items()
     )
     is_bare, edges = ids.is_bare(label.id), tuple(next(same, label).offsets())
     start = number * _FAR_APART if is_bare else ids.stretch(label.id)[0]
@@ -164,11 +168,15 @@ def _compared(contents: Contents, doubled: Sequence[_Labelled]) -> Iterator[_Com
     provenance = Provenance(contents)
     items = with_whole_mentions([sentence.item for sentence in doubled])
     for item, (case, _, group, is_test) in zip(items, doubled, strict=True):
-        id_, versions = case.judgement.id, case.independent
+        id_, versions = case.judgement.id, case.independent.values()
         origins = (provenance.origin(id_, version) for version in versions)
         yield _Compared(
             item,
-            frozenset(v.annotator or UNNAMED for v in versions if provenance.is_prompted(id_, v)),
+            frozenset(
+                person or UNNAMED
+                for person, v in case.independent.items()
+                if provenance.is_prompted(id_, v)
+            ),
             bool(group),
             any(provenance.is_from_elsewhere(id_, version) for version in versions),
             is_test,
@@ -232,24 +240,31 @@ def _trend(compared: Sequence[_Compared]) -> list[Period]:
     ]
 
 
-def _on_names(cases: Collection[Case]) -> Iterator[str]:
-    """Say which versions the figures leave out, and which they take on trust."""
-    uncounted = Counter(
-        version.annotator or UNNAMED
-        for case in cases
-        for version in case.versions
-        if len(case.versions) > 1 and version not in case.independent
-    )
-    for name, count in sorted(uncounted.items()):
+def _setting_for(name: str) -> str:
+    return f"annotator_names = {{{name or UNNAMED!r}: 'NAME'}}"
+
+
+def _on_names(cases: Collection[Case], people: People) -> Iterator[str]:
+    """Say which names the figures do not count as people, and which they take on trust."""
+    left_out, trusted = Counter[str](), set[str]()
+    for case in (case for case in cases if len(case.versions) > 1):
+        kept = {version.annotator for version in case.independent.values()}
+        for name in case.people.keys() - kept:
+            person = case.people[name]
+            other = name if person is None else case.independent[person].annotator
+            left_out[max(name, other, key=lambda name: (name != person, name))] += 1
+        if case.is_doubled and not all(map(is_user_number, case.independent)):
+            trusted.update(filter(people.is_vague, kept))
+    for name, count in sorted(left_out.items()):
         yield (
-            f"Left out: the version by {quote(name)} of {counted(count, 'sentence')}, which may be "
-            "by the same person as another there. If it is not, write it out with pal export "
-            "--format documents --annotator, and import that under its author's name."
+            f"{quote(name or UNNAMED)} does not count as a further person in "
+            f"{counted(count, 'sentence')}, where another version may be by the same person. If it "
+            f"is someone else, say who in settings.py: {_setting_for(name)}"
         )
-    if any(case.is_doubled and not v.annotator for case in cases for v in case.independent):
+    for name in sorted(trusted):
         yield (
-            f"Labels that came with no name count as one further person's, {quote(UNNAMED)}. If "
-            "another of the annotators made them, the figures are too high."
+            f"{quote(name or UNNAMED)} counts as a further person. If that is one of the others, "
+            f"the figures are too high. Say who it is in settings.py: {_setting_for(name)}"
         )
 
 

@@ -76,14 +76,17 @@ def import_annotated(
         returned, coverage = with_coverage(returned, contents, reader.checked_for)
         reimport = Reimport(contents, as_known(login_name(), contents.ledger.annotators), replacing)
         exports, returned = _exports_and_rest(
-            returned, reimport, sorter := _Sorter(contents, replacing), bool(annotator)
+            returned,
+            reimport,
+            sorter := _Sorter(contents, replacing, bool(coverage.stated)),
+            bool(annotator),
         )
         for correction in exports:
             reimport.take(correction)
             findings.absorb(correction.findings)
         project.notes.extend(reimport.notes())
         new = dict[str, Correction]()
-        attribution = Attribution(change.contents, returned, annotator)
+        attribution = Attribution(change.contents, returned, annotator, replacing)
         for correction in map(sorter.under_earlier_name, returned):
             correction = attribution.attribute(correction, sorter.past)
             is_one_of_many = reader.reads_disk and (len(returned) > 1 or path.is_dir())
@@ -119,7 +122,7 @@ def import_annotated(
             recut=(*event.recut, *reimport.recut),
             drafts=tuple(reimport.drafts),
             aliases=attribution.aliases,
-            team=attribution.team,
+            claimants=attribution.claimants,
             sources={
                 project.relative(source): records.digest_of(source) or ""
                 for source in sources
@@ -281,8 +284,9 @@ def _less_page_answers(correction: Correction) -> Correction:
 class _Sorter:
     """Tells new corrections from those that are imported already, or that nobody has made."""
 
-    def __init__(self, contents: Contents, replacing: bool) -> None:
+    def __init__(self, contents: Contents, replacing: bool, states_coverage: bool) -> None:
         self.project = contents.project
+        self._takes_unchanged = replacing and states_coverage
         self.parts = contents.ledger.parts
         self.past = PastImports(contents)
         self.replacing = replacing
@@ -353,7 +357,7 @@ class _Sorter:
                 return True
             return False
         part = self.parts.get(correction.name)
-        if part and self.past.has_brought(part, rest):
+        if part and not self._takes_unchanged and self.past.has_brought(part, rest):
             return True
         if not self.replacing:
             state = "is labelled already"

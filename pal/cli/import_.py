@@ -47,6 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from pal.actions.import_ import import_annotated
+    from pal.project.annotators import login_name
 
     project = open_project(options)
     path = options.annotated.expanduser()
@@ -66,7 +67,7 @@ def run(options: Namespace) -> None:
     results = done.files
     is_team = options.annotator or any(imported.beside for imported in results)
     for result in results:
-        whose = f" by {result.annotator}" if is_team else ""
+        whose = f" by {result.annotator}" if is_team or result.annotator != login_name() else ""
         where = "" if 0 < result.beside == len(result.sentences) else f" into {result.target}"
         say(
             f"Imported {counted(len(result.sentences), 'sentence')} with "

@@ -157,7 +157,8 @@ def _read(project: Project, pool_file: PoolFile | None) -> Callable[[], Folders]
     library, batches = Library(project, overlay), batch_files(project)
 
     def parsed() -> Folders:
-        ledger = Ledger(under_settings(upgraded(parse_events(recorded)), project.settings))
+        history = under_settings(upgraded(parse_events(recorded)), project.settings)
+        ledger = Ledger(history, project.settings.annotator_names or {})
         recorded.clear()  # to spare the memory
         shelves = parse_shelves(project, labelled, ledger.standing.values())
         labelled.clear()

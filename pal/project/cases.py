@@ -43,6 +43,7 @@ class Version:
     unread: tuple[Extent, ...] = ()  # if the annotator had only a part of the sentence
     locate: Locate = field(default=str, compare=False)  # for its relations into other sentences
     contested: frozenset[str] = frozenset()  # types and layers: compared, though partly unchecked
+    number: int = field(default=0, compare=False)  # of the event that wrote it
 
     @property
     def compared(self) -> Annotation:
@@ -75,12 +76,14 @@ class Case:
         return tuple(key for version in self.versions for key in version.keys)
 
     @cached_property
-    def independent(self) -> list[Version]:
-        """The first version by each of those who are known to be different people."""
-        firsts: dict[str | None, Version] = {}
+    def independent(self) -> dict[str, Version]:
+        """The latest version by each of those who are known to be different people."""
+        latest: dict[str, Version] = {}
         for version in self.versions:
-            firsts.setdefault(self.people[version.annotator], version)
-        return [version for person, version in firsts.items() if person is not None]
+            person = self.people[version.annotator]
+            if person is not None and version.number > latest.setdefault(person, version).number:
+                latest[person] = version
+        return latest
 
     @property
     def is_doubled(self) -> bool:
@@ -289,6 +292,7 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
             _unread(judgement, parts),
             lambda id_: places.get(id_, id_),
             frozenset(name for name, blind in contested.items() if parts[0].annotator not in blind),
+            _number_of(parts[0], ledger),
         )
 
     by_name: dict[str, list[Judgement]] = defaultdict(list)
@@ -300,8 +304,14 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
             parts.append(opinion)
     filed = version([judgement])
     versions = [filed if parts == [judgement] else version(parts) for parts in by_name.values()]
-    people = ledger.people.behind([parts[0] for parts in by_name.values()])
+    people = ledger.people.behind(by_name)
     return Case(judgement, filed, versions, people, ledger.far_end)
+
+
+def _number_of(version: Judgement, ledger: Ledger) -> int:
+    if version.key:
+        return ledger.opinions.numbers.get(version.voice, 0)
+    return writer.number if (writer := ledger.writers.get(version.slot)) else 0
 
 
 def respelt(annotation: Annotation, spelling: Spelling) -> Annotation:

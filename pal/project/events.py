@@ -209,7 +209,9 @@ class Event(
     old_layers: tuple[OldLayer, ...] = field(default=(), name="layers")
     holds: tuple[Hold, ...] = ()
     aliases: dict[str, str] = {}  # the name that a tool's user was filed under, if it is another
-    team: tuple[str, ...] = ()  # as filed, the users whose work its files held side by side
+    # Who may have made earlier work that has no name: the users of a team's export, or someone new
+    # whose work was imported as a replacement
+    claimants: tuple[str, ...] = ()
     gone: tuple[int, ...] = ()  # fingerprints of pool sentences whose documents left the project
 
     # For undo
@@ -217,6 +219,10 @@ class Event(
     sources: dict[str, str] = {}
     left_pool: tuple[int, ...] = ()  # positions
     left_bare: tuple[tuple[int, Tokens], ...] = ()  # those of them that were in no document
+
+    @property
+    def all_claimants(self) -> tuple[str, ...]:
+        return self.claimants
 
 
 class Added(Event, frozen=True, kw_only=True):
@@ -304,10 +310,10 @@ class Imported(Event, frozen=True, kw_only=True):
     parts: tuple[Part, ...]
 
     @property
-    def users(self) -> tuple[str, ...]:
-        """The `team`, which before format 3 shows only in the parts."""
+    def all_claimants(self) -> tuple[str, ...]:
+        """The claimants, who before format 3 show only as the annotators of several parts."""
         names = tuple(dict.fromkeys(part.annotator for part in self.parts))
-        return self.team or (names if self.format < 3 and len(names) > 1 else ())
+        return self.claimants or (names if self.format < 3 and len(names) > 1 else ())
 
 
 # "withdrawn" takes an answer back. "superseded" keeps one that came after someone else's.

@@ -84,7 +84,8 @@ class FileNames:
         if isinstance(event, events.Imported):
             parts = (part for part in event.parts if part.name not in self.emptied)
             fields["parts"] = kept = tuple(map(self._part, parts))
-            fields["team"] = event.users if len(kept) < len(event.parts) else event.team
+            if len(kept) < len(event.parts):
+                fields["claimants"] = event.all_claimants
         elif isinstance(event, events.Sent):
             offers = (replace(old, revises=self._slots(old.revises)) for old in event.offers)
             fields["offers"] = tuple(offers)

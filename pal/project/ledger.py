@@ -1,7 +1,7 @@
 """The ledger: all events in one order, and what follows from them."""
 
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -73,8 +73,9 @@ class Batch:
 
 
 class Ledger:
-    def __init__(self, history: Iterable[Event]) -> None:
-        """Replay the events, which must be in order."""
+    def __init__(self, history: Iterable[Event], people: Mapping[str, str] = {}) -> None:
+        """Replay the events, which must be in order. `people` are those behind some names."""
+        self._stated_people = people
         self._recorded = list(history)
         self._replay()
 
@@ -108,7 +109,7 @@ class Ledger:
         self.mention_index = MentionIndex(self.events)
         self.displaced_opinions: dict[str, list[Judgement]] = {}  # as `displaced`
         self.annotators: dict[str, None] = {}  # every name on record, oldest first
-        self.people = People(self.annotators)
+        self.people = People(self.annotators, self._stated_people)
         self._out: set[str] | None = None
         self.writers: dict[Slot, Event] = {}  # each judgement's event
         self._clashes: set[Slot] = set()  # that two clones have revised, each not knowing of it
@@ -385,14 +386,13 @@ class Ledger:
 
     def authors(self, id_: str) -> set[str]:
         """Return the names under which a labelled sentence has a version."""
-        return {judgement.annotator for judgement in self._versions(id_)}
+        labels = [judgement for judgement in self.labels(id_) if not judgement.settles]
+        return {judgement.annotator for judgement in (*labels, *self.opinions.on(id_))}
 
-    def is_doubled(self, id_: str) -> bool:
-        """Whether a sentence's versions are known to be by more than one person."""
-        return len(set(self.people.behind(self._versions(id_)).values()) - {None}) > 1
-
-    def _versions(self, id_: str) -> list[Judgement]:
-        return [*(j for j in self.labels(id_) if not j.settles), *self.opinions.on(id_)]
+    def readers(self, id_: str) -> set[str]:
+        """Return the people who have a version of a sentence, and any names that are in doubt."""
+        people = self.people.behind(self.authors(id_))
+        return {name if person is None else person for name, person in people.items()}
 
     def name_of(self, user: str, texts: Container[str]) -> str:
         """Return the name that a tool's user was filed under, for work on any of these texts.
@@ -446,7 +446,7 @@ class Ledger:
 
     def _is_unannotated(self, offer: Offer) -> bool:
         if offer.is_second:
-            return offer.id in self.labelled and not self.is_doubled(offer.id)
+            return offer.id in self.labelled and len(self.readers(offer.id)) < 2
         return not self.is_judged(offer.id) and not self.is_recut(offer.id)
 
     @property

@@ -89,7 +89,7 @@ class OldLayer(Struct, frozen=True, omit_defaults=True):
             return self
         had = tuple(sorted(self.covers(self.annotations())))
         if len(gone) == sum(map(bool, self.sentences)):
-            return OldLayer("", (), (), once_had=had)
+            return OldLayer(self.name, (), (), (), self.annotator, once_had=had)
         extras = tuple(e for e in self.extras if gone.isdisjoint(p.sentence for p in e.pieces))
         relations = whole(self.relations, (extra.id for extra in extras))
         *_, scope = self._laid_end_to_end()

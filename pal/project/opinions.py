@@ -105,6 +105,7 @@ class Opinions:
         self._lapsed: dict[Voice, list[str]] = {}  # the sentences where such a label has gone
         self._by_id: dict[str, dict[str, Judgement]] = {}
         self._places = ids.Places()
+        self.numbers: dict[Voice, int] = {}  # of the events that brought them from files
 
     def __bool__(self) -> bool:
         return bool(self._by_id)
@@ -147,6 +148,7 @@ class Opinions:
             self._by_id.setdefault(opinion.id, {})[opinion.annotator] = opinion
             self._places.add(opinion.id)
             self._lapsed.pop(opinion.voice, None)
+            self.numbers[opinion.voice] = event.number if event.sources else 0
 
     def change_each(self, change: Callable[[Judgement], Judgement]) -> None:
         for by_name in self._by_id.values():

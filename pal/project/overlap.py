@@ -43,7 +43,7 @@ class Overlap:
             before, labels = self._unplanned.pop(id_, None), self.ledger.labels(id_)
             is_unplanned = labels and not (labels[0].plan or self._is_doubled_test(labels[0]))
             if is_unplanned and any(self.ledger.authors(id_)):
-                self._unplanned[id_] = not self.ledger.is_doubled(id_), ids.key_of(id_)
+                self._unplanned[id_] = len(self.ledger.readers(id_)) < 2, ids.key_of(id_)
             is_changed |= before != self._unplanned.get(id_)
         if not is_changed:
             return []
@@ -67,7 +67,7 @@ class Overlap:
                 if label.plan and not self._is_doubled_test(label):
                     self._plans[id_] = label.plan
                     self._counts[label.plan] += 1
-            if is_wanted and not self.ledger.is_doubled(id_):
+            if is_wanted and len(self.ledger.readers(id_)) < 2:
                 self._awaited[id_] = None
             else:
                 self._awaited.pop(id_, None)
@@ -99,7 +99,7 @@ class Overlap:
         batches = (b for b in self.ledger.batches.values() if not b.is_closed)
         out = {offer.id for batch in batches for offer in batch.offers if offer.is_second}
         for id_ in self._awaited:
-            if id_ in out or (annotator or share.name) in (first := self.ledger.authors(id_)):
+            if id_ in out or (annotator or share.name) in (first := self.ledger.readers(id_)):
                 continue
             if share.is_second(id_, first, self.is_by_document(id_)):
                 yield self.ledger.labels(id_)[0]

@@ -5,15 +5,21 @@ one person's work may be on record under two names.
 """
 
 import re
-from collections.abc import Collection, Container, Iterable
-from itertools import product
+from collections.abc import Collection, Container, Iterable, Mapping
+from itertools import permutations, product
 
 from pal.project import ids
-from pal.project.annotators import UNNAMED
+from pal.project.annotators import UNNAMED, as_known
 from pal.project.events import Added, Event, Imported, Judgement, Sent
 
 OTHER_CLONE = "(another clone)"  # follows the name of a revision or ruling that a merge displaced
 _NUMBERED = re.compile(r"(.+) \(\d+\)")
+_USER_NUMBER = re.compile(r"user \d+")  # as Label Studio's exports name most annotators
+
+
+def is_user_number(name: str) -> bool:
+    """Whether a name is only an account's number, which each copy of a tool gives out anew."""
+    return bool(_USER_NUMBER.fullmatch(name))
 
 
 def free_name(annotator: str, taken: Container[str]) -> str:
@@ -25,62 +31,87 @@ def free_name(annotator: str, taken: Container[str]) -> str:
 
 
 class People:
-    """A name that the user has given stands for a person. Other work is unsigned.
+    """A name that the user has given stands for a person. Any other may be a second name.
 
-    Unsigned work has no name, or just the login name of whoever imported it. It may be by any user
-    of a team's export, or by the person under whose name the very same files come again.
+    Work that has no name, or just the login name of whoever imported it, is unsigned. It may be by
+    any claimant of a later import, or by the person under whose name the very same files come
+    again. A tool's user may be the person that their work was once filed under.
     """
 
-    def __init__(self, names: Container[str]) -> None:
-        self._names = names
+    def __init__(self, on_record: Collection[str], stated: Mapping[str, str]) -> None:
+        """Take the names on record, which may grow, and the person that settings give to some."""
+        self._on_record = on_record
+        self._stated = {"" if name == UNNAMED else name: person for name, person in stated.items()}
         self._batches: dict[str, Sent] = {}
-        self._unsigned: dict[str, set[str]] = {"": set()}  # by name, the files that it went to
-        self._sources: dict[
-            tuple[str, str], str
-        ] = {}  # that name, by path and digest, as `remove` leaves them
-        self._alike: set[tuple[str, str]] = set()  # that name, and another that may be the author's
+        self._unsigned = {""}
+        self._aliases: set[tuple[str, str]] = set()
+        self._sources: dict[tuple[str, str], set[str]] = {}  # whose work a path and digest had
+        self._alike: set[tuple[str, str]] = set()  # a name, and another that may be its author's
 
     def apply(self, event: Event) -> None:
+        """Take note of an event, before its names are on record."""
         if isinstance(event, Sent):
             self._batches[event.stamp] = event
         if not isinstance(event, Added | Imported):
             return
         parts = event.parts if isinstance(event, Imported) else ()
         batches = list(filter(None, (self._batches.get(part.batch or "") for part in parts)))
-        names = {j.annotator for j in (*event.judgements, *event.opinions)}
-        team = event.users if isinstance(event, Imported) else event.team
+        claimants = event.all_claimants
         if not any(offer.is_second for sent in batches for offer in sent.offers):
-            self._alike.update(product(self._unsigned, team))
+            self._alike.update(product(self._unsigned, claimants))
+        # To import a user's work beside that user's, under a new name, says that it is another's.
+        declared = {part.annotator for part in parts if part.is_named}.difference(claimants)
+        self._aliases.update(aliases := event.aliases.items())
+        self._alike.update(
+            (user, name)
+            for user, name in aliases
+            if name not in declared or user not in self._on_record
+        )
+        self._follow_sources(event)
+        recipients = {sent.annotator for sent in batches}
+        self._unsigned |= {part.annotator for part in parts if not part.is_named} - recipients
+
+    def _follow_sources(self, event: Event) -> None:
+        """Take note of files that come again unchanged, under another name."""
+        names = {j.annotator for j in (*event.judgements, *event.opinions)}
+        # Paths are compared as `remove` leaves them.
         sources = {(ids.anonymous_path(path), digest) for path, digest in event.sources.items()}
         repeated = sources & self._sources.keys()
         if 2 * len(repeated) > len(sources):  # a few files are alike by chance
-            self._alike.update(product({self._sources[source] for source in repeated}, names))
-        for part in parts:
-            if not part.is_named and all(part.annotator != sent.annotator for sent in batches):
-                self._unsigned.setdefault(part.annotator, set()).add(part.target)
-        for name in names.intersection(self._unsigned):
-            self._sources |= dict.fromkeys(sources, name)
+            earlier = set[str]().union(*map(self._sources.__getitem__, repeated))
+            self._alike.update(product(earlier & (self._unsigned | event.aliases.keys()), names))
+        self._sources |= dict.fromkeys(sources - repeated, names)
 
     def meet(self, labels: Iterable[Judgement]) -> None:
         """Take note of the labels of one sentence that were made apart, as in two clones."""
-        names = {label.annotator for label in labels}
-        self._alike.update(("", name) for name in names if "" in names)
+        for pair in permutations({label.annotator for label in labels}, 2):
+            if not pair[0] or pair in self._aliases:
+                self._alike.add((pair[0], pair[1]))
 
-    def behind(self, versions: Collection[Judgement]) -> dict[str, str | None]:
-        """Return each name's person, or None if its version may be any of the others'."""
-        people = {version.annotator: self._person(version.annotator) for version in versions}
-        for version in versions if self._alike else ():
-            person = people[version.annotator]
-            if person == "" or version.file in self._unsigned.get(person or "", ()):
-                others = set(people.values()) - {person}
-                if any((person, other) in self._alike for other in others):
-                    people[version.annotator] = None
+    def behind(self, names: Collection[str]) -> dict[str, str | None]:
+        """Return the person behind each name on a sentence, or None if it may be any other's."""
+        firsts = {name: self._first_name(name) for name in names}
+        people: dict[str, str | None] = {}
+        for name, first in firsts.items():
+            others = set(firsts.values()) - {first}
+            is_doubtful = any((first, other) in self._alike for other in others)
+            person = self._stated.get(name) or (first is not None and self._stated.get(first))
+            if person:
+                people[name] = as_known(person, self._on_record)
+            else:
+                people[name] = None if is_doubtful else first
         return people
 
-    def _person(self, name: str) -> str | None:
+    def is_vague(self, name: str) -> bool:
+        """Whether nobody has said who is behind a name."""
+        is_given = name in self._stated or name in self._stated.values()
+        return not is_given and (name in self._unsigned or is_user_number(name))
+
+    def _first_name(self, name: str) -> str | None:
+        """Return the name that PAL has made this one from, or None for a displaced revision."""
         if not name.endswith(")"):
             return name
         if name.endswith(OTHER_CLONE):
             return None
         first = numbered[1] if (numbered := _NUMBERED.fullmatch(name)) else name
-        return first if first in self._names else "" if first == UNNAMED else name
+        return first if first in self._on_record else "" if first == UNNAMED else name

@@ -169,3 +169,12 @@ def test_an_audit_that_saw_only_chunks_says_that_it_counts_those(audited, open_t
     audit = audited.json("audit")
     assert (audit["counts"], audit["chunks"]) == ("outermost mentions", 62)
     assert "of outermost mentions" in audit["summary"]
+
+
+def test_an_unchanged_file_can_be_imported_again_as_checked_for_more(pal, tmp_path):
+    study = Study.of(pal, tmp_path, note(tmp_path / "in", name="other", text=TEXT + "Seen.\n"))
+    study("add", note(tmp_path / "raw"), "--ignore-labels")
+    study("import", "--annotated", folder := note(tmp_path / "back", "negated"))
+    assert study.json("status")["corpus"]["unchecked"] == {"attribute:negated": 2}
+    study("import", "--annotated", folder, "--replace", "--checked-for", "attribute:negated")
+    assert study.json("status")["corpus"]["unchecked"] == {}

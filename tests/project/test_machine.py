@@ -626,6 +626,8 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         """An undo or a redo brings back the very opinions that were there."""
         page, model = self.page, self.model
         if action in ("undo", "redo"):
+            if page.stamp in model.batches and model.batches[page.stamp].purpose == "review":
+                model.opinions = dict(before)  # a step that changed no label brings none back
             for key, old in (page.replaced if action == "undo" else page.undone)[id_].pop().items():
                 model.opinions.pop((key[0], page.name), None)
                 model.opinions[key] = old

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from pal.errors import PalError, counted
@@ -29,6 +30,19 @@ def matching(given: Path) -> list[Path]:
         if kept:
             return sorted(kept)
     raise PalError(f"There is no file or folder that matches {given}.")
+
+
+def has_annotators(folder: Path) -> bool:
+    """Whether a folder holds a folder of BRAT documents for each annotator, and no others.
+
+    That shows in documents that two of them have under one name, always with the same text.
+    """
+    texts: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    for ann in folder.rglob("[!.]*.ann"):
+        texts[ann.relative_to(folder).parts[1:]].append(beside(ann, ".txt"))
+    shared = [paths for paths in texts.values() if len(paths) > 1 and all(map(Path.exists, paths))]
+    contents = ({b" ".join(path.read_bytes().split()) for path in paths} for paths in shared)
+    return bool(shared) and () not in texts and all(len(forms) == 1 for forms in contents)
 
 
 def named_files(given: Path, notes: list[str]) -> list[tuple[Path, str]]:

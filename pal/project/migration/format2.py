@@ -5,7 +5,7 @@ records of a clone that still runs 2.0.0 can be merged in at any time.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class _Reader:
         self._sentences: dict[str, list[str]] = {}  # by layer
         self._labels: dict[str, dict[Slot, Judgement]] = defaultdict(dict)  # as format 2 has them
         self._places = ids.Places()
+        self._covered: dict[Hashable, set[str]] = defaultdict(set)  # by collection
 
     def take(self, event: Event) -> Event:
         if isinstance(event, events.Retyped):
@@ -88,14 +89,13 @@ class _Reader:
     def _take_layers(self, event: Event) -> Iterable[str]:
         """Return the sentences whose annotations the event's layers may have changed."""
         layers = [(layer, layer.annotations()) for layer in event.old_layers]
-        sources = {p.parent if p.suffix == ".ann" else p for p in map(PurePosixPath, event.sources)}
-        in_file = frozenset[str]()  # an addition from one file was checked for all that this had
-        if layers and isinstance(event, events.Added) and len(sources) == 1:
-            in_file = in_file.union(*(layer.covers(said) for layer, said in layers))
-            rest = {label.id for label in event.judgements}.difference(
-                *(a.sentences for a, _ in layers)
-            )
-            layers.append((OldLayer(event.key, tuple(sorted(rest)), ()), {}))
+        covers = {layer.name: layer.covers(annotations) for layer, annotations in layers}
+        for collection, members in _by_collection(event):
+            shared = self._covered[collection]
+            shared.update(*(covers.get(layer.name, ()) for layer in members))
+            for layer in members if shared else ():
+                layers += [(layer, {})] * (layer.name not in covers)
+                covers[layer.name] = frozenset(shared)
         touched: dict[str, None] = {}
         files = (
             {p.name: p.target for p in event.parts} if isinstance(event, events.Imported) else {}
@@ -105,14 +105,13 @@ class _Reader:
                 self._parts[id_].pop(layer.name, None)
                 touched[id_] = None
             self._sentences[layer.name] = list(filter(None, layer.sentences))
-            covered = in_file or layer.covers(annotations)
             opinions = set(layer.opinions)
             for number, id_ in ((n, id_) for n, id_ in enumerate(layer.sentences) if id_):
                 self._places.add(id_)
                 is_read = number in opinions or self._labels_on(id_)
                 said = replace(
                     annotations.get(number, Annotation()),
-                    layers=covered if is_read else frozenset(),
+                    layers=covers[layer.name] if is_read else frozenset(),
                 )
                 if twin := self._parts[id_].get(layer.name):  # a text that was added twice
                     said = joined([twin.annotation, said])
@@ -156,6 +155,36 @@ class _Reader:
             if parts
             else judgement
         )
+
+
+def _by_collection(event: Event) -> Iterator[tuple[Hashable, list[OldLayer]]]:
+    """Yield each file or BRAT folder that is known to have brought some of an event's documents.
+
+    All of them were checked for whatever any has. Those with only chunks get an empty layer.
+    """
+    paths = (PurePosixPath(ids.anonymous_path(path)) for path in event.sources)
+    collections = frozenset(path.parent if path.suffix == ".ann" else path for path in paths)
+    if isinstance(event, events.Added) and len(collections) == 1:
+        rest = {label.id for label in event.judgements}.difference(
+            *(layer.sentences for layer in event.old_layers)
+        )
+        yield event.key, [*event.old_layers, OldLayer(event.key, tuple(sorted(rest)), ())]
+    elif isinstance(event, events.Imported) and not any(part.batch for part in event.parts):
+        by_file: dict[str, list[Judgement]] = defaultdict(list)
+        for label in (*event.judgements, *event.opinions):
+            by_file[label.file].append(label)
+        by_name = defaultdict(list)
+        for part in event.parts:
+            labels = by_file[part.target]
+            opinions = tuple(number for number, label in enumerate(labels) if label.key)
+            sentences = tuple(label.id for label in labels)
+            by_name[part.annotator].append(
+                OldLayer(part.name, sentences, (), (), part.annotator, opinions)
+            )
+        for layer in event.old_layers:  # a removal takes a document's part, and leaves this
+            by_name[layer.annotator].append(layer)
+        for name, members in by_name.items() if 0 < len(collections) <= len(by_name) else ():
+            yield (name, collections), members
 
 
 def _on_chunks(judgement: Judgement, parts: Sequence[Annotation], is_later: bool) -> Annotation:

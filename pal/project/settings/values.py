@@ -44,6 +44,7 @@ class Settings(Options):
     overlap_test_set: bool = False
     overlap_preannotation: bool = False
     annotators_apart: tuple[str, ...] = ()
+    annotator_names: dict[str, str] | None = None
 
     current_word_vocabulary: str | Literal[False] | None = False
     context_word_vocabulary: str | Literal[False] | None = False
@@ -173,6 +174,10 @@ _RULES = {
             and all(isinstance(name, str) and name.strip() for name in v)
             and len({name.strip().casefold() for name in v}) == len(v)
         ),
+    ),
+    "annotator_names": _Rule(
+        'a dictionary of names, such as {"user 1": "first"}',
+        lambda v: v is None or (isinstance(v, dict) and all(map(_NAME.accepts, (*v, *v.values())))),
     ),
     "language": _Rule(
         'a language code such as "en" or "sv"',

@@ -8,6 +8,7 @@ from pal.errors import PalError, listed
 from pal.project import annotators, ids
 from pal.project.contents import Contents
 from pal.project.events import Part
+from pal.project.people import is_user_number
 from pal.workflow.corrections.digests import PastImports
 from pal.workflow.corrections.marks import Correction
 
@@ -16,7 +17,11 @@ class Attribution:
     """The first version of a batch or document has its name. Others add their annotator's."""
 
     def __init__(
-        self, contents: Contents, corrections: Sequence[Correction], given: str | None
+        self,
+        contents: Contents,
+        corrections: Sequence[Correction],
+        given: str | None,
+        replacing: bool,
     ) -> None:
         self.ledger = contents.ledger
         self._project = contents.project
@@ -38,9 +43,11 @@ class Attribution:
             )
         self._given = given
         texts = {ids.stem(item.ref.id) for c in corrections for item in c.items if item.ref}
-        team = self._in_files if len(self._in_files) > 1 else ()
-        self._as_filed = {user: self.ledger.name_of(user, texts) for user in team}
-        self.team = tuple(annotators.as_known(n, self._known) for n in self._as_filed.values())
+        self._as_filed = {user: self.ledger.name_of(user, texts) for user in self._in_files}
+        claimants = list(self._as_filed.values()) if len(self._in_files) > 1 else []
+        if given and replacing and annotators.as_known(given, self._known) not in self._known:
+            claimants = [given]
+        self.claimants = tuple(annotators.as_known(name, self._known) for name in claimants)
         self.aliases: dict[str, str] = {}
         self._parts: dict[str, dict[str, Part]] = defaultdict(dict)  # by name, and by annotator
         for part in self.ledger.parts.values():
@@ -64,11 +71,21 @@ class Attribution:
             [name or annotators.UNNAMED for name in parts] if len(parts) > 1 or is_unclear else []
         )
 
+    def _is_recipients(self, correction: Correction) -> bool:
+        """Whether a batch's only user is taken for the person whom it was selected for."""
+        user, batch = correction.annotator, correction.batch
+        if self._given or len(self._in_files) > 1 or not (batch and batch.sent.annotator):
+            return False
+        is_known = self._as_filed.get(user) in self._known and not is_user_number(user)
+        return not (is_known or self._parts[correction.name])
+
     def attribute(self, correction: Correction, past: PastImports) -> Correction:
         base, batch = correction.name, correction.batch
         parts = self._parts[base]
         user = correction.annotator
         named = self._given or self._as_filed.get(user, user)
+        if self._is_recipients(correction):
+            named = ""
         name = annotators.as_known(named, self._known) if named else ""
         # One user's number in an export does not show that it is anyone but who was here before.
         is_sure = bool(self._given) or len(self._in_files) > 1

@@ -34,7 +34,7 @@ class GivenLabels:
         self.project = project = contents.project
         self._ledger, self._annotator, annotated = contents.ledger, annotator, intake.annotated
         users = sorted({given.source.annotator for given in annotated} - {""})
-        texts = {head.key for head in intake.documents.index.heads} if len(users) > 1 else set()
+        texts = {head.key for head in intake.documents.index.heads} if users else set()
         self._names = {
             user: annotator or as_known(self._ledger.name_of(user, texts), self._ledger.annotators)
             for user in users
@@ -198,7 +198,7 @@ class GivenLabels:
             drafts=tuple(self._drafts),
             holds=tuple(self.holds),
             aliases={user: name for user, name in self._names.items() if user != name},
-            team=tuple(self._names.values()) if self._is_team else (),
+            claimants=tuple(self._names.values()) if self._is_team else (),
             sources={relative(path): records.digest_of(path) or "" for path in self._sources},
         )
 

@@ -1,14 +1,15 @@
 """Reading what a user brings, as records that are ready to be written."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from pal import progress
-from pal.errors import error_list
+from pal.errors import error_list, listed
 from pal.formats import inputs
+from pal.formats.readers.folders import has_annotators
 from pal.formats.readers.registry import Reader
 from pal.formats.readers.rows import as_name
 from pal.formats.sources import FieldRow, Source
@@ -84,12 +85,25 @@ def read_intake(
         use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
     sources = without_known_guesses(sources, reader, contents) if contents else sources
+    if reader.reads_disk and (teams := list(filter(has_annotators, paths))):
+        sources = _by_annotator(sources, teams)
+        reader.findings.notes.append(
+            f"Each folder in {listed(list(map(str, teams)))} is read as one annotator's."
+        )
     fitted = map(Fitter(contents, withdrawn).fit, sources)
     intake = intake_of(fitted, language, reader.types, root)
     intake.field_rows, intake.checked_for = reader.field_rows or [], reader.checked_for
     intake.group_columns = [reader.group] if reader.group else []
     reader.findings.notes.extend(note for annotated in intake.annotated for note in annotated.notes)
     return intake
+
+
+def _by_annotator(sources: Iterable[Source], teams: Sequence[Path]) -> Iterator[Source]:
+    """Yield the sources, those in a team's folder with their subfolder as their annotator."""
+    for source in sources:
+        annotator, _, name = source.name.partition("/")
+        is_version = name and any(source.path.is_relative_to(team / annotator) for team in teams)
+        yield replace(source, name=name, annotator=annotator) if is_version else source
 
 
 def use_known_columns(reader: Reader, contents: Contents) -> None:
