@@ -6,6 +6,8 @@ CHARACTERS_IN_LINE = 20_000  # of a column file
 BYTES_IN_DOCUMENT = 50_000_000  # of raw text, or of a BRAT file
 BYTES_IN_ARCHIVE = 2_000_000_000  # unpacked
 TIMES_PACKED = 100  # real files shrink to a tenth or so
+TRIALS_OF_SELECTORS = 50_000_000  # on the elements of a web page
+TRIALS_PER_ELEMENT = 500  # if that comes to more
 TYPES = 100
 WORDS_IN_WINDOW = 20  # on each side of the current word
 

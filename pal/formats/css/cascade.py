@@ -4,24 +4,36 @@ import os
 import re
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote, unquote_to_bytes
 
 import tinycss2
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 from tinycss2.bytes import decode_stylesheet_bytes
 
 from pal import limits
+from pal.errors import PalError
 from pal.formats.css.conditions import is_for_screen
-from pal.formats.css.rules import LANGUAGE, Declarations, Rule, inline_declarations, rules_of
+from pal.formats.css.matching import Matcher
+from pal.formats.css.rules import (
+    LANGUAGE,
+    Declarations,
+    Rule,
+    Selector,
+    inline_declarations,
+    rules_of,
+)
 
+_INK = {"color", "text-shadow"}  # which matter only to a page with transparent text
 _FONTS = re.compile(r"//fonts\.|googleusercontent\.com/fonts/")  # these style no element
 _ADDED_WORDS = re.compile(r"""^["'][^"']*[^\W_]|(?:attr|counters?)\(""")
 _OTHER_BROWSERS = re.compile(r":-(?:moz|ms|o)-")  # which makes the rest pass over the rule
 # Excel hides the end of a text that is wider than its cell.
 _EXCEL = 'td span[style="display:none"] { display: inline !important }'
+
+Rank = tuple[float, ...]  # in the cascade
 
 
 class Cascade:
@@ -31,6 +43,7 @@ class Cascade:
         self.lacks_stylesheet = False
         self.is_in_doubt = False  # of whether a rule hides or shows something
         self._page, self._imported = page, set[tuple[str, Path]]()
+        self._blank = LexborHTMLParser("")  # on which to try whether a selector is understood
         self._layers: dict[tuple[str, ...], int] = {}
         while page.root and (doctype := page.root.prev):  # which Lexbor takes for a first child
             doctype.decompose()
@@ -39,13 +52,19 @@ class Cascade:
             for outer in page.css("[lang]"):
                 for element in outer.css("*"):
                     element.attrs[LANGUAGE] = outer.attrs["lang"]
-        ranked = [entry for rule in rules for entry in self._ranked(rule)]
-        for element in page.css("[style]"):
-            for is_important, values in enumerate(inline_declarations(element.attrs.sget("style"))):
-                ranked.append(((is_important, inf), [element], values))
-        for _, elements, values in sorted(ranked, key=lambda entry: entry[0]):
-            for element in elements if values else ():
-                self.declared[element.mem_id].update(values)
+        inline = [
+            (element.mem_id, inline_declarations(element.attrs.sget("style")))
+            for element in page.css("[style]")
+        ]
+        every = (*(rule.declared for rule in rules), *(declared for _, declared in inline))
+        if not any(values.get("color") == "transparent" for pair in every for values in pair):
+            rules = [r for r in rules if not r.selectors or {*r.declared[0], *r.declared[1]} - _INK]
+        ranked = self._matched(rules, Matcher(page), path)
+        for id_, declared in inline:
+            ranked += [((n, inf), [id_], values) for n, values in enumerate(declared) if values]
+        for _, ids, values in sorted(ranked, key=lambda entry: entry[0]):
+            for id_ in ids:
+                self.declared[id_].update(values)
 
     def _all_rules(self, folder: Path) -> Iterator[Rule]:
         titles: list[str] = []  # of which the first names the set that is in use
@@ -93,32 +112,58 @@ class Cascade:
             self.lacks_stylesheet = True
         return decode_stylesheet_bytes(content)[0], folder
 
-    def _ranked(
-        self, rule: Rule
-    ) -> Iterator[tuple[tuple[float, ...], list[LexborNode], Declarations]]:
-        """Yield what the rule declares for which elements, after its rank in the cascade."""
+    def _matched(
+        self, rules: list[Rule], matcher: Matcher, path: Path
+    ) -> list[tuple[Rank, Iterable[int], Declarations]]:
+        """What the rules declare for which elements. No search starts until all are counted."""
+        ranked = [(rule, self._ranks(rule)) for rule in rules]
+        # Pages that were joined repeat their rules, and only the last copy counts.
+        latest = {repr(rule): (rule, ranks) for rule, ranks in reversed(ranked)}
+        selecting = [
+            (rule, ranks, selector)
+            for rule, ranks in reversed(latest.values())
+            for selector in self._selectors(rule)
+        ]
+        most = max(limits.TRIALS_OF_SELECTORS, limits.TRIALS_PER_ELEMENT * len(matcher.elements))
+        if (trials := sum(matcher.trials(selector) for *_, selector in selecting)) > most:
+            raise PalError(
+                f"{path} has rules of style that would be tried {trials:,} times on its elements, "
+                f"and the most is {most:,}. Open it in a browser, and copy its text to a .txt file."
+            )
+        matched: list[tuple[Rank, Iterable[int], Declarations]] = []
+        for rule, ranks, selector in selecting:
+            if selector.pseudo_element:
+                self.with_added_words.update(matcher.matches(selector))
+            elif rule.is_certain:
+                matched += [
+                    ((*rank, selector.specificity), matcher.matches(selector), values)
+                    for rank, values in zip(ranks, rule.declared, strict=True)
+                    if values
+                ]
+            elif _may_hide(rule):
+                self.is_in_doubt |= any(matcher.matches(selector))
+        return matched
+
+    def _ranks(self, rule: Rule) -> tuple[Rank, Rank]:
+        """Those of its plain and its important declarations."""
         paths = (rule.layer[: depth + 1] for depth in range(len(rule.layer)))
         layer = [*(self._layers.setdefault(path, len(self._layers)) for path in paths), inf]
+        return (0, 0, *layer), (1, 0, *(-place for place in layer))
+
+    def _selectors(self, rule: Rule) -> list[Selector]:
+        """Those that bear on the text. A browser passes over all if it does not know one."""
         plain, important = rule.declared
-        may_hide = not {"display", "visibility"}.isdisjoint([*plain, *important])
         content = re.sub(r"\\[0-9a-f]+", "", important.get("content") or plain.get("content", ""))
         wanted = [s for s in rule.selectors if not s.pseudo_element or _ADDED_WORDS.search(content)]
         try:
-            matches = [(selector, self._page.css(selector.text)) for selector in wanted]
+            for selector in wanted:
+                self._blank.css(selector.text)
         except SelectolaxError:
-            self.is_in_doubt |= may_hide and not any(_OTHER_BROWSERS.search(s.text) for s in wanted)
-            return
-        for selector, elements in matches:
-            if not elements:
-                continue
-            if selector.pseudo_element:
-                self.with_added_words.update(element.mem_id for element in elements)
-            elif rule.is_certain:
-                yield (0, 0, *layer, selector.specificity), elements, plain
-                yield (
-                    (1, 0, *(-place for place in layer), selector.specificity),
-                    elements,
-                    important,
-                )
-            else:
-                self.is_in_doubt |= may_hide
+            is_foreign = any(_OTHER_BROWSERS.search(selector.text) for selector in wanted)
+            self.is_in_doubt |= _may_hide(rule) and not is_foreign
+            return []
+        return wanted
+
+
+def _may_hide(rule: Rule) -> bool:
+    return any("display" in values or "visibility" in values for values in rule.declared)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
 
 from pal.formats.css.conditions import pixels
 from pal.formats.css.rules import Declarations
@@ -18,15 +19,18 @@ _DISPLAYS = {
 }
 _DISPLAY_OF = {tag: display for display, tags in _DISPLAYS.items() for tag in tags.split()}
 _PREFORMATTED = ("pre", "textarea", "xmp", "listing", "plaintext")
-_INHERITED = ("visibility", "white-space", "font-family", "font-size")
+_INHERITED = ("visibility", "white-space", "font-family", "font-size", "color", "text-shadow")
 _INITIAL = {"display": "inline", "visibility": "visible", "white-space": "normal"}
 _RELATIVE_SIZE = re.compile(r"[0-9.]+(?:em|ex|ch|%)|smaller|larger")
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)")
+_ZERO = r"(?:0*\.)?0+%?"
+_FLATTENED = re.compile(rf"\bscale[xy]?\( ?(?:[^(),]*, ?)?{_ZERO} ?[,)]")
 _FAR_OFF = -900  # pixels
 _LEAST_LIFT = 4  # pixels, below which a text is only aligned with its neighbours
 
 
-class Look(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
     values: Declarations  # with those that it inherits
     display: str = "block"  # "none" if all that it holds is hidden too, in whatever way
     is_visible: bool = True
@@ -37,11 +41,18 @@ class Look(NamedTuple):
 def look_of(
     tag: str, attributes: Mapping[str, str | None], declared: Declarations, outer: Look
 ) -> Look:
-    if attributes.get("hidden", "until-found") != "until-found":
-        declared = {"display": "none"} | declared
-    values = _values(_defaults(tag, attributes), declared, outer.values)
+    if attributes or tag == "dialog":
+        declared = _implied(tag, attributes) | declared
+    return _look(tag, tuple(declared.items()), outer)
+
+
+@lru_cache(maxsize=4_000)  # the cells of a table, like most elements, are much alike
+def _look(tag: str, declared: tuple[tuple[str, str], ...], outer: Look) -> Look:
+    values = _values(_defaults(tag), dict(declared), outer.values)
     if tag in ("html", "body"):  # no page is meant to be blank, so a script would show these
-        return Look(values | {"visibility": "visible", "font-size": "medium"})
+        return Look(values | {"visibility": "visible", "font-size": "medium", "color": ""})
+    if is_animated := values.get("animation", "none") != "none":  # it may come into view
+        values["color"] = ""
     display = values.get("display", "inline")
     is_placed = values.get("position") in ("absolute", "fixed")
     is_item = outer.display.endswith(("flex", "grid"))
@@ -49,31 +60,50 @@ def look_of(
         display = values["display"] = (
             re.sub("inline[- ]|^inline$|^table-.*", "", display) or "block"
         )
-    if _is_out_of_sight(values, display, is_placed, is_item):
+    if (
+        outer.display == "none"
+        or (_has_vanished(values, display) and not is_animated)
+        or _is_out_of_sight(values, display, is_placed, is_item)
+    ):
         display = "none"
     elif tag == "li" or (tag in _DISPLAY_OF and display != "inline"):
         display = "spaced" if display.startswith("inline") else display  # as in a row of links
     return Look(
         values,
         display,
-        values.get("visibility") not in ("hidden", "collapse")
-        and pixels(values.get("font-size", "")) != 0,
+        display != "none"
+        and values.get("visibility") not in ("hidden", "collapse")
+        and pixels(values.get("font-size", "")) != 0
+        and (values.get("color"), values.get("text-shadow", "none")) != ("transparent", "none"),
         # Stylesheets often level <sup>, and then lift it by other means.
         tag if tag in ("sup", "sub") else _script(values, display) or outer.script,
         values.get("font-family", "").partition(",")[0].strip("\"' ").title(),
     )
 
 
-def _defaults(tag: str, attributes: Mapping[str, str | None]) -> Declarations:
+def _defaults(tag: str) -> Declarations:
     values = {"display": _DISPLAY_OF.get(tag, "inline")}
-    if (tag == "dialog" or "popover" in attributes) and "open" not in attributes:
-        values["display"] = "none"
     if tag in _PREFORMATTED:
         values["white-space"] = "pre"
+    if tag in ("table", "button", "textarea"):
+        values["font-size"] = "medium"
+    if tag in ("button", "textarea", "mark", "dialog"):
+        values["color"] = ""
+    return values
+
+
+def _implied(tag: str, attributes: Mapping[str, str | None]) -> Declarations:
+    """What an element's attributes say, unless its styles overrule them."""
+    values = {}
+    is_closed = (tag == "dialog" or "popover" in attributes) and "open" not in attributes
+    if is_closed or attributes.get("hidden", "until-found") != "until-found":
+        values["display"] = "none"
     if tag == "font" and (face := attributes.get("face")):
         values["font-family"] = face
-    if tag in ("table", "button", "textarea") or (tag == "font" and "size" in attributes):
+    if tag == "font" and "size" in attributes:
         values["font-size"] = "medium"
+    if "href" in attributes or (tag == "font" and "color" in attributes):
+        values["color"] = ""
     return values
 
 
@@ -82,15 +112,26 @@ def _values(defaults: Declarations, declared: Declarations, outer: Declarations)
     for name, value in declared.items():
         if (
             value == "inherit"
-            or (value == "unset" and name in _INHERITED)
+            or (value in ("unset", "currentcolor") and name in _INHERITED)
             or (name == "font-size" and pixels(value) and _RELATIVE_SIZE.fullmatch(value))
         ):
             values[name] = outer.get(name, "")
         elif value in ("initial", "unset"):
             values[name] = _INITIAL.get(name, "")
-        elif not value.startswith(("revert", "var(")) or name == "font-size":
+        elif not value.startswith(("revert", "var(")) or name in (
+            "font-size",
+            "color",
+            "text-shadow",
+        ):
             values[name] = value
     return values
+
+
+def _has_vanished(values: Declarations, display: str) -> bool:
+    scale = ",".join(values.get("scale", "").split()[:2])
+    is_flat = bool(_FLATTENED.search(f"{values.get('transform')} scale({scale})"))
+    is_scaled_away = is_flat and display not in ("inline", "contents")
+    return is_scaled_away or pixels(values.get("opacity", "")) == 0
 
 
 def _is_out_of_sight(values: Declarations, display: str, is_placed: bool, is_item: bool) -> bool:
@@ -104,8 +145,7 @@ def _is_out_of_sight(values: Declarations, display: str, is_placed: bool, is_ite
     may_grow = is_item or any(values.get(name, "0") != "0" for name in ("min-height", "min-width"))
     limits = sizes("max-height", "max-width", *("height", "width") * (not may_grow))
     return bool(
-        (sizes("opacity") == [0] and values.get("animation", "none") == "none")  # or it fades in
-        or (is_box and values.get("content-visibility") == "hidden")
+        (is_box and values.get("content-visibility") == "hidden")
         or (is_cropped and 0 in limits)
         or (is_placed and any(offset < _FAR_OFF for offset in sizes("left", "top")))
         or _CLIPPED.fullmatch(values.get("clip", "") * is_placed or values.get("clip-path", ""))

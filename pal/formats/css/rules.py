@@ -7,6 +7,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 import tinycss2
+from tinycss2.color4 import parse_color
 
 from pal.formats.css.conditions import Token, between_commas, is_for_screen, is_supported
 
@@ -27,12 +28,15 @@ _VALUES = {
         "position": "static|relative|absolute|fixed|sticky",
         "vertical-align font-size font-family text-decoration content content-visibility float top "
         "left height max-height min-height width max-width min-width overflow clip clip-path "
-        "opacity animation": ".+",
+        "opacity animation transform scale color text-shadow": ".+",
     }.items()
     for name in names.split()
 }
 _SAME_AS = {"text-decoration-line": "text-decoration", "animation-name": "animation"}
 _SAME_AS |= dict.fromkeys(("transition", "transition-property"), "animation")
+# Each of these may paint letters that have no colour.
+_PAINTS = ("text-fill-color", "text-stroke", "text-stroke-color", "background-clip")
+_SAME_AS |= dict.fromkeys((*_PAINTS, *(f"-webkit-{name}" for name in _PAINTS)), "text-shadow")
 _FONT = re.compile(r"(?:^|\s)([0-9.]+[a-z%]+|0|[a-z-]*(?:small|large|medium)\w*)(?: ?/ ?\S+)? (.+)")
 _NEVER = ["visited", "target", "focus-within", "focus-visible", "fullscreen", "popover-open"]
 _NEVER += ["modal", "host", "invalid", "indeterminate", "autofill"]
@@ -50,6 +54,7 @@ class Selector(NamedTuple):
     text: str  # as Lexbor takes it
     specificity: int
     pseudo_element: str = ""
+    names: tuple[str, ...] = ()  # tags, .classes and #ids that a match has, or lies inside
 
 
 class Rule(NamedTuple):
@@ -113,6 +118,8 @@ def _declarations(items: Sequence[Token]) -> tuple[Declarations, Declarations]:
         name = _SAME_AS.get(item.lower_name, item.lower_name) if item.type == "declaration" else ""
         if name in _VALUES or name in ("font", "all"):
             value = " ".join(tinycss2.serialize(item.value).lower().split())
+            if name == "color" and getattr(parse_color(value), "alpha", 1) == 0:
+                value = "transparent"
             values = dict.fromkeys(_VALUES if name == "all" else [name], value)
             if name == "font":
                 parts = font.groups() if (font := _FONT.search(value)) else (value, value)
@@ -126,35 +133,41 @@ def _declarations(items: Sequence[Token]) -> tuple[Declarations, Declarations]:
 def _whole_selector(tokens: list[Token], parents: Sequence[Selector]) -> Selector:
     if parents and "&" not in tinycss2.serialize(tokens):
         tokens = [*tinycss2.parse_component_value_list("& "), *tokens]
-    text, specificity, _ = _selector(tokens, parents)
-    if not (pseudo := _PSEUDO_ELEMENT.search(text := text.strip())):
-        return Selector(text, specificity)
-    return Selector(text[: pseudo.start()], specificity, pseudo[0])
+    whole = _selector(tokens, parents)
+    if not (pseudo := _PSEUDO_ELEMENT.search(text := whole.text.strip())):
+        return whole._replace(text=text)
+    return whole._replace(text=text[: pseudo.start()], pseudo_element=pseudo[0])
 
 
 def _selector(tokens: Sequence[Token], parents: Sequence[Selector]) -> Selector:
-    text, specificity = "", 0
+    text, specificity, names = "", 0, list[str]()
     for before, token in zip([None, *tokens], tokens, strict=False):
         piece, weight = token.serialize(), {"hash": _ID, "[] block": _CLASS}.get(token.type, 0)
         if token == "&":
-            piece, weight, _ = _any_of(parents or [Selector(":root", 0)])
+            piece, weight, *_ = _any_of(parents or [Selector(":root", 0)])
             piece = f":is({piece})"
+            names += parents[0].names if len(parents) == 1 else ()
         elif token.type == "ident":
             weight = _CLASS if before in (".", ":") else 1
             piece = _STAND_INS.get(token.lower_value, piece) if before == ":" else piece
+            names += ["." * (before == ".") + token.value.lower()] * (before != ":")
+        elif token.type == "hash":
+            names.append(f"#{token.value.lower()}")
         elif token.type == "function":
             piece, weight = _function(token, parents)
+        elif token in ("+", "~", "|"):
+            names.clear()
         if token in (":", "&") and (before in (None, ">", "+", "~") or before.type == "whitespace"):
             piece = f"*{piece}"  # or else Lexbor tries :is() and its like on no further ancestor
         text, specificity = text + piece, specificity + weight
-    return Selector(text, specificity)
+    return Selector(text, specificity, names=tuple(names))
 
 
 def _function(token: Token, parents: Sequence[Selector]) -> tuple[str, int]:
     name, arguments = token.lower_name, token.arguments
     if name in ("is", "not", "has", "where"):
-        text, weight, _ = _any_of([_selector(part, parents) for part in between_commas(arguments)])
-        return f"{name}({text})", weight * (name != "where")
+        inner = _any_of([_selector(part, parents) for part in between_commas(arguments)])
+        return f"{name}({inner.text})", inner.specificity * (name != "where")
     if name == "lang":
         return f"is([{LANGUAGE}|={tinycss2.serialize(arguments)} i])", _CLASS
     among = list(dropwhile(lambda word: word.serialize() != "of", arguments))[1:]

@@ -21,11 +21,22 @@ _DECLARED = re.compile(
 )
 # How browsers take these declarations.
 _MEANT = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
-# What XHTML means otherwise than HTML: an element that closes itself, and a section of plain text
-_XML = re.compile(
-    r"<(script|style)\b[^<>]*(?<!/)>.*?</\1|<(?!br\b)([\w:-]+)([^<>]*)/>|<!\[CDATA\[(.*?)]]>",
-    re.DOTALL,
+_XHTML = re.compile(r"""<\?xml\b|<!DOCTYPE[^>]*XHTML|<html\s[^>]*/1999/xhtml""", re.IGNORECASE)
+# In HTML, no text is shown after one of these until its end tag.
+_SWALLOWING = (
+    "script|style|title|textarea|iframe|xmp|noscript|noframes|noembed|template|video|audio|canvas|"
+    "select|datalist"
 )
+_ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]*"|'[^']*')*)?"""
+_SELF_CLOSED = re.compile(rf"<(?:{_SWALLOWING}){_ATTRIBUTES}/>", re.IGNORECASE)
+# What XHTML means otherwise than HTML, which is a section of plain text and an element that closes
+# itself, and the comments and code in which those mean nothing
+_XML = re.compile(
+    rf"<(?:!\[CDATA\[(?P<text>.*?)(?:]]>|\Z)|!--.*?(?:-->|\Z)|(?!br\b)(?P<tag>[\w:-]+){_ATTRIBUTES}/>"
+    r"|(?P<code>script|style)\b.*?(?:</(?P=code)|\Z))",
+    re.DOTALL | re.IGNORECASE,
+)
+_CLOSED = "Read past a tag such as <script/>, which hides what follows from a browser, in {}"
 
 
 def recognises(file: InputFile) -> bool:
@@ -36,16 +47,31 @@ def read(file: InputFile) -> Iterator[Source]:
     from pal.formats.readers.html_text import Page
 
     content = _content(file).decode().removeprefix("\ufeff")
-    if file.suffix == ".xhtml" or content.lstrip().startswith("<?xml"):
-        content = _XML.sub(_as_html, content)
-    page = Page(content, file.path)
+    is_xhtml = file.suffix == ".xhtml" or bool(_XHTML.search("\n".join(file.head)[:2_000]))
+    mended = _as_html(content, is_xhtml) if is_xhtml or _SELF_CLOSED.search(content) else content
+    page = Page(mended, file.path)
+    page.headings.update([_CLOSED] * (mended != content and not is_xhtml))
     yield prose.source_of(file, "web page", page.text, page.headings)
 
 
-def _as_html(part: re.Match[str]) -> str:
-    if part[1]:
-        return part[0].replace("<![CDATA[", "").replace("]]>", "")
-    return f"<{part[2]}{part[3]}></{part[2]}>" if part[2] else html.escape(part[4])
+def _as_html(content: str, is_xhtml: bool) -> str:
+    """Give end tags to the elements that close themselves: in HTML, to those that swallow text."""
+
+    def mended(part: re.Match[str]) -> str:
+        if not (tag := part["tag"]):
+            if not is_xhtml:
+                return part[0]
+            if part["text"] is not None:
+                return html.escape(part["text"])
+            return part[0].replace("<![CDATA[", "").replace("]]>", "")
+        if _SELF_CLOSED.match(part[0]):
+            following = re.compile(rf"<(/?){tag}\b", re.IGNORECASE).search(content, part.end())
+            lacks_end = not (following and following[1])
+        else:
+            lacks_end = is_xhtml
+        return f"{part[0][:-2]}></{tag}>" if lacks_end else part[0]
+
+    return _XML.sub(mended, content)
 
 
 def _content(file: InputFile) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -38,8 +38,9 @@ _SCRIPTS = {"sup": raised_text.raised, "sub": raised_text.lowered}
 _EQUATION = {"mfrac": (" ", "/"), "msqrt": ("√",), "mroot": ("√", " ")}
 _EQUATION_SCRIPTS = {"msup": ("", "sup"), "msub": ("", "sub"), "msubsup": ("", "sub", "sup")}
 _WIDEST_CELL = 1_000  # columns, as in browsers
-_GAPS = ("", " ", "\n", prose.PARAGRAPH_BREAK)  # a wider one takes a narrower one's place
+_WIDTHS = {"": 0, " ": 1, "\n": 2, prose.PARAGRAPH_BREAK: 3}  # a gap gives way to a wider one
 _LONGEST_INITIAL = 2  # characters, of a large first letter with its quotation mark
+_WINDOW = Look({})  # around the page
 
 Attributes = Mapping[str, str | None]
 
@@ -67,9 +68,11 @@ class _Table:
 
     def steps_to_cell(self, attributes: Attributes) -> int:
         """Return how many columns lie between the start of the latest cell and that of the next."""
-        spans = ((attributes.get(name) or "").strip()[:5] for name in ("colspan", "rowspan"))
-        columns, rows = (max(int(span), 1) if span.isdecimal() else 1 for span in spans)
-        while self.taken.get(self.free, 0) >= max(self.row, 1):
+        columns = rows = 1
+        if "colspan" in attributes or "rowspan" in attributes:
+            spans = ((attributes.get(name) or "").strip()[:5] for name in ("colspan", "rowspan"))
+            columns, rows = (max(int(span), 1) if span.isdecimal() else 1 for span in spans)
+        while self.taken and self.taken.get(self.free, 0) >= max(self.row, 1):
             self.free += 1
         steps, self.column = self.free - self.column, self.free
         self.free += min(columns, _WIDEST_CELL)
@@ -99,7 +102,7 @@ class Page:
 
     def _walk(self, roots: list[LexborNode]) -> None:
         """Old pages nest too deeply for recursion."""
-        path = [_Open("", Look({}), iter(roots))]
+        path = [_Open("", _WINDOW, iter(roots))]
         while path:
             outer = path[-1]
             if (node := next(outer.rest, None)) is None:
@@ -113,30 +116,31 @@ class Page:
         tag, attributes = node.tag or "", node.attributes
         declared = self._styles.declared.get(node.mem_id, {})
         look = look_of(tag, attributes, declared, outer.look)
-        if any(declared.get(name, "").startswith("var(") for name in ("display", "visibility")):
+        if declared and "var(" in declared.get("display", "") + declared.get("visibility", ""):
             self.headings.add(_IN_DOUBT)
-        if outer.look.display == "none" or look.display == "none":
-            hidden = _Open(tag, look._replace(display="none", is_visible=False), node.iter(True))
-            return None if tag in _UNSHOWN else hidden
-        self._note(node, attributes, look)
+        if look.display == "none":
+            return None if tag in _UNSHOWN else _Open(tag, look, node.iter(True))
+        self._note(node, tag, attributes, look)
         if tag in _UNSHOWN:
             return None
-        if script := "".join(_EQUATION_SCRIPTS.get(outer.tag, ())[outer.children :][:1]):
-            look = look._replace(script=script)
-        element = _Open(tag, look, node.iter(include_text=True), _edge(node, look))
+        if outer.tag in _EQUATION_SCRIPTS:
+            script = "".join(_EQUATION_SCRIPTS[outer.tag][outer.children :][:1])
+            look = replace(look, script=script or look.script)
+        element = _Open(tag, look, node.iter(True), _edge(node, look))
         self._place(element, attributes)
-        self._write("".join(_EQUATION.get(outer.tag, ())[outer.children :][:1]), outer.look)
+        if outer.tag in _EQUATION:
+            self._write("".join(_EQUATION[outer.tag][outer.children :][:1]), outer.look)
         outer.children += 1
         return element
 
-    def _note(self, node: LexborNode, attributes: Attributes, look: Look) -> None:
-        if node.tag in _NOTED:
-            self.headings.add(_NOTED[node.tag])
+    def _note(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> None:
+        if tag in _NOTED:
+            self.headings.add(_NOTED[tag])
         if "shadowrootmode" in attributes:
             self.headings.add(prose.EMBEDDED)
-        if node.tag == "noscript" and LexborHTMLParser(node.text()).text().strip():
+        if tag == "noscript" and LexborHTMLParser(node.text()).text().strip():
             self.headings.add(prose.HIDDEN)
-        if any(map(_LABEL.match, attributes)):
+        if attributes and any(map(_LABEL.match, attributes)):
             self.headings.add(prose.HIGHLIGHTS)
         if "line-through" in look.values.get("text-decoration", ""):
             self.headings.add(prose.STRUCK_OUT)
@@ -172,22 +176,26 @@ class Page:
         if spacing in ("pre", "pre-wrap", "break-spaces"):
             words = spaced = text
         else:
-            lines = text.split("\n") if spacing == "pre-line" else [text]
-            spaced = re.sub(" ?\n ?", "\n", "\n".join(_SPACES.sub(" ", line) for line in lines))
+            if spacing == "pre-line":
+                lines = (_SPACES.sub(" ", line) for line in text.split("\n"))
+                spaced = re.sub(" ?\n ?", "\n", "\n".join(lines))
+            else:
+                spaced = text if text.isprintable() and "  " not in text else _SPACES.sub(" ", text)
             words = spaced.strip(" ")
-        has_margins = words != spaced
-        self._widen(" " * (has_margins and spaced.startswith(" ")))
+        if (has_margins := words != spaced) and spaced[0] == " ":
+            self._widen(" ")
         if words := words.replace("\xad", ""):  # where a word may be broken
             words = prose.symbols(words, look.font) if look.font in prose.SYMBOL_FONTS else words
             words = _SCRIPTS[look.script](words) if look.script else words
             gap = "" if not self._pieces or (self._tabs and self._row_has_text) else self._gap
             self._pieces += [gap + "\t" * self._tabs, words]
             self._tabs, self._row_has_text, self._gap = 0, True, ""
-        self._widen(" " * (has_margins and spaced.endswith(" ")))
+        if has_margins and spaced[-1] == " ":
+            self._widen(" ")
 
     def _widen(self, gap: str) -> None:
-        if gap:
-            self._gap = max(self._gap, gap, key=_GAPS.index)
+        if _WIDTHS[gap] > _WIDTHS[self._gap]:
+            self._gap = gap
 
 
 def _edge(node: LexborNode, look: Look) -> str:

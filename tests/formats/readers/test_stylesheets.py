@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pal import limits
+from pal.errors import PalError
 from tests.formats.readers.reading import read
 
 BODY = '<p>Seen. <span class="x" id=y>Other.</span></p>'
@@ -21,6 +23,13 @@ HIDING = [
     "@import url(data:text/css;base64,Lnh7ZGlzcGxheTpub25lfQ);",
     ".x{font:0/0 a}",
     ".x{opacity:0}",
+    ".x{font-size:0.0px}",
+    ".x{color:transparent}",
+    "p{color:#0000} p{color:#000} .x{color:rgb(9 9 9 / 0%)}",
+    ".x{display:inline-block; transform:rotate(9deg) scale(1, 0)}",
+    ".x{position:absolute; scale:0}",
+    ".x{display:none} .x{display:inline} .x{display:none}",
+    "head + body #y{display:none}",
     ".x{position:absolute; left:-9999px}",
     ".x{position:absolute; clip:rect(1px, 1px, 1px, 1px)}",
     ".x{display:block; max-height:0; overflow:hidden}",
@@ -33,6 +42,12 @@ SHOWING = [
     "p{visibility:hidden} body p, .x{visibility:visible}",
     "body{display:none} html{visibility:hidden}",
     ".x{opacity:0; animation:appear 1s forwards}",
+    ".x{color:white; background:white} p{color:rgb(0, 0, 0)}",
+    ".x{color:transparent; -webkit-background-clip:text}",
+    ".x{color:transparent; text-shadow:0 0 1px red}",
+    ".x{color:transparent} #y{color:var(--ink)}",
+    ".x{transform:scale(0)}",
+    "p{transform:scale(0.5) scaleX(10); scale:1 1 0}",
     ".x{height:0; overflow:hidden; left:-9999px}",
     ".x::after{content:'\\f101'}",
     "@import url(https://fonts.example.org/css);",
@@ -68,6 +83,7 @@ def test_what_a_stylesheet_hides_is_left_out_and_named(tmp_path, rules):
         ("sup{vertical-align:baseline}", "10<sup>9</sup>", "10⁹", ""),
         ("b{font:9pt Symbol} i{font-family:Arial}", "<b>m<i>g", "μg", ""),
         ("p{font-size:0} b{font-size:1rem} i{font-size:2em}", "<p><b>A</b> <i>B", "A", "hidden"),
+        ("p{color:transparent} b{color:red}", "<p>A<b>B</b> <a href=c>C", "B C", "hidden"),
         ("b{visibility:hidden} i{visibility:visible}", "1<b>2<i>3</i></b>", "1 3", "hidden"),
         ("b{display:none} i{display:block}", "1<b>2<i>3</i></b>4", "14", "hidden"),
         ("b{display:none}", "A<b> <script>B</script></b>", "A", ""),
@@ -111,14 +127,51 @@ def test_any_other_stylesheet_is_named_and_not_opened(tmp_path, address):
     assert result.only.text == "Seen. Other." and "was not saved with it" in result.notes
 
 
-def test_an_element_of_xhtml_may_close_itself(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("a.xhtml", "<html>"),
+        ("a.html", "<?xml version='1.0'?><html>"),
+        ("a.html", '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.1//EN"><html>'),
+        ("a.html", '<!DOCTYPE html>\n<html lang="en"\n xmlns="http://www.w3.org/1999/xhtml">'),
+    ],
+)
+def test_an_element_of_xhtml_may_close_itself(tmp_path, name, start):
     head = "<title/><script src='a.js'/><style><![CDATA[ .x{display:none} ]]></style>"
-    page = f"<html><head>{head}</head><body><a class='x'/>A<br/><![CDATA[<B>]]><i class='x'>C</i>"
-    assert read(tmp_path, "a.xhtml", page).only.text == "A\n<B>"
+    body = "<a class='x' title='>'/>A<BR/><![CDATA[<B>]]><i class='x'>C</i>"
+    result = read(tmp_path, name, f"{start}<head>{head}</head><body>{body}")
+    assert result.only.text == "A\n<B>" and "Read past" not in result.notes
+
+
+@pytest.mark.parametrize("tag", ["script", "STYLE", "title", "textarea", "iframe", "video"])
+def test_a_tag_that_closes_itself_in_html_swallows_no_text(tmp_path, tag):
+    page = f"<!-- <script> --><p>A</p><{tag} id='>' /><p>B</p><{tag}></{tag}><{tag}/><p>C"
+    result = read(tmp_path, "a.html", page)
+    assert result.only.text == "A\n\nB\n\nC" and "Read past a tag" in result.notes
+
+
+def test_code_is_no_text_though_its_tag_closes_itself(tmp_path):
+    result = read(tmp_path, "a.html", "A<script/>b()</script><script>c('<iframe/>')</script>")
+    assert result.only.text == "A" and not result.notes
+
+
+def test_rules_are_tried_only_where_they_may_apply_and_up_to_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "TRIALS_OF_SELECTORS", 0)
+    body = "".join(f"<p class=c{n}>{n}</p>" for n in range(600))
+
+    def page(selector):
+        rules = "".join(f"{selector.format(n)}{{display:none}}" for n in range(1, 600))
+        return f"<style>{rules}</style>{body}"
+
+    assert read(tmp_path, "a.html", page("body p.c{}")).only.text == "0"
+    assert read(tmp_path, "a.html", page("p + p")).only.text == "0"
+    with pytest.raises(PalError, match=r"rules of style that would be tried .* copy its text"):
+        read(tmp_path, "a.html", page("[class=c{}]"))
 
 
 SCRAPS = [*"{}()[];:,&*.#\\'\" >", "@media", "@import", "@layer", "@supports", "url(", ":is(", "b"]
 SCRAPS += ["::", ":lang(", "display:none", "font:", "all:", "!important", "width<", "1e9", "/*"]
+SCRAPS += ["color:", "rgb(", "color(", "0", "/", "scale:", "|", "+"]
 
 
 @given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join))
