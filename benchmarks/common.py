@@ -22,12 +22,12 @@ from pal.formats.columns.labelled import read_columns, write_columns
 from pal.formats.record_cache import RecordCache
 from pal.learning.models.training import Trainer
 from pal.project.folders import Project
-from pal.project.resources import load_trainer
 from pal.project.settings.values import Settings
 from pal.text.corpus import Corpus
 from pal.text.scores import score
 from pal.text.sentences import Sentence, count_chunks
 from pal.text.tags import TagStyle
+from pal.workflow.training.resources import load_trainer
 
 LARGER = ("bc5cdr", "ncbi-disease", "bioscope", "swedish-news")
 ALL = (*LARGER, "wikigold")

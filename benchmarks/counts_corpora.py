@@ -15,11 +15,11 @@ from pal.annotation.facts import values_in
 from pal.annotation.records import Annotation
 from pal.evaluation.simulation import Schedule, replay
 from pal.learning.suspects import predict
-from pal.project.layers import examples_in, layer_trainer
-from pal.project.resources import project_trainer
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens, count_tokens
 from pal.workflow.counts.census import count_words
+from pal.workflow.training.layers import examples_in, layer_trainer
+from pal.workflow.training.resources import project_trainer
 
 SHARES = (0.05, 0.15, 0.3)  # of the tokens, that are read
 IN_DOCUMENT = 10  # sentences, where a corpus marks no documents
@@ -95,7 +95,7 @@ def _by_value(tokens: Tokens, annotation: Annotation, doubt: float = 0.0) -> Kin
 def _read_at_random(corpora: Path, name: str, part: str, seed: int) -> Iterator[PartlyRead]:
     with tempfile.TemporaryDirectory() as folder:
         contents = opened(corpora, name, Path(folder, name))
-        gold = [e for shelf in contents.view.parts for e in examples_in(contents, shelf)]
+        gold = [e for part in contents.view.parts for e in examples_in(contents, part)]
         numbers = {key: n for n, key in enumerate(dict.fromkeys(e.document for e in gold))}
         if part == "train":
             count = len(read(corpora / name / "train.jsonl"))

@@ -34,11 +34,11 @@ from pal.learning.suspects import predict
 from pal.project.access import snapshot
 from pal.project.contents import Contents
 from pal.project.folders import locate
-from pal.project.layers import examples_in, layer_trainer
-from pal.project.resources import project_trainer
 from pal.text.corpus import Array, Corpus
 from pal.workflow.audit.pairs import Scope
 from pal.workflow.output.unchecked import likeness, open_layers
+from pal.workflow.training.layers import examples_in, layer_trainer
+from pal.workflow.training.resources import project_trainer
 
 CORPORA = ("context", "conll04", "ddi", "genia", "ncbi-codes")
 VOCABULARIES = {"ncbi-codes": ("Disease", "medic.tsv")}

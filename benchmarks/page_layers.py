@@ -25,7 +25,6 @@ from pal.annotation.restricting import restricted
 from pal.learning.layers.examples import Example
 from pal.project import ids
 from pal.project.folders import locate
-from pal.project.layers import passages_of, train_describer
 from pal.text.placed import phrase_at
 from pal.text.sentences import Sentence
 from pal.web import requests
@@ -36,6 +35,7 @@ from pal.web.serving import open_desk
 from pal.web.views import Viewer
 from pal.workflow.page.lines import Line
 from pal.workflow.page.marks import Mark, as_marks, named, written
+from pal.workflow.training.layers import passages_of, train_describer
 
 _SENTENCES = 500  # of each test file
 _WHO = {"tab": "t", "annotator": "benchmark", "mode": "correct"}

@@ -16,7 +16,8 @@ from speed import typical
 DOCUMENTS = 100
 SENTENCES = 5_000
 TRAIN = (
-    "import sys; from pal.project import access, folders, resources;"
+    "import sys; from pal.project import access, folders;"
+    "from pal.workflow.training import resources;"
     "resources.train_model(access.snapshot(folders.locate(sys.argv[1])))"
 )
 COMMANDS = {

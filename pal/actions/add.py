@@ -15,7 +15,7 @@ from pal.errors import PalError, counted, error_list, listed
 from pal.formats.readers.folders import matching
 from pal.formats.readers.registry import Reader
 from pal.project import ids, index
-from pal.project.access import Reading
+from pal.project.access import EarlyRead
 from pal.project.annotators import as_known
 from pal.project.change import Change
 from pal.project.events import Hold
@@ -71,7 +71,7 @@ def add_text(
     reader.empty_is_checked |= test  # leaving such documents out would flatter precision
     reader.each_annotator = not (annotator or reader.findings.resolve)
     reader.field_rows = []
-    reading = Reading(project)
+    reading = EarlyRead(project)
     by_file = [path.stem for path in paths if len(paths) == 1 and path.is_file()]
     withdrawn = Withdrawn(reading.contents, again, by_file)
     intake = read_intake(reader, paths, language, project.root, reading.contents, withdrawn)

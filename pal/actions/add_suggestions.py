@@ -19,7 +19,7 @@ from pal.formats.sources import Source
 from pal.formats.standoff.tiling import Tagging, tile
 from pal.learning.features.suggestions import namesake
 from pal.project import events, suggestions
-from pal.project.access import Reading
+from pal.project.access import EarlyRead
 from pal.project.contents import Contents
 from pal.project.documents import Document, document
 from pal.project.folders import Project
@@ -88,7 +88,7 @@ def add_suggestions(
     """Store each path as a source, or all as one under `name`. New text goes to the pool."""
     refuse_own_data(project, paths if reader.reads_disk else ())
     reader.suggestions = reader.empty_is_checked = True
-    reading = Reading(project)
+    reading = EarlyRead(project)
     use_known_columns(reader, reading.contents)
     spellings, withdrawn = Spellings(reading.contents.library), Withdrawn(reading.contents)
 

@@ -19,11 +19,9 @@ from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Draw, Offer, Unit
 from pal.project.folders import Project
-from pal.project.methods import method_of
 from pal.project.opinions import details_key
 from pal.project.predictions import Layers, Predictions
 from pal.project.store import lock
-from pal.project.teaching import uses_pupil
 from pal.text.corpus import Array, scramble
 from pal.workflow.audit.late import late_sentences
 from pal.workflow.audit.predicting import Unlabelled, predict_all
@@ -34,6 +32,8 @@ from pal.workflow.batches.send import Dispatch, stage_batch
 from pal.workflow.counts.census import Census
 from pal.workflow.counts.whole import Units, require_documents
 from pal.workflow.output.redacting import chosen_types
+from pal.workflow.training.method import method_of
+from pal.workflow.training.teaching import uses_pupil
 
 _NOTHING = "There is nothing to audit: every sentence is checked, or repeats one."
 

@@ -32,14 +32,14 @@ from pal.project.contents import Contents
 from pal.project.events import Judgement, Offer, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, require_chunks
-from pal.project.layers import examples_in, examples_of, layer_trainer, train_describer
 from pal.project.opinions import details_key
 from pal.project.overlap import Overlap
-from pal.project.resources import load_trainer, train_model
 from pal.project.view import CorpusView
 from pal.text.sentences import Sentence, Span, Tokens
 from pal.workflow.batches.reviews import as_shown, busy_slots, review_offer
 from pal.workflow.batches.send import Dispatch, stage_batch
+from pal.workflow.training.layers import examples_in, examples_of, layer_trainer, train_describer
+from pal.workflow.training.resources import load_trainer, train_model
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 from pal.errors import REMOVED, PalError
 from pal.project.access import snapshot
 from pal.project.folders import Project
-from pal.project.teaching import uses_pupil
 from pal.workflow.audit.state import latest_audit
 from pal.workflow.audit.summary import Masking, Summary, summarise
 from pal.workflow.output.files import check_output, write_output
 from pal.workflow.output.redacting import Redactor, Tally, chosen_types
+from pal.workflow.training.teaching import uses_pupil
 
 
 @dataclass(frozen=True)

@@ -32,14 +32,14 @@ from pal.project.access import snapshot
 from pal.project.contents import Contents
 from pal.project.events import Sent
 from pal.project.folders import Project
-from pal.project.layers import examples_in, examples_without, layer_trainer
-from pal.project.resources import project_trainer
 from pal.text.sentences import count_tokens
 from pal.workflow.methods.findings import findings
 from pal.workflow.methods.paragraph import Methods, methods
-from pal.workflow.methods.reading import Reading
+from pal.workflow.methods.reading import ReadShare
 from pal.workflow.output.files import check_output, write_output
 from pal.workflow.scoring import Evaluation, score_project
+from pal.workflow.training.layers import examples_in, examples_without, layer_trainer
+from pal.workflow.training.resources import project_trainer
 from pal.workflow.volumes import Row, annotator_rows, answer_rows, as_text, corpus_rows
 
 _SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the labelled data, for the learning curve
@@ -55,7 +55,7 @@ class WrittenReport(Struct):
     findings: dict[str, str]
     methods: str  # the paragraph
     references: list[str]
-    reading: Reading
+    reading: ReadShare
     counts: Counts
     tables: dict[str, list[Row]]  # as the CSV files have them, but with an interval as a pair
 

@@ -32,16 +32,16 @@ from pal.project.contents import Contents
 from pal.project.events import Hold, ModelFigures, Offer
 from pal.project.folders import Project
 from pal.project.labelled import require_chunks
-from pal.project.layers import layer_trainer, pool_passages, training_examples
-from pal.project.methods import method_of
-from pal.project.resources import first_pass, project_trainer
 from pal.project.store import lock, records
-from pal.project.teaching import stand_in, uses_pupil
 from pal.text.corpus import Array
 from pal.text.sentences import Sentence, Tokens
 from pal.workflow.batches.planning import is_blank, planned, preannotated, second_offers
 from pal.workflow.batches.sampling import draw_test_set
 from pal.workflow.batches.send import Dispatch, stage_batch
+from pal.workflow.training.layers import layer_trainer, pool_passages, training_examples
+from pal.workflow.training.method import method_of
+from pal.workflow.training.resources import first_pass, project_trainer
+from pal.workflow.training.teaching import stand_in, uses_pupil
 
 
 @dataclass(frozen=True)

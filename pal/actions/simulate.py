@@ -18,7 +18,7 @@ from pal.evaluation.curves import Curve, Figures, score_model, simulate, write_c
 from pal.evaluation.layers.scores import curve_point, left_out_notes
 from pal.evaluation.layers.trials import labels_for
 from pal.evaluation.simulation import GoldLayers, Schedule
-from pal.formats.inputs import Document
+from pal.formats.inputs import Prepared
 from pal.formats.readers.registry import Reader
 from pal.learning.layers.codes.short_forms import short_forms_in
 from pal.learning.layers.examples import Example
@@ -28,8 +28,6 @@ from pal.project.access import snapshot
 from pal.project.cases import respelt
 from pal.project.folders import Project
 from pal.project.labelled import ListedLabels, require_chunks
-from pal.project.layers import examples_in, examples_without, layer_trainer
-from pal.project.resources import load_trainer
 from pal.project.settings.values import Settings
 from pal.project.store.transaction import free_name
 from pal.text.corpus import Corpus
@@ -37,6 +35,8 @@ from pal.text.forms import in_all_forms
 from pal.text.sentences import Sentence, count_chunks, count_tokens
 from pal.workflow.intake.reading import read_documents
 from pal.workflow.intake.schemas import schema_in
+from pal.workflow.training.layers import examples_in, examples_without, layer_trainer
+from pal.workflow.training.resources import load_trainer
 
 _USUAL_STRATEGIES = ("random", "margin", "cost_aware")
 
@@ -64,7 +64,7 @@ class Gold:
     training: list[Example]
     test: list[Example]
     held_out: list[Example]
-    documents: list[Document]
+    documents: list[Prepared]
 
     @property
     def every(self) -> list[Example]:

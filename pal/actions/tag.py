@@ -11,14 +11,14 @@ from pal.learning.cluster import workers_at
 from pal.learning.layers.describer import Describer
 from pal.project.contents import Contents
 from pal.project.folders import Project
-from pal.project.layers import train_describer
-from pal.project.resources import project_trainer
 from pal.tagger import Tagger
 from pal.workflow.intake.reading import read_documents
 from pal.workflow.output import gathering
 from pal.workflow.output.files import check_output, write_output
 from pal.workflow.output.predicting import Predictor, with_predictions
 from pal.workflow.output.writing import Written, write_texts
+from pal.workflow.training.layers import train_describer
+from pal.workflow.training.resources import project_trainer
 
 
 def train_tagger(contents: Contents, to_save: bool = False) -> Tagger:

@@ -106,7 +106,7 @@ def _losses(contents: Contents, event: Event) -> Iterator[str]:
             yield f"{root / name} {state}, so the project has the only copy of that work."
     slots = {judgement.slot for judgement in event.judgements}
     others = [judgement for slot, judgement in ledger.standing.items() if slot not in slots]
-    seconded = {o.id for e in later for o in e.opinions if ledger.opinions.get(o.voice)}
+    seconded = {o.id for e in later for o in e.opinions if ledger.opinions.get(o.version_key)}
     if count := len(seconded.intersection(id_ for id_, _ in slots)):
         yield f"Of its sentences, {count:,} have been annotated by someone else since."
     keys = {opinion.key for opinion in event.opinions}

@@ -25,7 +25,7 @@ Tool = Literal["brat", "label-studio", "doccano"]
 _ROWS = Path("rows.jsonl")  # stands for a file's name in messages, and names rows that have no id
 
 
-class Reading(TypedDict, total=False):
+class ReadOptions(TypedDict, total=False):
     """How to read a file or rows. Each is the option of `pal add` with that name."""
 
     column: str
@@ -62,10 +62,10 @@ def positive(name: str, value: int) -> int:
 
 
 def reading_of(
-    texts: Texts, style: TagStyle, types: Sequence[str], options: Reading
+    texts: Texts, style: TagStyle, types: Sequence[str], options: ReadOptions
 ) -> tuple[Reader, list[Path]]:
     """Return a reader for files or for rows, and the paths to give it."""
-    if unknown := sorted(options.keys() - Reading.__annotations__.keys()):
+    if unknown := sorted(options.keys() - ReadOptions.__annotations__.keys()):
         raise TypeError(f"There is no option {unknown[0]!r}.")
     given = _items(texts)
     reader, paths = Reader(style, types, Findings(options.get("resolve", False))), [_ROWS]

@@ -19,7 +19,7 @@ from pal.actions.undo import Undoing, undo
 from pal.api.arguments import (
     FilePath,
     Names,
-    Reading,
+    ReadOptions,
     Texts,
     Tool,
     names_in,
@@ -91,7 +91,7 @@ class Project:
         *,
         language: str = "en",
         encoder: str | None = None,
-        **reading: Unpack[Reading],
+        **reading: Unpack[ReadOptions],
     ) -> Project:
         """Make a project, as `pal init` does. Declare any further layers in settings.py."""
         with running(notes := list[str]()):
@@ -111,7 +111,7 @@ class Project:
         annotator: str | None = None,
         again: Names = (),
         language: str | None = None,
-        **reading: Unpack[Reading],
+        **reading: Unpack[ReadOptions],
     ) -> Addition:
         """Add files, folders, a data frame, or a dict for each document, as `pal add` does."""
         with self._opened() as project:
@@ -128,7 +128,7 @@ class Project:
         source: str,
         *,
         map: dict[str, str] | None = None,
-        **reading: Unpack[Reading],
+        **reading: Unpack[ReadOptions],
     ) -> Taken | None:
         """Keep another tagger's output, never as labels, as `pal add --suggestions` does."""
         from pal.actions.add_suggestions import add_suggestions
@@ -195,7 +195,7 @@ class Project:
         replace: bool = False,
         partial: bool = False,
         purpose: Literal["training", "evaluation"] | None = None,
-        **reading: Unpack[Reading],
+        **reading: Unpack[ReadOptions],
     ) -> Import:
         """Take marked sentences or documents, or a file or a folder, as `pal import` does.
 

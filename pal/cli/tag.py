@@ -54,9 +54,9 @@ def run(options: Namespace) -> None:
     from pal.actions.tag import model_path, save_model, train_tagger
     from pal.formats.corpora import FORMATS
     from pal.project.access import snapshot
-    from pal.project.resources import encoder_places
     from pal.tagger import Tagger
     from pal.workflow.output.files import check_output
+    from pal.workflow.training.resources import encoder_places
 
     if options.distil and options.model:
         raise PalError("--distil teaches a new model. Leave out --model.")

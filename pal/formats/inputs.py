@@ -32,7 +32,7 @@ _MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
-class Document:
+class Prepared:
     """A source, cut into sentences. These are given by their numbers."""
 
     source: Source
@@ -60,7 +60,7 @@ class Document:
         return [Sentence(tokens, self.spans.get(number, ())) for number, tokens in numbered]
 
 
-def prepare(source: Source, language: str, types: Collection[str]) -> Document:
+def prepare(source: Source, language: str, types: Collection[str]) -> Prepared:
     """Chunks are the outermost spans of `types`, or of all types if there are none."""
     is_plain = not (source.marks or source.stretches)
     if source.text is None and is_plain:
@@ -68,18 +68,18 @@ def prepare(source: Source, language: str, types: Collection[str]) -> Document:
         spans = {n: s.spans for n, s in enumerate(sentences) if s.spans and source.checked}
         checked = set(range(len(sentences) * source.checked))
         tokens = as_text(sentence.tokens for sentence in sentences)
-        return Document(source, tokens, spans, checked, layers=set(source.layers))
+        return Prepared(source, tokens, spans, checked, layers=set(source.layers))
     if source.text is None:
         return on_grid(source, *grid_of_tokens(source), types, Findings(resolve=True))[0]
     if is_plain and not source.checked:
-        return Document(source, cut(source.text, language))
+        return Prepared(source, cut(source.text, language))
     grid = Grid(source.text, list(from_text(cut(source.text, language))), positions(source.text))
     return on_grid(source, grid, source.marks, types, Findings(resolve=True))[0]
 
 
 def on_grid(
     source: Source, grid: Grid, marks: list[Mark], types: Collection[str], findings: Findings
-) -> tuple[Document, Aligned]:
+) -> tuple[Prepared, Aligned]:
     """Put a source's marks, and what it says of its stretches, on the sentences of a grid."""
     if source.has_stray_guesses:
         source = replace(source, unchecked=_whole_sentences(grid, source.unchecked))
@@ -105,7 +105,7 @@ def on_grid(
     mentions = (
         m for n in checked & result.annotations.keys() for m in result.annotations[n].mentions
     )
-    document = Document(
+    document = Prepared(
         source,
         as_text(sentence.tokens for sentence in result.sentences),
         {

@@ -16,6 +16,7 @@ from pal.project.change import Change
 from pal.project.contents import Contents
 from pal.project.events import Removed, Retyped, Undone
 from pal.project.folders import Project
+from pal.project.labelled_files import parse_labelled_files, read_labelled_files
 from pal.project.ledger import Ledger, event_bytes, parse_events
 from pal.project.library import Library
 from pal.project.merging import fold_copies
@@ -24,7 +25,6 @@ from pal.project.migration.format2 import upgraded
 from pal.project.pool import Pool
 from pal.project.reconcile.batches import batch_files, read_unrecorded
 from pal.project.reconcile.folders import Folders, reconcile
-from pal.project.shelves import parse_shelves, shelf_bytes
 from pal.project.store import pool_cache
 from pal.project.store.lock import READ_ONLY, locked, locked_if_writable, read_shown
 from pal.project.store.transaction import Transaction
@@ -43,7 +43,9 @@ def read_contents(project: Project) -> Contents:
     if folders.remove or folders.insert:
         folders.pool_file = _load_pool(project)
         pool = Pool(folders.corpus, pool.register)
-    contents = Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
+    contents = Contents(
+        project, folders.labelled_files, folders.pool_file, pool, read_shown(project)
+    )
     is_changed = withdrawal.catch_up(contents, is_merged) or fold_copies(contents)
     return read_contents(project) if is_changed else contents
 
@@ -71,7 +73,7 @@ def preview(project: Project) -> Contents:
         corpus = pool.corpus.without(np.array(folders.remove, np.int64))
         back = Corpus.of(tokens for run in folders.insert.values() for tokens in run)
         pool = Pool(corpus.plus(back), pool.register)
-    return Contents(project, folders.shelves, folders.pool_file, pool, read_shown(project))
+    return Contents(project, folders.labelled_files, folders.pool_file, pool, read_shown(project))
 
 
 @contextmanager
@@ -80,7 +82,7 @@ def changing(project: Project) -> Iterator[Change]:
         yield Change(read_contents(project))
 
 
-class Reading:
+class EarlyRead:
     """A project as it was when a command began to read its input, for which it holds no lock."""
 
     def __init__(self, project: Project) -> None:
@@ -153,17 +155,19 @@ def _read(project: Project, pool_file: PoolFile | None) -> Callable[[], Folders]
     path = project.skipped_path
     skipped = list(read_pool(path).corpus) if path.exists() else []
     overlay = migrate(project, skipped, pool_file.corpus if pool_file else Corpus.of([]))
-    recorded, labelled = event_bytes(project, overlay), shelf_bytes(project)
+    recorded, labelled = event_bytes(project, overlay), read_labelled_files(project)
     library, batches = Library(project, overlay), batch_files(project)
 
     def parsed() -> Folders:
         history = under_settings(upgraded(parse_events(recorded)), project.settings)
         ledger = Ledger(history, project.settings.annotator_names or {})
         recorded.clear()  # to spare the memory
-        shelves = parse_shelves(project, labelled, ledger.standing.values())
+        labelled_files = parse_labelled_files(project, labelled, ledger.standing.values())
         labelled.clear()
         unrecorded = read_unrecorded(project, batches, ledger)
-        return Folders(project, overlay, ledger, library, shelves, skipped, unrecorded, pool_file)
+        return Folders(
+            project, overlay, ledger, library, labelled_files, skipped, unrecorded, pool_file
+        )
 
     return parsed
 

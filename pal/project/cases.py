@@ -310,7 +310,7 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
 
 def _number_of(version: Judgement, ledger: Ledger) -> int:
     if version.key:
-        return ledger.opinions.numbers.get(version.voice, 0)
+        return ledger.opinions.numbers.get(version.version_key, 0)
     return writer.number if (writer := ledger.writers.get(version.slot)) else 0
 
 

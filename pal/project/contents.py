@@ -12,12 +12,12 @@ from pal.formats.columns.pool import PoolFile
 from pal.project import ids
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
+from pal.project.labelled_files import Filing, LabelledFile
 from pal.project.ledger import Ledger
 from pal.project.library import Library
 from pal.project.pool import Pool, among
 from pal.project.register import Register
 from pal.project.repeats import Repeats
-from pal.project.shelves import Filing, Shelf
 from pal.project.view import CorpusView
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens
@@ -31,7 +31,7 @@ class Contents:
     """After a change, only the ledger and the filing are up to date."""
 
     project: Project
-    shelves: list[Shelf]
+    labelled_files: list[LabelledFile]
     pool_file: PoolFile | None
     pool: Pool
     on_page: set[Tokens]  # what the annotation page is showing
@@ -50,11 +50,11 @@ class Contents:
 
     @cached_property
     def filing(self) -> Filing:
-        return Filing(self.project, self.shelves)
+        return Filing(self.project, self.labelled_files)
 
     @cached_property
     def view(self) -> CorpusView:
-        return CorpusView(self.project, self.shelves, self.pool)
+        return CorpusView(self.project, self.labelled_files, self.pool)
 
     @cached_property
     def repeats(self) -> Repeats:

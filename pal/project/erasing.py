@@ -81,7 +81,11 @@ class Eraser:
     def _without(self, old: Event) -> Event:
         left_bare = tuple(pair for pair in old.left_bare if not self._is_theirs(pair[1]))
         new = replace(old, judgements=self._others(old.judgements), left_bare=left_bare)
-        retracted = (voice for voice in old.retracted if ids.stem(voice[0]) not in self.texts)
+        retracted = (
+            version_key
+            for version_key in old.retracted
+            if ids.stem(version_key[0]) not in self.texts
+        )
         new = replace(new, opinions=self._others(old.opinions), retracted=tuple(retracted))
         layers = (layer.without(self.texts) for layer in old.old_layers)
         new = replace(new, old_layers=tuple(layers), drafts=self._others(old.drafts))
@@ -151,7 +155,10 @@ class Eraser:
     def file_names(self) -> None:
         """Rename the files that are named after the documents, and that hold other text too."""
         project = self.project
-        files = [(shelf.file.path, self.names.name) for shelf in self.change.contents.shelves]
+        files = [
+            (labelled_file.columns.path, self.names.name)
+            for labelled_file in self.change.contents.labelled_files
+        ]
         for path in (*project.replaced_dir.rglob("*"), *project.undone_dir.rglob("*")):
             files += [(path, self.names.backup)] if path.is_file() else []
         for path, renamed in files:

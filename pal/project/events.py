@@ -24,7 +24,7 @@ Slot = tuple[str, str]
 
 # An opinion is an annotator's own version of a sentence for which the files have someone else's.
 # It is known by its sentence and its annotator.
-Voice = tuple[str, str]
+VersionKey = tuple[str, str]
 
 # How many people the overlap plan meant to annotate a sentence. Empty if there was no plan.
 Plan = Literal["", "once", "twice"]
@@ -130,7 +130,7 @@ class Judgement(Ref, frozen=True, gc=False):
         return replace(flat, tokens=sentence.tokens, spans=sentence.spans)
 
     @property
-    def voice(self) -> Voice:
+    def version_key(self) -> VersionKey:
         return self.id, self.annotator
 
     @property
@@ -203,7 +203,7 @@ class Event(
     judgements: tuple[Judgement, ...] = ()
     withdrawn: tuple[Slot, ...] = ()  # judgements that no longer stand
     opinions: tuple[Judgement, ...] = ()  # which are in no column file
-    retracted: tuple[Voice, ...] = ()  # opinions that no longer stand
+    retracted: tuple[VersionKey, ...] = ()  # opinions that no longer stand
     recut: tuple[str, ...] = ()  # sentences that were split, joined or respelt into others
     drafts: tuple[Judgement, ...] = ()  # what files have marked in sentences that are unchecked
     old_layers: tuple[OldLayer, ...] = field(default=(), name="layers")
@@ -374,7 +374,7 @@ class Flagged(OnPage, frozen=True, kw_only=True):
     restores: str | None = None  # the annotator whose flag it is, if another has brought it back
 
     @property
-    def place(self) -> Voice:
+    def place(self) -> VersionKey:
         """The sentence's id, and whose flag it concerns."""
         owners = (name for name in (self.clears, self.restores) if name is not None)
         return self.sentence.id, next(owners, self.annotator)

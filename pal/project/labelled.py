@@ -8,8 +8,8 @@ from pathlib import Path
 from pal.errors import PalError, counted
 from pal.project.events import Judgement
 from pal.project.folders import Project
+from pal.project.labelled_files import LabelledFile
 from pal.project.settings.values import Settings
-from pal.project.shelves import Shelf
 from pal.text.sentences import Sentence, Span, count_chunks
 
 
@@ -19,7 +19,7 @@ class Labelled:
 
     sentences: list[Sentence] = field(default_factory=list)
     judgements: list[Judgement] = field(default_factory=list)  # with every label as it stands
-    shelved: list[tuple[Shelf, int]] = field(default_factory=list)
+    filed_at: list[tuple[LabelledFile, int]] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)  # tokens of each label read as outside
 
     @cached_property
@@ -28,8 +28,8 @@ class Labelled:
 
     def line_of(self, number: int, token: int = 0) -> tuple[Path, int]:
         """Return the file and line of a token of a sentence."""
-        shelf, place = self.shelved[number]
-        return shelf.file.path, shelf.file.token_lines[place][token]
+        labelled_file, place = self.filed_at[number]
+        return labelled_file.columns.path, labelled_file.columns.token_lines[place][token]
 
 
 def require_chunks(project: Project, labelled: Labelled) -> None:

@@ -170,8 +170,11 @@ class Ledger:
         if isinstance(event, Answer) and event.step:
             replaced = (self.replaced_by(new, answer) for new in event.judgements)
             self.displaced[event.key] = [*gone, *filter(None, replaced)]
-            if voices := (*event.retracted, *(opinion.voice for opinion in event.opinions)):
-                present = filter(None, map(self.opinions.get, voices))
+            if version_keys := (
+                *event.retracted,
+                *(opinion.version_key for opinion in event.opinions),
+            ):
+                present = filter(None, map(self.opinions.get, version_keys))
                 self.displaced_opinions[event.key] = list(present)
         self.opinions.apply(event)
         self.annotators.update((opinion.annotator, None) for opinion in event.opinions)

@@ -9,7 +9,7 @@ from pal.annotation.layers import Usage, of_mentions
 from pal.annotation.patching import patched
 from pal.annotation.records import Annotation
 from pal.project import ids
-from pal.project.events import Event, Judgement, Slot, Voice
+from pal.project.events import Event, Judgement, Slot, VersionKey
 from pal.project.people import OTHER_CLONE
 from pal.project.recutting import annotation_on
 
@@ -102,10 +102,10 @@ class Opinions:
         self, labelled: Mapping[str, Sequence[str]], standing: Mapping[Slot, Judgement]
     ) -> None:
         self._labelled, self._standing = labelled, standing
-        self._lapsed: dict[Voice, list[str]] = {}  # the sentences where such a label has gone
+        self._lapsed: dict[VersionKey, list[str]] = {}  # the sentences where such a label has gone
         self._by_id: dict[str, dict[str, Judgement]] = {}
         self._places = ids.Places()
-        self.numbers: dict[Voice, int] = {}  # of the events that brought them from files
+        self.numbers: dict[VersionKey, int] = {}  # of the events that brought them from files
 
     def __bool__(self) -> bool:
         return bool(self._by_id)
@@ -113,8 +113,8 @@ class Opinions:
     def __iter__(self) -> Iterator[Judgement]:
         return (opinion for by_name in self._by_id.values() for opinion in by_name.values())
 
-    def get(self, voice: Voice) -> Judgement | None:
-        opinion = self._by_id.get(voice[0], {}).get(voice[1])
+    def get(self, version_key: VersionKey) -> Judgement | None:
+        opinion = self._by_id.get(version_key[0], {}).get(version_key[1])
         return opinion if opinion and self._counts(opinion, opinion.id) else None
 
     def on(self, id_: str) -> list[Judgement]:
@@ -126,7 +126,7 @@ class Opinions:
         return [opinion for opinion in opinions if self._counts(opinion, id_)]
 
     def _counts(self, opinion: Judgement, id_: str) -> bool:
-        gone = self._lapsed.get(opinion.voice)
+        gone = self._lapsed.get(opinion.version_key)
         if not gone or not ids.Places(gone).overlapping(id_):
             return True
         labels = (self._standing[id_, file] for file in self._labelled.get(id_, ()))
@@ -138,7 +138,7 @@ class Opinions:
         for id_ in unlabelled if settled else ():
             for opinion in self.on(id_):
                 if opinion.key in settled:
-                    self._lapsed.setdefault(opinion.voice, []).append(id_)
+                    self._lapsed.setdefault(opinion.version_key, []).append(id_)
 
     def apply(self, event: Event) -> None:
         for id_, annotator in event.retracted:
@@ -147,8 +147,8 @@ class Opinions:
         for opinion in event.opinions:
             self._by_id.setdefault(opinion.id, {})[opinion.annotator] = opinion
             self._places.add(opinion.id)
-            self._lapsed.pop(opinion.voice, None)
-            self.numbers[opinion.voice] = event.number if event.sources else 0
+            self._lapsed.pop(opinion.version_key, None)
+            self.numbers[opinion.version_key] = event.number if event.sources else 0
 
     def change_each(self, change: Callable[[Judgement], Judgement]) -> None:
         for by_name in self._by_id.values():

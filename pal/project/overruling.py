@@ -15,7 +15,7 @@ from pal.annotation.patching import patched
 from pal.annotation.records import Annotation
 from pal.project import ids
 from pal.project.cases import Spelling, case_of, respelt
-from pal.project.events import Event, Judgement, OnPage, Retyped, Voice
+from pal.project.events import Event, Judgement, OnPage, Retyped, VersionKey
 from pal.project.labelled import ListedLabels
 from pal.project.ledger import Ledger
 from pal.project.losses import Losses
@@ -39,18 +39,18 @@ def with_consequences(event: E, ledger: Ledger, listed: ListedLabels, losses: Lo
         for old in (opinion for opinion in ledger.opinions if opinion.mentions):
             losses.before(old, old.annotation, event.names)
             losses.after(change.judgement(old))
-    judgements, kept = [], dict[Voice, Judgement]()
+    judgements, kept = [], dict[VersionKey, Judgement]()
     retracted = list(event.retracted)
     for new, replaced in _with_replaced(event, ledger):
         if replaced:
             new = replace(new, plan=new.plan or replaced[0].plan)
         if _overrules(new, replaced, ledger):
-            kept |= {old.voice: as_opinion(old) for old in replaced if not old.settles}
+            kept |= {old.version_key: as_opinion(old) for old in replaced if not old.settles}
             new = replace(new, settles=_settled_by(new, replaced, ledger, listed))
         elif new.file and not new.settles:
             if any(old.prompted for old in replaced):
                 new = replace(new, prompted=True)
-            retracted += [new.voice] if ledger.opinions.get(new.voice) else []
+            retracted += [new.version_key] if ledger.opinions.get(new.version_key) else []
         judgements.append(_inheriting(new, replaced, ledger, listed, losses) if new.file else new)
     for old in filter(None, map(ledger.standing.get, event.withdrawn)):
         if len(ledger.labels(old.id)) == 1:  # or else another clone's label stays

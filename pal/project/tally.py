@@ -114,4 +114,4 @@ class _Present:
 
 
 def _text_of(row: Row) -> str:
-    return row.shelf.name if ids.is_bare(row.label.id) else ids.stem(row.label.id)
+    return row.labelled_file.name if ids.is_bare(row.label.id) else ids.stem(row.label.id)

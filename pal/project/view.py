@@ -22,9 +22,9 @@ from pal.project.cases import Case, case_of, respelt, rival_labels
 from pal.project.events import FROM_POOL, Judgement, Ref, Slot
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, ListedLabels
+from pal.project.labelled_files import LabelledFile
 from pal.project.pool import Pool
 from pal.project.recutting import annotation_on
-from pal.project.shelves import Shelf
 from pal.text.forms import in_all_forms
 from pal.text.sentences import Sentence, Span, Tokens
 
@@ -38,13 +38,15 @@ class Row(NamedTuple):
 
     label: Judgement
     split: Split
-    shelf: Shelf
-    number: int  # on its shelf
+    labelled_file: LabelledFile
+    number: int  # in its file
 
 
 class CorpusView:
-    def __init__(self, project: Project, shelves: Sequence[Shelf], pool: Pool) -> None:
-        self.project, self._shelves, self.pool = project, shelves, pool
+    def __init__(
+        self, project: Project, labelled_files: Sequence[LabelledFile], pool: Pool
+    ) -> None:
+        self.project, self._labelled_files, self.pool = project, labelled_files, pool
         self.register = pool.register
         self.ledger = pool.register.ledger
         self.library = pool.register.library
@@ -56,34 +58,40 @@ class CorpusView:
     def rows(self) -> dict[str, Row]:
         """The labelled sentences by their ids, in the order of the files."""
         rows, tested, held = {}, set(self.tested), self.register.held_ids
-        for shelf, number, label in self._filed(self._shelves):
+        for labelled_file, number, label in self._filed(self._labelled_files):
             is_apart = label.id in held or (tested and label.tokens in tested)
-            split: Split = "test" if shelf.is_test else "held_out" if is_apart else "checked"
-            rows[label.id] = Row(label, split, shelf, number)
+            split: Split = (
+                "test" if labelled_file.is_test else "held_out" if is_apart else "checked"
+            )
+            rows[label.id] = Row(label, split, labelled_file, number)
         return rows
 
-    def _filed(self, shelves: Sequence[Shelf]) -> Iterator[tuple[Shelf, int, Judgement]]:
+    def _filed(
+        self, labelled_files: Sequence[LabelledFile]
+    ) -> Iterator[tuple[LabelledFile, int, Judgement]]:
         standing, spare = self.ledger.standing, self.spare_slots
-        for shelf in shelves:
-            for number, slot in enumerate(shelf.slots):
+        for labelled_file in labelled_files:
+            for number, slot in enumerate(labelled_file.slots):
                 if slot not in spare:
-                    yield shelf, number, standing[slot]
+                    yield labelled_file, number, standing[slot]
 
     @cached_property
     def spare_slots(self) -> set[Slot]:
         """The further copies of sentences that two clones have labelled. A test set's is kept."""
         twice = {id_ for id_, files in self.ledger.labelled.items() if len(files) > 1}
         copies = defaultdict(list)
-        for shelf in self._shelves if twice else ():
-            for slot in (slot for slot in shelf.slots if slot[0] in twice):
-                rank = not shelf.is_test, not self.ledger.standing[slot].settles, slot
+        for labelled_file in self._labelled_files if twice else ():
+            for slot in (slot for slot in labelled_file.slots if slot[0] in twice):
+                rank = not labelled_file.is_test, not self.ledger.standing[slot].settles, slot
                 copies[slot[0]].append(rank)
         return {slot for ranks in copies.values() for *_, slot in sorted(ranks)[1:]}
 
     @cached_property
     def tested(self) -> list[Tokens]:
         """The test set's sentences, annotated or not yet, in every Unicode form."""
-        labels = (label for *_, label in self._filed([s for s in self._shelves if s.is_test]))
+        labels = (
+            label for *_, label in self._filed([s for s in self._labelled_files if s.is_test])
+        )
         return in_all_forms(ref.tokens for ref in (*labels, *self.ledger.waiting("evaluation")))
 
     def case(self, label: Judgement) -> Case:
@@ -293,23 +301,23 @@ class CorpusView:
     def parts(self) -> tuple[Labelled, Labelled, Labelled]:
         held_ids, disputes, listings = self.register.held_ids, self.disputes, self._listings
         training, held, test = (Labelled(ignored=listings[n].ignored) for n in (0, 0, 1))
-        for label, _, shelf, number in self.rows.values():
-            listed, marks = listings[shelf.is_test], shelf.file.documents
-            sentence, unknown = shelf.file.sentences[number], listed.unknown(label.types)
+        for label, _, labelled_file, number in self.rows.values():
+            listed, marks = listings[labelled_file.is_test], labelled_file.columns.documents
+            sentence, unknown = labelled_file.columns.sentences[number], listed.unknown(label.types)
             sentence = listed.keep(sentence if sentence.spans == label.spans else label.sentence)
             if not ids.is_bare(label.id):
                 group = self.library.unit(ids.stem(label.id))
             else:
-                group = f"{shelf.name} {marks[number]}" if marks else ""
+                group = f"{labelled_file.name} {marks[number]}" if marks else ""
             if unknown or group:
                 sentence = Sentence(sentence.tokens, sentence.spans, unknown, group)
             if case := disputes.get(label.id):
                 sentence = replace(sentence, disputed=case.disputed_tokens)
                 sentence = sentence.with_spans(filterfalse(sentence.is_disputed, sentence.spans))
-            part = test if shelf.is_test else held if label.id in held_ids else training
+            part = test if labelled_file.is_test else held if label.id in held_ids else training
             part.sentences.append(sentence)
             part.judgements.append(label)
-            part.shelved.append((shelf, number))
+            part.filed_at.append((labelled_file, number))
         return training, held, test
 
     @cached_property

@@ -14,12 +14,12 @@ from pal.learning.layers.suggested import first_guesses
 from pal.learning.passages import Passages, ShortForms
 from pal.project.access import preview
 from pal.project.folders import Project
-from pal.project.resources import first_pass
 from pal.text.corpus import Corpus
 from pal.text.sentences import Tokens
 from pal.web.doubts import Suggestion, tag_with_doubts
 from pal.web.jobs import Job
 from pal.web.supply import Retrainer, Supply, latest_model, new_worker
+from pal.workflow.training.resources import first_pass
 
 
 class Suggester:

@@ -29,8 +29,6 @@ from pal.project.apart import Share
 from pal.project.contents import Contents
 from pal.project.events import Ref, Retyped
 from pal.project.folders import Project
-from pal.project.layers import layer_trainer, pool_passages, train_describer, training_examples
-from pal.project.resources import first_pass, project_trainer
 from pal.project.store.cache import record_cache
 from pal.project.store.lock import locked
 from pal.project.store.records import digest_of
@@ -39,6 +37,13 @@ from pal.text.placed import Extent
 from pal.text.sentences import Sentence, Tokens
 from pal.web.doubts import tag_with_doubts
 from pal.web.jobs import Job, Worker
+from pal.workflow.training.layers import (
+    layer_trainer,
+    pool_passages,
+    train_describer,
+    training_examples,
+)
+from pal.workflow.training.resources import first_pass, project_trainer
 
 _SENTENCES = 200  # in stock for the modes that show one tagging, or none
 ANSWERS_BEFORE_RETRAINING = 5

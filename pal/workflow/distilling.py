@@ -12,10 +12,10 @@ from pal.evaluation.layers.trials import labels_for, run_trial
 from pal.learning.layers.describer import Describer
 from pal.learning.teaching.course import Course
 from pal.project.contents import Contents
-from pal.project.layers import examples_in
-from pal.project.teaching import project_course
 from pal.tagger import Tagger
 from pal.workflow.scoring import score_project
+from pal.workflow.training.layers import examples_in
+from pal.workflow.training.teaching import project_course
 
 _TITLES = {"teacher": "teacher", "pupil": "taught model", "untaught": "plain model, untaught"}
 

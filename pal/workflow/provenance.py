@@ -8,7 +8,17 @@ from typing import Literal, NamedTuple
 from pal.project import ids
 from pal.project.cases import Version
 from pal.project.contents import Contents
-from pal.project.events import Answer, Edited, Event, Imported, Method, Offer, Purpose, Sent, Voice
+from pal.project.events import (
+    Answer,
+    Edited,
+    Event,
+    Imported,
+    Method,
+    Offer,
+    Purpose,
+    Sent,
+    VersionKey,
+)
 from pal.project.ledger import Ledger
 
 _MODES_FROM_POOL = ("choose", "correct", "plain", "overlap")
@@ -119,19 +129,19 @@ class Provenance:
 
     def origin(self, id_: str, version: Version) -> Event:
         """Return the event that first recorded a version, or an edit if a merge has renamed it."""
-        keys: list[Voice | str] = [(id_, version.annotator), *version.keys]
+        keys: list[VersionKey | str] = [(id_, version.annotator), *version.keys]
         origin = next(filter(None, map(self._origins.get, keys)), None)
         latest = self._ledger.events[-1]
         return origin or Edited(time=latest.time, number=latest.number)
 
     @cached_property
-    def _origins(self) -> dict[Voice | str, Event]:
-        origins: dict[Voice | str, Event] = {}
+    def _origins(self) -> dict[VersionKey | str, Event]:
+        origins: dict[VersionKey | str, Event] = {}
         for event in self._ledger.in_force(Event):
             labels = (label for label in event.judgements if label.file and not label.settles)
             for label in (*labels, *event.opinions):
-                origins.setdefault(label.voice, event)
-                origins.setdefault(label.key or label.voice, event)
+                origins.setdefault(label.version_key, event)
+                origins.setdefault(label.key or label.version_key, event)
         return origins
 
     def is_from_elsewhere(self, id_: str, version: Version) -> bool:

@@ -17,11 +17,11 @@ from pal.learning.models.training import Trainer
 from pal.project.contents import Contents
 from pal.project.events import FROM_POOL
 from pal.project.labelled import Labelled, require_chunks
-from pal.project.layers import examples_in, layer_trainer, training_examples
-from pal.project.resources import project_trainer
 from pal.text.scores import Score
 from pal.text.sentences import Sentence
 from pal.workflow.provenance import Provenance
+from pal.workflow.training.layers import examples_in, layer_trainer, training_examples
+from pal.workflow.training.resources import project_trainer
 
 _CHUNKS_TO_SUSPECT_A_COPY = 20
 

@@ -7,8 +7,8 @@ import pytest
 import pal as library
 from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.resources import first_pass
 from pal.text.corpus import Corpus
+from pal.workflow.training.resources import first_pass
 from tests import helpers
 from tests.formats.readers import writers
 from tests.formats.readers.samples import RAW, SAMPLES, saved_in

@@ -4,8 +4,8 @@ import pytest
 
 from pal.project import access
 from pal.project.folders import locate
-from pal.project.resources import train_model
 from pal.text.scores import score_by_type
+from pal.workflow.training.resources import train_model
 from tests.helpers import LABELS, clinic, everywhere, latest, make_project, read, snapshot
 from tests.tools import correct, latest_batch
 

@@ -9,8 +9,8 @@ from pal.learning.models import crf
 from pal.learning.teaching import course
 from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.teaching import project_course
 from pal.text.sentences import count_chunks
+from pal.workflow.training.teaching import project_course
 from tests import ward
 from tests.actions.test_add_suggestions import write_rows
 from tests.encoders import make_model

@@ -8,8 +8,8 @@ from pal.actions.check import likely_mistakes
 from pal.project import monitoring
 from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.resources import train_model
 from pal.project.store.transaction import Transaction
+from pal.workflow.training.resources import train_model
 from tests.evaluation.layered_notes import chunks_only, notes, study_of, written
 from tests.layered import layered_study
 

@@ -4,7 +4,8 @@ from typing import get_args
 
 import pytest
 
-from pal.project import events, index, resources
+from pal.project import events, index
+from pal.workflow.training import resources
 from tests.helpers import (
     add_settings,
     annotate_notes,

@@ -75,10 +75,10 @@ class Clone:
         paths = (path for path in self.root.rglob("*") if ".git" not in path.parts)
         return {path: path.read_bytes() for path in paths if path.is_file()}
 
-    def shelves(self, is_test):
+    def labelled_files(self, is_test):
         return {path: read(path) for path in sorted(self.root.glob(f"{FOLDERS[is_test]}/*.csv"))}
 
-    def write_shelf(self, path, sentences):
+    def write_labelled(self, path, sentences):
         path.write_bytes(as_columns(sentences).encode())
 
     def pool(self, name="unlabelled"):

@@ -140,10 +140,16 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         }
 
     def in_files(self, clone):
-        shelves = (
-            (shelf, is_test) for is_test in FOLDERS for shelf in clone.shelves(is_test).values()
+        labelled_files = (
+            (labelled_file, is_test)
+            for is_test in FOLDERS
+            for labelled_file in clone.labelled_files(is_test).values()
         )
-        return Counter((s.tokens, s.spans, is_test) for shelf, is_test in shelves for s in shelf)
+        return Counter(
+            (s.tokens, s.spans, is_test)
+            for labelled_file, is_test in labelled_files
+            for s in labelled_file
+        )
 
     def as_filed(self, opinions):
         sentences = self.model.sentences
@@ -682,7 +688,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
 
     def editable_files(self):
         for is_test in FOLDERS:
-            for path, sentences in self.here.shelves(is_test).items():
+            for path, sentences in self.here.labelled_files(is_test).items():
                 if self.may_change_shared_files() or path.name not in self.shared_files:
                     yield path, sentences, is_test
 
@@ -714,7 +720,7 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
             sentences[run] = [
                 Sentence(tokens, tuple(map(Span._make, spans))) for tokens, spans in new
             ]
-            self.here.write_shelf(path, sentences)
+            self.here.write_labelled(path, sentences)
 
     def may_recut(self, key):
         """Not what has copies, nor what the other clone may be labelling as it was cut before."""

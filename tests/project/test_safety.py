@@ -87,8 +87,8 @@ class Scene(Clone):
         latest(self.root).write_text("")
 
     def edit_by_hand(self):
-        ((path, (_, relabelled, *rest)),) = self.shelves(is_test=False).items()
-        self.write_shelf(path, [relabelled.with_spans(()), *rest])
+        ((path, (_, relabelled, *rest)),) = self.labelled_files(is_test=False).items()
+        self.write_labelled(path, [relabelled.with_spans(()), *rest])
         self.write_pool(self.pool()[1:])
 
     def merge(self):

@@ -14,7 +14,7 @@ import numpy as np
 from pal import limits
 from pal.errors import PalError, error_at
 from pal.formats.columns.boundaries import is_document_mark
-from pal.formats.columns.pool_lines import MARK, Layout, WordNumbers, is_header, judge_layout
+from pal.formats.columns.pool_lines import MARK, LineLayout, WordNumbers, is_header, judge_layout
 from pal.formats.files import Opener, line_blocks
 from pal.text.corpus import Array, Corpus, starts_of
 from pal.text.sentences import Tokens, as_text
@@ -161,7 +161,7 @@ def read_pool(path: Path, opener: Opener | None = None) -> PoolFile:
 def is_plain(path: Path) -> bool:
     """Whether the file has no header, and its tokens are the first thing on their lines."""
     head = _with_line_feeds(next(line_blocks(path), b""))
-    return not is_header(head[: head.index(b"\n")]) and judge_layout(path, head) == Layout()
+    return not is_header(head[: head.index(b"\n")]) and judge_layout(path, head) == LineLayout()
 
 
 def _with_line_feeds(block: bytes) -> bytes:

@@ -33,7 +33,7 @@ def is_header(line: bytes) -> bool:
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineLayout:
     spaces_separate: bool = False  # the columns of a line that has no tab
     column: int = 0  # of the tokens
 
@@ -43,7 +43,7 @@ class Layout:
         return (self.spaces_separate and split_fields(line)) or [line.strip(" ")]
 
 
-def judge_layout(path: Path, block: bytes) -> Layout:
+def judge_layout(path: Path, block: bytes) -> LineLayout:
     lines = block.split(b"\n", _LINES_TO_JUDGE_BY)
     texts = [decode_line(line, path, n) for n, line in enumerate(lines[:_LINES_TO_JUDGE_BY], 1)]
     content = [text for text in texts if not (is_comment(text) or text.startswith("# newdoc"))]
@@ -57,7 +57,7 @@ def judge_layout(path: Path, block: bytes) -> Layout:
         raise refuse(joined[0], "columns with a comma or semicolon between them. Use a tab.")
     spaced = [text for text in untabbed if " " in text.strip(" ")]
     # In some languages most tokens have a space, but punctuation has none.
-    layout = Layout(len(spaced) > 0.9 * len(untabbed))
+    layout = LineLayout(len(spaced) > 0.9 * len(untabbed))
     rows = [layout.fields(text) for text in content if not is_document_mark(text)]
     wide = [fields for fields in rows if len(fields) > 1]
     if layout.spaces_separate:
@@ -70,7 +70,7 @@ def judge_layout(path: Path, block: bytes) -> Layout:
     if is_prose:
         raise refuse(spaced[0], "running text. Put one token on each line.")
     numbered = len(wide) > 2 and all(fields[0].isdecimal() for fields in wide)
-    return Layout(layout.spaces_separate, int(numbered and wide[0][0] in ("0", "1")))
+    return LineLayout(layout.spaces_separate, int(numbered and wide[0][0] in ("0", "1")))
 
 
 class WordNumbers(dict[bytes, int]):
@@ -78,7 +78,7 @@ class WordNumbers(dict[bytes, int]):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.layout = Layout()
+        self.layout = LineLayout()
         self.memory = LineMemory()
         self.words: dict[str, int] = {}
 

@@ -34,7 +34,7 @@ _Lines = list[tuple[int, list[str]]]  # the number and the cells of each
 
 
 @dataclass(frozen=True)
-class Layout:
+class TokenLayout:
     delimiter: str
     header_line: int  # 0 if it has none
     header: list[str]
@@ -58,7 +58,7 @@ def split_row(line: str, delimiter: str) -> list[str]:
     return [cell.strip(" ") or cell[:1] for cell in parts]
 
 
-def find_layout(file: InputFile) -> Layout | None:
+def find_layout(file: InputFile) -> TokenLayout | None:
     content = [
         (number, line)
         for number, line in enumerate(file.head[:_LINES_TO_JUDGE_BY], 1)
@@ -81,7 +81,7 @@ def is_header(row: Sequence[str]) -> bool:
     return bool(_named(row, _TOKEN) and _named(row, _LABEL))
 
 
-def _layout(file: InputFile, delimiter: str, lines: _Lines) -> Layout | None:
+def _layout(file: InputFile, delimiter: str, lines: _Lines) -> TokenLayout | None:
     given = file.options.column
     token_name = re.compile(re.escape(given.casefold())) if given else _TOKEN
     named = [
@@ -128,7 +128,7 @@ def _layout(file: InputFile, delimiter: str, lines: _Lines) -> Layout | None:
         and all(line.startswith("#") or is_document_mark(line) for line in title)
         and not (header and (token > 0 or not _has_words(rows, labels)))
     )
-    return Layout(
+    return TokenLayout(
         delimiter, header_line, header, width, token, labels, sentence, counter, document, is_plain
     )
 

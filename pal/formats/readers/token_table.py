@@ -8,7 +8,7 @@ from pal.formats.columns.boundaries import is_comment, is_document_mark
 from pal.formats.readers import tokens
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.tag_columns import REMARK, cut_chunk, goes_on
-from pal.formats.readers.token_layout import Layout, count_in, find_layout, split_row
+from pal.formats.readers.token_layout import TokenLayout, count_in, find_layout, split_row
 from pal.formats.sources import Source
 
 _SENTENCE_ENDS = {".", "!", "?", "。", "！", "？"}
@@ -48,7 +48,7 @@ def read(file: InputFile) -> Iterator[Source]:
     yield from tokens.sources_of(file, parts, "table of tokens", marked, tagged)
 
 
-def _sentences(file: InputFile, layout: Layout) -> Iterator[_Run]:
+def _sentences(file: InputFile, layout: TokenLayout) -> Iterator[_Run]:
     runs = _runs(file, layout)
     first, second = next(runs, None), next(runs, None)
     if second or layout.sentence is not None:
@@ -65,7 +65,7 @@ def _sentences(file: InputFile, layout: Layout) -> Iterator[_Run]:
                 start = end
 
 
-def _runs(file: InputFile, layout: Layout) -> Iterator[_Run]:
+def _runs(file: InputFile, layout: TokenLayout) -> Iterator[_Run]:
     """The rows from each break that the file marks to the next."""
     run = _Run([])
     sentence = document = ""
@@ -104,14 +104,14 @@ def _runs(file: InputFile, layout: Layout) -> Iterator[_Run]:
         yield run
 
 
-def _is_inside_chunk(file: InputFile, layout: Layout, run: _Run, row: list[str]) -> bool:
+def _is_inside_chunk(file: InputFile, layout: TokenLayout, run: _Run, row: list[str]) -> bool:
     return any(
         goes_on(file.options.style, [cells[column] for _, cells in run.rows], row[column])
         for column in layout.labels
     )
 
 
-def _row(file: InputFile, layout: Layout, number: int, line: str) -> list[str] | None:
+def _row(file: InputFile, layout: TokenLayout, number: int, line: str) -> list[str] | None:
     """A cell for each column. None for a comment or the header, and no cells for a break."""
     row = split_row(line, layout.delimiter)
     if not "".join(row).strip() or is_document_mark(line):

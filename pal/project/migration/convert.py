@@ -11,11 +11,11 @@ from msgspec.structs import asdict, replace
 from pal.evaluation.stopping import Check
 from pal.project import events, monitoring
 from pal.project.folders import Project
+from pal.project.labelled_files import LabelledFile, parse_labelled_files, read_labelled_files
 from pal.project.ledger import event_path
 from pal.project.migration import format1
 from pal.project.migration.documents import convert_documents
 from pal.project.migration.history import Conversion
-from pal.project.shelves import Shelf, parse_shelves, shelf_bytes
 from pal.project.store import records
 from pal.project.store.git import git_files
 from pal.text.corpus import Corpus
@@ -36,9 +36,9 @@ def migrate(project: Project, skipped: Sequence[Tokens], pool: Corpus) -> record
         kept = monitoring.Kept(_FORMAT, Check(*list(asdict(check).values())[1:]))
         content = records.encode(kept)
         overlay[monitoring.check_path(project, check.tokens, _key(content)[:8])] = content
-    shelves = parse_shelves(project, shelf_bytes(project), ())
-    texts = _documents(project, old, shelves, overlay)
-    converted = Conversion(project, old, shelves, skipped, pool, overlay, texts).in_order()
+    labelled_files = parse_labelled_files(project, read_labelled_files(project), ())
+    texts = _documents(project, old, labelled_files, overlay)
+    converted = Conversion(project, old, labelled_files, skipped, pool, overlay, texts).in_order()
     key = ""
     for number, (log, event) in enumerate(converted, 1):
         if isinstance(event, events.Undone):  # it follows the round that it undoes
@@ -56,10 +56,16 @@ def _key(content: bytes) -> str:
 
 
 def _documents(
-    project: Project, old: format1.Stored, shelves: Sequence[Shelf], overlay: records.Overlay
+    project: Project,
+    old: format1.Stored,
+    labelled_files: Sequence[LabelledFile],
+    overlay: records.Overlay,
 ) -> dict[str, str]:
     """Add the documents to the overlay, undone ones too. Return each labelled file's text."""
-    files = {shelf.name: [s.tokens for s in shelf.file.sentences] for shelf in shelves}
+    files = {
+        labelled_file.name: [s.tokens for s in labelled_file.columns.sentences]
+        for labelled_file in labelled_files
+    }
     added = {f"{record.number:05}": record.added for record in old.history}
     latest = {
         document.digest: document for documents in old.documents.values() for document in documents

@@ -10,10 +10,10 @@ from msgspec.structs import asdict, replace
 from pal.project import events, ids
 from pal.project.events import Event, Judgement, Offer, Written
 from pal.project.folders import Project
+from pal.project.labelled_files import LabelledFile
 from pal.project.library import Library
 from pal.project.migration import format1
 from pal.project.migration.identities import Identities
-from pal.project.shelves import Shelf
 from pal.project.store import records
 from pal.text.corpus import Corpus
 from pal.text.sentences import Tokens, count_chunks
@@ -26,7 +26,7 @@ class Conversion:
         self,
         project: Project,
         old: format1.Stored,
-        shelves: Sequence[Shelf],
+        labelled_files: Sequence[LabelledFile],
         skipped: Sequence[Tokens],
         pool: Corpus,
         overlay: records.Overlay,
@@ -45,14 +45,20 @@ class Conversion:
         self.answers = [a for a in latest if a.status in ("labelled", "skipped")]
         self.on_page = {(answer.batch, answer.tokens): answer for answer in self.answers}
         waiting = {stamp: self._waiting(record) for stamp, record in self.rounds.items()}
-        away = [s.tokens for shelf in shelves for s in shelf.file.sentences] + list(skipped)
+        away = [
+            s.tokens for labelled_file in labelled_files for s in labelled_file.columns.sentences
+        ] + list(skipped)
         away += [tokens for run in waiting.values() for tokens in run]
         mentioned = [tokens for r in self.rounds.values() for tokens, _ in r.details.sentences]
         mentioned += [answer.tokens for answer in log]
         self.ids = Identities(Library(project, overlay), pool, old.moves, away, mentioned)
         self.files: dict[str, list[Judgement]] = {}
-        for shelf in sorted(shelves, key=lambda shelf: shelf.name not in texts):
-            self.files[shelf.name] = list(self._judge(shelf, texts.get(shelf.name)))
+        for labelled_file in sorted(
+            labelled_files, key=lambda labelled_file: labelled_file.name not in texts
+        ):
+            self.files[labelled_file.name] = list(
+                self._judge(labelled_file, texts.get(labelled_file.name))
+            )
         self.files[""] = [Judgement(self.ids.take(tokens).id, tokens) for tokens in skipped]
         self.copies: dict[Tokens, list[Judgement]] = defaultdict(list)
         for judgement in (judgement for run in self.files.values() for judgement in run):
@@ -77,25 +83,27 @@ class Conversion:
             return []
         return [t for t, _ in record.details.sentences if (stamp, t) not in self.on_page]
 
-    def _judge(self, shelf: Shelf, text: str | None) -> Iterator[Judgement]:
+    def _judge(self, labelled_file: LabelledFile, text: str | None) -> Iterator[Judgement]:
         """Yield a file's judgements. Format 1 recorded which types they lack, but not in tests."""
-        marked = count_chunks(shelf.file.sentences)
+        marked = count_chunks(labelled_file.columns.sentences)
         in_file = tuple(dict.fromkeys([*self.types, *sorted(marked)]))
         stamps = {
-            answer.tokens: answer.batch for answer in self.answers if answer.file == shelf.name
+            answer.tokens: answer.batch
+            for answer in self.answers
+            if answer.file == labelled_file.name
         }
-        named = next((stamp for stamp in self.rounds if stamp in shelf.name), None)
-        for sentence in shelf.file.sentences:
+        named = next((stamp for stamp in self.rounds if stamp in labelled_file.name), None)
+        for sentence in labelled_file.columns.sentences:
             key = format1.sentence_key(sentence.tokens)
             marked_types = {s.type for s in sentence.spans}
             lacking = {type_ for type_, keys in self.before.items() if key in keys} - marked_types
-            if shelf.is_test:
+            if labelled_file.is_test:
                 sent = self.rounds.get(stamps.get(sentence.tokens, named) or "")
                 first = [type_ for type_ in self.types if not self.before.get(type_)]
                 lacking = set(self.types) - {*(sent.details.types if sent else first), *marked}
             types = tuple(type_ for type_ in in_file if type_ not in lacking)
             id_ = self.ids.take(sentence.tokens, text).id
-            yield Judgement(id_, sentence.tokens, (), shelf.name, sentence.spans, types)
+            yield Judgement(id_, sentence.tokens, (), labelled_file.name, sentence.spans, types)
 
     def _offers(self, record: format1.Record) -> Iterator[Offer]:
         stamp, before = record.details.stamp, dict(record.details.before)

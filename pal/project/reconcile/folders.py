@@ -10,6 +10,7 @@ from pal.project import ids
 from pal.project.events import Edited, Event, Judgement
 from pal.project.folders import Project
 from pal.project.labelled import ListedLabels
+from pal.project.labelled_files import Filing, LabelledFile
 from pal.project.ledger import Ledger, event_path
 from pal.project.library import Library
 from pal.project.losses import Losses
@@ -21,7 +22,6 @@ from pal.project.reconcile.labels import reconcile_labels
 from pal.project.reconcile.old_names import rename_in_files
 from pal.project.reconcile.typed import lost_in_merges
 from pal.project.register import Register
-from pal.project.shelves import Filing, Shelf
 from pal.project.store import records
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence, Tokens
@@ -37,14 +37,14 @@ class Folders:
     overlay: records.Overlay
     ledger: Ledger
     library: Library
-    shelves: list[Shelf]
+    labelled_files: list[LabelledFile]
     skipped: list[Tokens]
     unrecorded: dict[str, list[Sentence]]
     pool_file: PoolFile | None
     # How the pool file has to change
     remove: list[int] = field(default_factory=list)
     insert: dict[int, list[Tokens]] = field(default_factory=dict)
-    is_outdated: bool = False  # the overlay has labelled files that are newer than the shelves
+    is_outdated: bool = False  # the overlay has labelled files that are newer than those read
 
     @property
     def corpus(self) -> Corpus:
@@ -62,7 +62,7 @@ class Folders:
         project.notes.extend(losses.notes(self.ledger))
         # An inner mention that has become a chunk has to be put in its file.
         if described := {label.slot: label for label in event.judgements if label.mentions}:
-            for path, content in Filing(project, self.shelves).rewritten(described).items():
+            for path, content in Filing(project, self.labelled_files).rewritten(described).items():
                 self.overlay[path], self.is_outdated = content or b"", True
 
 
@@ -81,8 +81,8 @@ def reconcile(folders: Folders) -> Pool:
 
     # A label hides a skip, so what a hand did to the skipped shows only before labels change.
     is_skipped_edited = folders.skipped != _skipped(ledger) and not is_merged
-    renamed = rename_in_files(project, ledger, folders.shelves, folders.overlay)
-    edit = reconcile_labels(folders.shelves, ledger, folders.library, folders.corpus, types)
+    renamed = rename_in_files(project, ledger, folders.labelled_files, folders.overlay)
+    edit = reconcile_labels(folders.labelled_files, ledger, folders.library, folders.corpus, types)
     edit = replace(edit, files=renamed)
     known = len(ledger.labelled)
     record(edit)

@@ -18,7 +18,8 @@ from msgspec.structs import replace
 from pal.project import ids
 from pal.project.cases import rival_labels
 from pal.project.claims import Claims
-from pal.project.events import Edited, Judgement, Ref, Slot, Voice
+from pal.project.events import Edited, Judgement, Ref, Slot, VersionKey
+from pal.project.labelled_files import LabelledFile
 from pal.project.ledger import Ledger
 from pal.project.library import Library
 from pal.project.opinions import looked_for
@@ -26,7 +27,6 @@ from pal.project.pool import Pool
 from pal.project.reconcile.realign import left_over, realign
 from pal.project.reconcile.versions import carried, inheriting, rejoined
 from pal.project.register import Register
-from pal.project.shelves import Shelf
 from pal.text.corpus import Corpus
 from pal.text.sentences import Sentence
 
@@ -38,7 +38,7 @@ _MOST_ALL_EDITED = 4  # sentences; a longer file with none that is known is new,
 class _Line:
     """A sentence in a file, and what it has turned out to be."""
 
-    shelf: Shelf
+    labelled_file: LabelledFile
     sentence: Sentence
     judgement: Judgement | None = None
     sources: Sequence[Judgement] = ()  # what it was made from, if it has no place in a document
@@ -47,7 +47,11 @@ class _Line:
 
 
 def reconcile_labels(
-    shelves: Sequence[Shelf], ledger: Ledger, library: Library, pool: Corpus, types: tuple[str, ...]
+    labelled_files: Sequence[LabelledFile],
+    ledger: Ledger,
+    library: Library,
+    pool: Corpus,
+    types: tuple[str, ...],
 ) -> Edited:
     """Fill in each file's slots, and return the event that the ledger needs for them to hold."""
     expected: dict[str, list[Judgement]] = defaultdict(list)
@@ -55,13 +59,15 @@ def reconcile_labels(
         expected[judgement.file].append(judgement)
     expected.pop("", None)
     lines: list[_Line] = []
-    for shelf in shelves:
-        filed, sentences = expected.get(shelf.name, []), shelf.file.sentences
+    for labelled_file in labelled_files:
+        filed, sentences = expected.get(labelled_file.name, []), labelled_file.columns.sentences
         is_same = [(j.tokens, j.spans) for j in filed] == [(s.tokens, s.spans) for s in sentences]
         if is_same and ledger.types.issuperset(types):
-            shelf.slots = [judgement.slot for judgement in expected.pop(shelf.name, [])]
+            labelled_file.slots = [
+                judgement.slot for judgement in expected.pop(labelled_file.name, [])
+            ]
         else:
-            lines += [_Line(shelf, sentence) for sentence in sentences]
+            lines += [_Line(labelled_file, sentence) for sentence in sentences]
     lost = _match(lines, [judgement for filed in expected.values() for judgement in filed])
     returning = [j for j in ledger.withdrawn.values() if j.file and not ledger.is_judged(j.id)]
     if lines:
@@ -75,7 +81,7 @@ def reconcile_labels(
     if new := [line for line in lines if not line.judgement]:
         _claim(new, Pool(pool, Register(library, ledger)), types)
     judgements = {judgement.slot: judgement for judgement in _revise(lines, ledger, types)}
-    opinions, retracted = list[Judgement](), dict[Voice, None]()
+    opinions, retracted = list[Judgement](), dict[VersionKey, None]()
     for line in lines if ledger.opinions else ():
         sources = [j for j in line.sources if ids.is_bare(j.id)]
         if line.judgement and (
@@ -84,7 +90,7 @@ def reconcile_labels(
             slot = line.judgement.slot
             judgements[slot], versions = carried(judgements[slot], sources, ledger.opinions, types)
             opinions += versions
-            retracted |= dict.fromkeys(opinion.voice for opinion in old)
+            retracted |= dict.fromkeys(opinion.version_key for opinion in old)
     kept = {line.judgement.slot for line in lines if line.judgement}
     withdrawn = [judgement for judgement in lost if judgement.slot not in kept]
     staying = {id_ for id_, _ in kept}
@@ -173,7 +179,7 @@ def _pair_in_order(lines: list[_Line], left: dict[Slot, Judgement]) -> None:
     now: dict[Hashable, list[_Line]] = defaultdict(list)
     for line in lines if left else ():
         if not line.judgement:
-            now[line.shelf.name, line.sentence.tokens].append(line)
+            now[line.labelled_file.name, line.sentence.tokens].append(line)
     for key, copies in now.items():
         if len(copies) == len(before.get(key, ())):
             for line, judgement in zip(copies, before[key], strict=True):
@@ -189,7 +195,9 @@ def _pair(
     for judgement in left.values():
         waiting[key(judgement.file, judgement)].append(judgement)
     for line in lines if left else ():
-        if not line.judgement and (candidates := waiting.get(key(line.shelf.name, line.sentence))):
+        if not line.judgement and (
+            candidates := waiting.get(key(line.labelled_file.name, line.sentence))
+        ):
             line.judgement = left.pop(candidates.popleft().slot)
 
 
@@ -263,18 +271,20 @@ def _runs(
     lines: list[_Line], files: Mapping[str, list[Judgement]]
 ) -> Iterator[tuple[Hashable, set[str], list[_Line]]]:
     """Yield each run of new lines, with what stands before it and its file's former names."""
-    gone = files.keys() - {line.shelf.name for line in lines}
+    gone = files.keys() - {line.labelled_file.name for line in lines}
     by_letters = {_letters(files[name]): name for name in sorted(gone)}
-    for shelf, group in groupby(lines, lambda line: line.shelf):
+    for labelled_file, group in groupby(lines, lambda line: line.labelled_file):
         in_file = list(group)
         names = [line.judgement.file for line in in_file if line.judgement]
-        origins = {shelf.name, *names}
-        if not names and shelf.name not in files:
-            if by_letters and (name := by_letters.get(_letters(shelf.file.sentences))):
+        origins = {labelled_file.name, *names}
+        if not names and labelled_file.name not in files:
+            if by_letters and (name := by_letters.get(_letters(labelled_file.columns.sentences))):
                 origins.add(name)
             elif len(in_file) <= _MOST_ALL_EDITED:
                 origins = set(files)
-        after: Hashable = shelf.name if shelf.name in files or not names else names[0]
+        after: Hashable = (
+            labelled_file.name if labelled_file.name in files or not names else names[0]
+        )
         for judgement, run in groupby(in_file, lambda line: line.judgement):
             if judgement:
                 after = judgement.slot
@@ -309,26 +319,31 @@ def _claim(new: list[_Line], pool: Pool, types: tuple[str, ...]) -> None:
     sentences = [line.sentence.tokens for line in new]
     batches = pool.register.ledger.open_batches
     sent_with = {offer.id: batch.sent.types for batch in batches for offer in batch.offers}
-    in_file = _types_by_shelf(new)
-    by_shelf = {shelf: tuple(dict.fromkeys([*types, *marked])) for shelf, marked in in_file.items()}
+    in_file = _types_by_file(new)
+    by_file = {
+        labelled_file: tuple(dict.fromkeys([*types, *marked]))
+        for labelled_file, marked in in_file.items()
+    }
     refs = Claims(pool, sentences).take(sentences)
     for line, ref in zip(new, refs, strict=True):
         if earlier := line.sources or line.neighbours:
             line.judgement = _judgement(ref, earlier[0].file, looked_for(earlier))
         else:
-            checked = sent_with.get(ref.id, by_shelf[line.shelf])
-            line.judgement = _judgement(ref, line.shelf.name, checked)
+            checked = sent_with.get(ref.id, by_file[line.labelled_file])
+            line.judgement = _judgement(ref, line.labelled_file.name, checked)
 
 
 def _judgement(ref: Ref, file: str, types: tuple[str, ...]) -> Judgement:
     return Judgement(ref.id, ref.tokens, ref.edges, file, (), types, "hand")
 
 
-def _types_by_shelf(lines: list[_Line]) -> dict[Shelf, list[str]]:
-    shelves = dict.fromkeys(line.shelf for line in lines)
+def _types_by_file(lines: list[_Line]) -> dict[LabelledFile, list[str]]:
+    labelled_files = dict.fromkeys(line.labelled_file for line in lines)
     return {
-        shelf: sorted({span.type for sentence in shelf.file.sentences for span in sentence.spans})
-        for shelf in shelves
+        labelled_file: sorted(
+            {span.type for sentence in labelled_file.columns.sentences for span in sentence.spans}
+        )
+        for labelled_file in labelled_files
     }
 
 
@@ -338,7 +353,7 @@ def _revise(lines: list[_Line], ledger: Ledger, types: tuple[str, ...]) -> list[
     A file that has chunks of a type when the settings first list it was annotated for that type.
     """
     added = {type_.casefold() for type_ in types if type_ not in ledger.types}
-    in_file = _types_by_shelf(lines) if added else {}
+    in_file = _types_by_file(lines) if added else {}
     annotated_for = {
         s: [t for t in marked if t.casefold() in added] for s, marked in in_file.items()
     }
@@ -346,7 +361,7 @@ def _revise(lines: list[_Line], ledger: Ledger, types: tuple[str, ...]) -> list[
     for line in lines:
         assert line.judgement
         new, spans = line.judgement, line.sentence.spans
-        marked = annotated_for.get(line.shelf, [])
+        marked = annotated_for.get(line.labelled_file, [])
         if new.spans != spans:
             had = {span.type for old in (*line.pieces, *line.sources) for span in old.spans}
             marked = marked + [s.type for s in spans if s not in new.spans and s.type not in had]
@@ -357,7 +372,7 @@ def _revise(lines: list[_Line], ledger: Ledger, types: tuple[str, ...]) -> list[
             new = inheriting(new, earlier, types)
         if more := [type_ for type_ in marked if type_ not in new.types]:
             new = replace(new, types=tuple(dict.fromkeys([*new.types, *more])))
-        line.shelf.slots.append(new.slot)
+        line.labelled_file.slots.append(new.slot)
         if ledger.standing.get(new.slot) != new:
             revised.append(new)
     return revised

@@ -10,9 +10,9 @@ from pal.learning.selection.batch import Budget, train_and_select
 from pal.learning.selection.seeding import select_seed_set
 from pal.project.contents import Contents
 from pal.project.events import Ref
-from pal.project.resources import first_pass, project_trainer
 from pal.text.characters import hashes_of
 from pal.text.corpus import Array, Corpus
+from pal.workflow.training.resources import first_pass, project_trainer
 
 _ENOUGH_FOR_TRUST = 300  # labelled sentences; on a budget, more come after the pool
 _REFS_AT_ONCE = 5_000

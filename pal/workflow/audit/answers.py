@@ -22,7 +22,7 @@ _AT_THE_END = 1e-3
 _ELSEWHERE = 1e-5
 
 
-class Reading(NamedTuple):
+class SampleReading(NamedTuple):
     """What was marked in a sentence, counted in its `offsets`."""
 
     versions: list[Annotation]  # several if it is in dispute
@@ -40,7 +40,7 @@ class Answers:
         self._view, repeats = audit.contents.view, audit.contents.repeats
         pairs = list(zip(audit.rows.tolist(), audit.offers, strict=True))
         self.guesses = [audit.predictions.at(row, offer.tokens) for row, offer in pairs]
-        self.readings: list[Reading | None] = []  # None for a sentence that was not read
+        self.readings: list[SampleReading | None] = []  # None for a sentence that was not read
         for row, offer in pairs:
             copy = repeats.copy(int(audit.predictions.fingerprints[row]))
             self.readings.append(self._of_offer(offer) or (copy and self.of_label(copy.label)))
@@ -56,10 +56,10 @@ class Answers:
         for place in self.blank:
             self.readings[place] = None
 
-    def of_label(self, label: Judgement) -> Reading:
+    def of_label(self, label: Judgement) -> SampleReading:
         return self._reading([(label, 0)], label.offsets()[-1])
 
-    def _of_offer(self, ref: Ref) -> Reading | None:
+    def _of_offer(self, ref: Ref) -> SampleReading | None:
         """A mark may have joined the sentence to its neighbours, and a hand may have split it."""
         rows, register, width = self._view.rows, self._view.register, ref.offsets()[-1]
         if ref.id in rows:
@@ -74,7 +74,7 @@ class Answers:
         base = ids.stretch(ref.id)[0]
         return self._reading([(rows[id_].label, ids.stretch(id_)[0] - base) for id_ in near], width)
 
-    def _reading(self, labels: Sequence[tuple[Judgement, int]], width: int) -> Reading:
+    def _reading(self, labels: Sequence[tuple[Judgement, int]], width: int) -> SampleReading:
         """Join labels, each at its offset. A mention belongs to the sentence that it begins in."""
         view, versions, identifiers, has_all_depths = self._view, [Annotation()], set[Span](), True
         unchecked = set[str]()
@@ -100,7 +100,7 @@ class Answers:
                 if start + shift < width and end + shift > 0:
                     identifiers.add(Span(max(start + shift, 0), min(end + shift, width), type_))
         is_from_file = all(label.source == "import" for label, _ in labels)
-        return Reading(versions, identifiers, is_from_file, has_all_depths, unchecked)
+        return SampleReading(versions, identifiers, is_from_file, has_all_depths, unchecked)
 
 
 def blank_runs(

@@ -24,7 +24,7 @@ from pal.project.events import Ref
 from pal.project.predictions import Late, Predictions
 from pal.project.tally import tally
 from pal.text.corpus import Array
-from pal.workflow.audit.answers import Answers, Reading
+from pal.workflow.audit.answers import Answers, SampleReading
 from pal.workflow.audit.codes import ListedCodes
 from pal.workflow.audit.late import as_labelled, late_sentences
 from pal.workflow.audit.pairs import (
@@ -82,7 +82,7 @@ class Findings:
         is_deep = all(reading.has_all_depths for reading in filter(None, self.answers.readings))
         return is_deep or NESTED not in self._view.usage.layers
 
-    def _pair(self, guess: Prediction, reading: Reading) -> Pair:
+    def _pair(self, guess: Prediction, reading: SampleReading) -> Pair:
         written = guess.whole
         suspects = Ref("", guess.sentence.tokens).as_marks(guess.suspects)
         return self._scope.pair(written, written.chunks + suspects, reading)

@@ -11,7 +11,7 @@ from pal.evaluation.bounds import Errors
 from pal.evaluation.claims import Claims, Measure, count, errors_in, layer_claims, mention_claims
 from pal.text.corpus import Array
 from pal.text.sentences import Span
-from pal.workflow.audit.answers import Reading
+from pal.workflow.audit.answers import SampleReading
 from pal.workflow.audit.codes import ListedCodes
 
 Measures = Collection[Measure]
@@ -39,7 +39,7 @@ class Scope(NamedTuple):
             annotation = self.codes.annotation(annotation)
         return mention_claims(annotation, self.at_any_depth) + layer_claims(annotation, self.schema)
 
-    def pair(self, written: Annotation, masks: Iterable[Span], reading: Reading) -> Pair:
+    def pair(self, written: Annotation, masks: Iterable[Span], reading: SampleReading) -> Pair:
         versions = list(map(self.claims, reading.versions))
         return Pair(
             self.claims(written), (*masks,), versions, reading.identifiers, reading.unchecked

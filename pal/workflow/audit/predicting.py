@@ -14,7 +14,6 @@ from pal.learning.passages import Passages
 from pal.project import events
 from pal.project.contents import Contents
 from pal.project.events import Ref
-from pal.project.layers import examples_of, passages_of, pool_passages
 from pal.project.pool import among
 from pal.project.predictions import Late, Layers, Predictions, tabulate
 from pal.project.register import LABELLED, POOL
@@ -24,6 +23,7 @@ from pal.workflow.audit.late import Alike, late_sentences
 from pal.workflow.audit.state import declared_now
 from pal.workflow.batches.reviews import busy_slots
 from pal.workflow.output.predicting import TOKENS_AT_ONCE, ProjectPredictor
+from pal.workflow.training.layers import examples_of, passages_of, pool_passages
 
 
 class Unlabelled:

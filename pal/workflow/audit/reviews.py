@@ -10,7 +10,7 @@ from pal.annotation.records import Annotation
 from pal.evaluation.bounds import Evidence, Sampled, chances_of
 from pal.evaluation.claims import Claims, count, is_layer
 from pal.project.predictions import Late
-from pal.workflow.audit.answers import Answers, Reading, blank_runs
+from pal.workflow.audit.answers import Answers, SampleReading, blank_runs
 from pal.workflow.audit.late import Alike
 from pal.workflow.audit.pairs import Measures, Pair, Scope, errors_of, of_claims, total_errors
 from pal.workflow.audit.state import Audit, clusters_of
@@ -39,7 +39,7 @@ class Reviews:
             )
         ]
 
-    def _pair(self, row: int, before: Annotation, reading: Reading) -> Pair:
+    def _pair(self, row: int, before: Annotation, reading: SampleReading) -> Pair:
         """Pair both sides as a batch shows them, so that what it cannot show is no error."""
         before, *versions = (as_shown(said) or said for said in (before, *reading.versions))
         written = self.stored.guesses.put_into(before, row)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from pal.project import ids
 from pal.project.contents import Contents
-from pal.project.events import Judgement, Voice
+from pal.project.events import Judgement, VersionKey
 from pal.text.sentences import Tokens
 
 
@@ -38,7 +38,7 @@ class Holders:
         ]
 
     def with_texts(
-        self, sentences: Sequence[Tokens], annotator: str, voiced: Container[Voice]
+        self, sentences: Sequence[Tokens], annotator: str, known: Container[VersionKey]
     ) -> list[Judgement]:
         """Return the labels that have these sentences' text, if most of the sentences have one.
 
@@ -48,7 +48,7 @@ class Holders:
         """
         texts = set(map(ids.characters, sentences))
         labels = self._by_id.values() if texts else ()
-        free = (j for j in labels if j.annotator != annotator and (j.id, annotator) not in voiced)
+        free = (j for j in labels if j.annotator != annotator and (j.id, annotator) not in known)
         matching = [(text, j) for j in free if (text := ids.characters(j.tokens)) in texts]
         if 2 * len({text for text, _ in matching}) <= len(texts):
             return []

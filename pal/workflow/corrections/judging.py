@@ -12,7 +12,7 @@ from pal.errors import counted, listed, quote
 from pal.project import events, ids
 from pal.project.claims import Claims
 from pal.project.contents import Contents
-from pal.project.events import Hold, Judgement, Plan, Purpose, Ref, Slot, Voice
+from pal.project.events import Hold, Judgement, Plan, Purpose, Ref, Slot, VersionKey
 from pal.project.opinions import as_opinion, say_the_same
 from pal.workflow.corrections.holders import Holders
 from pal.workflow.corrections.marks import Correction, Item
@@ -44,7 +44,7 @@ class Judge:
         self.judgements: list[Judgement] = []
         self.withdrawn: list[Slot] = []
         self.opinions: list[Judgement] = []
-        self.retracted: list[Voice] = []
+        self.retracted: list[VersionKey] = []
         self.beside = Counter[str]()  # by a correction's name, the items that have become opinions
         self.known = Counter[str]()  # likewise, those that the project has just as they are
         self.recut: list[str] = []
@@ -53,7 +53,7 @@ class Judge:
         for judgement in self.ledger.standing.values():
             self._by_file[judgement.file].append(judgement)
         self._holders = Holders(contents)
-        self._voiced = {opinion.voice for opinion in self.ledger.opinions}
+        self._version_keys = {opinion.version_key for opinion in self.ledger.opinions}
 
     def judge_all(
         self, corrections: Sequence[Correction]
@@ -172,7 +172,7 @@ class Judge:
         self.withdrawn += [judgement.slot for judgement in earlier if judgement.slot not in made]
         self.withdrawn += [(id_, "") for id_, _ in made if (id_, "") in self.ledger.standing]
         present = {id_ for id_, _ in taken}
-        self.retracted += [opinion.voice for opinion in beside if opinion.id not in present]
+        self.retracted += [opinion.version_key for opinion in beside if opinion.id not in present]
         if target.parent == self.project.evaluation_dir and (
             not batch or batch.purpose == "unknown"
         ):
@@ -218,7 +218,7 @@ class Judge:
         holders, name = self._holders.of(new.id), new.annotator
         if any(holder.file != new.file for holder in holders):
             is_second = any(offer.is_second for offer in item.offers)
-            is_second |= bool(self.ledger.opinions.get(new.voice))
+            is_second |= bool(self.ledger.opinions.get(new.version_key))
             is_theirs = any(holder.annotator != name or holder.settles for holder in holders)
             return holders if is_theirs and (correction.is_own_version or is_second) else []
         is_shared = bool(self.ledger.authors(new.id) - {name})
@@ -245,8 +245,8 @@ class Judge:
 
     def _record_second_version(self, new: Judgement) -> None:
         """Record a second version. If it says the same it keeps its key, and so stays settled."""
-        old = self.ledger.opinions.get(new.voice)
-        self._voiced.add(new.voice)
+        old = self.ledger.opinions.get(new.version_key)
+        self._version_keys.add(new.version_key)
         is_same = old and say_the_same(new, old)
         self.opinions.append(replace(new, key=old.key) if old and is_same else as_opinion(new))
 
@@ -259,7 +259,7 @@ class Judge:
         others = []
         if correction.is_own_version:
             texts = [item.sentence.tokens for item in correction.items if not item.ref]
-            others = self._holders.with_texts(texts, correction.annotator, self._voiced)
+            others = self._holders.with_texts(texts, correction.annotator, self._version_keys)
         for judgement in {label.id: label for label in (*earlier, *others)}.values():
             if judgement.id not in named:
                 known[ids.characters(judgement.tokens)].append(judgement)

@@ -275,7 +275,7 @@ class Interpreter:
 
 
 def _items(
-    document: inputs.Document, grid: Grid, aligned: Aligned, offers: list[Offer | None], key: str
+    document: inputs.Prepared, grid: Grid, aligned: Aligned, offers: list[Offer | None], key: str
 ) -> Iterator[Item]:
     refs = documents.laid_end_to_end(key, (s.tokens for s in aligned.sentences)) if key else []
     ends = [*aligned.origins[1:], len(grid.sentences)]

@@ -87,13 +87,13 @@ class Reimport:
     def _copies(self) -> dict[str, list[tuple[str, Judgement]]]:
         """The labels that came as tokens, by their characters, each with its text's name."""
         library, copies = self._contents.library, defaultdict(list)
-        for label, _, shelf, _ in self._view.rows.values():
+        for label, _, labelled_file, _ in self._view.rows.values():
             if not library.is_raw(label.id):
                 has_document = library.has(label.id)
                 name = (
                     library.first_document(ids.stem(label.id))[0]
                     if has_document
-                    else shelf.file.path.stem
+                    else labelled_file.columns.path.stem
                 )
                 copies[ids.characters(label.tokens)].append((safe_name(name), label))
         return copies
@@ -105,9 +105,9 @@ class Reimport:
                 # After a merge, some of the events before it are ones that the export did not see.
                 exported_at, then = event.number * (event.saw == number), event.types
         since = self._ledger.since(correction.exported_at or "") or ()
-        voiced = {opinion.id for event in since for opinion in event.opinions}
+        seconded = {opinion.id for event in since for opinion in event.opinions}
         disputes = self._view.disputes.keys()
-        self._newly_disputed = disputes & voiced if correction.exported_at else set(disputes)
+        self._newly_disputed = disputes & seconded if correction.exported_at else set(disputes)
         for change in since:
             then = change.coverage(then) if isinstance(change, events.Retyped) else then
         sentences = [

@@ -52,11 +52,13 @@ class Census:
         self.labels: list[Judgement] = [row.label for row in view.rows.values()]
         marked: dict[str, int] = {}  # the documents of column files, by name
         texts = []
-        for label, _, shelf, number in view.rows.values():
+        for label, _, labelled_file, number in view.rows.values():
             if library.has(label.id):
                 texts.append(library.numbers[ids.stem(label.id)])
-            elif shelf.file.documents:
-                name = f"{shelf.file.path.stem}_{shelf.file.documents[number]}"
+            elif labelled_file.columns.documents:
+                name = (
+                    f"{labelled_file.columns.path.stem}_{labelled_file.columns.documents[number]}"
+                )
                 texts.append(marked.setdefault(name, len(library.texts) + len(marked)))
             else:
                 texts.append(-1)

@@ -16,7 +16,7 @@ class Arrival(NamedTuple):
     """What is known of a document that comes in, besides its record."""
 
     kind: str
-    annotated: inputs.Document | None  # if there is more to it than its record
+    annotated: inputs.Prepared | None  # if there is more to it than its record
     table: str  # these two as its source has them
     id_column: str
 
@@ -32,7 +32,7 @@ class Arrival(NamedTuple):
 
 def prepare_all(
     sources: list[Source], language: str, types: Collection[str]
-) -> list[inputs.Document]:
+) -> list[inputs.Prepared]:
     return [inputs.prepare(source, language, types) for source in sources]
 
 

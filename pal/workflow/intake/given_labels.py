@@ -69,10 +69,10 @@ class GivenLabels:
         self._sources: dict[Path, None] = {}
         self._clashing: list[str] = []
 
-    def _name(self, given: inputs.Document) -> str:
+    def _name(self, given: inputs.Prepared) -> str:
         return self._names.get(given.source.annotator, self._annotator)
 
-    def _judgements(self, given: inputs.Document, refs: Sequence[Ref]) -> list[Judgement]:
+    def _judgements(self, given: inputs.Prepared, refs: Sequence[Ref]) -> list[Judgement]:
         source, judgements = given.source, []
         types = tuple(
             dict.fromkeys([*self.project.settings.types, *sorted(self._types[source.path.parent])])
@@ -91,7 +91,7 @@ class GivenLabels:
             judgements.append(judgement)
         return judgements
 
-    def differs(self, given: inputs.Document, head: Head) -> bool:
+    def differs(self, given: inputs.Prepared, head: Head) -> bool:
         """Whether a new document says anything else than the labels that its text has already."""
         name = self._name(given)
         if not self._labels[head.key] or self._is_second(name, head.key):
@@ -102,7 +102,7 @@ class GivenLabels:
         )
         return _facts(ours) != _facts(theirs)
 
-    def take(self, given: inputs.Document, head: Head) -> bool:
+    def take(self, given: inputs.Prepared, head: Head) -> bool:
         """Take the checked sentences that overlap nothing labelled, and say if anything was new.
 
         Where the file has several annotators' versions of a text, the later ones become opinions.

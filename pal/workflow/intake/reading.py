@@ -40,7 +40,7 @@ class Intake:
         return [column for column in columns if column.casefold() not in ("", "id")]
 
     @property
-    def annotated(self) -> list[inputs.Document]:
+    def annotated(self) -> list[inputs.Prepared]:
         return [arrival.annotated for arrival in self.arrivals if arrival.annotated]
 
 
@@ -64,7 +64,7 @@ def read_sources(reader: Reader, paths: Sequence[Path], language: str) -> Iterat
 
 def read_documents(
     reader: Reader, paths: Sequence[Path], language: str
-) -> Iterator[inputs.Document]:
+) -> Iterator[inputs.Prepared]:
     work = partial(prepare_all, language=language, types=tuple(reader.types))
     for documents in inputs.on_all_cores(work, read_sources(reader, paths, language)):
         for prepared in documents:

@@ -7,12 +7,12 @@ from pal.annotation.facts import values_in
 from pal.annotation.layers import ATTRIBUTE, CODES, short_name
 from pal.annotation.records import Mention
 from pal.annotation.schema import Attribute, RelationType, Schema, Vocabulary
-from pal.formats.inputs import Document
+from pal.formats.inputs import Prepared
 
 _MOST_VALUES = 20  # an attribute with more holds free text, such as a date, and is not learnt
 
 
-def schema_in(documents: Iterable[Document], types: Sequence[str]) -> Schema:
+def schema_in(documents: Iterable[Prepared], types: Sequence[str]) -> Schema:
     """Return the layers of some documents, each for the types that have it, less events."""
     spellings = {type_.casefold(): type_ for type_ in types}
     holders: dict[str, set[str]] = defaultdict(set)  # by layer

@@ -6,7 +6,7 @@ from pal.errors import counted, listed
 from pal.evaluation.agreement.results import ProjectAgreement
 from pal.workflow.audit.summary import Summary
 from pal.workflow.counts.results import Counts
-from pal.workflow.methods.reading import Reading
+from pal.workflow.methods.reading import ReadShare
 from pal.workflow.methods.wording import figure_in_words
 from pal.workflow.scoring import Evaluation
 
@@ -16,7 +16,7 @@ _NAMED = 3  # types
 def findings(
     marked: int,
     audit: Summary | None,
-    reading: Reading,
+    reading: ReadShare,
     counts: Counts,
     agreed: ProjectAgreement,
     evaluation: Evaluation | None,

@@ -13,16 +13,16 @@ from pal.evaluation.agreement.tables import relation_rows, value_rows
 from pal.project import suggestions
 from pal.project.contents import Contents
 from pal.project.events import Event, Method
-from pal.project.methods import method_of
 from pal.project.tally import tally
 from pal.workflow.audit.state import latest_audit
 from pal.workflow.audit.summary import Summary, at_least
 from pal.workflow.counts.results import Counts
 from pal.workflow.methods.counts import counts_in_words
-from pal.workflow.methods.reading import Reading, reading_of
+from pal.workflow.methods.reading import ReadShare, reading_of
 from pal.workflow.methods.wording import PAL, REFERENCES, figure_in_words, joined, model_in_words
 from pal.workflow.provenance import Provenance
 from pal.workflow.scoring import Evaluation
+from pal.workflow.training.method import method_of
 
 _MOST_NAMED = 8  # types; of more, it gives only the number
 
@@ -30,7 +30,7 @@ _MOST_NAMED = 8  # types; of more, it gives only the number
 class Methods(Struct):
     paragraph: str
     references: list[str]  # of the works that it cites
-    reading: Reading
+    reading: ReadShare
 
 
 def methods(
@@ -75,7 +75,7 @@ def _scheme(contents: Contents) -> Iterator[str]:
     yield f"The corpus was prepared with {tool}."
 
 
-def _reading(contents: Contents, reading: Reading) -> Iterator[str]:
+def _reading(contents: Contents, reading: ReadShare) -> Iterator[str]:
     size = counted(reading.sentences, "sentence")
     size += f" from {counted(reading.documents, 'document')}" * bool(reading.documents)
     if not reading.labelled:
@@ -111,7 +111,7 @@ def _reading(contents: Contents, reading: Reading) -> Iterator[str]:
         yield f"Nobody checked {joined(lacking)}."
 
 
-def _selecting_models(reading: Reading) -> Iterator[str]:
+def _selecting_models(reading: ReadShare) -> Iterator[str]:
     models = Counter[str]()
     for way in reading.ways:
         method = way.method

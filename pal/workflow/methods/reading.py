@@ -19,7 +19,7 @@ class Way(Struct):
     method: Method | None  # None if PAL did not choose them, or that is not on record
 
 
-class Reading(Struct):
+class ReadShare(Struct):
     documents: int
     sentences: int
     labelled: int  # sentences, with those in dispute
@@ -34,7 +34,7 @@ class Reading(Struct):
         return "under 0.1%" if 0 < share < 0.001 else f"{min(share, 0.999) if share < 1 else 1:.1%}"
 
 
-def reading_of(contents: Contents) -> Reading:
+def reading_of(contents: Contents) -> ReadShare:
     view, provenance = contents.view, Provenance(contents)
     routes, tokens, preannotated = Counter[Route](), 0, 0
     for id_, (label, *_) in view.rows.items():
@@ -42,7 +42,7 @@ def reading_of(contents: Contents) -> Reading:
         tokens += times * len(label.tokens)
         versions = view.case(label).versions if route.kind != "files" or label.prompted else ()
         preannotated += times * any(provenance.is_prompted(id_, version) for version in versions)
-    return Reading(
+    return ReadShare(
         sum(not parts[0][1].loose for parts in view.library.records.values()),
         routes.total() + contents.repeats.unlabelled,
         routes.total(),

@@ -63,8 +63,10 @@ def gather(
     files: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for id_, (_, entry, row) in checked.items():
         if id_ in strays or not library.has(id_):
-            marks, stem = row.shelf.file.documents, row.shelf.file.path.stem
-            files[row.shelf.name, f"{stem}_{marks[row.number]}" if marks else stem].append(entry)
+            marks, stem = row.labelled_file.columns.documents, row.labelled_file.columns.path.stem
+            files[row.labelled_file.name, f"{stem}_{marks[row.number]}" if marks else stem].append(
+                entry
+            )
     for (_, name), entries in files.items():
         yield from _made_up(name, entries)
     if unchecked:
@@ -134,7 +136,7 @@ def _ties(entries: Sequence[Entry]) -> Iterator[bool]:
     return (last > number for number, last in enumerate(accumulate(reach, max)))
 
 
-def from_inputs(documents: Iterable[inputs.Document]) -> Iterator[Text]:
+def from_inputs(documents: Iterable[inputs.Prepared]) -> Iterator[Text]:
     """New text to tag."""
     for document in documents:
         source = document.source

@@ -18,13 +18,13 @@ from pal.learning.models.model import Model
 from pal.learning.passages import Passages, ShortForms
 from pal.learning.suspects import Prediction, predict
 from pal.project.contents import Contents
-from pal.project.layers import train_describer
 from pal.project.predictions import Predictions
-from pal.project.resources import project_trainer, train_model
-from pal.project.teaching import stand_in, uses_pupil
 from pal.text.corpus import Corpus
 from pal.text.placed import Placed, counted_positions
 from pal.workflow.output.unchecked import likeness, open_layers
+from pal.workflow.training.layers import train_describer
+from pal.workflow.training.resources import project_trainer, train_model
+from pal.workflow.training.teaching import stand_in, uses_pupil
 
 TOKENS_AT_ONCE = 500_000
 

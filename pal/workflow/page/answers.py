@@ -15,7 +15,6 @@ from pal.formats.standoff import marks as standoff
 from pal.formats.standoff.alignment import Grid, align
 from pal.project import ids
 from pal.project.events import Answer, Judgement, Marked, Offer, Plan, Ref, Status
-from pal.project.methods import method_of
 from pal.project.opinions import as_opinion
 from pal.project.recutting import carried
 from pal.text.sentences import Sentence, Span
@@ -24,6 +23,7 @@ from pal.workflow.page.book import AnswerBook
 from pal.workflow.page.lines import Line
 from pal.workflow.page.marks import Mark, Marks, as_marks, chunks_of, plain, shifted
 from pal.workflow.page.statements import UNFIT, stated
+from pal.workflow.training.method import method_of
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,9 @@ def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answ
     """Return the answer as an opinion, beside the files. A skip leaves it to someone else."""
     name, lines = answer.annotator, verdict.lines
     old = [present for line in lines if (present := book.ledger.opinions.get((line.id, name)))]
-    answer = replace(answer, sentence=lines[0].id, retracted=tuple(label.voice for label in old))
+    answer = replace(
+        answer, sentence=lines[0].id, retracted=tuple(label.version_key for label in old)
+    )
     if answer.status != "labelled":
         return answer
     earlier = [line.judgement for line in lines if line.judgement]

@@ -71,9 +71,10 @@ def _still_stands(book: AnswerBook, answer: Answer) -> bool:
     for made in answer.judgements:
         if made not in (ledger.standing.get(made.slot), ledger.replaced_by(made, answer.id)):
             return False
-    voiced = {opinion.voice: opinion for opinion in answer.opinions}
+    written = {opinion.version_key: opinion for opinion in answer.opinions}
     if any(
-        ledger.opinions.get(voice) != voiced.get(voice) for voice in (*answer.retracted, *voiced)
+        ledger.opinions.get(version_key) != written.get(version_key)
+        for version_key in (*answer.retracted, *written)
     ):
         return False
     if not answer.judgements and not answer.withdrawn and answer.sentence in ledger.labelled:
@@ -123,7 +124,7 @@ def _before(book: AnswerBook, answer: Answer) -> Answer:
         judgements=displaced,
         withdrawn=tuple(j.slot for j in answer.judgements if j.slot not in kept),
         opinions=opinions,
-        retracted=tuple(opinion.voice for opinion in answer.opinions),
+        retracted=tuple(opinion.version_key for opinion in answer.opinions),
         recut=tuple(ref.id for ref in answer.after if ref.id not in back),
         before=answer.after,
         after=answer.before,

@@ -8,9 +8,9 @@ from pal.learning.features.pretraining import Sample, learn_vectors
 from pal.learning.features.subwords import LONGEST, SHORTEST, subword_counts
 from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.resources import train_model
 from pal.project.store import vector_cache
 from pal.text.corpus import Corpus
+from pal.workflow.training.resources import train_model
 from tests.helpers import clinic, latest, make_project, tokens
 
 TEXT = [sentence.tokens for sentence in clinic(600)]

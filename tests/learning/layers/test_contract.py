@@ -9,8 +9,8 @@ from pal.learning.layers.learners import LEARNERS
 from pal.learning.passages import Passages
 from pal.project.access import snapshot
 from pal.project.folders import locate
-from pal.project.layers import train_describer, training_examples
 from pal.text.corpus import Corpus
+from pal.workflow.training.layers import train_describer, training_examples
 from tests.ward import row, ward
 
 LAYERS = {

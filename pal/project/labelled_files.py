@@ -17,15 +17,15 @@ from pal.text.sentences import Sentence
 
 
 @dataclass(eq=False)
-class Shelf:
-    file: ColumnFile  # as it was read
+class LabelledFile:
+    columns: ColumnFile  # as it was read
     name: str  # as records give it
     is_test: bool
     digest: bytes  # of the content that was read
     slots: list[Slot] = field(default_factory=list)  # one for each sentence, once reconciled
 
 
-def shelf_bytes(project: Project) -> dict[Path, bytes]:
+def read_labelled_files(project: Project) -> dict[Path, bytes]:
     """Read the column files. The project gets a note for each folder that has other files."""
     extension, files = project.settings.data_file_extension.lower(), dict[Path, bytes]()
     for folder in (project.labelled_dir, project.evaluation_dir):
@@ -38,19 +38,19 @@ def shelf_bytes(project: Project) -> dict[Path, bytes]:
     return files
 
 
-def parse_shelves(
+def parse_labelled_files(
     project: Project, files: Mapping[Path, bytes], expected: Iterable[Judgement]
-) -> list[Shelf]:
+) -> list[LabelledFile]:
     by_file = defaultdict(list)
     for judgement in expected:
         by_file[judgement.file].append(judgement.sentence)
-    shelves = []
+    labelled_files = []
     for path, content in files.items():
         name = project.relative(path)
         file = _parsed(project, path, content, by_file[name])
         is_test = path.parent == project.evaluation_dir
-        shelves.append(Shelf(file, name, is_test, sha256(content).digest()))
-    return shelves
+        labelled_files.append(LabelledFile(file, name, is_test, sha256(content).digest()))
+    return labelled_files
 
 
 def _parsed(project: Project, path: Path, content: bytes, expected: list[Sentence]) -> ColumnFile:
@@ -68,13 +68,22 @@ def _parsed(project: Project, path: Path, content: bytes, expected: list[Sentenc
 class Filing:
     """Rewrites the files as judgements change. It follows its own changes, so it can go on."""
 
-    def __init__(self, project: Project, shelves: list[Shelf]) -> None:
+    def __init__(self, project: Project, labelled_files: list[LabelledFile]) -> None:
         self.project = project
-        self._slots = {shelf.file.path: list(shelf.slots) for shelf in shelves}
+        self._slots = {
+            labelled_file.columns.path: list(labelled_file.slots)
+            for labelled_file in labelled_files
+        }
         self._numbers: dict[Path, dict[Slot, int]] = {}  # the same, by slot
-        self._shelves = {shelf.file.path: shelf for shelf in shelves}
+        self._labelled_files = {
+            labelled_file.columns.path: labelled_file for labelled_file in labelled_files
+        }
         self._files: dict[Path, ColumnFile] = {}  # as they are now, so that none is read twice
-        self.paths = {slot: shelf.file.path for shelf in shelves for slot in shelf.slots}
+        self.paths = {
+            slot: labelled_file.columns.path
+            for labelled_file in labelled_files
+            for slot in labelled_file.slots
+        }
 
     def rewritten(self, changes: Mapping[Slot, Judgement | None]) -> dict[Path, bytes | None]:
         """Return the new content of each file that changes, or None if nothing is left in it.
@@ -127,10 +136,10 @@ class Filing:
         return self._numbers[path]
 
     def _read(self, path: Path) -> ColumnFile:
-        content, shelf = path.read_bytes(), self._shelves.get(path)
-        sentences = list(shelf.file.sentences if shelf else ())
-        if shelf and shelf.digest == sha256(content).digest():
-            file = replace(shelf.file, sentences=sentences)
+        content, labelled_file = path.read_bytes(), self._labelled_files.get(path)
+        sentences = list(labelled_file.columns.sentences if labelled_file else ())
+        if labelled_file and labelled_file.digest == sha256(content).digest():
+            file = replace(labelled_file.columns, sentences=sentences)
         else:
             file = _parsed(self.project, path, content, sentences)
         if len(file.sentences) != len(self._slots[path]):

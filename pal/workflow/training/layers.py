@@ -17,10 +17,10 @@ from pal.project.events import Judgement, Ref
 from pal.project.folders import Project
 from pal.project.labelled import Labelled, require_chunks
 from pal.project.library import text_numbers
-from pal.project.resources import project_trainer
 from pal.project.store.index_cache import code_index
 from pal.text.corpus import Array, Corpus
 from pal.text.sentences import Sentence, Tokens
+from pal.workflow.training.resources import project_trainer
 
 
 def layer_trainer(project: Project, schema: Schema) -> LayerTrainer:

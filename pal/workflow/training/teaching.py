@@ -9,12 +9,12 @@ from pal.learning.models.training import Trainer
 from pal.learning.teaching.course import Course
 from pal.project.contents import Contents
 from pal.project.labelled import require_chunks
-from pal.project.layers import layer_trainer, training_examples
 from pal.project.library import text_numbers
 from pal.project.pool import among
-from pal.project.resources import project_trainer
 from pal.text.corpus import Array, Corpus, first_of_each, scramble
 from pal.text.forms import in_all_forms
+from pal.workflow.training.layers import layer_trainer, training_examples
+from pal.workflow.training.resources import project_trainer
 
 
 def uses_pupil(contents: Contents) -> bool:
