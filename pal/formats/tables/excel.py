@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, count, islice, repeat
 from operator import countOf
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from pal.errors import PalError, counted, listed
 from pal.formats.tables.converted import ROWS_IN_BLOCK, Converted, cell_text, csv_blocks
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
-from pal.formats.tables.excel_parts import SheetSurvey, Survey, survey, with_plain_scripts
+from pal.formats.tables.excel_parts import SheetSurvey, Survey, mended_copy, survey, unreadable
 from pal.formats.tables.lines import Row
 from pal.formats.tables.number_formats import shown
 
@@ -88,11 +89,9 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
     """The visible sheets that are not empty, and the names of the hidden ones."""
     import python_calamine as calamine
 
-    sheets, hidden, scripts = [], [], surveyed.with_scripts
+    sheets, hidden = [], []
     try:
-        with with_plain_scripts(path, scripts) if scripts else path.open("rb") as file:
-            file.seek(0)
-            book: Any = calamine.CalamineWorkbook.from_filelike(file)
+        book = _opened(path, surveyed)
         for entry in book.sheets_metadata:
             if entry.visible != calamine.SheetVisibleEnum.Visible:
                 hidden.append(entry.name)
@@ -105,8 +104,20 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
                     _, top = next(_blocks(sheet, 0))
                     sheet.top.extend(map(_folded, islice(top, ROWS_ABOVE_HEADER)))
     except calamine.CalamineError as error:
-        raise PalError(f"{path} cannot be read as an Excel file: {error}.") from None
+        is_vague = "detect" in str(error)  # as calamine says of any fault in those parts
+        cause = "its list of sheets, styles or texts is damaged" if is_vague else str(error)
+        raise unreadable(path, cause) from None
     return sheets, hidden
+
+
+def _opened(path: Path, surveyed: Survey) -> Any:
+    """A copy also mends the archives that calamine refuses, such as Hancom Office's."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if not surveyed.mends:
+        with suppress(CalamineError), path.open("rb") as file:
+            return CalamineWorkbook.from_filelike(file)
+    return CalamineWorkbook.from_filelike(mended_copy(path, surveyed))
 
 
 def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[str]]]]:
@@ -137,7 +148,7 @@ def _note_on_hidden(sheet: _Sheet) -> str:
         "blanked cell": countOf(codes, ";;;"),
     }
     hidden = [counted(number, noun) for noun, number in counts.items() if number]
-    remedy = "To leave them out, delete them."
+    remedy = "They are kept in the project, as text or fields. To leave them out, delete them."
     return f"read like the rest of {sheet.name}: {listed(hidden)}. {remedy}" if hidden else ""
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -33,6 +33,7 @@ _HIDDEN = re.compile(rb"""hidden=["'][1t][^<>]*>""")
 _LINE = re.compile(rb"<(?:\w+:)?(?:(col)\s|row\s[^>]*(?<!/)>)")
 _BOUND = re.compile(rb"""\bm(?:in|ax)=["']([0-9]+)""")
 _STRUCK_OUT = re.compile(rb"""strike ?(?:/>|val=["'][1t])""")
+_FALLBACKS = "{*}cellXfs/{*}AlternateContent/{*}Fallback/*"
 _BYTES_IN_BLOCK = 1 << 18
 
 
@@ -48,25 +49,26 @@ class SheetSurvey:
 class Survey(NamedTuple):
     sheets: defaultdict[str, SheetSurvey]
     notes: list[str]
-    with_scripts: set[str]  # the parts with a superscript or a subscript
+    mends: dict[str, Callable[[Element], None]]  # for the parts that calamine would misread
 
 
 def survey(path: Path) -> Survey:
     """Every part is unpacked once, since calamine would not stop at the size that one declares."""
-    notes, result = dict[str, None](), Survey(defaultdict(SheetSurvey), [], set())
+    notes, result = dict[str, None](), Survey(defaultdict(SheetSurvey), [], {})
     with opened_archive(path) as archive:
         try:
-            sheets, codes = _sheets_and_codes(archive)
+            sheets, codes = _sheets(archive, result), _codes(archive, result)
         except (KeyError, ValueError, PalError):
-            raise PalError(f"{path} cannot be read as an Excel file: it is damaged.") from None
+            raise unreadable(path, "a part of it is missing or damaged") from None
         is_asked = b'fullCalcOnLoad="1"' in member_bytes(archive, main_part(archive))
         uncalculated = re.compile(_UNCALCULATED % (b"0?" * is_asked))
         for part in archive.namelist():
             prefix = None
             for block in _blocks(archive, part):
-                if b"vertAlign" in block and _SCRIPT.search(block):
-                    result.with_scripts.add(part)
-                if b"strike" in block and _STRUCK_OUT.search(block):
+                has_fonts = part not in sheets or b"rPr" in block
+                if has_fonts and b"vertAlign" in block and _SCRIPT.search(block):
+                    result.mends.setdefault(part, _spell_out_scripts)
+                if has_fonts and b"strike" in block and _STRUCK_OUT.search(block):
                     notes["what is struck out in it was read like any other text."] = None
                 if part in sheets:
                     sheet, prefix = result.sheets[sheets[part]], prefix or _PREFIX.search(block)
@@ -82,6 +84,13 @@ def survey(path: Path) -> Survey:
             if any(name.startswith(start) for name in archive.namelist()):
                 notes[f"its {what} were not read."] = None
     return result._replace(notes=list(notes))
+
+
+def unreadable(path: Path, cause: str) -> PalError:
+    return PalError(
+        f"{path} cannot be read as an Excel file: {cause}. If you trust it, open it in Excel or "
+        "LibreOffice, and save it again as .xlsx."
+    )
 
 
 def _add_hidden(sheet: SheetSurvey, block: bytes) -> None:
@@ -104,53 +113,74 @@ def _add_formats(sheet: SheetSurvey, block: bytes, prefix: bytes, codes: dict[by
     return b"" not in columns
 
 
-def with_plain_scripts(path: Path, parts: set[str]) -> BytesIO:
-    """Return a copy of the workbook, in which the texts of these parts have 10⁹ and not 109."""
+def mended_copy(path: Path, surveyed: Survey) -> BytesIO:
     from lxml import etree
 
     with opened_archive(path) as archive, ZipFile(copy := BytesIO(), "w") as written:
         for part in dict.fromkeys(archive.namelist()):
             content = member_bytes(archive, part)
-            if part in parts:
-                for text in (root := parse(content, path)).iter("{*}si", "{*}is"):
-                    _spell_out_scripts(text)
+            if mend := surveyed.mends.get(part):
+                mend(root := parse(content, path))
                 content = etree.tostring(root, encoding="UTF-8")
             written.writestr(part, content)
+    copy.seek(0)
     return copy
 
 
-def _spell_out_scripts(text: Element) -> None:
-    """Put all of a cell's text into its first run."""
-    runs, pieces = text.findall("{*}r/{*}t"), []
-    for run in runs:
-        heights = [height.get("val") for height in run.getparent().iterfind("{*}rPr/{*}vertAlign")]
-        pieces.append(
-            raised_text.BY_ALIGNMENT.get(heights[0] if heights else "", str)(run.text or "")
-        )
-        run.text = ""
-    if runs:
-        runs[0].text = raised_text.settled("".join(pieces))
-        runs[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+def _spell_out_scripts(root: Element) -> None:
+    """Put all of each cell's text into its first run, with 10⁹ and not 109."""
+    for text in root.iter("{*}si", "{*}is"):
+        runs, pieces = text.findall("{*}r/{*}t"), []
+        for run in runs:
+            height = run.getparent().find("{*}rPr/{*}vertAlign")
+            script = "" if height is None else height.get("val")
+            pieces.append(raised_text.BY_ALIGNMENT.get(script, str)(run.text or ""))
+            run.text = ""
+        if runs:
+            runs[0].text = raised_text.settled("".join(pieces))
+            runs[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 
-def _sheets_and_codes(archive: ZipFile) -> tuple[dict[str, str], dict[bytes, str]]:
-    """The name of each sheet by its part, and the code of each style that has one."""
+def _drop_modules(workbook: Element) -> None:
+    """Old macro modules are listed as sheets that have no part."""
+    for sheet in workbook.findall("{*}sheets/*"):
+        if not _link_of(sheet):
+            sheet.getparent().remove(sheet)
+
+
+def _take_fallbacks(styles: Element) -> None:
+    """Hancom Office writes a style in two forms, which would be counted as two styles."""
+    for fallback in styles.findall(_FALLBACKS):
+        (both := fallback.getparent().getparent()).getparent().replace(both, fallback)
+
+
+def _link_of(sheet: Element) -> str:
+    return next((value for key, value in sheet.items() if local(key) == "id"), "")
+
+
+def _sheets(archive: ZipFile, surveyed: Survey) -> dict[str, str]:
+    """The name of each sheet by its part."""
     links = linked_parts(archive, main := main_part(archive))
     parts = {link.id: link.part for link in links}
-    sheets = {
-        parts.get(value, ""): sheet.get("name")
-        for sheet in xml_member(archive, main).iterfind("{*}sheets/*")
-        for key, value in sheet.items()
-        if local(key) == "id"
-    }
-    codes = {}
-    for root in (xml_member(archive, link.part) for link in links if link.kind == "styles"):
+    sheets = xml_member(archive, main).findall("{*}sheets/*")
+    if not all(map(_link_of, sheets)):
+        surveyed.mends[main] = _drop_modules
+    return {parts.get(_link_of(sheet), ""): sheet.get("name") for sheet in sheets}
+
+
+def _codes(archive: ZipFile, surveyed: Survey) -> dict[bytes, str]:
+    """The format's code of each style that has one."""
+    codes, links = {}, linked_parts(archive, main_part(archive))
+    for part in (link.part for link in links if link.kind == "styles"):
+        if (root := xml_member(archive, part)).findall(_FALLBACKS):
+            surveyed.mends[part] = _take_fallbacks
+            _take_fallbacks(root)
         known = {str(number): code for number, code in BUILT_IN.items()}
         known |= {f.get("numFmtId"): f.get("formatCode") for f in root.iterfind("{*}numFmts/*")}
         for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
             if (code := known.get(style.get("numFmtId")) or "@").lower() not in ("general", "@"):
                 codes[b"%d" % number] = code
-    return sheets, codes
+    return codes
 
 
 def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ import re
 import sys
 from datetime import date, datetime, time, timedelta
 from io import BytesIO, StringIO
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 import pytest
 from hypothesis import given
@@ -164,6 +164,40 @@ def test_a_formula_with_no_result_is_refused_if_its_sheet_is_read(tmp_path, resu
     assert [source.text for source in read(tmp_path, "a.xlsx", content).sources] == ["Ok."]
 
 
+def rewritten(content, part, pattern, replacement, extra=b""):
+    with ZipFile(BytesIO(content)) as book, ZipFile(copy := BytesIO(), "w") as written:
+        for name in book.namelist():
+            (entry := ZipInfo(name)).extra = extra
+            member, times = re.subn(pattern, replacement, book.read(name), count=1)
+            assert times or name != part
+            written.writestr(entry, member if name == part else book.read(name))
+    return copy.getvalue()
+
+
+TWO_FORMS = rb"""\1<m:AlternateContent xmlns:m="urn:m"><m:Choice>\2</m:Choice>
+<m:Fallback>\2</m:Fallback></m:AlternateContent>"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("xl/workbook.xml", b"</sheets>", b'<sheet name="Module" sheetId="2" id=""/></sheets>'),
+        ("xl/styles.xml", b"(<cellXfs[^>]*>)(<xf [^>]*/>)", TWO_FORMS),
+        ("", b"^", b"", b"UT\x0d\0\x02" + bytes(12)),  # three times, where its flags say one
+    ],
+)
+def test_what_other_programs_write_is_read_alike(tmp_path, change):
+    content = xlsx(["text", "seen", "n"], ["Ok.", date(2024, 5, 1), 7])
+    source = read(tmp_path, "a.xlsx", rewritten(content, *change)).only
+    assert (source.text, source.fields) == ("Ok.", {"seen": "2024-05-01", "n": "7"})
+
+
+def test_a_workbook_with_a_damaged_part_gets_a_cause_and_a_remedy(tmp_path):
+    content = rewritten(xlsx(["text"], ["Ok."]), "xl/workbook.xml", b'"rId1"', b'"rId99"')
+    with pytest.raises(PalError, match=r"list of sheets.* is damaged.*save it again"):
+        read(tmp_path, "a.xlsx", content)
+
+
 def test_a_superscript_in_a_cell_stays(tmp_path):
     from openpyxl.cell.rich_text import CellRichText, TextBlock
     from openpyxl.cell.text import InlineFont
@@ -211,6 +245,7 @@ def test_hidden_rows_and_columns_are_read_and_named(tmp_path):
     result = read(tmp_path, "a.xlsx", xlsx(*rows, Other=[["x"]], change=change))
     assert [[*source.fields.values()] for source in result.sources] == [["Åsa", "1"], ["Bo", "71"]]
     assert "First: 1 hidden or filtered row, 1 hidden column, 1 blanked cell." in result.notes
+    assert "kept in the project" in result.notes
     assert "struck out" in result.notes and "rest of Other" not in result.notes
     assert not read(tmp_path, "a.xlsx", xlsx(*rows)).notes
 
