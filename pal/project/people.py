@@ -43,9 +43,11 @@ class People:
         self._on_record = on_record
         self._stated = {"" if name == UNNAMED else name: person for name, person in stated.items()}
         self._batches: dict[str, Sent] = {}
+        self._named: set[str] = set()  # by the user or a file, in an import
         self._unsigned = {""}
         self._aliases: set[tuple[str, str]] = set()
-        self._sources: dict[tuple[str, str], set[str]] = {}  # whose work a path and digest had
+        self._from_files: list[Event] = []
+        self._digests: set[str] = set()  # of their sources
         self._alike: set[tuple[str, str]] = set()  # a name, and another that may be its author's
 
     def apply(self, event: Event) -> None:
@@ -68,19 +70,20 @@ class People:
             if name not in declared or user not in self._on_record
         )
         self._follow_sources(event)
-        recipients = {sent.annotator for sent in batches}
-        self._unsigned |= {part.annotator for part in parts if not part.is_named} - recipients
+        self._named.update(sent.annotator for sent in batches)
+        self._named.update(part.annotator for part in parts if part.is_named)
+        self._unsigned |= {part.annotator for part in parts} - self._named
 
     def _follow_sources(self, event: Event) -> None:
         """Take note of files that come again unchanged, under another name."""
-        names = {j.annotator for j in (*event.judgements, *event.opinions)}
-        # Paths are compared as `remove` leaves them.
-        sources = {(ids.anonymous_path(path), digest) for path, digest in event.sources.items()}
-        repeated = sources & self._sources.keys()
-        if 2 * len(repeated) > len(sources):  # a few files are alike by chance
-            earlier = set[str]().union(*map(self._sources.__getitem__, repeated))
-            self._alike.update(product(earlier & (self._unsigned | event.aliases.keys()), names))
-        self._sources |= dict.fromkeys(sources - repeated, names)
+        known = sum(map(self._digests.__contains__, event.sources.values()))
+        for earlier in self._from_files if 2 * known > len(event.sources) else ():
+            vague = _names_in(earlier) & (self._unsigned | event.aliases.keys())
+            repeated = _sources_of(earlier) & _sources_of(event) if vague else ()
+            if 2 * len(repeated) > min(len(earlier.sources), len(event.sources)):  # not by chance
+                self._alike.update(product(vague, _names_in(event)))
+        self._from_files.append(event)
+        self._digests.update(event.sources.values())
 
     def meet(self, labels: Iterable[Judgement]) -> None:
         """Take note of the labels of one sentence that were made apart, as in two clones."""
@@ -115,3 +118,12 @@ class People:
             return None
         first = numbered[1] if (numbered := _NUMBERED.fullmatch(name)) else name
         return first if first in self._on_record else "" if first == UNNAMED else name
+
+
+def _names_in(event: Event) -> set[str]:
+    return {judgement.annotator for judgement in (*event.judgements, *event.opinions)}
+
+
+def _sources_of(event: Event) -> set[tuple[str, str]]:
+    """Return an event's files with their digests. The paths are as `remove` leaves them."""
+    return {(ids.anonymous_path(path), digest) for path, digest in event.sources.items()}
