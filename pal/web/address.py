@@ -60,7 +60,7 @@ class LinkChanges:
         return bool(self.annotators or self.adjudicators)
 
     def made_to(self, links: Sequence[Link]) -> tuple[Link, ...]:
-        """Whoever has a link keeps it, unless it is revoked first."""
+        """Return the links after these changes. Whoever has one keeps it, unless it is revoked."""
         names = list(dict.fromkeys(link.person.name for link in links))
         gone = {as_known(name, names) for name in self.revoked}
         if unknown := sorted(gone.difference(names)):
@@ -95,7 +95,7 @@ def write_address(project: Project, address: Address) -> None:
 def listen(
     project: Project, host: str, port: int | None, renew: bool
 ) -> tuple[socket.socket, Address]:
-    """A listening socket and the secrets: those of the last run, unless told otherwise."""
+    """Open a socket, and return it with the address: the last run's, unless told otherwise."""
     old = read_address(project)
     links, is_kept = old.links if old else (), bool(old and (old.links or not renew))
     try:

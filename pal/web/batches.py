@@ -78,7 +78,7 @@ def _draw(project: Project, size: int) -> str:
 
 
 def _named(ledger: Ledger, name: str) -> Batch:
-    """The name "" stands for the oldest open batch, or else the last that the page has finished."""
+    """Find a batch by name. "" means the oldest open one, or else the page's last finished one."""
     finished = [b for b in reversed(ledger.batches.values()) if b.answers and not b.is_undone]
     named = [b for b in (*ledger.open_batches, *finished) if not name or b.stamp[:15] in name]
     named.sort(key=lambda batch: bool(batch.sent.cover))

@@ -78,7 +78,7 @@ class Catalogue:
         return key in self._awaited or self.book.share.has_document(key)
 
     def _is_free(self, key: str) -> bool:
-        """A document that two are to annotate has a place for each."""
+        """Whether the document can be handed out. One that two are to annotate has two places."""
         people = self.people(key)
         places = 2 if people["doubled"] or key in self._awaited else 1
         return len({*people["owners"], *people["readers"]}) < places and self._is_in_clone(key)
@@ -92,7 +92,7 @@ class Catalogue:
         return next(theirs, None) or next(filter(self._is_free, unfinished), None)
 
     def listing(self, request: requests.Documents) -> View:
-        """Documents with the same text are one row, since they share their labels."""
+        """List the documents. Those with the same text share their labels, and so one row."""
         library, wanted = self.library, request.name.strip().casefold()
         names = {key: name for name, key in reversed(library.records) if wanted in name.casefold()}
         heads = [head for _, head in library.texts if head.key in names and not head.loose]
@@ -117,7 +117,7 @@ class Catalogue:
         return {"documents": rows, "more": len(shown) > len(rows), **counts}
 
     def _tested(self) -> set[str]:
-        """The keys of the texts that are held out, or have sentences in the test set."""
+        """Return the keys of the texts that are held out, or have sentences in the test set."""
         register, paths = self.book.lines.register, self.book.contents.filing.paths
         held = np.unique(text_numbers(register.starts[register.held])).tolist()
         files = {p for p in set(paths.values()) if p.parent == self.book.project.evaluation_dir}
@@ -125,7 +125,7 @@ class Catalogue:
         return labelled | {register.library.texts[number][1].key for number in held}
 
     def assign(self, request: requests.Assign, known: list[str]) -> None:
-        """`known` are the names that have links, which the ledger may not have yet."""
+        """Record who owns the documents. `known` are link holders, whom the ledger may lack."""
         self.book.viewer.require_lead("assign documents")
         if not all(key in self.library.numbers for key in request.keys):
             raise PalError("That document is no longer in the project.")

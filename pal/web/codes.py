@@ -89,7 +89,7 @@ class CodeFinder:
         yield from [link_of(typed)] if typed and not (path or " " in typed) else ()
 
     def _likeliest(self, request: requests.Codes, path: str) -> Iterator[Link]:
-        """Where nothing may be suggested, only the vocabulary speaks."""
+        """Yield the codes to offer: only the vocabulary's, where nothing may be suggested."""
         book, line = self.book, self.book.lines.find(request.sentence)
         if line and not self._is_blind(line):
             tokens = line.ref.tokens

@@ -81,7 +81,7 @@ class Dealer:
             self._shown = shown
 
     def returned(self, annotator: str, id_: str) -> Task | None:
-        """The task for an answer that was taken back, if its sentence is open here."""
+        """Return the task for an answer that was taken back, if its sentence is open here."""
         answer = self.book.history.returned[annotator].get(id_)
         if not answer or answer.mode in ("document", "revise"):
             return None
@@ -156,7 +156,7 @@ class Dealer:
         return bool(owners and self.book.viewer.name not in owners)
 
     def awaited(self) -> Iterator[Judgement]:
-        """The labels that await the viewer as their second, who has not skipped them."""
+        """Yield the labels that await the viewer as their second, who has not skipped them."""
         book, name = self.book, self.book.viewer.name
         for label in book.overlap.awaited_from(book.share, name):
             if all(answer.annotator != name for answer in book.history.answers_to(label.id)):
@@ -180,7 +180,7 @@ class Dealer:
         return None
 
     def _planned(self, task: Task, annotator: str) -> Task:
-        """If two people are to annotate it, it loses its suggestions."""
+        """Apply the overlap plan to a task. One for two people loses its usual suggestions."""
         book, ref = self.book, task.ref
         if task.batch or not book.project.settings.overlap:
             return task
@@ -227,7 +227,7 @@ class Dealer:
         return None
 
     def _wanted(self) -> Callable[[Ref], bool]:
-        """Tells whether to ask for a sentence. No copy of an answered one is asked for."""
+        """Return a test of whether to ask for a sentence. A copy of an answered one fails it."""
         if self.book.stamp:
             waiting = self.book.open_ids()
             return lambda ref: ref.id in waiting and self._is_for_viewer(ref)
@@ -239,7 +239,7 @@ class Dealer:
         )
 
     def _is_for_viewer(self, ref: Ref) -> bool:
-        """A batch may hold others' answers to review, or sentences that await a second."""
+        """Whether the viewer may be given a batch's sentence, to label, review or second."""
         book = self.book
         if ref.id not in book.ledger.labelled:
             return True
@@ -249,7 +249,7 @@ class Dealer:
         return line.is_unread and all(a.annotator != name for a in book.history.answers_to(ref.id))
 
     def _with_phrases(self, task: Task) -> Task:
-        """What people have marked in the unread sentence comes before the model's guesses."""
+        """Return the task with people's marks in its unread sentence overriding the guesses."""
         ledger, lines = self.book.ledger, self.book.lines
         is_marked = task.ref.id in ledger.phrases or ledger.drafts_on(task.ref.id)
         if not is_marked or task.best is None or task.ref.id in ledger.labelled:

@@ -100,7 +100,7 @@ class Documents:
         return list(filter(None, lines)) if all(lines) and len(lines) < _MOST_SENTENCES else None
 
     def suggest(self, request: requests.Suggest) -> View:
-        """Pre-annotations for the sentences that are unread, and in no test set or audit."""
+        """Return pre-annotations for the sentences that are unread, and in no test set or audit."""
         book, dealer = self.book, self.dealer
         present = filter(None, map(book.lines.find, request.sentences))
         lines = [line for line in present if line.is_unread and not line.is_locked]
@@ -171,9 +171,13 @@ class Documents:
     def _beside_others(self, passage: requests.Passage) -> list[Line]:
         """Return a passage's lines for a further version, if others have labelled them since."""
         lines = self.book.lines
-        found = [lines.find(id_) if passage.was_unread else None for id_, _ in passage.lines]
+        current = [lines.find(id_) if passage.was_unread else None for id_, _ in passage.lines]
         taken = [
-            line for line in found if line and not line.is_second and lines.is_only_others(line.id)
+            line
+            for line in current
+            if line and not line.is_second and lines.is_only_others(line.id)
         ]
         is_tilted = passage.suggested is not None and any(line.is_sample for line in taken)
-        return list(map(lines.beside, taken)) if len(taken) == len(found) and not is_tilted else []
+        return (
+            list(map(lines.beside, taken)) if len(taken) == len(current) and not is_tilted else []
+        )

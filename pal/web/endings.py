@@ -16,7 +16,7 @@ _REVISE = "Back goes through your earlier answers, and Find reaches every label.
 
 
 def sentences_left(book: AnswerBook) -> int:
-    """What the batch waits for, or else `Contents.left` as it would be if it were read afresh."""
+    """Count what the batch waits for, or else `Contents.left` as if it were read afresh."""
     if book.stamp:
         return len(book.open_ids())
     ledger = book.ledger
@@ -41,7 +41,7 @@ def sentences_left(book: AnswerBook) -> int:
 
 
 def ending(book: AnswerBook, left: int, held: int, is_training: bool) -> View:
-    """`held` of the sentences that are `left` are open in other tabs."""
+    """Say why no sentence is shown. `held` of those that are `left` are open in other tabs."""
     if left > held and is_training:
         return _ending("Finding more sentences…", "The model is looking through the pool.")
     if left and held:
@@ -85,7 +85,7 @@ def after_questions(count: int) -> View:
 
 
 def after_disputes(book: AnswerBook) -> View:
-    """Why an adjudicator has nothing to settle."""
+    """Say why an adjudicator has nothing to settle."""
     steps = ["Back goes through your decisions.", "pal export writes the settled corpus."]
     if book.overlap:
         awaited = counted(len(book.overlap), "sentence")

@@ -29,7 +29,7 @@ class Finder:
         self._findings: list[Finding] | None = None
 
     def filters(self) -> View:
-        """The fields are those of the first documents."""
+        """Return the layers and fields to filter by. Only the first documents' fields count."""
         library, usage = self.book.lines.library, self.book.contents.view.usage
         documents = islice(library.documents(), _DOCUMENTS_FOR_FIELDS)
         names = dict.fromkeys(name for document in documents for name in fields_of(document))
@@ -67,7 +67,7 @@ class Finder:
         return mark_all(book, mentions, request.type, request.annotator, request.step)
 
     def flags(self, request: requests.Flags) -> View:
-        """The flagged sentences, latest first, and then the skipped ones."""
+        """Return the flagged sentences, latest first, and then the skipped ones."""
         ledger, lines, (name, is_confined) = self.book.ledger, self.book.lines, self.book.viewer
         viewer = Viewer(self.book, name, request.all_notes)
         flagged = filter(None, map(lines.nearest, reversed(viewer.flags)))
@@ -96,7 +96,7 @@ class Finder:
         book.save([flag])
 
     def check(self, request: requests.Check) -> View:
-        """The findings of the latest look, less those whose sentences have changed since.
+        """Return the findings of the latest look, less those whose sentences have changed since.
 
         A sentence has one row with all its findings, since to settle it is to have reviewed it.
         """
@@ -112,7 +112,7 @@ class Finder:
             if self.book.ledger.standing.get(finding.judgement.slot) == finding.judgement:
                 by_label[finding.judgement].append(finding)
         lines = ((label, self.book.lines.find(label.id)) for label in by_label)
-        # Or else the viewer is not to see it.
+        # A line with another label is one whose finding the viewer is not to see.
         current = (line for label, line in lines if line and line.judgement == label)
         viewer = Viewer(self.book, request.annotator)
         shown = list(islice(current, request.limit + 1))
@@ -149,6 +149,6 @@ def _has_notes(label: Judgement) -> bool:
 
 
 def _find_mistakes(project: Project) -> list[Finding]:
-    """What `pal check` lists, and then what it lists with --new-types."""
+    """Return what `pal check` lists, and then what it lists with --new-types."""
     contents = preview(project)
     return [*likely_mistakes(contents, lambda layer: True), *older_than_types(contents)]

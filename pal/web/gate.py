@@ -26,7 +26,7 @@ def _bracketed(name: str) -> str:
 
 
 def public_url(text: str) -> SplitResult:
-    """Spelt as a browser spells it in a request."""
+    """Parse --public-url, and spell it as a browser does in a request."""
     try:
         url = urlsplit(text.strip())
         name, port = (url.hostname or "").encode("idna").decode(), url.port
@@ -50,7 +50,7 @@ class Gate:
         return f"http://{_bracketed(name)}:{port}"
 
     def admits(self, host: str, origin: str | None) -> bool:
-        """A proxy may pass the public name on, or ask by the server's own."""
+        """Whether to answer a request. A proxy may ask by the public name or the server's own."""
         origins, name = [None, f"http://{host}"], urlsplit(f"//{host}").hostname or ""
         if self.public:
             public = f"{self.public.scheme}://{self.public.netloc}"
@@ -60,7 +60,7 @@ class Gate:
         return origin in origins and self._is_own(name)
 
     def _is_own(self, name: str) -> bool:
-        """Any other name could be a web site's, pointed at this machine to read from it."""
+        """Whether the name is this machine's. Any other could be a web site's, pointed here."""
         if is_loopback(name) or is_loopback(self.host):
             return is_loopback(name)
         return bool(_address(name)) or name in (self.host.lower(), socket.gethostname().lower())

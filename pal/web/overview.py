@@ -45,7 +45,7 @@ class Overview:
         self._version = -1  # of the project, when the latest figures were asked for
 
     def view(self) -> View:
-        """The study's figures are worked out by another process, and may lag by a few answers."""
+        """Return the screen. The study's figures come from another process, so they may lag."""
         book, name = self.book, self.book.viewer.name
         viewer, answers = Viewer(book, name), reversed(book.ledger.answers.values())
         lines = (line_of(book, a) for a in answers if a.stands and a.annotator == name)

@@ -196,7 +196,7 @@ class Queue:
         return ""
 
     def show(self, seat: Seat, reversal: Reversal) -> None:
-        """After an undo or a redo, put what it changed before the annotator."""
+        """Put what an undo or a redo has changed before the annotator."""
         seat.opened = None
         self.dealer.release(seat)
         if len(reversal.sentences) != 1:

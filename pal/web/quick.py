@@ -29,7 +29,7 @@ class QuickSource:
         return id_ in self._open
 
     def __len__(self) -> int:
-        """Whoever is confined is asked only about the sentences that they have annotated."""
+        """Count the open sentences: for a confined viewer, only those that they annotated."""
         self._follow()
         viewer = self.book.viewer
         return self._counts[viewer.name] if viewer.is_confined else len(self._open)

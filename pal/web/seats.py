@@ -67,7 +67,7 @@ class Seats:
         ]
 
     def questions(self) -> dict[Tokens, Task]:
-        """The choices that are on someone's screen, or will be again."""
+        """Return the choices that are on someone's screen, or will be again."""
         tasks = (task for seat in self.by_tab.values() for task in (seat.task, *seat.aside))
         return {task.ref.tokens: task for task in tasks if task and task.is_choice}
 

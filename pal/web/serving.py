@@ -55,7 +55,7 @@ def open_desk(project: Project, batch_name: str | None = None, annotator: str = 
 
 
 def defaults(desk: Desk, options: Options, link: Person | None) -> View:
-    """What a new tab starts with. A model that is yet to be made is only offered to it."""
+    """Return what a new tab starts with, and the mode `wanted`, which may await a model."""
     mode = options.mode
     if link and not link.is_confined:
         mode = "adjudicate"
@@ -74,7 +74,7 @@ def defaults(desk: Desk, options: Options, link: Person | None) -> View:
 
 
 def change_links(project: Project, changes: LinkChanges) -> Address:
-    """A running server follows at once."""
+    """Add and revoke personal links. A running server follows at once."""
     with locked(project):
         if not (address := read_address(project)):
             raise PalError("The project has no links, since pal annotate has not run here.")
@@ -83,7 +83,7 @@ def change_links(project: Project, changes: LinkChanges) -> Address:
 
 
 def serve(project: Project, options: Options, announce: Callable[[Address], None]) -> None:
-    """Runs until it is interrupted, and then takes the answered sentences out of the pool."""
+    """Serve the page until interrupted, and then take the answered sentences out of the pool."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     running = (
         f"pal annotate is already running for {project.root}. Several people can use its address, "

@@ -86,7 +86,7 @@ class BatchSource:
         return None
 
     def _marks(self, offer: Offer, sentence: Sentence) -> Marks:
-        """A review shows all that its sentence has, also what the batch's tool could not."""
+        """Return the marks to show. A review has all its sentence's, even those its tool lacks."""
         lines = self.book.lines
         shown = (sentence == offer.sentence and offer.shown) or Annotation.of_sentence(sentence)
         if offer.revises:

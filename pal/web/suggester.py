@@ -79,7 +79,7 @@ _taggers: dict[Path, Callable[[Passages], list[Suggestion]]] = {}  # in the proc
 def _suggest(
     project: Project, model: bytes | None, sentences: list[Tokens], short_forms: ShortForms
 ) -> dict[Tokens, Suggestion]:
-    """The sentences are of one document."""
+    """Pre-annotate sentences of one document. If `model` is None, the last tagger is reused."""
     if model:
         _taggers[project.root] = partial(tag_with_doubts, pickle.loads(model))
     elif model is not None:

@@ -63,7 +63,7 @@ class Supply:
 
 
 def unsuggested(contents: Contents, share: Share) -> Supply:
-    """A varied stock that needs no model."""
+    """Prepare a varied stock of sentences without a model."""
     rng = np.random.default_rng(contents.project.settings.random_seed)
     pool = contents.pool.corpus
     hints = first_pass(contents)

@@ -70,7 +70,7 @@ class Task:
 
     @property
     def basis(self) -> str:
-        """Changes with any version that an adjudicator is to decide between."""
+        """A digest of the versions that an adjudicator is to decide between."""
         return ids.key_of(ascii(sorted(map(repr, self.options)))) if self.case else ""
 
     def again(self) -> "Task":

@@ -104,7 +104,7 @@ def neighbours_verdicts(book: AnswerBook, request: requests.Answer) -> Iterator[
 
 
 def _pick(task: Task, request: requests.Answer) -> int:
-    """A restart has shuffled the versions anew, so the chosen one is known by its marks."""
+    """Return the chosen version's place, found by its marks if a restart has reshuffled them."""
     if not task.is_taken_up:
         return request.pick or 0
     shown = [list(marks) for _, marks in task.alternatives]

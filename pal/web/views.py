@@ -22,7 +22,7 @@ class Changed(PalError):
 
 
 def lines_of(book: AnswerBook, passage: Passage, known: Line | None = None) -> list[Line]:
-    """A passage's sentences, which must be as the annotator saw them."""
+    """Return a passage's sentences, which must be as the annotator saw them."""
     return [as_seen(book, id_, version, known) for id_, version in passage.lines]
 
 
@@ -91,7 +91,7 @@ class Viewer:
         return {code_id(code): self.book.name_of_code(type_, code) for type_, code in codes}
 
     def run(self, lines: Sequence[Line]) -> list[View]:
-        """Sentences that follow each other."""
+        """Return the views of sentences that follow each other."""
         return list(map(self.line, lines, [None, *lines]))
 
     def row(self, line: Line) -> View:

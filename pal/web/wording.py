@@ -19,14 +19,14 @@ def without_commands(message: str, instead: str = _ASK_THE_LEAD) -> str:
 def for_link(reply: View) -> View:
     """Return a reply less the sentences of PAL's that name a command."""
 
-    def some(messages: list[str]) -> list[str]:
+    def cleaned(messages: list[str]) -> list[str]:
         return list(filter(None, (without_commands(message, "") for message in messages)))
 
     reply = reply | {k: without_commands(reply[k]) for k in ("failure", "fault") if reply.get(k)}
     if ending := reply.get("ending"):
-        reply["ending"] = ending | {"steps": some(ending["steps"])}
+        reply["ending"] = ending | {"steps": cleaned(ending["steps"])}
     if sections := reply.get("sections"):
-        reply["sections"] = [section | {"words": some(section["words"])} for section in sections]
+        reply["sections"] = [section | {"words": cleaned(section["words"])} for section in sections]
     if starting := reply.get("starting"):
         reply["starting"] = starting | {"fault": without_commands(starting["fault"])}
     return reply
