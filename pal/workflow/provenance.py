@@ -75,7 +75,7 @@ class Provenance:
         return SentenceSet(self._ledger, [*offered, *self._selected_on_page()])
 
     def _is_active(self, sent: Sent) -> bool:
-        """For a record that does not say, the settings are taken to be as they were."""
+        """Whether a batch was actively selected. If its record does not say, the settings do."""
         if sent.is_active is not None:
             return sent.is_active
         had_model = bool(sent.model) or (sent.found and _is_preannotated(sent))

@@ -157,7 +157,7 @@ def _selection_caveats(scored: Labelled, provenance: Provenance) -> list[str]:
 
 
 def _count_prompted(contents: Contents, scored: Labelled, provenance: Provenance) -> int:
-    """The sentences that some annotator began from a pre-annotation."""
+    """Count the sentences that some annotator began from a pre-annotation."""
     return sum(
         any(
             provenance.is_prompted(label.id, version)
@@ -222,7 +222,7 @@ def _test_caveats(contents: Contents, provenance: Provenance, shared: int) -> li
 
 
 def _of_unknown_document(contents: Contents, provenance: Provenance) -> int:
-    """Training sentences that may be from test documents, since the pool file marked those."""
+    """Count the training sentences that may be from test documents that the pool file marked."""
     marked = {head.key for path, head in contents.library.texts if path.match("pool_*")}
     if marked.isdisjoint(sentence.group for sentence in contents.evaluation.sentences):
         return 0

@@ -54,7 +54,7 @@ class BadReply(Failure):
 
 
 def is_loopback(url: httpx2.URL) -> bool:
-    """No name is looked up but localhost, since even a look-up leaves the machine."""
+    """Whether the URL is this machine's. Only localhost is looked up, as look-ups leave it."""
     with suppress(ValueError, OSError):
         if url.host == "localhost":
             return all(ip_address(a[4][0]).is_loopback for a in socket.getaddrinfo(url.host, None))

@@ -64,7 +64,7 @@ class Task:
             yield f"\nThe annotation guidelines:\n\n{self.guidelines.strip()}"
 
     def messages(self, text: str, examples: Sequence[Shown]) -> list[Message]:
-        """The examples come with the most similar first, which is shown last."""
+        """Build the chat for a text. The first example, the most similar, is shown last."""
         turns = [("system", self.instructions)]
         for example in reversed(examples):
             reply = json.dumps(self._reply_for(*example), ensure_ascii=False)
@@ -96,7 +96,7 @@ class Task:
 
     @cached_property
     def json_schema(self) -> dict[str, Any]:
-        """Every property is required and no other allowed, as servers ask of a strict schema."""
+        """The reply's schema. It requires every property and allows no other, to be strict."""
         schema, text = self.schema, {"type": "string"}
         values = {  # LM Studio on a Mac, and some releases of vLLM, take no list of types
             a.name: {"anyOf": [text | {"enum": a.values}, {"type": "null"}]}

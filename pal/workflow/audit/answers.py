@@ -34,7 +34,7 @@ class SampleReading(NamedTuple):
 
 class Answers:
     def __init__(self, audit: Audit, schema: Schema) -> None:
-        """`schema` has the layers that were predicted."""
+        """Collect the sample's guesses and readings. `schema` has the predicted layers."""
         assert audit.predictions is not None
         self._schema = schema
         self._view, repeats = audit.contents.view, audit.contents.repeats
@@ -60,7 +60,7 @@ class Answers:
         return self._reading([(label, 0)], label.offsets()[-1])
 
     def _of_offer(self, ref: Ref) -> SampleReading | None:
-        """A mark may have joined the sentence to its neighbours, and a hand may have split it."""
+        """Return how a sampled sentence was read, even if it has since been joined or split."""
         rows, register, width = self._view.rows, self._view.register, ref.offsets()[-1]
         if ref.id in rows:
             return self._reading([(rows[ref.id].label, 0)], width)

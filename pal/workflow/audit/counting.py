@@ -75,7 +75,7 @@ class Findings:
         self.reviews = Reviews(audit, answers, layers.late, groups, scope) if layers else None
 
     def _has_all_depths(self) -> bool:
-        """A sample that nobody has checked for nested mentions cannot say how many are missed."""
+        """Whether the sample was checked for nested mentions, and so can count missed ones."""
         is_outdated = self.audit.layer_lapse and self._view.schema.nested
         if is_outdated or NESTED in self.unchecked or self.unaudited[NESTED]:
             return False
@@ -88,7 +88,7 @@ class Findings:
         return self._scope.pair(written, written.chunks + suspects, reading)
 
     def evidence(self, measures: Measures, compare: Compare = of_claims) -> Evidence:
-        """The measures are of one layer. A redaction has no guesses in labelled sentences."""
+        """Gather evidence on one layer. A redaction has no guesses in labelled sentences."""
         guessed = self._guessed(measures) if compare is of_claims else set()
         evidence = self._of_unread(measures, compare, guessed)
         evidence = evidence.plus(self._of_labelled(measures, compare, guessed))
@@ -186,7 +186,7 @@ class Findings:
         return pairs
 
     def _worst(self, measures: Measures) -> Array:
-        """(rows, 2): the most that each prediction can miss, and what it has."""
+        """Return (rows, 2): the most that each prediction can miss, and how many it has."""
         stored, most = self.predictions, self._most(measures)
         if stored.layers and self._guessed(measures):
             predicted = counts_in(stored.layers.guesses, len(stored), measures, self.schema)

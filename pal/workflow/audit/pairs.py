@@ -54,7 +54,7 @@ def of_claims(pair: Pair, measures: Measures) -> Errors:
 
 
 def of_masks(pair: Pair, measures: Measures) -> Errors:
-    """Missed is what is not wholly masked. Spurious makes the mentions add up to the others."""
+    """Count as missed what is not wholly masked, and as spurious the written less the masked."""
     types = {measure.value for measure in measures}
     covered = {
         place for start, end, type_ in pair.masks if type_ in types for place in range(start, end)

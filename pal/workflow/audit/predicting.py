@@ -60,7 +60,10 @@ class Unlabelled:
 def predict_all(
     contents: Contents, unlabelled: Unlabelled, shows: Callable[[str], bool]
 ) -> Predictions:
-    """A labelled sentence can be drawn only if the sample's tool `shows` a layer that it lacks."""
+    """Predict all that an export would, and weigh each sentence for the draw.
+
+    A labelled sentence can be drawn only if the sample's tool `shows` a layer that it lacks.
+    """
     (fingerprints, copies), types = contents.repeats.unread, contents.project.settings.types
     positions = unlabelled.positions(fingerprints)
     predictor = ProjectPredictor(contents, suspects=True)

@@ -22,7 +22,7 @@ class Reviews:
     def __init__(
         self, audit: Audit, answers: Answers, late: Late, groups: dict[int, Alike], scope: Scope
     ) -> None:
-        """`groups` are the sentences that get guesses now."""
+        """Pair each review with its guesses. `groups` are the sentences that get guesses now."""
         self._audit, self._answers, self.stored, self._scope = audit, answers, late, scope
         self._exported = {row: a for key, a in groups.items() if (row := late.row(key)) >= 0}
         left = np.zeros(len(late.copies), int)

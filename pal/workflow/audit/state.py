@@ -153,7 +153,7 @@ class Audit:
 
     @cached_property
     def labelled_since(self) -> int:
-        """Sentences besides the sample's."""
+        """How many sentences have been labelled since the draw, besides the sample's."""
         ledger, sampled = self.contents.ledger, {offer.id for offer in self.offers}
         joined = [id_ for id_ in sampled if ledger.is_recut(id_)]
         sampled.update(id_ for offer in self.reviews for id_, _ in offer.revises)
@@ -201,7 +201,7 @@ def latest_audit(contents: Contents, units: Collection[str] = get_args(Unit)) ->
 
 
 def looks(ledger: Ledger) -> int:
-    """The samples so far. One that was taken back counts too, if any of it was ever answered."""
+    """Count the samples so far, with those that were taken back after any answer to them."""
     answered = {e.batch for e in ledger.events if isinstance(e, events.Answer)}
     answered |= {p.batch for e in ledger.events if isinstance(e, events.Imported) for p in e.parts}
     kept = (b for b in ledger.batches.values() if not b.is_undone or b.stamp in answered)

@@ -167,7 +167,7 @@ def _table(headings: list[str], named: Iterable[tuple[str, Figures]]) -> list[li
 
 
 def summarise(audit: Audit, masked: Collection[str] = (), target: float | None = None) -> Summary:
-    """`masked` are the types of a redaction, by default all."""
+    """Sum up an audit. `masked` are the types of a redaction, by default all."""
     view, repeats = audit.contents.view, audit.contents.repeats
     summary = Summary(
         state="outdated" if audit.lapse else "unfinished" if audit.waiting else "done",
@@ -260,7 +260,10 @@ def _measure_layers(findings: Findings, summary: Summary, has_unknown_types: boo
 
 
 def _why_unmeasured(findings: Findings, layer: str, has_unknown_types: bool) -> str:
-    """Nested mentions have no figure apart from all mentions, but every other layer needs them."""
+    """Say why a layer has no figure, or return "".
+
+    Nested mentions have no figure apart from all mentions, but every other layer needs them.
+    """
     again, review = "pal audit --draw 300 --retrain", "pal check --new-layers --batch"
     if layer == NESTED and findings.at_any_depth:
         return ""
@@ -339,7 +342,7 @@ def _cautions(audit: Audit, findings: Findings, unknown: Collection[str]) -> lis
 
 
 def at_least(share: float) -> str:
-    """A bound is rounded to the safe side."""
+    """Format a lower bound as a percentage, rounded down to be safe."""
     return f"{floor(1000 * share + 1e-9) / 1000:.1%}"
 
 

@@ -70,7 +70,7 @@ def _note(case: Case, place: Extent) -> str:
 
 
 def without_versions(mark: Mark) -> Mark:
-    """A cover that has been given a type keeps its note, which is no part of the corpus."""
+    """Drop the note of versions, which a cover keeps when it is given a type."""
     notes = tuple(note for note in mark.details.notes if not note.startswith(_OPENING))
     return replace(mark, details=structs.replace(mark.details, notes=notes))
 

@@ -21,7 +21,7 @@ from pal.workflow.batches.reviews import as_shown
 
 
 def second_offers(contents: Contents, share: Share) -> list[Offer]:
-    """What awaits this annotator as its second, up to the size of a batch."""
+    """Return offers of what awaits this annotator as its second, up to the size of a batch."""
     overlap, offers = Overlap(contents), []
     for label in islice(overlap.awaited_from(share), contents.project.settings.nr_of_samples):
         ref = overlap.uncut(label)

@@ -38,7 +38,7 @@ class OpenBatch:
 
 
 def _in_review(mark: Mark, labelled: set[tuple[Extent, str]], has_guesses: bool) -> Mark:
-    """A review's record has its sentence's earlier chunks, but only a digest of their details."""
+    """Flag what is predicted in a review's mark. Its record has the old chunks, not details."""
     is_new = not mark.is_inner and (min(mark.fragments), mark.type) not in labelled
     guess = Guess(layers=(("", PREDICTED),)) if has_guesses else None
     return replace(mark, confidence=PREDICTED if is_new else None, guess=guess)

@@ -37,9 +37,9 @@ class _Unit:
 
 
 def draw_test_set(contents: Contents, size: int, rng: np.random.Generator) -> TestSet:
-    """Units are drawn with equal chances, and the same share of each, so all sentences count alike.
+    """Draw units with equal chances, and the same share of each, so all sentences count alike.
 
-    Those that nothing is trained on come first. Others take their labels out of training.
+    Units that nothing is trained on come first. Others take their labels out of training.
     """
     corpus, drawn, seen = contents.pool.corpus, TestSet(), set[int]()
     documents, alone = _units(contents, size)
@@ -78,7 +78,7 @@ def _shuffled(documents: list[_Unit], alone: Array, rng: np.random.Generator) ->
 
 
 def _units(contents: Contents, size: int) -> tuple[list[_Unit], Array]:
-    """The documents, groups or stretches to draw from, and the sentences that stand alone."""
+    """Return the documents, groups or stretches to draw from, and the lone sentences."""
     register, library, unseen = contents.register, contents.library, contents.unseen
     names = [library.unit(head.key) for _, head in library.texts]
     distinct, of_text = np.unique(np.array(["", *names]), return_inverse=True)

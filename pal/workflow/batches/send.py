@@ -43,7 +43,7 @@ class Dispatch:
 def stage_batch(
     change: Change, tool: str, offers: Sequence[Offer], annotations: Sequence[Annotation] = ()
 ) -> Dispatch:
-    """`annotations` are what a tool with layers is to show, if the offers have less."""
+    """Stage a batch's files. A tool with layers shows `annotations`, if the offers have less."""
     project, settings, usage = change.project, change.project.settings, change.contents.view.usage
     stamp = project.new_stamp(change.contents.ledger.batches)
     schema = menus(change.contents.view)

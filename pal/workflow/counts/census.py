@@ -114,7 +114,7 @@ class Census:
 
     @cached_property
     def facts(self) -> Facts:
-        """Words are counted as the text was first cut, so that no annotation changes them."""
+        """The words and fields. Words are counted as first cut, so no annotation changes them."""
         library, pool = self.contents.library, self.contents.pool
         words, fields = np.zeros(self.text_count, int), defaultdict[str, dict[int, Any]](dict)
         for number, document in enumerate(library.documents()):

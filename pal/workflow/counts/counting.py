@@ -31,7 +31,7 @@ class Counting:
     def __init__(
         self, census: Census, question: Question, audit: Audit | None, at_any_depth: bool = True
     ) -> None:
-        """The audit must be finished, and not outdated."""
+        """Sort out what is read and what is guessed. An audit must be finished and current."""
         self.census, self.question, self.audit = census, question, audit
         self.labels = labels = Labels(census, question, at_any_depth)
         self.audited = audited = audit and Audited(census, question, labels, audit)
@@ -206,7 +206,7 @@ class Counting:
 
     @cached_property
     def _best_guess(self) -> csr_array:
-        """Labels wherever there are any, and predictions for the rest."""
+        """The counts from labels wherever there are any, and from predictions for the rest."""
         if not self.audited:
             return self._read @ self._mean
         is_open = np.append(self.labels.lacks_nested | self.labels.lacks_layer[:, -1], True)

@@ -27,7 +27,10 @@ class Tried(NamedTuple):
 def note_grouping(
     project: Project, grouping: object, shown: object, comparisons: int, most: int
 ) -> Tried:
-    """`shown` are its groups and types that a question shows, and `most` all its comparisons."""
+    """Record that a grouping was tried, and count the groupings and comparisons so far.
+
+    `shown` are the groups and types that the question shows, and `most` all its comparisons.
+    """
     folder, key = project.ledger_dir / "counts", ids.key_of(ascii(grouping))[:8]
     name = f"{key}_{ids.key_of(ascii(shown))[:8]}_{comparisons}"
     with suppress(OSError):  # a project may be read-only

@@ -225,7 +225,7 @@ def _number(value: Value) -> float | None:
 def _comparing(
     order: Callable[[Any, Any], bool], limit: str, known: Collection[Value], words: str
 ) -> Callable[[Sequence[Value]], bool]:
-    """Numbers compare by size, and anything else, such as 2024-03-01, by alphabet."""
+    """Return a test against a limit: numbers by size, and others, such as dates, by alphabet."""
     if (number := _number(limit)) is None:
         return lambda values: any(value and order(value, limit) for value in values)
     if others := [value for value in in_order(known) if value and _number(value) is None]:

@@ -210,7 +210,7 @@ def _flat(row: Row | Comparison, unasked: set[str]) -> Iterator[tuple[str, str |
 
 
 def _as_table(columns: dict[str, list[str]]) -> list[list[str]]:
-    """Two columns with one heading are told apart by a space after it."""
+    """Turn columns into rows, dropping the space that tells two equal headings apart."""
     return [[name.strip() for name in columns], *map(list, zip(*columns.values(), strict=True))]
 
 

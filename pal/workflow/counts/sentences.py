@@ -85,7 +85,7 @@ class Labels:
         return is_open or self.needs_nested(annotation)
 
     def _counted(self, annotation: Annotation) -> list[Mention]:
-        """A mention counts in the sentence that it begins in."""
+        """Return the mentions that count in this sentence: those that begin in it."""
         mentions = (m for m in annotation.mentions if not m.is_rest)
         return [mention for mention in mentions if self.at_any_depth or not mention.is_inner]
 
@@ -136,7 +136,7 @@ class Audited:
         self._unread_guesses = _predicted(self.stored, question, labels.at_any_depth)
 
     def _unread_rows(self) -> Array:
-        """A sentence in which a mark has since cut a token is found by its first tokens."""
+        """Find each sentence's stored prediction, by its first tokens if a mark has cut one."""
         census, library = self._census, self._census.contents.library
         rows = self.stored.rows(census.fingerprints)
         placed = np.flatnonzero([library.has(label.id) for label in census.labels])

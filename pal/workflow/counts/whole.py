@@ -81,13 +81,13 @@ class Units:
         keys: Array,
         earlier: list[int],
         is_able: Array,
-        luck: Callable[[Array], Array],
+        uniform: Callable[[Array], Array],
         size: int,
     ) -> Taken:
-        """A sentence that several of the drawn units have goes out once."""
+        """Draw `size` more units. A sentence that several of them have goes out once."""
         weights = np.ones(len(keys))
         weights[earlier] = 0
-        drawn, time = draw(weights, luck(keys), size)
+        drawn, time = draw(weights, uniform(keys), size)
         sentences, units = self._members(keys)
         kept = np.flatnonzero(np.isin(units, drawn) & is_able[self._rows[sentences]])
         kept = kept[np.lexsort((sentences[kept], units[kept]))]

@@ -18,7 +18,7 @@ _NO_SAMPLE = (
 
 
 def summary(counts: Counts, counting: Counting, audit: Audit | None) -> Iterator[str]:
-    """`audit` is the latest, even if the counts could not use it."""
+    """Yield the notes on the counts. `audit` is the latest, even if they could not use it."""
     sentences, question = counts.sentences, counting.question
     if counts.where:
         yield f"Counted only where {' and '.join(counts.where)}."

@@ -167,7 +167,7 @@ def _team(contents: Contents, agreed: ProjectAgreement) -> Iterator[str]:
 
 
 def _scores(contents: Contents, evaluation: Evaluation) -> Iterator[str]:
-    """The evaluation has only just been made, so the settings are its own."""
+    """Yield the sentence on the scores. They are fresh, so the settings describe their model."""
     overall, labels = evaluation.assessment.overall, evaluation.gold.judgements
     if not overall.has_score:
         return

@@ -99,7 +99,7 @@ def write_output(
 
 @contextmanager
 def _scratch_folder(parent: Path) -> Iterator[Path]:
-    """A temporary folder with ordinary permissions.
+    """Yield a temporary folder with ordinary permissions.
 
     One from `tempfile` is for its owner only, and on Windows so are the files moved out of it.
     """
@@ -127,7 +127,7 @@ def _stage(pieces: Iterable[tuple[Path, str | bytes]], scratch: Path) -> dict[Pa
 
 
 def _documents_in(paths: Iterable[Path]) -> list[Path]:
-    """The files in the folders of these paths that a reader would take for part of the corpus."""
+    """List the files in these paths' folders that a reader would take for part of the corpus."""
     folders = {path.parent for path in paths if path.suffix in _DOCUMENTS}
     return [
         file for folder in folders for file in folder.glob("[!.]*") if file.suffix in _DOCUMENTS
@@ -135,7 +135,7 @@ def _documents_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def _siblings_of(output: Path) -> list[Path]:
-    """The paths at and beside `output` that a reader would take for part of the corpus."""
+    """List the paths at and beside `output` that a reader would take for part of the corpus."""
     is_corpus = output.suffix in {form.suffix for form in FORMATS.values()}
     return [output, *(sibling(output, standing) for standing in get_args(Standing) if is_corpus)]
 

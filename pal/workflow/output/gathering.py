@@ -93,7 +93,7 @@ def _checked(view: CorpusView, annotator: str | None) -> Iterator[tuple[str, _Ch
 
 
 def _unchecked(ref: Ref, view: CorpusView | None = None, annotator: str | None = None) -> Entry:
-    """Given the view, the entry has what people have marked in a document's unread sentence."""
+    """Make an unchecked entry. Given the view, it has people's marks in the unread sentence."""
     is_unread = view and (annotator is not None or ref.id not in view.rows)
     drafts = view.drafts(ref, annotator) if view and is_unread else None
     return Entry(Sentence(ref.tokens), "unchecked", id=ref.id, drafts=drafts)
@@ -137,7 +137,7 @@ def _ties(entries: Sequence[Entry]) -> Iterator[bool]:
 
 
 def from_inputs(documents: Iterable[inputs.Prepared]) -> Iterator[Text]:
-    """New text to tag."""
+    """Turn new documents into texts to tag."""
     for document in documents:
         source = document.source
         if source.text is None:

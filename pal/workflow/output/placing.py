@@ -24,9 +24,10 @@ def placed_in(
     strays: set[str],
     lazily: bool = False,
 ) -> Iterator[Entry]:
-    """A labelled sentence that has no place in the text goes to `strays`, to be exported apart.
+    """Yield the entries, each with its tokens' places in the document's text.
 
-    `lazily`, a token is placed only when it is asked for, which pays if few of them are.
+    A labelled sentence that has no place goes to `strays`, to be exported apart. `lazily`, a token
+    is placed only when it is asked for, which pays if few of them are.
     """
     positions, free = _positions(document.text or ""), 0
     for ref, entry in sentences:
@@ -63,7 +64,7 @@ def _is_counted() -> Array:
 
 
 def _extent(positions: Sequence[int], start: int, end: int) -> Extent:
-    """A token that a hand has typed in covers nothing of the text."""
+    """Return a token's place in the text. One that was typed in by hand covers nothing."""
     if start < end:
         return positions[start], positions[end - 1] + 1
     at = positions[start] if start < len(positions) else positions[-1] + 1

@@ -78,7 +78,7 @@ class Redactor:
     def groups(
         self, predictions: bool, audited: Predictions | None = None
     ) -> Iterator[list[Masked]]:
-        """The documents to write, with all their masks, group by group."""
+        """Yield the documents to write, with all their masks, group by group."""
         contents = self.contents
         texts: Iterable[Text] = map(self._less_unfinished, gather(contents.view))
         if predictions:
@@ -104,7 +104,7 @@ class Redactor:
                 yield list(_with_names(wanted, group, ordinary)) if self._keep_names else wanted
 
     def files(self, groups: Iterable[list[Masked]], folder: Path, stand_ins: bool) -> Files:
-        """The files in the order of their numbers, so that their times do not show the groups."""
+        """Return the files in the order of their numbers, so that their times hide the groups."""
         used, tally = Counter[str](), self.tally
         texts: dict[int, tuple[Path, str]] = {}
         for group in groups:
@@ -122,11 +122,11 @@ class Redactor:
         return (texts[number] for number in sorted(texts))
 
     def key(self) -> str:
-        """A CSV table of the files that `files` has given, each with its document's id."""
+        """Return a CSV table of the files that `files` has given, each with its document's id."""
         return write_figures([{"file": name, "id": id_} for name, id_ in sorted(self._ids.items())])
 
     def _less_unfinished(self, text: Text) -> Text:
-        """A sentence is checked only if it was read for each type that is to be masked."""
+        """Mark as unchecked each sentence that was not read for every type to be masked."""
 
         def checked(entry: Entry) -> Entry:
             labels = self.contents.ledger.labels(entry.id) if entry.by_person else ()
@@ -164,7 +164,7 @@ class Redactor:
 
 
 def _unread(text: str, placed: Iterable[Placed]) -> Iterator[Mask]:
-    """What no token stands for as it is written, as when a hand has edited a column file."""
+    """Yield masks for the text that no token matches, as after a hand edit of a column file."""
     free = 0
     tokens = (
         pair for sentence in placed for pair in zip(sentence.tokens, sentence.extents, strict=True)
@@ -181,7 +181,7 @@ def _bare(text: str) -> str:
 
 
 def _with_mentions(group: Sequence[Masked], ordinary: Collection[str]) -> list[Masked]:
-    """The group's documents with other mentions masked. A fully checked one stays as marked."""
+    """Mask other mentions of the group's identifiers, except in fully checked documents."""
     mentions = Mentions(ordinary)
     for document in () if all(document.is_checked for document in group) else group:
         mentions.learn(document.text, (mask for mask in document.masks if mask.type != UNREAD))
@@ -196,7 +196,7 @@ def _with_mentions(group: Sequence[Masked], ordinary: Collection[str]) -> list[M
 def _with_names(
     wanted: Iterable[Masked], group: Iterable[Masked], ordinary: Collection[str]
 ) -> Iterator[Masked]:
-    """The wanted documents, each keeping its name unless that mentions one of the identifiers."""
+    """Yield the wanted documents. Each keeps its name unless that mentions an identifier."""
     identifiers = Mentions(ordinary)
     for document in group:
         identifiers.learn(document.text, (m for m in document.masks if m.ground != Ground.POSSIBLE))

@@ -123,7 +123,7 @@ def _said(book: AnswerBook, verdict: Verdict, ref: Ref) -> Annotation | None:
 
 
 def _cut(book: AnswerBook, verdict: Verdict) -> tuple[Ref, tuple[Span, ...]]:
-    """The one sentence that the marks make of the lines, and its chunks."""
+    """Return the one sentence that the marks make of the lines, and its chunks."""
     lines, given = verdict.lines, verdict.marks or ()
     if any(line.is_locked for line in lines) and not verdict.is_late:
         if any(line.state == "taken" for line in lines):
@@ -261,7 +261,10 @@ def _opine(book: AnswerBook, answer: Answer, verdict: Verdict, ref: Ref) -> Answ
 
 
 def _review(book: AnswerBook, answer: Answer, offer: Offer, said: Annotation | None) -> Answer:
-    """A review corrects every copy. A skip takes that back, except from a copy corrected since."""
+    """Add a review's corrections of every copy to its answer.
+
+    A skip takes them back, except from a copy that was corrected since.
+    """
     ledger = book.ledger
     if answer.status == "labelled":
         sentence = Sentence(answer.tokens, answer.spans)
@@ -292,13 +295,13 @@ def _for_copy(book: AnswerBook, said: Annotation, copy: Judgement) -> Annotation
 
 
 def review_of(book: AnswerBook, answer: Answer) -> str | None:
-    """The stamp of its batch, if that is a review."""
+    """Return the stamp of the answer's batch, if that is a review."""
     batch = book.ledger.batches.get(answer.batch or "")
     return batch.stamp if batch and batch.purpose == "review" else None
 
 
 def line_of(book: AnswerBook, answer: Answer) -> Line | None:
-    """An answer's sentence as it stands. None if it has since been deleted or cut differently."""
+    """Return an answer's sentence as it stands, or None if it was deleted or cut differently."""
     if not answer.judgements and (answer.opinions or answer.status == "skipped"):
         return book.lines.find(answer.sentence)
     offer = book.under_review(answer.batch, answer.sentence)

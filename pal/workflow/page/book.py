@@ -90,7 +90,7 @@ class AnswerBook:
         return self.ledger.batches.get(self.stamp or "")
 
     def open_ids(self) -> set[str]:
-        """What the batch is still waiting for, less what was corrected after its review began."""
+        """Return what the batch still waits for, less what was corrected after its review began."""
         offers = self.ledger.remaining(self.batch) if self.batch else ()
         return {offer.id for offer in offers if not self._has_changed(offer)}
 
@@ -100,13 +100,13 @@ class AnswerBook:
         return any((label.sentence, details_key(label.annotation)) != before for label in copies)
 
     def under_review(self, stamp: str | None, id_: str) -> Offer | None:
-        """The sentence's offer, if that batch is a review."""
+        """Return the sentence's offer, if that batch is a review."""
         batch = self.ledger.batches.get(stamp or "")
         offers = batch.offers if batch and batch.purpose == "review" else ()
         return next((offer for offer in offers if offer.id == id_), None)
 
     def file(self, is_test: bool) -> str:
-        """Where the next step puts newly labelled sentences."""
+        """Return the file in which the next step puts newly labelled sentences."""
         folder = self.project.evaluation_dir if is_test else self.project.labelled_dir
         return self.project.relative(self.project.column_file(folder, self._log().stem))
 
@@ -180,7 +180,7 @@ class AnswerBook:
         return bool(answer.recut) or outside[0] != self.lines.as_first_cut(outside[0].id)
 
     def _leaving(self, answers: list[Answer]) -> list[int]:
-        """The fingerprints of the pool's sentences that these answers cut differently."""
+        """Return the fingerprints of the pool's sentences that these answers cut differently."""
         refs: list[Ref] = [ref for answer in answers for ref in answer.before]
         pooled = Corpus.of(ref.tokens for ref in refs if self.lines.is_in_pool(ref))
         fingerprints: list[int] = pooled.fingerprints.tolist()

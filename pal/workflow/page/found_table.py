@@ -35,14 +35,14 @@ def found_as_csv(book: AnswerBook, query: Query) -> str:
             f"That is more than {MOST_FOUND:,} mentions, so narrow the search. For all of them, "
             "use: pal export --format mentions"
         )
-    found = list(_texts(book, hits, query))
-    texts, view = [text for text, _ in found], book.contents.view
+    with_hits = list(_texts(book, hits, query))
+    texts, view = [text for text, _ in with_hits], book.contents.view
     # The view's usage is that of when the project was last read.
     usage = Usage.of(e.annotation for text in texts for e in text.entries if e.annotation)
     fields, has_groups = (n for t in texts for n in t.fields), any(t.group for t in texts)
     target = for_table(Target(Path(), "checked", ()), view, [view.usage, usage], fields, has_groups)
     table = MentionTable(target)
-    rows = chain.from_iterable(table.rows_of(text, only) for text, only in found)
+    rows = chain.from_iterable(table.rows_of(text, only) for text, only in with_hits)
     return "".join(csv_lines(table.columns, rows))
 
 
@@ -66,12 +66,12 @@ def _texts(book: AnswerBook, hits: list[Mention], query: Query) -> Iterator[tupl
         yield _with_found(Text("", None, [_entry(book, line, wanted)]), wanted)
 
 
-def _document(book: AnswerBook, identity: Identity, found: Sequence[Line], wanted: _Wanted) -> Text:
-    """The other sentences are needed to lay out tokens, and for what ties a mention to them."""
+def _document(book: AnswerBook, identity: Identity, shown: Sequence[Line], wanted: _Wanted) -> Text:
+    """Return a document with the `shown` lines, or with all if layout or relations need them."""
     lines, document = book.lines, book.lines.library.document(identity)
-    if document.text is None or any(m.id for line in found for m in wanted[line.id]):
-        found = list(map(lines.at, lines.rows(document.key)))
-    in_order = sorted(found, key=lambda line: ids.stretch(line.id))
+    if document.text is None or any(m.id for line in shown for m in wanted[line.id]):
+        shown = list(map(lines.at, lines.rows(document.key)))
+    in_order = sorted(shown, key=lambda line: ids.stretch(line.id))
     entries = placed_in(document, ((n.ref, _entry(book, n, wanted)) for n in in_order), set())
     facts = document.fields, document.group
     return Text(document.name, document.text, list(entries), *facts, original=document.original)
@@ -89,7 +89,7 @@ def _entry(book: AnswerBook, line: Line, wanted: _Wanted) -> Entry:
 
 
 def _standing(book: AnswerBook, line: Line) -> Standing:
-    """Whoever is confined, or has a version apart, sees their own and learns of no dispute."""
+    """Return a line's standing. Whoever sees only their own version learns of no dispute."""
     is_viewers = book.viewer.is_confined or line.is_second
     if line.state != "labelled" or (line.id in book.disputes and not is_viewers):
         return "unchecked"
@@ -109,9 +109,9 @@ def _with_found(text: Text, wanted: _Wanted) -> tuple[Text, set[int]]:
             (mark,), _ = on_text(content, [(records.Annotation((mention,)), placed, None)])
             # Only its start is known, if it goes on in the next sentence.
             places.add((mark.type, min(mark.fragments)[0] if mention.is_part else mark.fragments))
-    found = (
+    numbers = (
         number
         for number, mark in enumerate(text.mentions)
         if (mark.type, mark.fragments) in places or (mark.type, min(mark.fragments)[0]) in places
     )
-    return text.as_it_came(), set(found)
+    return text.as_it_came(), set(numbers)

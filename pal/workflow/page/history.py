@@ -98,7 +98,7 @@ class History:
         (undone if event.undoes else done)[event.step] = self.steps[event.step]
 
     def answers_to(self, id_: str) -> Iterator[Answer]:
-        """The answers that stand for a sentence, latest first."""
+        """Yield the answers that stand for a sentence, latest first."""
         answers = (
             self.ledger.answers[answer_id] for answer_id in reversed(self.by_sentence.get(id_, ()))
         )
@@ -132,10 +132,10 @@ class History:
         return next(reversed(self.done[annotator]), "")
 
     def revisions(self, annotator: str) -> int:
-        """How many of this annotator's steps have revised a labelled sentence."""
+        """Count this annotator's steps that have revised a labelled sentence."""
         firsts = (step[0] for step in self.done[annotator].values())
         return sum(isinstance(event, Answer) and event.mode == "revise" for event in firsts)
 
     def counts(self, annotator: str) -> Counter[str]:
-        """How many sentences of this annotator's are labelled, and how many skipped."""
+        """Count this annotator's labelled sentences, and their skipped ones."""
         return self._counts[annotator]

@@ -71,7 +71,7 @@ class Line:
 
     @property
     def version(self) -> str:
-        """Changes with anything that an annotator must have seen before changing it."""
+        """A digest of all that an annotator must have seen before changing the sentence."""
         state = "unread" if self.is_unread else self.state
         facts = state, self.ref.tokens, self.marks, self.is_sample
         label = self.judgement
@@ -124,7 +124,7 @@ class Lines:
         self._out: tuple[int, dict[str, Batch]] = (-1, {})
 
     def judgements(self, id_: str) -> list[Judgement]:
-        """A sentence's skip, if it has one, and then its label."""
+        """Return a sentence's skip, if it has one, and then its label."""
         skip = self.ledger.standing.get((id_, ""))
         return [*filter(None, [skip]), *self.ledger.labels(id_)]
 
@@ -148,7 +148,7 @@ class Lines:
         return self.line(Ref(id_, pool.corpus[copies[0]])) if copies else None
 
     def nearest(self, id_: str) -> Line | None:
-        """The sentence, or the one that it has become part of."""
+        """Return the sentence, or the one that it has become part of."""
         if (line := self.find(id_)) or not ids.is_valid(id_) or not self.library.has(id_):
             return line
         rows = self.register.overlapping(id_)
@@ -299,7 +299,7 @@ class Lines:
         return Line(ref, state, marks, judgement, batch, is_held, is_test, is_whole, row)
 
     def _batches(self) -> dict[str, Batch]:
-        """The batch that each sentence is out in."""
+        """Return the batch that each sentence is out in."""
         ledger = self.ledger
         if self._out[0] != len(ledger.events):
             sent = (batch for batch in ledger.batches.values() if batch.purpose != "review")
@@ -327,7 +327,7 @@ class Lines:
         return self.register.overlapping(ids.in_text(key, 0, (1 << 31) - 1))
 
     def around(self, line: Line, reach: int) -> list[Line]:
-        """The line among its neighbours."""
+        """Return the line among its neighbours."""
         if line.row is None:
             return [line]
         rows = self.rows(ids.stem(line.id))
@@ -339,7 +339,7 @@ class Lines:
         return next((row for row in rows if self.register.id_of(row) == id_), None)
 
     def as_first_cut(self, id_: str) -> Ref | None:
-        """The sentence with its document's own tokens. None if that has no such sentence."""
+        """Return the sentence with its document's own tokens, or None if it has no such one."""
         if not self.library.has(id_):
             return None
         key, ends = ids.stem(id_), self.library.ends

@@ -62,7 +62,7 @@ def written(marks: Iterable[Mark]) -> list[Sequence[object]]:
 
 
 def in_order(marks: Iterable[M]) -> tuple[M, ...]:
-    """A mark comes before those that are inside it."""
+    """Sort marks by their starts, each before those that are inside it."""
     return tuple(sorted(marks, key=lambda mark: (mark.start, -mark.end, mark.type)))
 
 
@@ -121,8 +121,10 @@ def ties_of(annotation: Annotation, schema: Schema) -> dict[Relation, tuple[str,
 
 
 def as_marks(annotation: Annotation, schema: Schema, is_label: bool = True) -> Marks:
-    """A label's mentions are open in the layers that it does not cover. Guesses are open only
-    for want of a code, since whoever saves them has checked the rest.
+    """Turn an annotation into marks.
+
+    A label's mentions are open in the layers that it does not cover. Guesses are open only for want
+    of a code, since whoever saves them has checked the rest.
     """
     if not schema and annotation.is_flat:
         return plain(annotation.chunks)

@@ -55,8 +55,9 @@ class Mention:
         return [m for m in self.line.marks if m.start < self.end and self.start < m.end]
 
     def may_be_marked(self, lines: Lines) -> bool:
-        """A suggestion would tilt a test set or an overlap, and a batch comes back without it.
+        """Whether the viewer may mark this mention from the search's results.
 
+        A suggestion would tilt a test set or an overlap, and a batch comes back without it.
         Everyone sees a mark in an unread sentence, so whoever is confined makes none.
         """
         line = self.line
@@ -135,7 +136,10 @@ def _passes(
     facts: Sequence[Fact],
     query: Query,
 ) -> bool:
-    """A mention lacks a value only if someone has checked, and if its type can have one."""
+    """Whether a mention passes the query's test of a layer.
+
+    It lacks a value only if someone has checked, and if its type can have one.
+    """
     layer, wanted = query.layer, query.value.strip().casefold()
     values = [str(f.value).casefold() for f in facts if f.layer == layer and mention in f.about]
     if layer == NESTED:
@@ -207,7 +211,7 @@ def _width(text: str) -> int:
 
 
 def _bare(lines: Lines, pattern: re.Pattern[str]) -> Iterator[Line]:
-    """The pool's sentences that are in no document, each text once."""
+    """Yield the pool's matching sentences that are in no document, each text once."""
     pool = lines.contents.pool
     distinct = np.sort(np.unique(pool.corpus.fingerprints[pool.bare], return_index=True)[1])
     positions = pool.bare[distinct]

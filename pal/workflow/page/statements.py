@@ -94,7 +94,7 @@ def _mentions(marks: Sequence[Mark], present: Annotation, schema: Schema) -> lis
 
 
 def _details(more: More, old: Details, schema: Schema) -> Details:
-    """A value that has not changed stays as its file wrote it, such as "false" for a flag."""
+    """Return a mark's details. Unchanged values stay as their file wrote them, like "false"."""
     before = dict(values_in(old))
     allowed = {attribute.name: attribute.values or (True,) for attribute in schema.attributes}
     changed = {n: v for n, v in more.values.items() if before.get(ATTRIBUTE + n) != v}

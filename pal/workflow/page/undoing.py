@@ -110,7 +110,7 @@ def _was_test(book: AnswerBook, answer: Answer) -> bool:
 
 
 def _before(book: AnswerBook, answer: Answer) -> Answer:
-    """The event that puts back what this one changed. One that is taken back keeps its marks."""
+    """Return the event that reverses an answer. One that is taken back keeps its marks."""
     earlier, level = book.history.priors[answer.key]
     displaced = tuple(book.ledger.displaced[answer.key])
     kept = {judgement.slot for judgement in displaced}
