@@ -113,7 +113,7 @@ def estimate(counts: Array, resampled: Array, sentences: int) -> Estimate:
 def _intervals(
     score: Score, resampled: Array, units: int
 ) -> Iterator[tuple[str, tuple[float, float]]]:
-    """Resamples cannot show errors that the sample lacks, so each reaches as far as Wilson's."""
+    """Yield each measure's interval, widened to Wilson's, as resamples miss unseen errors."""
     scores = [Score(*row) for row in resampled.tolist()]
     samples = {
         "precision": ([s.precision for s in scores if s.predicted], score.predicted),

@@ -28,7 +28,7 @@ def resample(counts: Array) -> Array:
 
 
 def interval(values: Sequence[float] | Array, units: int) -> tuple[float, float]:
-    """Percentiles, widened as Student's t widens a normal interval: few units vary too little."""
+    """Return the percentile interval, widened by Student's t, as few units vary too little."""
     tail = ndtr(stdtrit(units - 1, 0.025) * np.sqrt(units / (units - 1)))
     return float(np.quantile(values, tail)), float(np.quantile(values, 1 - tail))
 

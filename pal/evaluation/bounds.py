@@ -22,7 +22,7 @@ _LEAST_DOUBT = 0.7
 
 
 def risk_of(look: int) -> float:
-    """The chance that the bounds of the first, second or a later sample may be wrong.
+    """Return the chance that the bounds of the first, second or a later sample may be wrong.
 
     All add up to 5%, so a bound holds at 95% even if it is the best of many.
     """
@@ -36,15 +36,15 @@ def weights_of(doubts: Array, copies: Array) -> Array:
     return weights
 
 
-def draw(weights: Array, luck: Array, size: int) -> tuple[Array, float | None]:
-    """The positions of so many, and the time that it took. None if no others could be drawn.
+def draw(weights: Array, uniforms: Array, size: int) -> tuple[Array, float | None]:
+    """Return `size` positions drawn by weight, and the draw's time, or None if it took all.
 
-    `luck` is uniform from 0 to 1. A second draw, from the rest, adds its time to the first's.
+    `uniforms` are from 0 to 1. A second draw, from the rest, adds its time to the first's.
     """
     able = np.flatnonzero(weights > 0)
     if size >= len(able):
         return able, None
-    times = -np.log1p(-luck[able]) / weights[able]
+    times = -np.log1p(-uniforms[able]) / weights[able]
     order = np.argpartition(times, size)
     return able[order[:size]], float(times[order[size]])
 
@@ -107,18 +107,18 @@ class Evidence:
         return cls(chunks, max(int(known.spurious), 0), none, none, none, none, 0, known)
 
     def _estimate(self, errors: Array) -> float:
-        """Their sum over the sentences that were not drawn."""
+        """Estimate the sum of these errors over the sentences that were not drawn."""
         return float(errors @ (self.copies * (1 / self.chances - 1)))
 
     def errors(self) -> Errors:
-        """The estimate of what is wrong in the corpus."""
+        """Estimate what is wrong in the corpus."""
         missed = max(self._estimate(self.missed) - self.corrected.missed, 0)
         spurious = max(self._estimate(self.spurious) - self.corrected.spurious, 0)
         spurious = min(spurious + self.known.spurious, self.predicted)
         return Errors(missed + self.known.missed, spurious)
 
     def most(self, of_missed: float, of_spurious: float, risk: float) -> float:
-        """An upper bound on the corpus's errors, each kind times its factor."""
+        """Return an upper bound on the corpus's errors, each kind times its factor."""
         errors = np.maximum(of_missed * self.missed + of_spurious * self.spurious, 0)
         unseen = of_missed * self.heaviest + of_spurious * min(self.heaviest, self.predicted)
         deviations = errors * self.copies / self.chances * np.sqrt(1 - self.chances)
@@ -191,7 +191,7 @@ class Sampled:
     def evidence(
         self, errors: Array, worst: Array, corrected: Errors = NO_ERRORS, is_clumped: bool = False
     ) -> Evidence:
-        """`errors` has the missed and spurious of the sample, and `worst` the most of each row.
+        """Build evidence from the sample's missed and spurious `errors`, and each row's `worst`.
 
         A list may have one wrong value, code or relation for each item. So if errors come clumped,
         the bound allows for a further sentence with as many as stand beside a typical prediction.

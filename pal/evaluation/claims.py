@@ -55,9 +55,10 @@ def mention_claims(annotation: Annotation, at_any_depth: bool = True) -> Claims:
 
 
 def layer_claims(annotation: Annotation, schema: Schema) -> Claims:
-    """A claim names its mentions by their places, so it is right only if they are.
+    """Count an annotation's claims about attributes, codes and relations.
 
-    Events, and relations to other sentences, are left out.
+    A claim names its mentions by their places, so it is right only if they are. Events, and
+    relations to other sentences, are left out.
     """
     claims = Claims()
     for mention in annotation.mentions if schema.attributes or schema.vocabularies else ():
@@ -116,7 +117,7 @@ def counts_in(
 
 
 def errors_in(written: Claims, versions: Sequence[Claims], measures: Container[Measure]) -> Errors:
-    """Where annotators disagree, the version that finds most fault counts."""
+    """Count the missed and spurious claims, each by the version that finds most of them."""
     return Errors(
         max(count(version - written, measures) for version in versions),
         max(count(written - version, measures) for version in versions),

@@ -41,7 +41,7 @@ class Curve:
         return [mode for mode in MODES if f"keys_{mode}" in self.measures]
 
     def values(self, measure: str) -> Array:
-        """(seeds, rounds), as far as every run got."""
+        """Return a measure as (seeds, rounds), as far as every run got."""
         rounds = min(map(len, self.runs))
         return np.array(
             [[point.get(measure, np.nan) for point in run[:rounds]] for run in self.runs]
@@ -52,7 +52,7 @@ class Curve:
         return means
 
     def needed(self, f1: float, measure: str = "tokens", of: str = "f1") -> float | None:
-        """What it takes for the mean curve to reach an F1, read between two rounds."""
+        """Return the cost at which the mean curve reaches an F1, read between two rounds."""
         scores, costs = self.mean(of), self.mean(measure)
         if not (reached := np.flatnonzero(scores >= f1)).size:
             return None
@@ -96,7 +96,7 @@ def simulate(
 
 
 def write_curves(curves: Sequence[Curve]) -> str:
-    """CSV, with a row for each point."""
+    """Return the curves as CSV, with a row for each point."""
     measures = dict.fromkeys(measure for curve in curves for measure in curve.measures)
     writer = csv.DictWriter(
         text := StringIO(), ["model", "strategy", *measures], lineterminator="\n"

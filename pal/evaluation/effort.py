@@ -9,7 +9,7 @@ MODES = ("choose", "correct", "plain")
 
 
 def editing(shown: Sentence, wanted: Sentence, cursor: int = 0) -> tuple[int, int]:
-    """Key presses and span edits that turn one tagging into another, and save it.
+    """Count the key presses and span edits that turn one tagging into another, and save it.
 
     Going from left to right, a chunk is marked by moving to it with the arrow keys, extending the
     selection and pressing its type's key, which replaces whatever it overlaps. Any other wrong
@@ -26,7 +26,7 @@ def editing(shown: Sentence, wanted: Sentence, cursor: int = 0) -> tuple[int, in
 
 
 def choosing(question: Question, wanted: Sentence) -> tuple[int, int]:
-    """After "neither", the cursor starts where the two taggings differ."""
+    """Count a choice's keys and edits. After "neither", the cursor is where the taggings differ."""
     if wanted in (question.best, question.second):
         return 1, 0
     keys, edits = editing(question.agreed, wanted, question.disputed[0])

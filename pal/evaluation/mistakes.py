@@ -40,7 +40,7 @@ class Suspect:
 def find_suspects(
     trainer: Trainer, labelled: Sequence[Sentence], folds: Sequence[tuple[Model, list[int]]] = ()
 ) -> list[Suspect]:
-    """The suggested changes, most likely first, with at most one for each place.
+    """Return the suggested changes, most likely first, with at most one for each place.
 
     `folds` are the trainer's, if they have been trained already.
     """
@@ -68,7 +68,7 @@ def find_suspects(
 
 
 def _disputed(number: int, sentence: Sentence, tagged: Sentence) -> Iterator[Difference]:
-    """The stretches where the model disagrees, unless either side has an unknown type there."""
+    """Yield the stretches where the model disagrees, unless either side has an unknown type."""
     for change in differences([replace(sentence, unknown=frozenset())], [tagged]):
         if sentence.unknown.isdisjoint(count_chunks([change.first, change.second])):
             sides = (sentence.with_spans(side.spans) for side in (change.first, change.second))
@@ -87,7 +87,7 @@ def _read(model: Model, sentences: Sequence[Sentence]) -> list[tuple[Sentence, A
 
 
 def _log_odds(change: Difference, states: States, chances: Array) -> float:
-    """The model's log odds of the suggestion against the labels, each at its weakest token."""
+    """Return the log odds of the suggestion against the labels, each at its weakest token."""
     sides = (change.first, change.second)
     if any(side != side.only(states.types) for side in sides):
         return 0.0  # the model has never seen that type
@@ -151,7 +151,7 @@ class _Phrases:
                 self.uneven[number].append(Difference(number, *map(sentence.with_spans, sides)))
 
     def counts(self, phrase: Tokens, one: str, other: str) -> Counter[str]:
-        """How often the phrase has each mark, in the places that can decide between these two."""
+        """Count each of the phrase's marks, in the places that can decide between these two."""
         counts: Counter[str] = Counter()
         for (mark, unknown), count in self._marks[phrase].items():
             if unknown.isdisjoint({one, other} - {mark}):
@@ -159,7 +159,7 @@ class _Phrases:
         return counts
 
     def _rival(self, phrase: Tokens, marked: str, unknown: frozenset[str]) -> str | None:
-        """The phrase's most common other mark, leaving out the `unknown` types."""
+        """Return the phrase's most common other mark, leaving out the `unknown` types."""
         if marked in unknown:
             return None
         others = (mark for mark, _ in self._marks[phrase] if mark != marked and mark not in unknown)

@@ -41,7 +41,7 @@ def draw_curves(
 
 
 def plot_curves(curves: Sequence[Curve], full_data: Mapping[str, Figures]) -> bytes:
-    """The chunks come first, and then each layer has a row, with a panel for each way."""
+    """Plot the curves as a PNG: the chunks, then each layer in a row, with a panel for each way."""
     layers = curve_layers(curves[0].measures)
     figure = Figure(figsize=(8, 5 + _ROW_HEIGHT * len(layers)), layout="constrained")
     grid = figure.add_gridspec(1 + len(layers), 2, height_ratios=[5] + [_ROW_HEIGHT] * len(layers))

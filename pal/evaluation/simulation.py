@@ -66,7 +66,7 @@ def replay(
     seed: int,
     layers: GoldLayers | None = None,
 ) -> Iterator[Stage]:
-    """The model after the seed set and after each round. It sees no label that is not selected."""
+    """Yield the model after the seed set and after each round. It sees only selected labels."""
     choose = strategy == TWO_ALTERNATIVES
     trainer = trainer.with_options(selection_strategy="cost_aware" if choose else strategy)
     annotator = _Annotator(
@@ -156,7 +156,7 @@ class _Annotator:
         return batch.describer
 
     def choose_until(self, goal: int) -> Describer | None:
-        """Answers questions while the model retrains. Returns the first of those models.
+        """Answer questions while the model retrains, and return the first of those models.
 
         As on the page, the layers have no say in what is asked.
         """

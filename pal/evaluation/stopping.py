@@ -71,7 +71,7 @@ def check(model: "Model", pool: Corpus, tokens: int, types: Sequence[str]) -> Ch
 
 
 def agreement(checks: Sequence[Check]) -> Score | None:
-    """Between the last model and the latest that is enough smaller, if there is one.
+    """Score the last model against the latest that is enough smaller, if there is one.
 
     Two models that repeat the same suggestions agree before they have learnt anything, so with
     those it is the lower of the agreements with and without them.
@@ -154,7 +154,7 @@ def advise(
     labelled_chunks: Mapping[str, int],
     layers: Mapping[str, LayerLabels] | None = None,
 ) -> Advice:
-    """`checks` are in order of size. `layers` has the labels of each layer of the schema."""
+    """Say whether to stop. `checks` are in order of size, and `layers` has each one's labels."""
     advice = _on_chunks(checks, labelled_chunks)
     if not layers:
         return advice

@@ -32,9 +32,10 @@ class Plan(NamedTuple):
 def plan_for(
     target: float, evidence: Evidence, sample: Unread, left: Unread, risk: float, earlier: int = 0
 ) -> Plan:
-    """The plan with the fewest sentences in all. With no reading, it adds to an `earlier` sample.
+    """Return the plan that shows the target recall with the fewest sentences in all.
 
-    It expects misses where the sample had them, by doubt and length, and no gain from retraining.
+    With no reading, it adds to an `earlier` sample. It expects misses where the sample had them, by
+    doubt and length, and no gain from retraining.
     """
     count = len(left.doubts)
     best = Plan(0, 0, count)  # a sample of everything leaves no doubt
@@ -52,7 +53,7 @@ def plan_for(
         return chances_of(weights, time)
 
     def bound(read: int, size: int, whole: int) -> float:
-        """`size` sentences of the `whole` sample are new, and take their misses out of the rest."""
+        """Predict the recall's bound, if `size` of the `whole` sample are new and corrected."""
         chances, times = chances_in(read, whole), copies[read:]
         new = chances if size == whole else chances_in(read, size)
         unseen = scale * times * rates[read:] * (1 - new)
@@ -75,7 +76,7 @@ def plan_for(
 
 
 def _rates(evidence: Evidence, sample: Unread, left: Unread) -> Array:
-    """The misses to expect in a copy of each sentence. They add up to the audit's estimate."""
+    """Return the misses to expect in a copy of each sentence, scaled to the audit's total."""
     roots = np.sqrt(evidence.chances**-1 / (sample.doubts + sample.doubts.mean() + 1e-9))
     design = np.stack([sample.doubts, sample.lengths], axis=1)
     by_doubt, by_length = nnls(design * roots[:, None], evidence.missed * roots)[0]

@@ -59,7 +59,7 @@ class LayerComparison:
 
     def _read(self, item: Item, reading: Reading) -> _Said:
         def locate(id_: str) -> Hashable:
-            """A version may name an end by the id that the same mention has in another."""
+            """Find a relation's end, which may go by its mention's id in another version."""
             anyones = self._sites.get((item.text, None, id_), id_)
             return self._sites.get((item.text, reading.annotator, id_), anyones)
 

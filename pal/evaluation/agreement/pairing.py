@@ -58,7 +58,7 @@ class Pairing:
         return first, second
 
     def _name(self, passage: Passage) -> Hashable:
-        """A passage with no usable name is its own key, which it shares with no other."""
+        """Return the key to pair a passage by: its name, or itself if it has no usable one."""
         return passage.name if passage.name and self._has_shared_names else passage
 
 

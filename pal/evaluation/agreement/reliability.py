@@ -74,7 +74,7 @@ def _marked_units(ratings: Sequence[Ratings]) -> int:
 
 
 def cohens_kappa(ratings: Sequence[Ratings]) -> Figure:
-    """Kappa is pairwise, so for several pairs return its weighted mean, which has no interval."""
+    """Return Cohen's kappa or, for several pairs, its weighted mean, which has no interval."""
     by_pair = defaultdict(list)
     for sentence in ratings:
         by_pair[sentence.names].append(sentence)

@@ -107,7 +107,7 @@ class Correction:
         )
 
     def correlations(self, one: Cells, other: Cells) -> Array:
-        """In one group, an unseen error may well move a mention from one column to the other."""
+        """Correlate pairs of cells. An unseen error may move a mention between a group's cells."""
         unseen = self._weights * self.mention_clumps
         first, second = (
             self.deviations[:, np.ravel_multi_index(cells, unseen.shape)].toarray()
@@ -126,9 +126,10 @@ class Correction:
 
 
 def correct(sample: Sample, copies: csr_array, errors: csr_array, clumps: Array) -> Correction:
-    """`copies` has each row's number in each group, and `errors` true less predicted in the sample.
+    """Work out the correction from the sample's `errors`, which are true less predicted.
 
-    `clumps` has, for each column, how many mentions come together in what is drawn as one.
+    `copies` has each row's number in each group. `clumps` has, for each column, how many mentions
+    come together in what is drawn as one.
     """
     shape, stands_for = (copies.shape[1], errors.shape[1]), sample.stands_for
     by_cell = _by_cell(copies[sample.rows], errors)

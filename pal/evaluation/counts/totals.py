@@ -121,9 +121,9 @@ class Totals:
 
 
 def _ratios(one: Array, other: Array, correlations: Array | float) -> Array:
-    """The method is Donner and Zou's MOVER-R (2012).
+    """Return ratios with their intervals, by Donner and Zou's MOVER-R (2012).
 
-    Each has estimates, lows and highs, and then the values from which the last two are margins.
+    Each array has estimates, lows and highs, and then the values that those two are margins from.
     """
 
     def lowest(above: Array, below: Array) -> Array:

@@ -105,7 +105,7 @@ class Variation:
         return np.maximum(estimate - low, 0), np.maximum(high - estimate, 0)
 
     def correlations(self, one: Cells, other: Cells) -> Array:
-        """Two cells are correlated if they share clusters, such as patients seen twice."""
+        """Correlate pairs of cells by the clusters that they share, such as patients seen twice."""
         first, second = self._deviations(one), self._deviations(other)
         a, b = self._dispersion[one], self._dispersion[other]
         spread = np.sqrt(((first**2).sum(axis=0) + a * a) * ((second**2).sum(axis=0) + b * b))

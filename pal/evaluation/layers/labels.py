@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_error(self) -> bool:
-        """Any code of a composite is right."""
+        """Whether the guess is wrong. Any code of a composite is right."""
         return bool(self.wanted or self.guessed) and self.wanted.isdisjoint(self.guessed)
 
 

@@ -188,7 +188,7 @@ def calibration_error(pairs: Sequence[tuple[float, bool]]) -> float | None:
 
 
 def score_layers(labels: Labels, trial: Trial, calibrated: bool) -> LayerScores:
-    """Unless the chain model is `calibrated`, confidences that take in its own are not judged."""
+    """Score each layer. Confidences that include the chain model's count if it is `calibrated`."""
     schema, by_way = labels.questionnaire.schema, {}
     units = unit_numbers([example.sentence for example in labels.examples])
     for way, outcomes in zip(WAYS, (trial.given, trial.end_to_end), strict=True):
@@ -221,7 +221,7 @@ def _left_out(labels: Labels) -> dict[str, dict[str, int]]:
 
 
 def _in_notes(left_out: dict[str, dict[str, int]]) -> list[str]:
-    """Layers that leave out the same share a note, and so do all relations."""
+    """Say what was not scored. Layers that leave out the same share a note, as relations do."""
     names: dict[str, list[str]] = defaultdict(list)
     for layer, counts in left_out.items():
         if counts and not layer.startswith(RELATION):
