@@ -94,8 +94,9 @@ class Sums:
 
     @cached_property
     def backward(self) -> tuple[Array, Array]:
-        """beta[i, t] = sum over j of step[i, j] * onward[j, t + 1]
+        """The backward pass, as beta and onward.
 
+        beta[i, t] = sum over j of step[i, j] * onward[j, t + 1]
         onward[j, t] = weight[j, t] * beta[j, t] / norm[t]
         """
         beta, onward = np.ones_like(self._weights), self._weights
@@ -106,12 +107,12 @@ class Sums:
         return beta, onward
 
     def marginals(self) -> Array:
-        """Each token's probability of each state."""
+        """Return each token's probability of each state."""
         chances: Array = self._alpha * self.backward[0]
         return chances
 
     def expected_transitions(self) -> Array:
-        """How often each state is expected to follow each: (from, to)."""
+        """Return how often each state is expected to follow each: (from, to)."""
         sources = self._alpha.take(self.packing.previous, axis=1)
         counts: Array = self.step * (sources @ self.backward[1][:, self.packing.later].T)
         return counts
@@ -138,7 +139,7 @@ class Lattice:
 
     @cached_property
     def _best_to(self) -> Array:
-        """[j, t] = score[j, t] + max over i of ([i, t - 1] + step[i, j])"""
+        """The best score to [j, t]: score[j, t] + max over i of ([i, t - 1] + step[i, j])."""
         best, onward = np.empty_like(self._scores), _MaxPlus(self._step)
         best[:, self.packing.first] = self._scores[:, self.packing.first]
         for before, here in self.packing.steps:
@@ -178,11 +179,11 @@ class Lattice:
 
     @cached_property
     def second_score(self) -> Array:
-        """Exact, since the second best path differs from the best at some token."""
+        """The second best path's exact score, since it differs from the best at some token."""
         return -self.packing.least(-self._rivals)
 
     def second_path(self) -> Array:
-        """The best path once the best one's state is forbidden where that costs least."""
+        """Return the best path once the best one's state is forbidden where that costs least."""
         turns = [a + int(self._rivals[a:b].argmax()) for a, b in pairwise(self.packing.starts)]
         scores = self.scores.astype(np.float64)
         scores[turns, self.best_path[turns]] = -np.inf
@@ -257,7 +258,7 @@ class _Wide:
 
     @cached_property
     def _gains(self) -> Array:
-        """[i, k]: the most that source i can gain on source k."""
+        """The most that source i can gain on source k, at [i, k]."""
         return np.array([(row - self.step).max(axis=1) for row in self.step])
 
     def __call__(self, values: Array) -> Array:
@@ -270,7 +271,7 @@ class _Wide:
 
 
 def count_transitions(path: Array, lengths: Array, states: int) -> Array:
-    """How often each state follows each within the sentences of a path: (from, to)."""
+    """Count how often each state follows each within the sentences of a path: (from, to)."""
     inside = np.ones(len(path) - 1, bool)
     inside[np.cumsum(lengths)[:-1] - 1] = False
     pairs = (path[:-1] * states + path[1:])[inside]

@@ -23,7 +23,7 @@ _FEWEST_TASKS = 16  # so that a short list for an encoder is shared out too
 
 class Workers(Protocol):
     def __call__(self, work: Callable[[Text], T], text: Text) -> Iterator[T]:
-        """The results of `work` on successive parts of the text."""
+        """Yield the results of `work` on successive parts of the text."""
 
 
 def _parts(text: Text) -> Iterator[Text]:
@@ -55,7 +55,7 @@ def _run(work: Callable[[Any], T], parcel: _Parcel) -> T:
 
 
 def _on_cluster(client: Any, work: Callable[[Text], T], text: Text) -> Iterator[T]:
-    """Everything goes as tasks, so that the scheduler can redo what a lost worker held."""
+    """Yield `work`'s result on each part. All goes as tasks, so that lost ones can be redone."""
     shared = client.submit(_unpack, _Parcel(work), pure=False)
     waiting: deque[Any] = deque()
     for part in _parts(text):

@@ -44,7 +44,7 @@ class OwnCode:
             raise error_at(path, line, f"{self.name} failed with {cause}.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot import what settings.py defines, so the code itself is sent."""
+        """Pickle the code itself, since another process cannot import it from settings.py."""
         import cloudpickle
 
         try:

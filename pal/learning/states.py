@@ -56,7 +56,7 @@ class States:
         )
 
     def encode(self, sentences: Iterable[Sentence]) -> Array:
-        """The state of each token of each sentence, end to end."""
+        """Return the state of each token of each sentence, end to end."""
         numbers = {type_: number for number, type_ in enumerate(self.types)}
         chunks, first = [], 0
         for sentence in sentences:
@@ -65,7 +65,7 @@ class States:
         return self.spell(chunks, first)
 
     def spell(self, chunks: Sequence[tuple[int, int, int]], tokens: int) -> Array:
-        """The state of each token, from the start, end and type's number of each chunk."""
+        """Return the state of each token, from the start, end and type's number of each chunk."""
         starts, ends, types = np.array(chunks, np.intp).reshape(-1, 3).T
         bases = 1 + types * len(self.roles)
         path = np.zeros(tokens, np.intp)
@@ -79,7 +79,7 @@ class States:
         return path
 
     def unknown(self, sentences: Sequence[Sentence]) -> Array:
-        """(tokens, types): whether the token may be in an unmarked chunk of the type."""
+        """Return whether each token may be in an unmarked chunk of a type: (tokens, types)."""
         unchecked = np.zeros((len(sentences), len(self.types)), bool)
         for column, type_ in zip(unchecked.T, self.types, strict=True):
             column[:] = [type_ in sentence.unknown for sentence in sentences]
@@ -92,7 +92,7 @@ class States:
         return unknown
 
     def permitted(self, gold: Array, unknown: Array) -> Array:
-        """(tokens, states): the states that fit what is known, given `encode` and `unknown`."""
+        """Return which (tokens, states) fit what is known, given `encode` and `unknown`."""
         permitted: Array = unknown[:, self.type_of]
         permitted[:, 0] = False
         after_chunk = np.flatnonzero(gold[:-1]) + 1
@@ -101,7 +101,7 @@ class States:
         return permitted
 
     def decode(self, path: Array) -> tuple[Span, ...]:
-        """The chunks of one sentence's legal path."""
+        """Return the chunks of one sentence's legal path."""
         spans: list[Span] = []
         for position in np.flatnonzero(path).tolist():
             if self.continues[path[position]]:

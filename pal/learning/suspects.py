@@ -45,7 +45,10 @@ def predict(model: Model, corpus: Corpus) -> list[Prediction]:
 
 
 def _suspects(model: Model, block: Corpus, lattice: Lattice) -> list[tuple[Span, ...]]:
-    """A suspect is one of its likeliest type, and of each other that has a small chance alone."""
+    """Find the stretches that may be chunks.
+
+    Each counts for its likeliest type, and for each other that has a small chance alone.
+    """
     types = model.states.types
     chances = lattice.marginals[:, 1:].reshape(len(block.ids), len(types), -1).sum(axis=2)
     is_suspect = chances > SMALL_CHANCE

@@ -35,13 +35,13 @@ def to_bytes(describer: Describer, language: str) -> bytes:
 
 
 def places_around(file: Path) -> list[Path]:
-    """The folder of a saved model, and the one above it, which is usually its project."""
+    """Return the folder of a saved model, and the one above it, which is usually its project."""
     folders = dict.fromkeys((file.parent.resolve(), file.resolve().parent))  # it may be a link
     return [place for folder in folders for place in (folder, folder.parent)]
 
 
 def from_file(source: Path | bytes, near: Sequence[Path] = ()) -> tuple[Describer, str]:
-    """The model in a file or its content, and the language that its text was cut by.
+    """Load a model from a file or its content, with the language that its text was cut by.
 
     An encoder's folder is looked for around the file, and `near` names further places.
     """

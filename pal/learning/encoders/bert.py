@@ -35,7 +35,7 @@ class Block(NamedTuple):
 
 
 def obstacle(config: dict[str, Any]) -> str | None:
-    """How the model differs from this architecture, if it does."""
+    """Say how the model differs from this architecture, if it does."""
     if (kind := _kind(config)) not in FAMILIES:
         return f"it is of the type {quote(kind)}, not BERT, RoBERTa or XLM-R"
     odd = [key for key, plain in _PLAIN.items() if config.get(key, plain) != plain]
@@ -45,7 +45,7 @@ def obstacle(config: dict[str, Any]) -> str | None:
 
 
 def _kind(config: dict[str, Any]) -> str:
-    """The first BERT checkpoints name no type."""
+    """Return the model's type, which the first BERT checkpoints do not name."""
     return str(config.get("model_type", "bert" if "type_vocab_size" in config else "unknown"))
 
 
@@ -76,7 +76,7 @@ class Bert:
         self.first_norm = self._affine("embeddings.LayerNorm", self.width)
 
     def blocks(self, layer: int) -> tuple[Block, Block]:
-        """Attention, and then the feed-forward network."""
+        """Return a layer's attention, and then its feed-forward network."""
 
         def part(name: str, *shape: int) -> Affine:
             return self._affine(f"encoder.layer.{layer}.{name}", *shape)
@@ -97,7 +97,7 @@ class Bert:
         )
 
     def embed(self, ids: Sequence[int]) -> Array:
-        """(pieces, width): what the first layer is given."""
+        """Return the first layer's input: (pieces, width)."""
         words = np.concatenate([self.words.read(slice(id_, id_ + 1)) for id_ in ids])
         return self._normalise(words + self.positions[: len(ids)], self.first_norm)
 

@@ -12,7 +12,7 @@ from pal.learning.encoders.fingerprint import Fingerprint
 
 
 def read(fingerprint: Fingerprint) -> list[Path]:
-    """The folders that have held these files. They may hold others by now."""
+    """Return the folders that have held these files. They may hold others by now."""
     try:
         lines = _path(fingerprint).read_bytes().splitlines()
     except OSError:

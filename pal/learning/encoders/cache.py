@@ -51,7 +51,7 @@ class Cache:
         return known
 
     def put(self, vectors: dict[Tokens, Array]) -> None:
-        """The sentences that have gone unused for longest make room."""
+        """Store sentences' vectors, and make room by dropping those unused for longest."""
         if not (self._folder and self._mark):
             return
         blobs = {

@@ -24,7 +24,7 @@ Variable = tuple[str, Any]
 
 
 def convert(model: Bert, depth: int, sample: Sequence[int], folder: Path) -> None:
-    """`sample` is the pieces of any short text."""
+    """Write the first `depth` layers to the folder. `sample` is the pieces of any short text."""
     with (folder / "model.bin").open("wb") as file:
         file.write(struct.pack("<I", _VERSION) + _text("TransformerEncoderSpec"))
         file.write(struct.pack("<I", _REVISION))
@@ -72,7 +72,7 @@ def _variables(model: Bert, depth: int, sample: Sequence[int]) -> Iterator[Varia
 
 
 def _middle(states: Array) -> Array:
-    """In whole numbers, which do not hang on how a machine rounds."""
+    """Return each column's midrange in whole numbers, so that all machines agree on it."""
     middle: Array = np.rint((states.max(axis=0) + states.min(axis=0)) / 2).astype(np.float32)
     return middle
 
@@ -90,7 +90,7 @@ def _dense(name: str, dense: Affine, added: Array) -> Iterator[Variable]:
 
 
 def _quantised(matrix: Array) -> tuple[Array, Array]:
-    """The rows in 8 bits, and what each was multiplied by."""
+    """Return the rows in 8 bits, and what each was multiplied by."""
     largest = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
     if not np.isfinite(largest).all():
         raise ValueError("some of its weights are not numbers.")
@@ -100,7 +100,7 @@ def _quantised(matrix: Array) -> tuple[Array, Array]:
 
 
 def _write_words(file: IO[bytes], words: Tensor) -> None:
-    """A part at a time, since the table may be most of the model."""
+    """Write the embeddings a part at a time, since they may be most of the model."""
     scales = np.empty(words.shape[0], np.float32)
 
     def parts() -> Iterator[Array]:

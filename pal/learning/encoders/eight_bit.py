@@ -52,7 +52,7 @@ class EightBit:
         ]
 
     def run(self, batches: Sequence[Batch]) -> Iterator[Array]:
-        """Only a few batches are under way at a time, so neither Ctrl+C nor others wait long."""
+        """Encode a few batches at a time, so that neither Ctrl+C nor other callers wait long."""
         return in_threads(self._run, batches, self._threads)
 
     def _run(self, batch: Batch) -> Array:
@@ -64,7 +64,7 @@ class EightBit:
         return np.array(output.last_hidden_state)
 
     def _checked(self, ids: list[int]) -> list[int]:
-        """CTranslate2 would read past the end of its table."""
+        """Refuse ids that are past the end of the table, which CTranslate2 would try to read."""
         if max(ids) >= self._known:
             raise ValueError("its tokenizer has more word pieces than its weights have.")
         return ids

@@ -47,7 +47,7 @@ class Fingerprint:
 
 
 def _digest(path: Path) -> str:
-    """A process reads a file only once, unless the file changes."""
+    """Return a file's digest. A process reads the file only once, unless it changes."""
     facts = path.stat()
     # A copy may keep the size and the time of modification, but not the time of change.
     version = facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
@@ -56,7 +56,7 @@ def _digest(path: Path) -> str:
 
 @lru_cache(maxsize=1_024)
 def _read_digest(path: Path, version: tuple[int, ...]) -> str:
-    """The digest guards against mix-ups, not forgery, so it is XXH3: ten times SHA-256's speed."""
+    """Hash a file against mix-ups, not forgery, so with XXH3: ten times SHA-256's speed."""
     digest = xxh3_128()
     for block in byte_blocks(path):
         digest.update(block)

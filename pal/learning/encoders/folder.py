@@ -69,7 +69,7 @@ def weight_files(files: Collection[str]) -> list[str]:
 
 
 def lacking(files: Collection[str]) -> str | None:
-    """What a model with just these files is missing."""
+    """Name what a model with just these files is missing, if anything."""
     if CONFIG not in files:
         return CONFIG
     if not tokenizer_files(files):

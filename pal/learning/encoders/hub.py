@@ -17,7 +17,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def find(name: str) -> Path | None:
-    """The folder of that name, or else the whole model in Hugging Face's cache."""
+    """Return the folder of that name, or else the whole model in Hugging Face's cache."""
     if (folder := Path(name)).is_dir():
         if missing := layout.lacking(layout.files_in(folder)):
             raise layout.unloadable(name, f"the folder has no {missing}.")
@@ -28,7 +28,7 @@ def find(name: str) -> Path | None:
 
 
 def whole_snapshots(name: str) -> list[Path]:
-    """The cached revisions of a model that lack no file."""
+    """Return the cached revisions of a model that lack no file."""
     return [folder for folder in snapshots(name) if not layout.lacking(layout.files_in(folder))]
 
 
@@ -42,7 +42,7 @@ def is_valid_name(name: str) -> bool:
 
 
 def snapshots(name: str | None = None) -> list[Path]:
-    """The cached revisions of this model or of all, whole or not: main, and then the newest."""
+    """List the cached revisions of this model or all, whole or not: main, and then the newest."""
     if name is not None and not is_valid_name(name):
         return []
     cache = Path(_client("constants").HF_HUB_CACHE).absolute()
@@ -56,7 +56,7 @@ def snapshots(name: str | None = None) -> list[Path]:
 
 
 def revision_of(folder: Path) -> str | None:
-    """The commit that a snapshot is of, or that `hf download --local-dir` filled a folder from."""
+    """Return the commit of a snapshot, or of a folder that `hf download --local-dir` filled."""
     commits = {folder.name}
     if folder.parent.name != "snapshots":
         records, files = folder / ".cache/huggingface/download", layout.files_in(folder)
@@ -65,7 +65,7 @@ def revision_of(folder: Path) -> str | None:
 
 
 def assets_dir() -> Path:
-    """The part of Hugging Face's cache that is set aside for other libraries."""
+    """Return the part of Hugging Face's cache that is set aside for other libraries."""
     return Path(_client("constants").HF_ASSETS_CACHE)
 
 

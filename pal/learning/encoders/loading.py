@@ -30,7 +30,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
-    """The modules that read a model's files raise ValueError, with the cause."""
+    """Turn a ValueError from reading a model's files into an error that names the model."""
     try:
         yield
     except ValueError as error:

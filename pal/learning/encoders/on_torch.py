@@ -55,7 +55,7 @@ class OnTorch:
         return map(self._run, batches)
 
     def _run(self, batch: Batch) -> Array:
-        """The mean of the upper third of the layers, each scaled to unit length."""
+        """Return the mean of the upper third of the layers, each scaled to unit length."""
         ids = torch.full((batch.rows, batch.length), self._pieces.tokenizer.pad_token_id or 0)
         mask = torch.zeros_like(ids)
         mask[:, 0] = 1

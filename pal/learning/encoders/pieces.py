@@ -13,7 +13,7 @@ _ENDS = (("[CLS]", "[SEP]"), ("<s>", "</s>"))
 
 
 def obstacle(folder: Path) -> str | None:
-    """Why the folder's tokenizer cannot be built, if it cannot."""
+    """Say why the folder's tokenizer cannot be built, if it cannot."""
     if (folder / TOKENIZER).exists():
         return None
     named = (read_json(folder / name) for name in (TOKENIZER_CONFIG, "config.json"))

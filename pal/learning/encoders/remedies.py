@@ -21,7 +21,7 @@ def absent(
     revision: str | None = None,
     mismatches: Mapping[Path, str] | None = None,
 ) -> PalError:
-    """The error of a trained model. `mismatches` says why each folder of that name was refused."""
+    """Make the error for a missing encoder. `mismatches` says why each namesake was refused."""
     lines = [f"This model needs the encoder {name}, which is not on this machine."]
     if mismatches:
         lines = [
@@ -47,7 +47,7 @@ def absent(
 
 
 def ambiguous(name: str, files_by_revision: Mapping[str, Sequence[str]]) -> PalError:
-    """The error of a model with no digests, where the cache has several revisions."""
+    """Make the error for a model with no digests, where the cache has several revisions."""
     commands = (
         f"  {_command(name, files, revision, '--local-dir', name)}"
         for revision, files in files_by_revision.items()

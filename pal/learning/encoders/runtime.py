@@ -37,7 +37,7 @@ class Runtime(Protocol):
 
 
 def _batches(runtime: Runtime, sentences: Sequence[Tokens]) -> list[Batch]:
-    """A window's own length decides its batch's shape, so its company cannot alter its numbers."""
+    """Batch windows by their own length, so that their company cannot alter their numbers."""
     by_length = defaultdict(list)
     for window in runtime.windows(sentences):
         by_length[-(-max(len(window.ids), 1) // PADDING_STEP) * PADDING_STEP].append(window)
@@ -50,7 +50,7 @@ def _batches(runtime: Runtime, sentences: Sequence[Tokens]) -> list[Batch]:
 
 
 def encode(runtime: Runtime, sentences: Sequence[Tokens]) -> Iterator[dict[Tokens, Array]]:
-    """The sentences that each batch finishes. A token gets the mean of its pieces, or zeros."""
+    """Yield the sentences that each batch finishes. A token gets its pieces' mean, or zeros."""
     work = _batches(runtime, sentences)
     left = Counter(window.sentence for batch in work for window in batch.windows)
     begun: dict[int, tuple[Array, Array]] = {}

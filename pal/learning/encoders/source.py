@@ -43,7 +43,7 @@ class Source:
         return str(self.folder or self.name)
 
     def locate(self) -> Path:
-        """The folder that holds the encoder. Nothing is downloaded."""
+        """Return the folder that holds the encoder. Nothing is downloaded."""
         if self.pin:
             return self._locate_by_content(self.pin)
         if folder := self._locate_by_name():
@@ -55,14 +55,14 @@ class Source:
         raise remedies.absent(self.name, not hub.is_valid_name(self.name), files)
 
     def pinned(self) -> "Source":
-        """The same source, tied to the files that it leads to now."""
+        """Return the same source, tied to the files that it leads to now."""
         folder = self.locate()
         is_folder = folder not in hub.snapshots(self.name)
         pin = self.pin or Pin(Fingerprint.of(folder), hub.revision_of(folder), is_folder)
         return replace(self, pin=pin, folder=folder)
 
     def for_saving(self) -> "Source":
-        """The source with no absolute path. A bookmark on this machine takes that path's place."""
+        """Return the source with no absolute path, and bookmark that path on this machine."""
         source = self
         with suppress(PalError):  # a model can be saved again where its encoder is missing
             source = self.pinned()
@@ -71,7 +71,7 @@ class Source:
         return Source(source._relative_name(), source.pin)
 
     def opened(self, near: tuple[Path, ...]) -> "Source":
-        """A saved source, with the places that this process knows and a Dask worker does not."""
+        """Return a saved source with the places that this process knows, for Dask's workers."""
         marked = bookmarks.read(self.pin.fingerprint) if self.pin else []
         places = *(place.resolve() for place in (*near, Path())), *marked
         return replace(self, near=places, is_saved=True)
@@ -84,7 +84,7 @@ class Source:
             raise remedies.ambiguous(self.name, files)
 
     def _relative_name(self) -> str:
-        """An absolute name is cut to the part below a nearby place, or else to its last part."""
+        """Cut an absolute name to the part below a nearby place, or else to its last part."""
         if not _is_absolute(self.name):
             return self.name
         for folder in filter(None, (Path(self.name), self.folder)):
@@ -119,7 +119,7 @@ class Source:
         )
 
     def _namesakes(self) -> Iterator[Path]:
-        """The folders that the name may stand for, from any place or from above it."""
+        """Yield the folders that the name may stand for, from any place or from above it."""
         if self.folder:
             yield self.folder
         above = (parent for place in self.near for parent in place.parents)
@@ -128,7 +128,7 @@ class Source:
         yield from hub.snapshots(self.name)
 
     def _other_folders(self, fingerprint: Fingerprint) -> Iterator[Path]:
-        """The folders that may hold the same files under another name."""
+        """Yield the folders that may hold the same files under another name."""
         places = (*self.near, Path.cwd())
         yield from (*places, *bookmarks.read(fingerprint), *hub.snapshots())
         for place in places:
@@ -149,7 +149,7 @@ def _is_absolute(name: str) -> bool:
 
 
 def _endings(name: str) -> list[str]:
-    """The relative paths that a name ends in, longest first: a/b and b for /a/b."""
+    """Return the relative paths that a name ends in, longest first: a/b and b for /a/b."""
     path = PureWindowsPath(name)  # it reads both kinds of slash
     parts = path.parts[bool(path.anchor) :]
     return ["/".join(parts[start:]) for start in range(len(parts))] or ["."]

@@ -29,9 +29,9 @@ _SAMPLE = (
 
 class TorchPieces:
     def __init__(self, folder: Path, is_recorded: bool = True, marks: bool | None = None) -> None:
-        """Models of formats 1 and 2 have no record of their pieces, and get transformers' own.
+        """Load the tokenizer. Models of formats 1 and 2 record no pieces, and get transformers'.
 
-        Where that hangs on its version, `marks` must say whether words had their starts marked.
+        Where those hang on its version, `marks` must say whether words had their starts marked.
         """
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -74,7 +74,7 @@ class TorchPieces:
         return xxh32_hexdigest(json.dumps(window).encode())
 
     def windows(self, sentences: Sequence[Tokens], longest: int) -> list[Window]:
-        """Windows overlap by a quarter. One thread at a time may call this."""
+        """Cut sentences into windows that overlap by a quarter. This is not thread-safe."""
         pieces = self.tokenizer(
             [
                 [self._mark + token.encode(errors="replace").decode() for token in tokens]
@@ -91,7 +91,7 @@ class TorchPieces:
 
 
 def _require_sentencepiece(folder: Path) -> None:
-    """Without these, transformers takes such a vocabulary for tiktoken's, and asks for that."""
+    """Raise if sentencepiece is needed but missing, where transformers would ask for tiktoken."""
     is_installed = all(map(find_spec, ("sentencepiece", "google", "google.protobuf")))
     if not is_installed and not (folder / TOKENIZER).exists() and any(folder.glob("*.model")):
         raise ValueError(f"its vocabulary needs sentencepiece and protobuf. {INSTALL_EXTRA}")

@@ -24,7 +24,7 @@ class WordFeature(Protocol):
     def width(self) -> int: ...
 
     def describe(self, words: Sequence[str]) -> Matrix:
-        """(words, width)"""
+        """Return the words' features: (words, width)."""
 
 
 class TokenFeature(Protocol):
@@ -34,7 +34,7 @@ class TokenFeature(Protocol):
     def width(self) -> int: ...
 
     def describe(self, corpus: Corpus) -> Matrix:
-        """(tokens, width)"""
+        """Return the tokens' features: (tokens, width)."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Features:
         return windows + [feature.width for feature in self.of_tokens]
 
     def split(self, weights: Array) -> list[Array]:
-        """Each feature's weights. A word feature's are (width, offsets * states)."""
+        """Split the weights by feature. A word feature's are (width, offsets * states)."""
         parts = np.split(weights, np.cumsum(self.widths)[:-1])
         for n, windowed in enumerate(self.of_words):
             shape = (windowed.feature.width, len(windowed.offsets) * weights.shape[1])
@@ -71,7 +71,7 @@ class Features:
         return [windowed.feature.describe(words) for windowed in self.of_words]
 
     def weigh(self, tables: list[Matrix], weights: Array) -> Array:
-        """What each described word adds to a token at each offset: (offsets, words, states)."""
+        """Return what each described word adds at each offset: (offsets, words, states)."""
         words = tables[0].shape[0]
         states = weights.shape[1]
         scores = np.zeros((len(self.offsets), words, states), weights.dtype)
@@ -82,7 +82,7 @@ class Features:
         return scores
 
     def word_scores(self, words: Sequence[str], weights: Array, each: Each = map) -> Array:
-        """What each word, and then EDGE, adds at each offset: (offsets, words + 1, states)."""
+        """Return what each word, then EDGE, adds at each offset: (offsets, words + 1, states)."""
         words = [*words, EDGE]
         scores = np.empty((len(self.offsets), len(words), weights.shape[1]), np.float32)
 
@@ -94,7 +94,7 @@ class Features:
         return scores
 
     def token_scores(self, corpus: Corpus, word_scores: Array, weights: Array) -> Array:
-        """(tokens, states), given the `word_scores` of the corpus's words."""
+        """Return (tokens, states) scores, given the `word_scores` of the corpus's words."""
         scores = _gather(word_scores, corpus.neighbours(self.offsets))
         parts = self.split(weights)[len(self.of_words) :]
         for feature, part in zip(self.of_tokens, parts, strict=True):
@@ -159,7 +159,7 @@ class Design:
         ]
 
     def scores(self, weights: Array) -> Array:
-        """matrix @ weights: (tokens, states)"""
+        """Return matrix @ weights: (tokens, states)."""
         of_places = self._sparse @ weights
         for rows, columns, table in self._dense:
             of_places[rows] += table @ weights[columns]
@@ -169,7 +169,7 @@ class Design:
         return scores
 
     def gradient(self, per_token: Array, form: Callable[[Matrix], Matrix] = lambda m: m) -> Array:
-        """form(matrix).T @ per_token: (width, states). `form` works on each entry by itself."""
+        """Return form(matrix).T @ per_token: (width, states). `form` works entry by entry."""
         of_places = self._places.T @ per_token
         sums: Array = form(self._sparse).T @ of_places
         for rows, columns, table in self._dense:
@@ -179,11 +179,11 @@ class Design:
         return sums
 
     def squares(self, per_token: Array) -> Array:
-        """(matrix ** 2).T @ per_token"""
+        """Return (matrix ** 2).T @ per_token."""
         return self.gradient(per_token, lambda m: m.power(2) if sparse.issparse(m) else m**2)
 
     def matrix(self) -> Matrix:
-        """The sparse (tokens, width) matrix itself, for learners that need its rows."""
+        """Return the sparse (tokens, width) matrix itself, for learners that need its rows."""
         dense = (piece.placed(self._sparse.shape) for piece in self._dense)
         of_words = self._places @ sum(dense, self._sparse)
         whole = sum((piece.placed(of_words.shape) for piece in self._of_tokens), of_words)

@@ -44,7 +44,7 @@ class Encoder:
         return self.source.name
 
     def resolved(self) -> "Encoder":
-        """The same encoder, with its runtime and files fixed. It is downloaded if it is missing."""
+        """Return the encoder with its runtime and files fixed, downloading it if need be."""
         runtime = loading.provide(self.source.address, self.runtime)
         return replace(self, source=self.source.pinned(), runtime=runtime)
 
@@ -54,7 +54,7 @@ class Encoder:
         return encoder.runtime, Fingerprint.of(encoder.source.locate()).key
 
     def vectors(self, corpus: Corpus) -> Array:
-        """(tokens, width). With a runtime, as in a saved model, nothing is downloaded."""
+        """Return (tokens, width) vectors. With a runtime, as when saved, nothing is downloaded."""
         known = self._by_sentence(sentences := list(corpus))
         return np.concatenate([known[tokens] for tokens in sentences], dtype=np.float32)
 

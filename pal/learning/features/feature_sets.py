@@ -45,7 +45,7 @@ class Resources:
 
 
 def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
-    """A constant, the window's words, and the user's vectors for them."""
+    """Build the paper's features: a constant, the window's words, and the user's vectors."""
     current, context = _vocabularies(corpus, options, resources)
     return Features(
         (
@@ -58,7 +58,7 @@ def paper_features(corpus: Corpus, options: Options, resources: Resources) -> Fe
 
 
 def crf_features(corpus: Corpus, options: Options, resources: Resources) -> Features:
-    """The paper's features with case folded in the context, plus spelling and pool vectors."""
+    """Build the paper's features with the context's case folded, plus spelling and pool vectors."""
     current, context = _vocabularies(corpus, options, resources)
     of_word = {"bias": [""], "word": current}
     if options.use_current_word_as_feature:

@@ -44,7 +44,7 @@ def _normal_key(text: str) -> str:
 
 
 def _readings(terms: Sequence[str]) -> list[str]:
-    """A space with no width may stand within a word or between two, so its term counts as both."""
+    """Add each term again with its zero-width spaces as spaces, since they may mean either."""
     return [*terms, *(_NO_WIDTH.sub(" ", term) for term in terms if _NO_WIDTH.search(term))]
 
 

@@ -15,7 +15,7 @@ _SCALE = 1.5
 
 
 def as_features(marks: Iterable[Mark], corpus: Corpus, types: int) -> Matrix:
-    """(tokens, ROLES * types)"""
+    """Return each token's role in a mark of each type: (tokens, ROLES * types)."""
     tokens: list[int] = []
     columns: list[int] = []
     for start, end, type_ in marks:

@@ -63,7 +63,7 @@ class Patterns:
         return marks.ROLES * len(self.expressions)
 
     def matches(self, corpus: Corpus) -> Iterator[marks.Mark]:
-        """Each type's matches, the longest where they overlap."""
+        """Yield each type's matches, the longest where they overlap."""
         compact = corpus.take(np.arange(len(corpus)))
         layouts = [_Layout(compact, spacing) for spacing in _SPACINGS]
         for number, (type_, expressions) in enumerate(self.expressions.items()):
@@ -98,7 +98,7 @@ class _Layout:
         self.lines = np.stack([self.starts[corpus.starts[:-1]], self.ends[corpus.starts[1:] - 1]])
 
     def find(self, expression: str) -> Iterator[tuple[int, int]]:
-        """The first and the end token of each match. Spaces at its ends are not part of it."""
+        """Yield each match's first and end token, leaving out spaces at its ends."""
         search = regex.compile(expression, regex.MULTILINE).finditer
         for start, end in self.lines.T.tolist():
             for match in search(self.text, start, end, timeout=SECONDS_FOR_SENTENCE):

@@ -52,7 +52,7 @@ class PoolVectors:
 
 
 def _usage_classes(usage: Array, capital: Array) -> Array:
-    """One-hot: how the word is capitalised elsewhere, beside how it is here; and its frequency.
+    """Encode, one-hot, each word's frequency, and its case elsewhere beside its case here.
 
     One occurrence is taken off the counts. Otherwise each labelled word would vouch for its own
     case, and the model would come to trust a feature that new words lack.

@@ -95,7 +95,7 @@ def _damped(counts: Matrix) -> Matrix:
 
 
 def _beyond_chance(counts: Matrix) -> Matrix:
-    """log(1 + seen / expected): close to what skip-gram factorises, and sparse."""
+    """Return log(1 + seen / expected), which is sparse and close to what skip-gram factorises."""
     of_rows, of_columns = (np.maximum(totals, 1e-3) for totals in _totals(counts))
     chances = of_columns**0.75 / (of_columns**0.75).sum()
     matrix = (sparse.diags(1 / of_rows) @ counts @ sparse.diags(1 / chances)).log1p()
@@ -107,7 +107,7 @@ def _centred(vectors: Array) -> Array:
 
 
 def _main_directions(matrix: Matrix, size: int, rng: np.random.Generator) -> Array:
-    """A unit vector for each row, by a randomised SVD (Halko et al. 2011).
+    """Return a unit vector for each row, by a randomised SVD (Halko et al. 2011).
 
     scikit-learn has one, but takes longer to load than this takes to run.
     """
@@ -123,7 +123,7 @@ def _main_directions(matrix: Matrix, size: int, rng: np.random.Generator) -> Arr
 
 
 def _through_subwords(words: Sequence[str], contexts: Array, weights: Array) -> tuple[Array, Array]:
-    """Each character n-gram gets the mean of its words' vectors, and each word that of its n-grams.
+    """Give each character n-gram the mean of its words' vectors, and each word that of its n-grams.
 
     A rare word thus borrows from those that are spelt like it, as in FastText.
     """
@@ -134,7 +134,10 @@ def _through_subwords(words: Sequence[str], contexts: Array, weights: Array) -> 
 
 
 def _usage(sample: Corpus, lower: Corpus) -> Array:
-    """A capital says nothing at the start of a sentence, a quotation or a line of dialogue."""
+    """Count each word in all, inside a sentence, and capitalised there.
+
+    A capital says nothing at the start of a sentence, a quotation or a line of dialogue.
+    """
     capital = np.array([word[0].isupper() for word in sample.words])[sample.ids]
     opens = np.array([word in '.:!?"“-–—' for word in sample.words] + [True])
     inside = ~opens[next(sample.neighbours([-1]))]

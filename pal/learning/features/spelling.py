@@ -64,7 +64,7 @@ KEYS: dict[str, Callable[[_Forms], Iterable[str]]] = {
 
 
 def values_of(keys: Iterable[str], words: Sequence[str]) -> dict[str, list[str]]:
-    """The values that each key takes among these words."""
+    """Return the values that each key takes among these words."""
     forms = _Forms(words)
     return {key: sorted(set(KEYS[key](forms))) for key in keys}
 
@@ -108,7 +108,7 @@ class OneHot:
 
 
 def counted_vocabulary(corpus: Corpus, min_df: float, max_df: float) -> list[str]:
-    """The words within the cut-offs, with their case. A float is a share of all tokens."""
+    """Return the words within the cut-offs, with their case. A float is a share of all tokens."""
     least, most = (n * len(corpus.ids) if isinstance(n, float) else n for n in (min_df, max_df))
     counts = zip(corpus.words, corpus.word_counts().tolist(), strict=True)
     return sorted(word for word, count in counts if least <= count <= most)

@@ -12,7 +12,7 @@ SHORTEST, LONGEST = 3, 5
 
 
 def subword_counts(words: Sequence[str], buckets: int) -> Matrix:
-    """(words, buckets): where the n-grams of <word> fall, by the FNV-1a hash of their UTF-8."""
+    """Count the n-grams of <word> by the FNV-1a hash of their UTF-8: (words, buckets)."""
     data = np.frombuffer("".join([f"<{word}>" for word in words]).encode() + bytes(4), np.int8)
     heads = np.flatnonzero(data[:-4] & -64 != -128)  # the first byte of each character
     sizes = np.diff(heads, append=len(data) - 4)

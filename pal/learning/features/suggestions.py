@@ -57,7 +57,7 @@ class Suggestions:
         return key_of(self.types, self.named, self.hashes, self.firsts, self.chunks, layers)
 
     def find(self, corpus: Corpus) -> tuple[Array, list[marks.Mark]]:
-        """Which sentences it has seen, and its chunks there, widened to whole tokens."""
+        """Return which sentences it has seen, and its chunks there, widened to whole tokens."""
         hashes, starts = characters.measure(corpus)
         rows = characters.look_up(hashes, self.hashes)
         seen = rows >= 0
@@ -82,7 +82,7 @@ class Suggestions:
         ]
 
     def counterparts(self, labelled: Sequence[Sentence]) -> dict[str, str]:
-        """The project's type for each of its own: by name, or else by what the labels show."""
+        """Map its types to the project's: by name, or else by what the labels show."""
         pairs: Counter[tuple[str, str]] = Counter()
         suggested: Counter[str] = Counter()
         tagged = self.tag(Corpus.of(sentence.tokens for sentence in labelled))
@@ -107,7 +107,7 @@ def translated(sentence: Sentence, counterparts: Mapping[str, str]) -> Sentence:
 
 
 def namesake(name: str, types: Iterable[str]) -> str | None:
-    """The type with this name in any case, or else the only one that is to it as PER to person."""
+    """Find the type with this name in any case, or else the only one akin, as PER is to person."""
     folded = {type_.casefold(): type_ for type_ in types}
     wanted = name.casefold()
     akin = [

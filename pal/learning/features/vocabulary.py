@@ -38,7 +38,7 @@ def numbered(words: Iterable[str]) -> dict[str, int]:
 
 
 def seal(vocabulary: Vocabulary, salt: bytes) -> tuple[bytes, Array, Array]:
-    """The salt, the digests in rising order, and their numbers. A sealed one keeps its salt."""
+    """Return the salt, the sorted digests and their numbers. A sealed one keeps its salt."""
     if not isinstance(vocabulary, Sealed):
         vocabulary = Sealed(salt, {_digest(w, salt): number for w, number in vocabulary.items()})
     digests = np.fromiter(vocabulary.numbers, np.uint64, len(vocabulary))

@@ -14,7 +14,7 @@ _CLUSTER_RADIUS = 0.8
 
 
 def unit_rows(rows: Array) -> Array:
-    """Each row scaled to length 1. A row of zeros stays as it is."""
+    """Scale each row to length 1. A row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
     scaled: Array = rows / np.maximum(lengths, 1e-12)
     return scaled

@@ -24,11 +24,11 @@ class AttributeModel(Struct, frozen=True, eq=False):
     counts: Array  # how many mentions of each value it was trained on
 
     def chances(self, mentions: Mentions, shared: Shared) -> Array:
-        """(mentions, 1 + values). A mention of a type that cannot have it surely has none."""
+        """Return (mentions, 1 + values) chances. A type that cannot have it surely has none."""
         return attribute_chances([self], mentions, shared)[0]
 
     def decide(self, chances: Array, is_suggested: Array | bool = False) -> Array:
-        """Each mention's value. A value need not be likelier than none, since that serves F1.
+        """Choose each mention's value. One need not be likelier than none, since that serves F1.
 
         One that has never been labelled is given only where it `is_suggested`.
         """
@@ -37,7 +37,7 @@ class AttributeModel(Struct, frozen=True, eq=False):
         return np.where(is_likely, 1 + of_values.argmax(axis=1), 0)
 
     def doubts(self, chances: Array) -> Array:
-        """Each mention's expected errors, where one about a rare value counts for more.
+        """Return each mention's expected errors, where one about a rare value counts for more.
 
         Nothing shows where a value that was never seen may be, so all mentions share its doubt.
         """
@@ -52,7 +52,7 @@ class AttributeModel(Struct, frozen=True, eq=False):
 def attribute_chances(
     models: Sequence[AttributeModel], mentions: Mentions, shared: Shared
 ) -> list[Array]:
-    """Each model's `chances`. The features are computed once for all."""
+    """Return each model's `chances`. The features are computed once for all."""
     applies = [mentions.is_of(model.attribute.types) for model in models]
     chances = [np.eye(1, len(m.counts), dtype=np.float32).repeat(len(mentions), 0) for m in models]
     is_wanted = mentions.is_of(type_ for model in models for type_ in model.attribute.types)
@@ -107,7 +107,7 @@ def _train(
 
 
 def _describe(context: Context) -> list[Bag]:
-    """The scales were fitted to held-out training text. A saved model depends on these bags."""
+    """Build the bags, on which a saved model depends. Their scales fit held-out training text."""
     starts, ends = context.starts, context.ends
     before, after = (starts, context.openings), (ends, context.closings)
     sentence = context.openings, context.closings

@@ -54,7 +54,7 @@ class Classifier(Struct, frozen=True, eq=False):
         return cls(0, np.zeros(0, np.uint64), weights, weights, np.zeros(outcomes, np.float32), 0)
 
     def chances(self, bags: Sequence[Bag], allowed: Array) -> Array:
-        """(examples, outcomes). One imagined example of any outcome rules out certainty."""
+        """Return (examples, outcomes) chances. One imagined example rules out certainty."""
         scores = np.where(allowed, self.offsets, _RULED_OUT)
         if self.examples:
             for bag, weights in zip(bags, self._symbol_weights(bags), strict=True):
@@ -93,7 +93,7 @@ class Classifier(Struct, frozen=True, eq=False):
 
 
 def _salted(keys: Array, bag_number: int, salt: int) -> Array:
-    """The keys are added again at the end, so that the salt cannot simply be taken off."""
+    """Salt the keys, and add them again at the end, so the salt cannot simply be taken off."""
     salted: Array = scramble(joined(keys, np.array([bag_number]), np.array([salt]))) + keys
     return salted
 
@@ -108,7 +108,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, bags: Sequence[Bag]) -> "Examples":
-        """The salt is drawn from the text, so that the same labels give the same model."""
+        """Join the bags. The salt comes from the text, so the same labels give the same model."""
         keyed = {number: bag for number, bag in enumerate(bags) if bag.table.ndim == 1}
         salt = int(np.concatenate([bag.table for bag in keyed.values()]).sum()) >> 11
         keys = np.concatenate([_salted(bag.table, n, salt) for n, bag in keyed.items()])
@@ -119,14 +119,14 @@ class Examples(NamedTuple):
         return cls(salt, keys[order], amounts, np.hstack([no_vectors, *vectors]))
 
     def pick(self, rows: Array) -> "Examples":
-        """These examples, with only the keys that they have."""
+        """Return these examples, with only the keys that they have."""
         amounts = self.amounts[rows]
         used = np.flatnonzero(np.bincount(amounts.indices))
         return Examples(self.salt, self.keys[used], amounts[:, used], self.vectors[rows])
 
 
 def train_classifier(examples: Examples, labels: Labels, traits: Array, seed: int) -> Classifier:
-    """`traits` is (outcomes, traits). Outcomes share the weights of the traits that they share."""
+    """Train and calibrate. Outcomes share weights by their `traits`: (outcomes, traits)."""
     rows = np.flatnonzero((labels.allowed != labels.fitting).any(axis=1))
     if not len(rows):
         return Classifier.untrained(len(traits))
@@ -161,7 +161,7 @@ def _compact(traits: Array) -> Array:
 
 
 def _fold_numbers(groups: Array, seed: int) -> Array:
-    """Each example's fold. If there is only one group, it is cut into a stretch for each fold."""
+    """Return each example's fold. A lone group is cut into a stretch for each fold."""
     distinct, numbers = np.unique(groups, return_inverse=True)
     if len(distinct) == 1:
         return np.arange(len(groups)) * _FOLDS // len(groups)
@@ -170,7 +170,7 @@ def _fold_numbers(groups: Array, seed: int) -> Array:
 
 
 def _loss(scores: Array, labels: Labels) -> tuple[Array, Array]:
-    """Each example's negative log chance of a fitting outcome, and its gradient by the scores."""
+    """Return each example's negative log chance of a fitting outcome, and its gradient by score."""
 
     def normalise(is_counted: Array) -> tuple[Array, Array]:
         counted = np.where(is_counted.T, scores.T, _RULED_OUT).copy()  # outcomes first is faster
@@ -182,7 +182,7 @@ def _loss(scores: Array, labels: Labels) -> tuple[Array, Array]:
 
 
 def _fit(amounts: Matrix, vectors: Array, labels: Labels, traits: Array) -> list[Array]:
-    """The weights of the keys and those of the vectors, under a standard normal prior."""
+    """Fit the weights of the keys and those of the vectors, under a standard normal prior."""
     shape = (amounts.shape[1] + vectors.shape[1], traits.shape[1])
     importance, transposed = (labels.weights * labels.boosts).astype(np.float32), amounts.T
 
@@ -198,7 +198,7 @@ def _fit(amounts: Matrix, vectors: Array, labels: Labels, traits: Array) -> list
 
 
 def _calibrate(scores: Array, labels: Labels) -> tuple[float, Array]:
-    """One slope, and an offset for each outcome, that make held-out scores likeliest."""
+    """Fit one slope, and an offset for each outcome, that make held-out scores likeliest."""
 
     def unpack(point: Array) -> tuple[float, Array]:
         return float(np.exp(_OF_LOG_SLOPE * point[0])), _OF_OFFSET * point[1:]

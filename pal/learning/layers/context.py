@@ -26,7 +26,7 @@ class Bag(NamedTuple):
     table: Array  # for each symbol, a 64-bit key or a vector
 
     def capped(self, most: float) -> "Bag":
-        """The bag in which a symbol counts at most so much, however often it is repeated."""
+        """Return the bag with each symbol counting at most so much, however often it occurs."""
         return Bag(self.amounts.minimum(most), self.table)
 
 
@@ -35,7 +35,7 @@ def keys_of(names: Iterable[str]) -> Array:
 
 
 def joined(first: Array, *others: Array) -> Array:
-    """A key for each combination of keys or small numbers, in which their order counts."""
+    """Return a key for each combination of keys or small numbers, in which their order counts."""
     keys = first.astype(np.uint64)
     for other in others:
         keys = scramble(keys + np.uint64(1)) + other.astype(np.uint64)
@@ -43,7 +43,7 @@ def joined(first: Array, *others: Array) -> Array:
 
 
 def fact(scale: float | Array, *parts: Array) -> Bag:
-    """A bag with one symbol for each example: the combination of its `parts`."""
+    """Return a bag with one symbol for each example: the combination of its `parts`."""
     keys, symbols = np.unique(joined(*parts), return_inverse=True)
     amounts = np.full(len(symbols), scale, np.float32), symbols, np.arange(len(symbols) + 1)
     return Bag(sparse.csr_matrix(amounts, (len(symbols), len(keys))), keys)
@@ -67,20 +67,20 @@ class Strand:
         return counts
 
     def nearest(self, origins: Array, limits: Array) -> Array:
-        """The key of the first symbol from each origin towards its limit, or 0 if it has none."""
+        """Return the key of the first symbol from each origin towards its limit, or else 0."""
         first, last = self.before[origins], self.before[limits]
         keys = np.append(self.table[self.symbols], np.uint64(0))
         nearest: Array = keys[np.where(first == last, -1, first - (last < first))]
         return nearest
 
     def bigrams(self) -> "Strand":
-        """Each symbol together with the one before it, even if that is in another sentence."""
+        """Pair each symbol with the one before it, even if that is in another sentence."""
         keys = self.table[self.symbols]
         table, symbols = np.unique(joined(np.roll(keys, 1), keys), return_inverse=True)
         return Strand(symbols, table, self.before)
 
     def bag(self, origins: Array, limits: Array, amounts: Array, damping: float = 0) -> Bag:
-        """The symbols from each origin towards its limit, which may lie on either side.
+        """Collect the symbols from each origin towards its limit, which may lie on either side.
 
         The nth symbol counts `amounts[n]`, divided by the number of symbols to the power `damping`.
         """
@@ -119,7 +119,7 @@ class Context:
 
     @classmethod
     def blocks(cls, mentions: Mentions, sentences: Array, shared: Shared) -> Iterator["Context"]:
-        """These sentences, a few at a time, so that memory is bounded."""
+        """Yield these sentences' contexts a few at a time, so that memory is bounded."""
         sizes = mentions.corpus.lengths + _TOKENS_FOR_MENTION * np.diff(mentions.firsts)
         for run in runs_of(
             starts_of(sizes[sentences]), _ENCODED_BLOCK if shared.encoded else _BLOCK
@@ -175,7 +175,7 @@ class Context:
 
     @cached_property
     def skeleton(self) -> Strand:
-        """This strand has only the mentions' types."""
+        """The strand that has only the mentions' types."""
         return Strand.of(self._starting_types, self._starting_types > 0)
 
     @cached_property
@@ -194,7 +194,7 @@ class Context:
 
     @cached_property
     def phrase_vectors(self) -> Strand | None:
-        """This strand has what the pool says about every token, for reading inside mentions."""
+        """The strand of what the pool says about every token, for reading inside mentions."""
         vectors = self.word_vectors
         return vectors and Strand(self.mentions.corpus.ids, vectors.table, self.tokens.before)
 
@@ -238,6 +238,6 @@ class Context:
 
 
 def fading(scale: float, rate: float, reach: int) -> Array:
-    """The amounts for a bag in which each symbol counts `rate` times the one before it."""
+    """Return the amounts for a bag in which each symbol counts `rate` times the one before it."""
     amounts: Array = scale * rate ** np.arange(reach)
     return amounts

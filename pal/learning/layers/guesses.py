@@ -14,14 +14,14 @@ from pal.text.corpus import starts_of
 def with_guesses(
     scene: Scene, given: Sequence[Annotation], numbers: Sequence[int] = ()
 ) -> list[Annotation]:
-    """`numbers` has the place in its annotation of each mention that the scene was given."""
+    """Add the scene's guesses to `given`. `numbers` has each given mention's place there."""
     values: dict[int, list[Value]] = defaultdict(list)
     for value in chain.from_iterable(scene.values):
         values[value.mention].append(value)
     ties: dict[int, list[Tie]] = defaultdict(list)
     for tie in chain.from_iterable(scene.ties):
         ties[int(scene.mentions.sentences[tie.first])].append(tie)
-    found = _as_records(scene)
+    guessed = _as_records(scene)
     firsts, origins = scene.mentions.firsts.tolist(), scene.origins.tolist()
     annotations = list(given)
     for sentence in np.unique(scene.mentions.sentences).tolist():
@@ -31,7 +31,7 @@ def with_guesses(
         for number in range(firsts[sentence], firsts[sentence + 1]):
             if origins[number] < 0:
                 places[number] = len(mentions)
-                mentions.append(found[number])
+                mentions.append(guessed[number])
             else:
                 places[number] = numbers[origins[number]]
             if number in values or number in related:

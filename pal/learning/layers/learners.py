@@ -48,7 +48,7 @@ class Lesson:
         return self.marked.groups, Shared.of(self.model), self.trainer.options.random_seed
 
     def recall(self, layer: object, kind: type[T], train: Callable[[], T]) -> T:
-        """`layer` has all else that the result depends on, such as its part of the schema."""
+        """Train, or load from the cache. `layer` has all else that the result depends on."""
         key = self.model.key and self.trainer.key(kind.__name__, layer, self._key)
         return self.trainer.cache.recall(key, kind, train)
 
@@ -257,7 +257,7 @@ class Relations(Struct, frozen=True, eq=False, tag="relations", tag_field="kind"
         scene.ties.append(self._ties(pairs, scene.confidences))
 
     def _ties(self, pairs: Pairs, of_mentions: Array) -> Iterator[Tie]:
-        """A relation is right only if both of its ends are."""
+        """Yield the relations, each with the chance that it and both of its ends are right."""
         links = pairs.links
         chances = pairs.confidences * of_mentions[links[:, 0]] * of_mentions[links[:, 1]]
         for (first, second, kind), chance in zip(links.tolist(), chances.tolist(), strict=True):

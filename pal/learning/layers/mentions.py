@@ -23,7 +23,7 @@ class Mentions:
 
     @classmethod
     def of(cls, corpus: Corpus, spans: Iterable[Sequence[Span]]) -> "Mentions":
-        """`spans` has the mentions of each sentence. They keep their order."""
+        """Build the arrays from each sentence's spans, in their order."""
         types: dict[str, int] = {}
         rows = [
             (number, start, end, types.setdefault(type_, len(types)))

@@ -7,7 +7,7 @@ from pal.text.corpus import Array
 
 
 def describe_pairs(context: Context, lefts: Array, rights: Array, crowds: Array) -> list[Bag]:
-    """`crowds` has, for each pair, how many pairs of its sentence may be related.
+    """Build the pairs' bags. `crowds` has how many pairs of each one's sentence may be related.
 
     The scales were fitted to held-out training text. A saved model depends on these bags.
     """
@@ -55,7 +55,7 @@ def describe_pairs(context: Context, lefts: Array, rights: Array, crowds: Array)
 
 
 def _placing(context: Context, lefts: Array, rights: Array) -> list[Bag]:
-    """How the two mentions stand to each other and to the other mentions of their sentence."""
+    """Describe how the two mentions stand to each other and to the rest in their sentence."""
     mentions, types, phrases = context.mentions, context.types, context.phrases
     ranks = np.argsort(np.lexsort((types, -context.ends, context.starts)))  # in the text's order
     distances = ranks[rights] - ranks[lefts]

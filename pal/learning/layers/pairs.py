@@ -13,7 +13,7 @@ PARTNERS = 30
 
 
 def permitted(types: Sequence[RelationType], mentions: Mentions) -> Array:
-    """(kind of the first end, kind of the second, types): whether the schema allows it."""
+    """Return what the schema allows: (kind of the first end, kind of the second, types)."""
     table = np.zeros((len(mentions.types), len(mentions.types), len(types)), bool)
     for number, type_ in enumerate(types):
         is_source, is_target = (
@@ -26,7 +26,7 @@ def permitted(types: Sequence[RelationType], mentions: Mentions) -> Array:
 
 
 def _in_text_order(types: Sequence[RelationType], mentions: Mentions) -> Array:
-    """The mentions that can have a relation. An outer one comes before those inside it."""
+    """Sort the mentions that can have a relation, each outer one before those inside it."""
     names = [name for type_ in types for name in (*type_.sources, *type_.targets)]
     name_ranks = np.argsort(np.argsort(mentions.types))[mentions.kinds]
     order = np.lexsort((name_ranks, -mentions.ends, mentions.starts, mentions.sentences))
@@ -35,7 +35,7 @@ def _in_text_order(types: Sequence[RelationType], mentions: Mentions) -> Array:
 
 
 def candidates(types: Sequence[RelationType], mentions: Mentions) -> tuple[Array, Array]:
-    """The earlier and the later mention of each pair that may be related, in either direction."""
+    """Return the earlier and the later mention of each pair that may be related either way."""
     order = _in_text_order(types, mentions)
     sentences, nexts = mentions.sentences[order], np.arange(len(order)) + 1
     counts = np.minimum(np.searchsorted(sentences, sentences, "right") - nexts, PARTNERS)

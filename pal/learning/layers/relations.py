@@ -59,7 +59,7 @@ class RelationModel(Struct, frozen=True, eq=False):
         return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def doubts(self, pairs: Pairs, mentions: Mentions) -> Array:
-        """Each sentence's expected errors. A miss counts for more, as it does in the decision."""
+        """Return each sentence's expected errors. A miss counts for more, as in the decision."""
         misses, false_alarms = pairs.chances * (1 - THRESHOLD), (1 - pairs.chances) * THRESHOLD
         errors = 2 * np.minimum(misses, false_alarms).sum(axis=1)
         return np.bincount(mentions.sentences[pairs.first], errors, len(mentions.corpus))
@@ -87,10 +87,10 @@ def train_relations(
     shared: Shared,
     seed: int,
 ) -> RelationModel:
-    """`links` has rows of first mention, second mention and type; `groups` is by sentence.
+    """Train on `links`, rows of first mention, second mention and type. `groups` is by sentence.
 
-    `checked` is (mentions, types). A pair without a link is evidence against a type only if both
-    of its ends are checked for it. A link counts in any case, unless it is `out_of_reach`.
+    `checked` is (mentions, types). A pair without a link is evidence against a type only if both of
+    its ends are checked for it. A link counts in any case, unless it is `out_of_reach`.
     """
     links = np.asarray(links, np.int64).reshape(-1, 3)
     links = links[~out_of_reach(types, mentions, links)]
@@ -140,7 +140,7 @@ def _sample(crowds: Array, is_filled: Array, seed: int) -> tuple[Array, Array]:
 
 
 def _sentences_with_pairs(types: Sequence[RelationType], mentions: Mentions) -> Array:
-    """The sentences that have both ends of some type. No others need to be encoded."""
+    """Find the sentences that have both ends of some type. No others need to be encoded."""
     has_pair = np.zeros(len(mentions.corpus), bool)
     for type_ in types:
         sources, targets, ends = (
@@ -154,7 +154,7 @@ def _sentences_with_pairs(types: Sequence[RelationType], mentions: Mentions) -> 
 def _open_slots(
     types: Sequence[RelationType], mentions: Mentions, lefts: Array, rights: Array
 ) -> Array:
-    """(pairs, slots): which the schema allows."""
+    """Return which slots the schema allows: (pairs, slots)."""
     table, kinds = permitted(types, mentions), mentions.kinds
     is_directed = np.array([type_.is_directed for type_ in types], bool)
     backwards = table[kinds[rights], kinds[lefts]] & is_directed
@@ -164,7 +164,7 @@ def _open_slots(
 def _filled_slots(
     types: Sequence[RelationType], links: Array, lefts: Array, rights: Array
 ) -> Array:
-    """(pairs, slots): which have a link."""
+    """Return which slots have a link: (pairs, slots)."""
     is_filled = np.zeros((len(lefts), 2, len(types)), bool)
     for number, type_ in enumerate(types):
         firsts, seconds, _ = links[links[:, 2] == number].T
@@ -175,12 +175,12 @@ def _filled_slots(
 
 
 def _lack(outcomes: Array, slots: Array) -> Array:
-    """(pairs, outcomes): whether the outcome has none of the pair's `slots`."""
+    """Return whether each outcome has none of each pair's `slots`: (pairs, outcomes)."""
     lacks: Array = slots.astype(np.float32) @ outcomes.T.astype(np.float32) == 0
     return lacks
 
 
 def _traits(outcomes: Array) -> Array:
-    """What outcomes have in common: being a relation at all, their types, and their slots."""
+    """Return what outcomes share: being a relation at all, their types, and their slots."""
     forwards, backwards = np.hsplit(outcomes, 2)
     return np.column_stack([outcomes.any(axis=1), forwards | backwards, outcomes])

@@ -92,7 +92,7 @@ def _with_value(attribute: Attribute, number: int, old: Details) -> Details:
 
 
 def _of_codes(layer: Codes, marked: Marked) -> Iterator[Rival]:
-    """What the candidates leave over may be an unlisted code, so "none" is never the rival."""
+    """Yield each mention's second code. "None" is no rival, as the right one may be unlisted."""
     for n in np.flatnonzero(marked.mentions.is_of(layer.types)).tolist():
         guess, links = marked.records[n].guess, marked.records[n].details.links
         others = [pair for pair in guess.candidates if pair[0] not in links] if guess else []

@@ -94,7 +94,7 @@ class Scene:
         return is_open
 
     def add_doubts(self, of_mentions: Array) -> None:
-        """Doubt about a mention counts as far as there is such a mention."""
+        """Add each mention's doubt to its sentence's, times the chance that it is a mention."""
         np.add.at(self.doubts, self.mentions.sentences, of_mentions * self.confidences)
 
     def add_inner(self, inner: Mentions, confidences: Array) -> None:

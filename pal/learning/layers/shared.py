@@ -26,6 +26,6 @@ class Shared:
 
     @classmethod
     def fit(cls, resources: Resources, corpus: Corpus) -> "Shared":
-        """The encoder's vectors are standardised on `corpus`. An empty one leaves them out."""
+        """Standardise the encoder's vectors on `corpus`, or leave them out if that is empty."""
         encoder = resources.encoder if len(corpus.ids) else None
         return cls(Encoded.fit(encoder, corpus) if encoder else None, resources.pool_vectors)

@@ -33,7 +33,7 @@ class Adviser:
 
     @cached_property
     def stands_for(self) -> Array:
-        """For each of its states, and last for an unseen token: the model's type, or else -1."""
+        """The model's type, or else -1, for each of its states and last for an unseen token."""
         numbers = {type_: number for number, type_ in enumerate(self.wanted.types)}
         counterparts = [
             numbers.get(self.counterparts.get(type_, ""), -1) for type_ in self.source.types
@@ -41,14 +41,14 @@ class Adviser:
         return np.array([-1, *np.repeat(counterparts, len(self.wanted.roles)), -1], int)
 
     def tag(self, corpus: Corpus) -> list[Sentence | None]:
-        """The suggestions alone, in the model's types. None for a sentence that it has not seen."""
+        """Return its suggestions in the model's types, and None for a sentence it has not seen."""
         return [
             sentence and translated(sentence, self.counterparts)
             for sentence in self.source.tag(corpus)
         ]
 
     def path(self, corpus: Corpus) -> Array:
-        """The source's state at each token, and -1 in a sentence that it has not seen."""
+        """Return the source's state at each token, and -1 in a sentence that it has not seen."""
         seen, marks = self.source.find(corpus)
         path = self.states.spell(marks, len(corpus.ids))
         path[np.repeat(~seen, corpus.lengths)] = -1
@@ -73,7 +73,7 @@ class Advice:
 
     @cached_property
     def _columns(self) -> Array:
-        """For each state, the model's own. Outside stands in for one that it lacks."""
+        """The model's state for each of these. Outside stands in for one that it lacks."""
         names = [(t, role) for t in self.model_states.types for role in self.model_states.roles]
         numbers = {name: number for number, name in enumerate(names, 1)}
         wanted = (

@@ -40,7 +40,7 @@ CELLS_IN_BLOCK = 300_000  # tokens times states, which bounds the memory of a la
 
 
 def _costs(gold: Array, unchecked: Array, states: States) -> Array:
-    """(gold state, other state). Nothing costs on an unmarked token, so no path that fits does.
+    """Return (gold state, other state) costs: 0 on unmarked tokens, so on any path that fits.
 
     A type's costs shrink with the chunks of only those sentences that were checked for it.
     """
@@ -51,7 +51,7 @@ def _costs(gold: Array, unchecked: Array, states: States) -> Array:
 
 
 def costs_of(missing: Array, states: States) -> Array:
-    """(gold state, other state), from what it costs to miss a token of each type."""
+    """Return (gold state, other state) costs, from that of missing a token of each type."""
     costs = np.outer(missing[states.type_of], np.where(states.type_of < 0, 1, 0.5))
     costs[0] = 0
     np.fill_diagonal(costs, 0)
@@ -78,7 +78,7 @@ class Block:
     def loss(
         self, per_token: Array, transitions: Array, costs: Array
     ) -> tuple[float, Array, Array]:
-        """The loss, its gradient in the block's scores, and its gradient in the transitions."""
+        """Return the loss, and its gradients in the block's scores and in the transitions."""
         in_block = per_token.take(self.tokens, axis=0)
         in_block[self.marked] += costs[self.gold[self.marked]]
         scores = np.ascontiguousarray(in_block.T)

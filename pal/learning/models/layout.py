@@ -13,7 +13,7 @@ _OUTSIDE_SCALE = 1.6  # so that such a weight does the work of those that it rep
 
 
 def _sharing(states: States) -> Array:
-    """A matrix that turns independent parameters into weights which related states share."""
+    """Return a matrix that turns independent parameters into weights that related states share."""
     inside = states.type_of >= 0
     begins = np.isin(states.role_of, ["B", "S"])
     ends = np.isin(states.role_of, ["E", "S"])
@@ -50,7 +50,7 @@ class Layout:
         self.size = len(self._scale)
 
     def unpack(self, parameters: Array) -> tuple[Array, Array]:
-        """The weights and the transitions."""
+        """Return the weights and the transitions."""
         count = len(self._sharing)
         steps, wide, narrow = np.split(parameters * self._scale, self._cuts)
         weights = wide.reshape(-1, count) @ self._sharing
@@ -61,7 +61,7 @@ class Layout:
         return weights, steps.reshape(count, count).astype(np.float64)
 
     def pack(self, weights: Array, transitions: Array) -> Array:
-        """The inverse of `unpack`. A narrow feature keeps its lead for outside over the rest."""
+        """Invert `unpack`. A narrow feature keeps its lead for outside over the rest."""
         wide = weights[self._wide] @ np.linalg.inv(self._sharing)
         narrow = weights[self._narrow, 0] - weights[self._narrow, 1:].mean(axis=1)
         parts = [transitions.ravel(), wide.ravel(), narrow / _OUTSIDE_SCALE]
@@ -69,7 +69,7 @@ class Layout:
         return parameters
 
     def pull_back(self, by_weight: Array, by_transition: Array) -> Array:
-        """The gradient in the parameters, from that in what `unpack` gives."""
+        """Return the gradient in the parameters, from that in what `unpack` gives."""
         wide = by_weight[self._wide] @ self._sharing.T
         parts = [by_transition.ravel(), wide.ravel(), _OUTSIDE_SCALE * by_weight[self._narrow, 0]]
         gradient: Array = np.concatenate(parts, dtype=by_weight.dtype)
@@ -77,6 +77,6 @@ class Layout:
         return gradient
 
     def prior(self, parameters: Array) -> tuple[float, Array]:
-        """The penalty on large weights, and its gradient."""
+        """Return the penalty on large weights, and its gradient."""
         gradient = parameters * self._stiffness
         return float(gradient @ parameters) / 2, gradient

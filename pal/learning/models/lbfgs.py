@@ -30,7 +30,7 @@ class _Step(NamedTuple):
 def minimise(
     function: Function, point: Array, steps: int, tolerance: float, patience: int = _PATIENCE
 ) -> Array:
-    """Stops after so many steps, or when the last few have cut the value by less than a share."""
+    """Descend for so many steps, or until the last few cut the value by less than a share."""
     values: list[float] = []
     for value, reached in islice(_descend(function, point), steps):
         values.append(value)
@@ -42,7 +42,7 @@ def minimise(
 
 
 def _descend(function: Function, point: Array) -> Iterator[tuple[float, Array]]:
-    """The value and the point after each step, until no step lowers the value.
+    """Yield the value and the point after each step, until no step lowers the value.
 
     A value that is not finite shortens the step.
     """
@@ -71,7 +71,7 @@ def _descend(function: Function, point: Array) -> Iterator[tuple[float, Array]]:
 
 
 def _direction(gradient: Array, steps: deque[_Step]) -> Array:
-    """The two-loop recursion. With no step to go by, the way down at unit length."""
+    """Return the two-loop recursion's direction or, with no steps, the unit way down."""
     direction: Array = -gradient
     if not steps:
         return direction / max(float(np.linalg.norm(gradient)), 1e-20)

@@ -15,10 +15,10 @@ _NEVER = -30.0  # the log odds of a state that no training token has
 def fit(
     design: Design, gold: Array, states: States, options: Options, unknown: Array
 ) -> tuple[Array, Array]:
-    """The first feature must be constant. It stands in for the intercept, as in liblinear.
+    """Fit each state's weights. The first feature must be constant, as liblinear's intercept.
 
-    A type's states learn nothing from a token that may be in an unmarked chunk of the type. Such
-    a token is an example of outside unless those states, once fitted, claim it.
+    A type's states learn nothing from a token that may be in an unmarked chunk of the type. Such a
+    token is an example of outside unless those states, once fitted, claim it.
     """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
@@ -57,7 +57,7 @@ def _chances(log_odds: Array) -> Array:
 
 
 def log_probabilities(log_odds: Array) -> Array:
-    """Each state's own probability, scaled so that a token's add up to 1."""
+    """Return the log of each state's probability, scaled so that a token's add up to 1."""
     chances = _chances(log_odds.T)
     scaled: Array = np.log(chances / chances.sum(axis=0)).T
     return scaled

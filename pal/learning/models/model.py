@@ -47,7 +47,7 @@ class Model:
         return replace(self, states=advice.states, transitions=transitions, advice=advice)
 
     def alone(self) -> "Model":
-        """The model as it would be if there were no suggestions."""
+        """Return the model as it would be if there were no suggestions."""
         states = self.advice.model_states if self.advice else self.states
         transitions = self.transitions[: len(states), : len(states)]
         return replace(self, states=states, transitions=transitions, advice=None)
@@ -92,7 +92,7 @@ class Model:
         return results
 
     def measure(self, corpus: Corpus, use: Callable[[Corpus, Lattice], Array]) -> Array:
-        """(figures, sentences). Sentences of one length share a block, which takes fewest steps."""
+        """Return `use`'s (figures, sentences). Blocks go by length, which takes fewest steps."""
         order = np.argsort(corpus.lengths, kind="stable")
         by_length = np.concatenate(self.scan(corpus, use, order), axis=1)
         figures = np.empty_like(by_length)
@@ -120,7 +120,7 @@ class Model:
         return [pair for block in self.scan(corpus, read) for pair in block]
 
     def tag_with_confidence(self, corpus: Corpus) -> list[Tagged]:
-        """Each best tagging, with the chance that each chunk has the right start, end and type."""
+        """Tag, with the chance that each chunk has the right start, end and type."""
         return [result for block in self.scan(corpus, self.read_confidences) for result in block]
 
     def read_confidences(self, block: Corpus, lattice: Lattice) -> list[Tagged]:

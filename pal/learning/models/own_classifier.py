@@ -41,7 +41,7 @@ class _Fitted:
             return np.asarray(getattr(self.code.value, method)(given))
 
     def figures(self, method: str, rows: Matrix) -> Array:
-        """(rows, classes)"""
+        """Call the classifier's method, and check that it gives (rows, classes) numbers."""
         figures = self.ask(method, rows)
         if figures.ndim == 1 and len(self.classes) == 2:  # which speaks for the second class
             figures = np.column_stack([np.zeros(len(figures)), figures])
@@ -59,7 +59,7 @@ class _Fitted:
         return next((name for name in _DECISION_METHODS if hasattr(self.code.value, name)), None)
 
     def scores(self, rows: Matrix, labels: Array) -> Array:
-        """(rows, classes): log probabilities, up to a constant in each row."""
+        """Return (rows, classes) log probabilities, up to a constant in each row."""
         if self.has_probabilities:
             chances = self.figures("predict_proba", rows)
         elif method := self.decision_method:
@@ -91,7 +91,7 @@ class _Fitted:
         return replace(self, scale=_USUAL_LEAD / max(float(np.median(best - second)), 1e-6))
 
     def weights(self, sample: Matrix) -> Array | None:
-        """(features, classes), if it is linear. Asking, not `coef_`, sees through a pipeline."""
+        """Return (features, classes) weights if it is linear. Probing sees through pipelines."""
         if not (method := self.decision_method):
             return None
         width, decisions = sample.shape[1], self.figures(method, sample)
@@ -116,7 +116,7 @@ class TokenClassifier:
     parts: list[tuple[_Fitted, Array]]  # each with the states that it speaks for
 
     def scores(self, features: Features, corpus: Corpus) -> Array:
-        """(tokens, states)"""
+        """Score each token: (tokens, states)."""
         return np.vstack([self._of_run(features, run) for run in corpus.blocks(_ROWS_AT_ONCE)])
 
     def _of_run(self, features: Features, run: Corpus) -> Array:

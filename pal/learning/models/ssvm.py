@@ -58,7 +58,7 @@ def solve(
     tolerance: float = 0.01,
     cost: Array | None = None,
 ) -> Solution:
-    """Stops when the duality gap is within `tolerance` of the optimum, or after `passes`.
+    """Train until the duality gap is within `tolerance` of the optimum, or for `passes`.
 
     `cost` is (tokens, states) and 0 on the gold path. By default every other state costs 1.
     """

@@ -127,7 +127,7 @@ class Trainer:
         return replace(model, advice=replace(advice, calibration=calibration))
 
     def _fit(self, labelled: Sequence[Sentence]) -> Model:
-        """A model that knows nothing of suggestions."""
+        """Train a model that knows nothing of suggestions."""
         draft = Draft(self, labelled)
         if fit := self.kind.fit:
 
@@ -148,10 +148,10 @@ class Trainer:
         fold: Split | None = None,
         trained: Mapping[int, Model] | None = None,
     ) -> Model:
-        """The model with the suggestions, each source trusted as far as the labels bear it out.
+        """Add the suggestions to a model, each source trusted as far as the labels bear it out.
 
-        The model of a `fold` goes by the other folds' labels alone, as their `trained` models
-        score them.
+        The model of a `fold` goes by the other folds' labels alone, as their `trained` models score
+        them.
         """
         sources, known = self.resources.suggestions, fold.rest if fold else labelled
         counterparts = [source.counterparts(known) for source in sources]
@@ -200,7 +200,7 @@ class Trainer:
         return self.with_options(use_cross_validation=False, c_value=c_value)
 
     def folds(self, labelled: Sequence[Sentence]) -> Iterator[tuple[Model, list[int]]]:
-        """Models, each with the positions that it was not trained on.
+        """Yield each fold's model, with the positions that it was not trained on.
 
         Nor was it trained on their copies in other folds. If that leaves nothing, it sees no chunk.
         """
@@ -244,7 +244,7 @@ class Trainer:
             yield from of_fold
 
     def train_each(self, sets: Sequence[Sequence[Sentence]], noun: str) -> Iterator[Model]:
-        """A model for each set, in order."""
+        """Yield a model for each set, in order."""
         return self._side_by_side(lambda number: self.train(sets[number]), sets, noun)
 
     def _side_by_side(

@@ -62,7 +62,7 @@ def _beliefs(adviser: Adviser, labelled: Sequence[Sentence]) -> Array:
 
 
 def _prior(adviser: Adviser, states: States, beliefs: Array) -> tuple[Array, Matrix]:
-    """A table's mean, and a matrix from standard normal numbers to its departure. Both are flat."""
+    """Return a table's flat mean, and a matrix from standard normal numbers to its departure."""
     theirs = adviser.states
     same_type = (adviser.stands_for[:-1, None] == states.type_of) & (states.type_of >= 0)
     same_role = theirs.role_of[:, None] == states.role_of
@@ -116,7 +116,7 @@ class Fold:
         )
 
     def loss(self, table: Array, sharpness: float) -> tuple[float, Array, float]:
-        """The loss, and its gradient in the table and in the sharpness."""
+        """Return the loss, and its gradient in the table and in the sharpness."""
         scores = sharpness * self.scores + self.rows @ table
         transitions = sharpness * self.transitions
         loss = by_sharpness = 0.0
@@ -130,7 +130,7 @@ class Fold:
 def fit_tables(
     advisers: Sequence[Adviser], states: States, labelled: Sequence[Sentence], folds: Sequence[Fold]
 ) -> list[Array]:
-    """A table for each source, as `Advice` has them."""
+    """Fit a table for each source, as `Advice` has them."""
     beliefs = [_beliefs(adviser, labelled) for adviser in advisers]
     priors = [
         _prior(adviser, states, belief) for adviser, belief in zip(advisers, beliefs, strict=True)
@@ -159,7 +159,7 @@ class _Fit(NamedTuple):
 
 
 def _fit(priors: Sequence[tuple[Array, Matrix]], states: int, folds: Sequence[Fold]) -> _Fit:
-    """A bias for each state and a factor on the model's scores are fitted too.
+    """Fit the tables, with a bias for each state and a factor on the model's scores.
 
     Otherwise the tables would go to correcting the model, whatever the sources say.
     """

@@ -49,7 +49,7 @@ class Question:
 
 
 def adapt(level: float, neither: bool, target: float) -> float:
-    """The steps up and down cancel just when the share of "neither" is the target."""
+    """Return the next level. Its steps cancel just when the share of "neither" is the target."""
     return min(max(level + _GAIN * (neither - target), 0.0), HIGHEST_LEVEL)
 
 
@@ -61,7 +61,7 @@ class Questions:
     asked_words: set[str] = field(default_factory=set)
 
     def pick(self, level: float, is_free: Callable[[Question], bool]) -> Question | None:
-        """A word is asked about once until the model has learnt from the answer."""
+        """Take the best free question at the level, preferring words not asked since training."""
         easy = [question for question in self.ranked if question.level >= level]
         fresh = (question for question in easy if self.asked_words.isdisjoint(question.words))
         easiest_first = sorted(self.ranked, key=lambda question: -question.level)
@@ -74,7 +74,7 @@ class Questions:
 def prepare_questions(
     model: Model, pool: Corpus, positions: Array, first: Sequence[int] = ()
 ) -> Questions:
-    """The most informative of these sentences in each band of levels, after those `first`."""
+    """Ask about `first`, and then the most informative sentences in each band of levels."""
     if not len(positions):
         return Questions()
     candidates = pool.take(positions)

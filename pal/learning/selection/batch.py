@@ -66,7 +66,7 @@ def train_and_select(
     layers: Layers | None = None,
     pupil: Callable[[], Describer] | None = None,
 ) -> Selection:
-    """Copies of sentences that are labelled or `underway` are taken last.
+    """Train, and select a batch. Copies of labelled or `underway` sentences are taken last.
 
     `among` are the positions that may be taken, in order: by default all. With `layers`, their
     doubt counts too, unless a function from settings.py decides. `pupil` teaches the model that

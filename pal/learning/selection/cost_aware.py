@@ -72,7 +72,7 @@ def certainty(model: Model, pool: Corpus) -> Callable[[Corpus, Lattice], Array]:
 def arrange(
     model: Model, pool: Corpus, ranking: Array, besides: Array | None = None
 ) -> Iterator[int]:
-    """Yields the sentence that adds most to those before it, and near-duplicates last.
+    """Yield the sentence that adds most to those before it, and near-duplicates last.
 
     `besides` is what each sentence of the pool is worth for other things than its words.
     """

@@ -33,7 +33,7 @@ def layer_worths(
     certainty: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """`certainty` is that of each candidate's chunks, and `passages` takes their numbers."""
+    """Return each candidate's worth, given its chunks' `certainty`. Only some are looked at."""
     ranking, worths = np.argsort(certainty, kind="stable"), np.zeros(len(certainty))
     sample = rng.permutation(ranking[_MOST_DOUBTFUL:])[:_SAMPLED]
     asked = passages(numbers := np.sort(np.append(ranking[:_MOST_DOUBTFUL], sample)))

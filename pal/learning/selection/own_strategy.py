@@ -71,7 +71,7 @@ class Candidate:
 
     @property
     def margin(self) -> float:
-        """That probability, less that of the second best tagging."""
+        """The best tagging's probability, less that of the second best."""
         return self.confidence - float(self._candidates._chances[1, self._number])
 
     @property
@@ -133,7 +133,7 @@ class Candidates(Sequence[Candidate]):
         chances: Callable[[], Array],
         passages: Callable[[Array], Passages],
     ) -> None:
-        """`chances` measures the pool with `chances_of_two_best`. `passages` takes its numbers."""
+        """Wrap the pool, which `chances` measures and whose numbers `passages` takes."""
         self.types, self.random = types, rng
         self._pool, self._labelled, self._measure = pool, labelled, chances
         make = partial(_block_at, describer, types, passages, len(pool))

@@ -30,7 +30,7 @@ def select_seed_set(
     rng: np.random.Generator,
     first_pass: FirstPass | None = None,
 ) -> list[int]:
-    """The batch, from among `positions`."""
+    """Choose a varied first batch from among `positions`."""
     progress.report("Choosing varied sentences")
     positions = np.sort(rng.permutation(positions)[:_SAMPLE])
     if not len(positions):
@@ -77,7 +77,7 @@ def _word_worths(sample: Corpus) -> Array:
 def _from_each_cluster(
     sample: Corpus, clusters: Array, worths: Array, first_pass: FirstPass | None
 ) -> Iterator[int]:
-    """Goes round the clusters, largest first. A word is worth nothing once it has been taken."""
+    """Yield each cluster's best in turn, largest first. A word once taken is worth nothing."""
     if first_pass:
         in_term = first_pass.marked_tokens(sample)
         worths = (

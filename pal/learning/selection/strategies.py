@@ -24,7 +24,7 @@ class Strategy(NamedTuple):
 
 
 def margin(model: Model, pool: Corpus) -> Measure:
-    """The difference between the two most probable classifications."""
+    """Measure the difference between the two most probable classifications."""
 
     def of_least_certain_token(block: Corpus, lattice: Lattice) -> Array:
         second, first = np.exp(np.sort(lattice.scores, axis=1)[:, -2:]).T
@@ -36,7 +36,7 @@ def margin(model: Model, pool: Corpus) -> Measure:
 
 
 def confidence(model: Model, pool: Corpus) -> Measure:
-    """The log probability of the best tagging."""
+    """Measure the log probability of the best tagging."""
     return lambda block, lattice: lattice.best_score - lattice.log_partition
 
 
@@ -45,7 +45,7 @@ def in_order(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
 
 
 def unique_chunk_words(model: Model, pool: Corpus, ranking: Array) -> Iterator[int]:
-    """The paper's rule: a sentence waits if a word of its predicted chunks is already taken."""
+    """Yield by the paper's rule: a sentence waits if a word of its predicted chunks is taken."""
     taken: set[str] = set()
     waiting = []
     for position, sentence in _tagged(model, pool, ranking):
@@ -59,7 +59,7 @@ def unique_chunk_words(model: Model, pool: Corpus, ranking: Array) -> Iterator[i
 
 
 def _tagged(model: Model, pool: Corpus, ranking: Array) -> Iterator[tuple[int, Sentence]]:
-    """Tags a little at a time, since a batch is seldom far down the ranking."""
+    """Tag a little at a time, since a batch is seldom far down the ranking."""
     start, size = 0, 100
     while positions := ranking[start : start + size].tolist():
         yield from zip(positions, model.tag(pool[n] for n in positions), strict=True)
@@ -75,6 +75,6 @@ STRATEGIES: dict[StrategyName, Strategy] = {
 
 
 def strategy_of(options: Options) -> Strategy:
-    """A function from settings.py ranks the pool by itself, and its order is kept."""
+    """Return the chosen strategy. One from settings.py ranks by itself, and its order is kept."""
     name = options.selection_strategy
     return Strategy(None, in_order) if isinstance(name, OwnCode) else STRATEGIES[name]

@@ -71,7 +71,7 @@ def _relation_trials(folds: Sequence[Fold]) -> Iterator[tuple[Array, Array]]:
 
 
 def _recalibrated(classifier: Classifier, trials: list[tuple[Array, Array]]) -> Classifier:
-    """A trial has the chance of each outcome, and the true one, or -1 if that is not known."""
+    """Recalibrate on trials: each outcome's chance, and the true one, or -1 if unknown."""
     if not trials:
         return classifier
     chances, truths = map(np.concatenate, zip(*trials, strict=True))

@@ -43,7 +43,7 @@ class Course:
     examples: Sequence[Example] = ()
 
     def pupil(self, calibrated: bool = False) -> Describer:
-        """Codes are learnt from the labels alone, as no teacher knows more of them."""
+        """Teach a model. Its codes come from the labels alone, as no teacher knows more."""
         trainer, schema = self.trainer.tuned(self.labelled), self.layers.schema
         others = LayerTrainer(schema.only(lambda layer: layer != CODES))
         course = replace(self, trainer=trainer, layers=others)

@@ -64,7 +64,7 @@ class Labelled(Struct, frozen=True, eq=False, dict=True):
 
     @classmethod
     def of(cls, index: CodeIndex, texts: Sequence[str], keys: Array) -> "Labelled":
-        """`keys` has a pair of a text's number and a code for each time that it was labelled."""
+        """Index labelled phrases. `keys` pairs a text's number with a code for each label."""
         keys, counts = np.unique(keys, return_counts=True)
         numbers, codes = key_pairs(keys)
         phrases = Phrases.of(texts[number] for number in numbers.tolist())

@@ -73,7 +73,7 @@ class CodeIndex(Struct, frozen=True, eq=False, dict=True):
         return len(self.name_starts) - 1
 
     def link(self, code: int, source: str = "") -> Link:
-        """The `source` is for a code to which the vocabulary gives none."""
+        """Return a code's link, with `source` if the vocabulary gives it none."""
         link = link_of(self.ids[code], self.titles[code])
         return link if link.source else Link(source, link.id, link.name)
 

@@ -77,7 +77,7 @@ class CodeModel(Struct, frozen=True, eq=False):
         documents: Array,
         definitions: Definitions | None = None,
     ) -> Candidates:
-        """`documents` has a number for each sentence, by which `definitions` go too."""
+        """Rank each mention's codes. `documents` has each sentence's key in `definitions`."""
         if index.digest != self.index_digest:
             raise ValueError("The model was trained with another vocabulary.")
         readings = read_mentions(mentions, documents, definitions or {})
@@ -128,7 +128,7 @@ def train_codes(
     seed: int = 0,
     definitions: Definitions | None = None,
 ) -> CodeModel:
-    """`codes` has None for an unchecked mention, and () for one that was found to have no code."""
+    """Train on mentions' `codes`: None for an unchecked one, and () for one that has no code."""
     numbers, further_codes = _number_links(index, codes)
     readings = read_mentions(mentions, documents, definitions or {})
     answers = [

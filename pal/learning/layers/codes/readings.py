@@ -38,7 +38,7 @@ def _surfaces(mentions: Mentions) -> tuple[list[str], Array]:
 
 
 def read_mentions(mentions: Mentions, documents: Array, given: Definitions) -> Readings:
-    """`given` has definitions from sentences that the mentions' corpus lacks."""
+    """Read each mention as written and spelt out. `given` has definitions from other sentences."""
     definitions: dict[int, dict[str, str]] = {}
     for source in (
         given,

@@ -17,7 +17,7 @@ class Swaps(Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, names: Phrases, name_starts: Array) -> "Swaps":
-        """`name_starts` has the number of each code's first name, and then how many there are."""
+        """Learn the swaps. `name_starts` has each code's first name, and then the total."""
         stems = names.stems[names.words].astype(np.int64)
         codes = np.repeat(np.arange(len(name_starts) - 1), np.diff(names.word_starts[name_starts]))
         hashes = scramble(names.words.astype(np.uint64) + np.uint64(1))

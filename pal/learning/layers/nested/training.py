@@ -55,7 +55,7 @@ def train_nested(
     outer: Model,
     calibrated: bool = False,
 ) -> NestedModel:
-    """`inner` has each sentence's mentions besides its chunks, and `outer` is their chain model.
+    """Train on `inner`, each sentence's mentions besides the chunks that `outer` finds.
 
     Unless the model is `calibrated`, its chances are scaled as is usual.
     """
@@ -83,7 +83,7 @@ def within_reach(sentences: Sequence[Sentence], inner: InnerSpans) -> InnerSpans
 def calibrated_on(
     model: NestedModel, held_out: Sequence[tuple[NestedModel, Model, Examples]]
 ) -> NestedModel:
-    """Each fold has its two models, and checked sentences that they have not seen."""
+    """Calibrate the model on folds, each with its two models and sentences new to them."""
     in_given = _calibrate([_in_given(*fold) for fold in held_out], _USUAL_IN_GIVEN)
     unread = [_in_unread(*fold) for fold in held_out if can_revise(*fold[:2])]
     return _with_blend(structs.replace(model, in_given=in_given), unread)
