@@ -23,7 +23,7 @@ def characters(tokens: Iterable[str]) -> str:
 
 
 def look_up(hashes: Array, known: Array) -> Array:
-    """The place of each hash among the `known`, which are in rising order, or else -1."""
+    """Return the place of each hash among the `known`, which are in rising order, or else -1."""
     if not len(known):
         return np.full(len(hashes), -1)
     places = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
@@ -52,7 +52,7 @@ class Stream:
 
 
 def measure(corpus: Corpus) -> tuple[Array, Array]:
-    """The hash of each sentence, and where each token starts in the characters of all."""
+    """Return the hash of each sentence, and where each token starts in the characters of all."""
     compact = corpus.take(np.arange(len(corpus)))
     words = [word.replace(" ", "") for word in compact.words]
     edges = starts_of([len(word) for word in words])

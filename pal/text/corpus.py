@@ -16,25 +16,25 @@ Array = NDArray[Any]
 
 
 def starts_of(lengths: Array | Sequence[int]) -> Array:
-    """Where each of these runs starts when they are laid end to end, and where the last ends."""
+    """Return where each of these runs starts when laid end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
-    """The numbers from each start up to start + length, one range after the other."""
+    """Return the numbers from each start up to start + length, one range after the other."""
     ends = np.cumsum(lengths)
     numbers: Array = np.repeat(starts - (ends - lengths), lengths) + np.arange(lengths.sum())
     return numbers
 
 
 def runs_of(starts: Array, tokens: int) -> list[tuple[int, int]]:
-    """Sentences with these starts in runs of about so many tokens: the first and end of each."""
+    """Split sentences with these starts into (first, end) runs of about so many tokens."""
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], tokens))
     return list(pairwise(np.union1d(cuts, [len(starts) - 1]).tolist()))
 
 
 def first_of_each(values: Array) -> Array:
-    """Where each distinct value first stands, lowest value first. np.unique is slower."""
+    """Find where each distinct value first stands, lowest value first. np.unique is slower."""
     order = np.argsort(values)
     is_new = np.ones(len(values), bool)
     is_new[1:] = np.diff(values[order]) != 0
@@ -82,7 +82,7 @@ class Corpus:
         return np.diff(self.starts)
 
     def pick(self, positions: Array | Sequence[int]) -> "Corpus":
-        """These sentences, in this order, sharing this corpus's words and their numbers."""
+        """Return these sentences, in this order, sharing this corpus's words and their numbers."""
         chosen = np.asarray(positions, np.int64)
         lengths = self.lengths[chosen]
         return Corpus(
@@ -90,7 +90,7 @@ class Corpus:
         )
 
     def take(self, positions: Array | Sequence[int]) -> "Corpus":
-        """These sentences, in this order, with only the words that they use."""
+        """Return these sentences, in this order, with only the words that they use."""
         picked, used = self.pick(positions), np.zeros(len(self.words), bool)
         used[picked.ids] = True
         words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
@@ -98,7 +98,7 @@ class Corpus:
         return Corpus(words, renumbered[picked.ids], picked.starts)
 
     def without(self, positions: Array, in_place: bool = False) -> "Corpus":
-        """All other sentences, sharing this corpus's words. `in_place` uses this corpus up."""
+        """Return all other sentences, sharing this corpus's words. `in_place` uses it up."""
         stays = np.ones(len(self), bool)
         stays[positions] = False
         edges = self.starts[np.flatnonzero(np.diff(stays, prepend=False, append=False))]
@@ -121,26 +121,26 @@ class Corpus:
         return Corpus(list(index), np.append(self.ids, numbers[other.ids]), starts_of(lengths))
 
     def word_counts(self) -> Array:
-        """Block by block, since bincount makes a 64-bit copy of what it is given."""
+        """Count each word, in blocks, since bincount makes a 64-bit copy of its input."""
         counts = np.zeros(len(self.words), np.int64)
         for block in self.blocks(4_000_000):
             counts += np.bincount(block.ids, minlength=len(counts))
         return counts
 
     def common_words(self, count: int = 100) -> list[str]:
-        """The most frequent of the words that begin with a letter, in lower case."""
+        """Return the most frequent of the words that begin with a letter, in lower case."""
         frequent = (self.words[n] for n in np.argsort(-self.word_counts(), kind="stable").tolist())
         return sorted(
             {word.lower() for word in islice(filter(lambda w: w[0].isalpha(), frequent), count)}
         )
 
     def section(self, first: int, end: int) -> "Corpus":
-        """A run of sentences that shares this corpus's words and their numbers."""
+        """Return a run of sentences that shares this corpus's words and their numbers."""
         starts = self.starts[first : end + 1]
         return Corpus(self.words, self.ids[starts[0] : starts[-1]], starts - starts[0])
 
     def blocks(self, tokens: int) -> list["Corpus"]:
-        """The whole corpus as sections of about this many tokens."""
+        """Split the corpus into sections of about this many tokens."""
         return [self.section(*run) for run in runs_of(self.starts, tokens)]
 
     def neighbours(self, offsets: Collection[int]) -> Iterator[Array]:

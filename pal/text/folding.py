@@ -37,7 +37,7 @@ def _fold(word: str) -> str:
 
 
 def words_of(text: str) -> Words:
-    """The runs of letters and of digits in a text, with no case, accents or special forms.
+    """Return the runs of letters and of digits in a text, with no case, accents or special forms.
 
     A capital after a small letter begins a new word, as in `MaryJones`.
     """
@@ -59,18 +59,18 @@ class FoldedText:
         self.edges = list(accumulate(map(len, self.words), initial=0))  # where words meet
 
     def words_at(self, start: int, end: int) -> range:
-        """The numbers of the words that have any of these letters."""
+        """Return the numbers of the words that have any of these letters."""
         return range(bisect_right(self.edges, start) - 1, bisect_left(self.edges, end))
 
     def extent(self, words: range) -> tuple[int, int]:
-        """Where these words start and end in the original text."""
+        """Return where these words start and end in the original text."""
         return self._extents[words[0]][0], self._extents[words[-1]][1]
 
     def is_capitalised(self, word: int) -> bool:
         return self._text[self._extents[word][0]].isupper()
 
     def gaps(self, words: range) -> Iterator[int]:
-        """The positions where these words are set apart, and not just broken as by a hyphen."""
+        """Yield the positions where these words are set apart, not just broken as by a hyphen."""
         for before, after in pairwise(words):
             between = self._text[self._extents[before][1] : self._extents[after][0]]
             are_numbers = self.words[before].isdigit() and self.words[after].isdigit()

@@ -10,19 +10,19 @@ from pal.text.sentences import Tokens
 
 
 def composed(text: str) -> str:
-    """The text in NFC, by which texts are compared."""
+    """Return the text in NFC, by which texts are compared."""
     return unicodedata.normalize("NFC", text)
 
 
 def forms_of(text: str) -> list[str]:
-    """The text as it is, and then in NFC and NFD where those differ from it."""
+    """Return the text as it is, and then in NFC and NFD where those differ from it."""
     if text.isascii():
         return [text]
     return list(dict.fromkeys([text, composed(text), unicodedata.normalize("NFD", text)]))
 
 
 def in_all_forms(sentences: Iterable[Tokens]) -> list[Tokens]:
-    """The sentences, each followed by its other forms."""
+    """Return the sentences, each followed by its other forms."""
     listed = []
     for tokens in sentences:
         listed.append(tokens)
@@ -37,12 +37,12 @@ class Respelling:
         self._old, self._new = _decomposed_offsets(old), _decomposed_offsets(new)
 
     def extent(self, extent: Extent) -> Extent:
-        """A stretch that has part of a composed character gets all of it."""
+        """Map a stretch to the new form. If it has part of a composed character, it gets all."""
         start, end = extent[0], self.end(extent[1])
         return (bisect_right(self._new, self._old[start]) - 1 if start < extent[1] else end), end
 
     def end(self, offset: int) -> int:
-        """Where a stretch that ends at this offset ends in the new form."""
+        """Return where a stretch that ends at this offset ends in the new form."""
         return bisect_left(self._new, self._old[offset])
 
 

@@ -30,7 +30,7 @@ class Mask(NamedTuple):
 
 
 def settle(text: str, masks: Sequence[Mask]) -> list[tuple[Mask, Words]]:
-    """Masks that do not overlap, in order, which cover all that these do but blanks at their ends.
+    """Return masks in order and apart, which cover all that these do but blanks at their ends.
 
     Each comes with the words that it stands for. What is only possible joins a neighbour of its
     type, and adds nothing to that one's words.
@@ -67,13 +67,13 @@ class StandIns:
     """A number for each identifier of a group, in the order of their first mentions."""
 
     def __init__(self, settled: Iterable[tuple[Mask, Words]]) -> None:
-        """`settled` are all the group's masks."""
+        """Find the best-grounded type of each identifier among all the group's masks."""
         by_ground = sorted(settled, key=lambda pair: pair[0].ground)
         self._types = {_identity(words): mask.type for mask, words in reversed(by_ground)}
         self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
 
     def name(self, mask: Mask, words: Words) -> str:
-        """Only a person can say that the same words are of two types."""
+        """Return a mask's stand-in. Only a person can say that the same words have two types."""
         identity = _identity(words)
         type_ = mask.type if mask.ground == Ground.MARKED else self._types[identity]
         numbers = self._numbers[type_]
@@ -81,7 +81,7 @@ class StandIns:
 
 
 def _identity(words: Words) -> str:
-    """A name is the same wherever it is broken, but 1/12 is not 11/2."""
+    """Return a key by which a name is the same wherever it is broken, but 1/12 is not 11/2."""
     return "".join(f"{word} " if word.isdigit() else word for word in words)
 
 

@@ -41,7 +41,7 @@ class _Sought(NamedTuple):
 
 
 def ordinary_words(labelled: Iterable[Sentence], types: Container[str]) -> set[str]:
-    """The words that annotators have left unmarked more than once, and more often than marked."""
+    """Return the words that were left unmarked more than once, and more often than marked."""
     every, marked = Counter[str](), Counter[str]()
     for sentence in labelled:
         every.update(words_of(" ".join(sentence.tokens)))
@@ -62,7 +62,7 @@ class Mentions:
         self._typos = TypoIndex()
 
     def learn(self, text: str, masks: Iterable[Mask]) -> None:
-        """An identifier is sought as a whole. Of it and of a suspect, so is each telling word."""
+        """Note what to seek: each whole identifier, and its or a suspect's telling words."""
         for start, end, type_, ground in masks:
             self._learn_phrase(FoldedText(text[start:end]), type_, ground)
 
@@ -101,7 +101,7 @@ class Mentions:
             self._typos.add(spelling)
 
     def find(self, text: str) -> Iterator[Mask]:
-        """Masks for the mentions. Each takes whole words, since `[NAME]ual` would spell out Ann."""
+        """Yield masks for the mentions, on whole words, since `[NAME]ual` would spell out Ann."""
         folded = FoldedText(text if self._sought else "")
         for start, end, spelling in self._occurrences(folded.letters):
             words, sought = folded.words_at(start, end), self._sought[spelling]
@@ -183,5 +183,5 @@ class Mentions:
 
 
 def _size(spelling: str) -> int:
-    """The length of a spelling in letters, where a Chinese character counts as one and a half."""
+    """Count a spelling's letters, with a Chinese character as one and a half."""
     return len(spelling) + (0 if spelling.isascii() else len(_IDEOGRAPH.findall(spelling)) // 2)

@@ -42,12 +42,12 @@ def token_edges(tokens: Tokens, start: int = 0) -> list[int]:
 
 
 def as_line(tokens: Tokens) -> str:
-    """A sentence as annotation tools are given it."""
+    """Return a sentence as annotation tools are given it."""
     return _LINE_ENDS.sub(" ", " ".join(tokens))
 
 
 def counted_positions(placed: Iterable[Placed]) -> list[int]:
-    """Where each character of the tokens stands, less the spaces that a token may hold."""
+    """Return where each character of the tokens stands, less the spaces that a token may hold."""
     return [
         start + at
         for sentence in placed

@@ -110,11 +110,11 @@ class Passage:
 
     def likeliest(self, quote: str, wanted: int) -> list[Extent]:
         """Return the places that match best, and worse ones as far as more are `wanted`."""
-        found: set[Extent] = set()
+        places: set[Extent] = set()
         for search in (self.exact, self.whole, self._in_words, self._misspelt):
-            if len(found) < wanted and not (found and search == self._misspelt):
-                found.update(search(quote))
-        return sorted(found)
+            if len(places) < wanted and not (places and search == self._misspelt):
+                places.update(search(quote))
+        return sorted(places)
 
     def _in_words(self, quote: str) -> list[Extent]:
         """Return where it is glued to others, or begins a word. A number is never cut."""

@@ -29,7 +29,7 @@ class Score:
 
 
 def unjudged(gold: Sentence, predicted: Sentence) -> list[Span]:
-    """The gold chunks that are predicted, just as they stand, as a type unknown in the sentence.
+    """Return the gold chunks whose exact extent is predicted as a type unknown in the sentence.
 
     That type may have been split from theirs, so the prediction is neither right nor wrong.
     """
@@ -38,7 +38,7 @@ def unjudged(gold: Sentence, predicted: Sentence) -> list[Span]:
 
 
 def comparable(gold: Sentence, predicted: Sentence) -> tuple[set[Span], set[Span]]:
-    """The gold and the predicted chunks, less the unknown, the unjudged and the disputed."""
+    """Return the gold and predicted chunks, less the unknown, the unjudged and the disputed."""
     wanted = {span for span in gold.spans if span.type not in gold.unknown}
     guessed = {span for span in predicted.spans if span.type not in gold.unknown}
     if gold.disputed:

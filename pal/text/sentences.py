@@ -63,7 +63,7 @@ class Sentence:
         return any(start <= span.start and span.end <= end for start, end in self.disputed)
 
     def retyped(self, names: Mapping[str, str]) -> "Sentence":
-        """The sentence with new names for some types. An empty name drops the type."""
+        """Return the sentence with new names for some types. An empty name drops the type."""
         return self.with_spans(retyped(self.spans, names))
 
     def only(self, types: Collection[str]) -> "Sentence":
@@ -83,7 +83,7 @@ def count_chunks(sentences: Iterable[Sentence]) -> Counter[str]:
 
 
 def as_text(sentences: Iterable[Tokens]) -> str:
-    """A line for each sentence, with tabs between its tokens. No token holds either."""
+    """Write a line for each sentence, with tabs between its tokens. No token holds either."""
     return "\n".join(map("\t".join, sentences))
 
 

@@ -26,7 +26,7 @@ class TagStyle:
         return tags
 
     def parse(self, tag: str) -> tuple[str, str]:
-        """The tag's role (O, B, I, E, S or BARE) and its type."""
+        """Return the tag's role (O, B, I, E, S or BARE) and its type."""
         if tag == self.outside or tag in _OUTSIDE:
             return "O", ""
         for prefix, role in ((self.beginning, "B"), (self.inside, "I")):

@@ -32,7 +32,7 @@ class TypoIndex:
             self._tails.add(spelling[-half:])
 
     def search(self, letters: str, edges: Sequence[int]) -> Iterator[tuple[int, int, str]]:
-        """Each stretch from one edge to another that is a typo, with a spelling that it may mean.
+        """Yield each stretch between edges that is a typo, with a spelling that it may mean.
 
         A stretch that is itself a spelling is no typo.
         """
@@ -52,7 +52,7 @@ class TypoIndex:
                     yield start, end, spelling
 
     def _meant_by(self, typed: str) -> str:
-        """The longest spelling of which this is a typo, or an empty string."""
+        """Return the longest spelling of which this is a typo, or an empty string."""
         if typed in self._by_shortened.get(typed, ()):
             return ""
         alike = (s for key in _shortenings(typed) for s in self._by_shortened.get(key, ()))
@@ -60,7 +60,7 @@ class TypoIndex:
 
 
 def _shortenings(letters: str) -> list[str]:
-    """The string itself, and the string less each of its letters in turn."""
+    """Return the string itself, and the string less each of its letters in turn."""
     return [letters[:n] + letters[n + 1 :] for n in range(len(letters) + 1)]
 
 

@@ -31,7 +31,7 @@ _FULL_SENTENCE = re.compile(rf"((?:[^\t]+\t){{{_TOKENS_IN_SENTENCE - 1}}}[^\t]+)
 
 
 def cut(text: str, language: str) -> str:
-    """The text's non-blank characters, with tabs between tokens and line feeds between sentences.
+    """Return the non-blank characters, with tabs between tokens and line feeds between sentences.
 
     A blank text gives "". A text is cut in the same places in every Unicode form.
     """
@@ -43,7 +43,7 @@ def cut(text: str, language: str) -> str:
 
 
 def _spelt_as(text: str, tokens: str) -> str:
-    """The tokens of another form of the text, in the text's own characters."""
+    """Return the tokens of another form of the text, in the text's own characters."""
     characters, lines = "".join(RUN.findall(text)), tokens.split("\n")
     respelling = Respelling("".join(_TOKEN.findall(tokens)), characters)
     sentences, offset, start = [], 0, 0
@@ -68,12 +68,12 @@ def _cut(text: str, language: str) -> str:
 
 
 def positions(text: str) -> list[int]:
-    """The offset of each non-blank character."""
+    """Return the offset of each non-blank character."""
     return list(chain.from_iterable(range(*run.span()) for run in RUN.finditer(text)))
 
 
 def place(text: str, tokens: str) -> list[Placed]:
-    """Where each sentence stands in the text. `tokens` is what `cut` made of that text."""
+    """Find where each sentence stands in the text. `tokens` is what `cut` made of that text."""
     placed, end = [], 0
     for sentence in tokens.split("\n") if tokens else ():
         words, extents = tuple(sentence.split("\t")), []
@@ -86,7 +86,7 @@ def place(text: str, tokens: str) -> list[Placed]:
 
 
 def segment(text: str, language: str) -> list[Placed]:
-    """The text's sentences, with where each token stands."""
+    """Return the text's sentences, with where each token stands."""
     return place(text, cut(text, language))
 
 

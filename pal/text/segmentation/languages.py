@@ -107,7 +107,7 @@ _LANGUAGES = (
 
 
 def language_of(code: str) -> Language:
-    """Case, region and script make no difference: pt_BR is pt."""
+    """Find the language with this code, whatever its case, region or script: pt_BR is pt."""
     base = code.replace("_", "-").partition("-")[0].lower()
     return next((known for known in _LANGUAGES if known.code == base), Language(base))
 

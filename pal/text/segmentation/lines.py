@@ -17,7 +17,7 @@ _LINES_IN_LIST = 3
 
 
 def unwrap(text: str) -> Iterator[str]:
-    """The lines that are not blank, with wrapped ones joined. Their only blanks are white space."""
+    """Yield the non-blank lines, with wrapped ones joined. Their only blanks are white space."""
     for filled, group in groupby(map(str.rstrip, _plain(text).split("\n")), bool):
         if filled:
             yield from _unwrap_paragraph(list(group))
@@ -54,7 +54,7 @@ def _unwrap_paragraph(lines: list[str]) -> Iterator[str]:
 
 
 def _wraps(line: str, following: str, width: int) -> bool:
-    """A wrapped line is nearly as long as its paragraph allows, unlike a heading or a list item."""
+    """Whether a line is wrapped: nearly as long as can be, unlike a heading or a list item."""
     if following.lstrip()[0].isupper():
         if width not in _WIDTHS_BEFORE_CAPITAL:
             return False

@@ -53,7 +53,7 @@ _CITATION = "|".join(
 
 
 def _token_pattern(language: Language) -> str:
-    """Unicode's word boundaries (UAX #29), but for colons, elision and units."""
+    """Build a pattern for Unicode's words (UAX #29), but for colons, elision and units."""
     apostrophes = "" if language.elides else "'’"
     joints = [
         rf"(?<=[{_LETTER}{_ATTACHED}])[.·{apostrophes}](?=[{_LETTER}])",
@@ -93,7 +93,7 @@ class Runs(dict[str, str]):
         ).match
 
     def cut_line(self, line: str) -> str:
-        """The line must hold a run, and no blanks but white space."""
+        """Cut a line into tokens. It must hold a run, and no blanks but white space."""
         if len(line) <= CHARACTERS_IN_PART:
             return self._cut_part(line)
         return "\t".join(filter(None, map(self._cut_part, in_parts(line, SPACE))))
@@ -153,7 +153,7 @@ class Runs(dict[str, str]):
         return tokens + (END if is_sure else LIKELY_END)
 
     def _full_stop(self, word: str) -> str:
-        """What to write for a full stop that follows the token and ends the run."""
+        """Return what to write for a full stop that follows the token and ends the run."""
         if word[0].isdigit():
             return DOT if len(word) <= 2 and word.isdecimal() else "\t." + END
         if self._is_abbreviation(word):

@@ -29,7 +29,7 @@ class Stops:
         self._leftover = regex.compile(rf"{END}(?=\t(?:[.,;:?!]|[^\w\n]{{1,8}}+(?![^\n])))")
 
     def settle(self, marked: str) -> str:
-        """The same tokens, with a line feed for each mark that ends a sentence."""
+        """Return the same tokens, with a line feed for each mark that ends a sentence."""
         marked = self._dot.sub(self._settle_dot, marked)
         marked = self._likely.sub("", marked).replace(LIKELY_END, END)
         marked = self._aside.sub(_without_ends, marked)
@@ -38,7 +38,7 @@ class Stops:
         return marked.replace(END + "\t", "\n").replace(END, "")
 
     def _settle_dot(self, match: "regex.Match[str]") -> str:
-        """The stop is part of an abbreviation in mid-sentence, and else a token of its own."""
+        """Keep a full stop with its abbreviation in mid-sentence, and else make it a token."""
         continues, following = match.groups()
         if not following:
             return "\t."
