@@ -204,7 +204,7 @@ def _take(
     withdrawn: Withdrawn,
     schema: Schema,
 ) -> Taken:
-    """The first copy of a sentence counts. Documents that the project lacks are put in `new`."""
+    """Collect each sentence's first tagging, and put documents that the project lacks in `new`."""
     taken = Taken(name)
     layers = layers_among(schema, {k for _, tagging in documents for k in tagging.whole.layers})
     for source, tagging in documents:
@@ -226,7 +226,7 @@ def _take(
 
 
 def _tilings(tagging: Tagging, known: Array) -> tuple[list[_Tiling], int]:
-    """The known sentences in each form of a text that is needed, and the characters they cover."""
+    """Find the known sentences in as many forms of a text as needed, and count what they cover."""
     tilings, covered = [], np.zeros(len(tagging.text), bool)
     for form in tagging.forms() if len(known) else ():
         tilings.append((form, pieces := tile(form, known)))
@@ -239,14 +239,14 @@ def _tilings(tagging: Tagging, known: Array) -> tuple[list[_Tiling], int]:
 
 
 def _record(source: Source, tagging: Tagging) -> Document:
-    """The source as `Withdrawn` is asked about it. A sentence of a raw text is one token here."""
+    """Make a document to ask `Withdrawn` about. A raw text's sentence is one token here."""
     sentences = [sentence.tokens for sentence in source.sentences]
     sentences = sentences or [(tagging.text[a:b],) for a, b in pairwise(tagging.edges)]
     return document(source.name, source.text, as_text(sentences), group=source.group)
 
 
 def _checked(mapped: Mapping[str, str], taken: list[Taken], project: Project) -> dict[str, str]:
-    """The user's pairs of types, spelt as the sources and the settings spell them."""
+    """Return the user's pairs of types, spelt as the sources and the settings spell them."""
 
     def spelt(name: str, types: Sequence[str], owner: str) -> str:
         if fitting := [type_ for type_ in types if type_.casefold() == name.casefold()]:

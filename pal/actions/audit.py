@@ -58,7 +58,7 @@ def audit_result(
     target: float | None = None,
     command: str = "pal audit --draw 300",
 ) -> Summary:
-    """`types` are those that a redaction would mask, by default all. `command` is how to draw."""
+    """Sum up the latest audit. A redaction would mask `types`, or all. `command` is how to draw."""
     if not (audit := latest_audit(contents)):
         raise PalError(
             f"There is no audit yet. Draw a sample, annotate it, and ask again: {command}"
@@ -120,8 +120,8 @@ def _whole_unit(census: Census, unit: Unit, grouped: bool) -> Unit:
 def _stable_uniforms(fingerprints: Array, seed: int, look: int) -> Array:
     """Return a fixed number for each sentence, so that an undone sample is drawn again the same."""
     salt = np.random.default_rng([seed, look]).integers(2**63, dtype=np.uint64)
-    luck: Array = (scramble(fingerprints ^ salt) >> np.uint64(11)) / 2.0**53
-    return luck
+    uniforms: Array = (scramble(fingerprints ^ salt) >> np.uint64(11)) / 2.0**53
+    return uniforms
 
 
 def _send(
@@ -137,7 +137,7 @@ def _send(
     progress.report("Writing the batch")
     project, layers, first_late = contents.project, predictions.layers, len(predictions)
     look, seed = looks(contents.ledger) + 1, project.settings.random_seed
-    weights, luck = predictions.every("weights"), partial(_stable_uniforms, seed=seed, look=look)
+    weights, uniform = predictions.every("weights"), partial(_stable_uniforms, seed=seed, look=look)
     shows_all = layers and all(map(TOOLS[tool].shows, layers.schema.layers))
     review_tool = tool if shows_all else "brat"
     reviews = dict(_reviews(contents, layers, first_late, review_tool)) if layers else {}
@@ -147,12 +147,12 @@ def _send(
     if units:
         before = earlier.units if earlier else []
         rows, clusters, drawn, time, refs = units.take(
-            predictions.units, before, able > 0, luck, size
+            predictions.units, before, able > 0, uniform, size
         )
         taken = [position for position in contents.pool.positions(refs) if position is not None]
     else:
         fingerprints = predictions.every("fingerprints")
-        rows, time = draw(able, luck(fingerprints), size)
+        rows, time = draw(able, uniform(fingerprints), size)
         rows = np.random.default_rng([seed, look]).permutation(np.sort(rows))
         clusters, drawn = np.full(len(rows), -1), rows[:0]
         positions = unlabelled.positions(fingerprints[rows[rows < first_late]]).tolist()

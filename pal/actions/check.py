@@ -142,7 +142,7 @@ def _in_layers(
     folds: Sequence[tuple[Model, list[int]]],
     waiting: set[Slot],
 ) -> Iterator[Finding]:
-    """A review of these starts from the labels, as one of chunks does."""
+    """Yield likely mistakes in the layers. Their review starts from the labels, as for chunks."""
     labelled, layers = contents.labelled, layer_trainer(contents.project, schema)
     labels = labels_for(layers, trainer.types, examples := examples_in(contents, labelled))
     reviewed = _layers_reviewed(contents)
@@ -265,7 +265,7 @@ def _unchecked_in(
 def _on_unasked_layers(
     view: CorpusView, labels: Iterable[Judgement], shown: Collection[str]
 ) -> Iterator[str]:
-    """A batch counts as checked for all that its tool shows, whatever it was sent out for."""
+    """Warn of unchecked layers that a review's tool shows, as they will count as checked."""
     gaps = {label.tokens: gap for label in labels if (gap := view.lacking(label) & set(shown))}
     if gaps:
         names = ", ".join(map(short_name, sorted(set().union(*gaps.values()))))
@@ -276,7 +276,7 @@ def _on_unasked_layers(
 
 
 def send_for_review(project: Project, findings: Sequence[Finding], tool: str) -> Dispatch:
-    """The sentences stay in the labelled data. Importing the batch corrects them there.
+    """Write a review batch. Its sentences stay in the labelled data, where an import corrects them.
 
     A text goes out once, and stands for all its copies that are labelled just the same.
     """

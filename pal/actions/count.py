@@ -112,7 +112,7 @@ def _state(rows: list[Row], totals: Totals) -> State:
 
 
 def _audit_for(contents: Contents, share: str | None) -> Audit | None:
-    """A share goes by the latest sample of whole units, even if sentences were drawn since."""
+    """Return the latest audit or, for a share, the latest of whole units if it still holds."""
     units = ["group", *["document"] * (share == "documents")]
     whole = latest_audit(contents, units) if share else None
     return whole if whole and not whole.lapse else latest_audit(contents)
@@ -146,7 +146,7 @@ def _cells(counting: Counting, mentions: Totals) -> dict[Place, Cell]:
 
 
 def _interval(figures: Sequence[float]) -> Interval:
-    """A whole number is given as one."""
+    """Make an interval, with whole numbers as ints and None for what is not finite."""
     return Interval(*(None if not isfinite(x) else int(x) if x % 1 == 0 else x for x in figures))
 
 
@@ -252,7 +252,7 @@ def _compare(
 
 
 def _excludes_one(low: float, high: float) -> bool:
-    """An infinite ratio does, where only the first group has any. An undefined one does not."""
+    """Whether a ratio's interval excludes 1. An infinite one does, and an undefined one not."""
     return low > 1 or high < 1
 
 

@@ -49,7 +49,7 @@ def redact(
     overwrite: bool = False,
     command_line: Callable[[str], str] = "pal {}".format,
 ) -> Redaction:
-    """`command_line` spells a command out for a message."""
+    """Write the masked documents. `command_line` spells a command out for a message."""
     if retrain and not predictions:
         raise PalError("--retrain goes with --predictions.")
     output = output or project.root / "export" / "redacted"

@@ -73,7 +73,7 @@ def remove(project: Project, names: Sequence[str], confirmed: bool) -> Removal:
 
 
 def _renew_configuration(project: Project) -> None:
-    """The tools' menus list the values of attributes, which may be text from a document."""
+    """Rewrite the tools' menus, whose attribute values may be text from a removed document."""
     change = Change(read_contents(project))
     view = change.contents.view
     stage_configuration(change, project.settings.types, view.usage, menus(view), keep_older=False)
@@ -81,7 +81,7 @@ def _renew_configuration(project: Project) -> None:
 
 
 def _named(library: Library, names: set[str]) -> tuple[list[Identity], set[str]]:
-    """The documents that the names stand for, and those of the names that are groups'."""
+    """Return the documents that the names stand for, and those of the names that are groups'."""
     identities, groups, unknown = [], set[str](), set(names)
     for identity, parts in library.records.items():
         named = names & {composed(head.group) for _, head in parts if head.group}
@@ -105,7 +105,7 @@ def _named(library: Library, names: set[str]) -> tuple[list[Identity], set[str]]
 
 
 def _traces(project: Project, sentences: list[Tokens], names: list[str]) -> Iterator[Path]:
-    """The files below the project's folder that have one of these sentences, less white space.
+    """Yield the files below the project's folder with one of these sentences, less white space.
 
     A table that is none of the project's own counts too if a cell is one of the names.
     """

@@ -92,7 +92,7 @@ class Report:
     def plot(
         self, name: str, x: tuple[str, str], lines: Mapping[str, str], y_name: str = "Per cent"
     ) -> None:
-        """Columns of the table with that name, each with its title."""
+        """Plot columns of the named table. `x` and `lines` pair each column with its title."""
         rows = self.tables[name]
         shares = {title: [row[key] for row in rows] for key, title in lines.items()}
         self.plots[name] = plot_lines([row[x[0]] for row in rows], shares, x[1], y_name)
@@ -294,7 +294,7 @@ def _add_uncertainty(report: Report, contents: Contents, trend: Sequence[Row]) -
 
 
 def _learning_curve(contents: Contents, trainer: Trainer) -> list[Row]:
-    """Growing shares of the labelled data in a random order, tested on one fixed set."""
+    """Score models of growing random shares of the labelled data on one fixed test set."""
     project, view = contents.project, contents.view
     examples = examples_without(project, examples_in(contents, contents.labelled), view.tested)
     if not (tests := examples_in(contents, contents.evaluation)):

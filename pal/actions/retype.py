@@ -36,9 +36,9 @@ class Retyping:
 
 
 def retype(project: Project, old: str, new: str | None, merging: bool) -> Retyping:
-    """`old` is a type, an attribute or a relation type, and may be one that only the files have.
+    """Rename or merge a type, an attribute or a relation type. With no new name, unmark it.
 
-    With no new name, it is unmarked.
+    `old` may be one that only the files have.
     """
     with serving(project, STOP_THE_PAGE), changing(project) as change:
         contents, listed = change.contents, project.settings.types
@@ -114,7 +114,7 @@ def _require_name(new: str | None, taken: Collection[str], merging: bool) -> Non
 
 
 def _retype_batch(change: Change, batch: Batch, event: Retyped, types: list[str]) -> None:
-    """Copies that other tools have keep the old name, which is translated when they come back."""
+    """Retype an open batch's files. Other tools' copies are translated when they come back."""
     project, style = change.project, change.project.settings.style
     if (path := project.column_file(project.tolabel_dir, f"tolabel_{batch.stamp}")).exists():
         file = read_columns(path, style)

@@ -182,7 +182,7 @@ def _start_cold(contents: Contents, among: Array, rng: np.random.Generator, tool
 
 
 def _brought_up_to_date(old: Contents, choice: _Choice) -> tuple[Contents, _Choice]:
-    """The choice less the sentences that have left the pool while the model was training."""
+    """Read the project again, and drop from the choice what left the pool during training."""
     new = read_again(old, "trained")
     refs = old.pool.refs(list(choice.sentences))
     moved = zip(new.pool.positions(refs), choice.sentences.values(), strict=True)

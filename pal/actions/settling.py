@@ -23,7 +23,7 @@ def by_majority(case: Case, annotator: str, types: Collection[str]) -> Judgement
 
 
 def accept_majorities(project: Project, annotator: str) -> tuple[int, int]:
-    """Returns how many sentences it has settled, and how many it has left."""
+    """Settle disagreements by majority, and return how many were settled and how many are left."""
     with changing(project) as change:
         disputes = change.contents.view.disputes
         name = as_known(annotator, change.contents.ledger.annotators)
@@ -34,7 +34,7 @@ def accept_majorities(project: Project, annotator: str) -> tuple[int, int]:
 
 
 def send_disputes(project: Project, limit: int) -> Dispatch:
-    """A batch for BRAT of those that no batch has out yet."""
+    """Write a BRAT batch of the disagreements that no batch has out yet."""
     with changing(project) as change:
         out = {offer.id for offer in change.contents.ledger.waiting("review")}
         waiting = [case for id_, case in change.contents.view.disputes.items() if id_ not in out]

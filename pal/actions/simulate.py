@@ -113,7 +113,7 @@ def with_listed_labels(project: Project, corpus: Sequence[Example], path: Path) 
 
 
 def stand_in_project(examples: Sequence[Example], corpus: Path) -> Project:
-    """Default settings with all of a corpus's types, for a simulation outside any project."""
+    """Make a project with default settings and all of a corpus's types, to simulate in."""
     types = sorted({mention.type for e in examples for mention in e.annotation.mentions})
     if len(types) > limits.TYPES:
         raise PalError(f"{corpus} has {len(types):,} types, and PAL takes at most {limits.TYPES}.")
@@ -132,7 +132,7 @@ def stand_in_schema(gold: Gold, types: Sequence[str]) -> Schema:
 
 
 def hold_out(gold: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Three quarters to select from, and every fourth document or run of sentences to test on."""
+    """Split into three quarters to select from, and every fourth document or run to test on."""
     if len(gold) < 4:
         raise PalError("There are too few labelled sentences to simulate with.")
     run = min(max(len(gold) // 40, 1), 50)  # runs keep most of a document on one side

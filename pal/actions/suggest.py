@@ -72,7 +72,7 @@ def preview(project: Project, request: Request) -> Plan:
 def ask(
     project: Project, address: str, request: Request, announce: Callable[[Plan, str], object]
 ) -> Asking:
-    """`announce` gets the plan and the server before anything is sent.
+    """Ask the LLM. `announce` gets the plan and the server before anything is sent.
 
     However it ends, the replies so far are kept, and the next run goes on from there.
     """
@@ -161,7 +161,7 @@ def _text(path: Path) -> str:
 
 
 def _unspent(budget: int | None, earlier: list[Suggested]) -> int | None:
-    """A run that resumes another has what is left of the budget."""
+    """Return what the unfinished runs before this one have left of the budget, or else all."""
     unfinished = takewhile(lambda record: record.is_unfinished, reversed(earlier))
     spent = sum(len(record.sentences) for record in unfinished)
     return budget - spent if budget and budget > spent else budget

@@ -22,7 +22,7 @@ from pal.workflow.training.resources import project_trainer
 
 
 def train_tagger(contents: Contents, to_save: bool = False) -> Tagger:
-    """A classifier that cannot be saved is refused before the long training, if it is to be."""
+    """Train a tagger. If it is `to_save` and cannot be saved, refuse before the long training."""
     if to_save and contents.project.settings.own_classifier:
         project_trainer(contents).require_saveable(contents.for_training())
     describer = train_describer(contents, calibrated=True)
@@ -68,7 +68,7 @@ def tag(
     copies_from: Contents | None = None,
     scheduler: str | None = None,
 ) -> Written:
-    """A sentence that repeats a checked one of `copies_from` gets that one's annotation."""
+    """Tag and write the texts. A repeat of a checked sentence of `copies_from` gets its labels."""
     if not FORMATS[form].holds_layers:
         describer = Describer(describer.model)
     target = target._replace(layers=sorted({*target.layers, *describer.layers}))

@@ -86,7 +86,7 @@ def _latest(contents: Contents) -> Event:
 
 
 def _losses(contents: Contents, event: Event) -> Iterator[str]:
-    """Why work would be lost: it is newer than the event, or its source no longer has it."""
+    """Yield why undoing would lose work: it is newer than the event, or its source lacks it."""
     root, ledger = contents.project.root, contents.ledger
     in_force = ledger.in_force(Event)
     later = in_force[in_force.index(event) + 1 :]
@@ -153,7 +153,7 @@ def _put_back(change: Change, path: Path, written: events.Written, folder: Path)
 
 
 def _restore_pool_copy(change: Change, event: events.Sent) -> None:
-    """If the pool is as the round left it, its copy gives it back to the byte."""
+    """Restore the pool to the byte from its copy, if it is as the round left it."""
     project, digest = change.project, sha256()
     if not (copy := project.pool_copy(event.stamp)).exists() or not event.left_pool:
         return
