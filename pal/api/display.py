@@ -25,7 +25,7 @@ def text_html(
     unread: Sequence[Extent],
     title: str = "",
 ) -> str:
-    """A prediction has a dashed edge, and unread text is in italics."""
+    """Render a text and its marks. A prediction has a dashed edge, and unread text is italic."""
     phrases = {mention.id: mention.text for mention in mentions}
     lines = [f"<b>{escape(title)}</b>"] if title else []
     lines.append(_marked_up(text, mentions, unread))
@@ -43,7 +43,7 @@ def list_html(title: str, items: Sequence[str], left_out: int) -> str:
 
 
 def _marked_up(text: str, mentions: Sequence[Mention], unread: Sequence[Extent]) -> str:
-    """Where two mentions cross, the later one is closed and opened again around the first's end."""
+    """Wrap mentions in <mark>. Of two that cross, the later is cut at the first's end."""
     starting: dict[int, list[tuple[int, Mention]]] = defaultdict(list)
     edges = {0, len(text), *(edge for stretch in unread for edge in stretch)}
     for mention in mentions:

@@ -102,7 +102,7 @@ class Batch(Sequence[BatchSentence]):
     """Sentences that are out to be annotated. `files` has them for the annotation tool too."""
 
     def __init__(self, root: Path, *parts: OpenBatch) -> None:
-        """An audit's sample has a second part if some of it is labelled but lacks a layer."""
+        """Join a batch's parts. An audit has a second for labelled sentences that lack a layer."""
         self.root, self.stamp, self.purpose = root, parts[0].stamp, parts[0].purpose
         self.files = [file for part in parts for file in part.files]
         lines = enumerate((part.stamp, line) for part in parts for line in part.lines)
@@ -222,7 +222,7 @@ def _marked(
 
 
 def _with_details(span: Span, original: _Annotated) -> Mention:
-    """A (start, end, type) that a person has marked already stands for that very mention."""
+    """Return a span's mention: the very one, with its details, if a person has marked it."""
     mention = as_mention(span, original.text)
     if isinstance(span, Mention):
         return mention
