@@ -31,7 +31,7 @@ def optional_project(options: Namespace) -> "Project | None":
 
 
 def command_line(project: "Project", command: str, *arguments: str) -> str:
-    """A command that the user can paste."""
+    """Return a command that the user can paste."""
     where = [] if project.root == Path() else [f"--project={project.root}"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join(["pal", command, *where, *arguments])

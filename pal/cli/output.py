@@ -78,7 +78,7 @@ def chunk_counts(chunks: Counter[str]) -> str:
 
 
 def say_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
-    """The first columns are set to the left, and the figures after them to the right."""
+    """Print a table, with its first columns set to the left and the figures to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [
