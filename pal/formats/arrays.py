@@ -26,7 +26,7 @@ UNREADABLE = (
 
 
 def read_arrays(source: Path | bytes) -> dict[str, Array]:
-    """A damaged file fails its checksums, and raises one of UNREADABLE."""
+    """Load a file's arrays. A damaged one fails its checksums, and raises one of UNREADABLE."""
     file = source.open("rb") if isinstance(source, Path) else BytesIO(source)
     with file, np.load(file, allow_pickle=False) as archive:
         return dict(archive)

@@ -28,7 +28,7 @@ def from_pool(path: Path, unwanted: Unwanted) -> dict[Path, str]:
 
 
 def from_tasks(path: Path, unwanted: Unwanted) -> dict[Path, str]:
-    """A batch for Label Studio or doccano."""
+    """Cut the unwanted tasks out of a batch for Label Studio or doccano."""
     is_list, text = path.suffix == ".json", read_text(path)
     with tasks.expecting(str(path), "a batch"):
         rows = (
@@ -44,7 +44,7 @@ def from_tasks(path: Path, unwanted: Unwanted) -> dict[Path, str]:
 
 
 def from_brat(txt: Path, unwanted: Unwanted) -> dict[Path, str]:
-    """Lines of a text, with the marks on them. The other marks move with their characters."""
+    """Cut out the unwanted lines and their marks. The other marks move with their characters."""
     lines = editing.lines_of(read_exact(txt))
     cut = [bool(line.strip()) and unwanted((line.strip("\r\n\ufeff"),)) for line in lines]
     if not any(cut):

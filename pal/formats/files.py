@@ -33,7 +33,7 @@ def refuse_conflict_marker(line: str, path: Path, number: int) -> None:
 
 
 def decode(data: bytes, path: Path, first_line: int = 1) -> str:
-    """The text of `data`, which starts on `first_line` of the file."""
+    """Decode `data`, which starts on `first_line` of the file, or say where it is not UTF-8."""
     try:
         text = data.decode("utf-8")
     except UnicodeDecodeError as error:
@@ -58,7 +58,7 @@ def shows_utf8(data: bytes) -> bool:
 
 
 def as_utf8(path: Path, encoding: str) -> bytes:
-    """The content of a file whose encoding has been stated."""
+    """Read a file in its stated encoding, and return it as UTF-8."""
     data = path.read_bytes()
     try:
         return data.decode(encoding).encode()
@@ -71,12 +71,12 @@ def as_utf8(path: Path, encoding: str) -> bytes:
 
 
 def read_exact(path: Path) -> str:
-    """Every character of the file, as offsets count them: byte order mark and CR included."""
+    """Read every character of the file, as offsets count them: byte order mark and CR too."""
     return decode(path.read_bytes(), path)
 
 
 def refuse_large_document(path: Path, size: int | None = None) -> None:
-    """The `size` is that of the document's text, if that is not the file's."""
+    """Raise if a document is too large. `size` is that of its text, if not the file's."""
     if (path.stat().st_size if size is None else size) > limits.BYTES_IN_DOCUMENT:
         raise PalError(
             f"{path} is larger than {limits.BYTES_IN_DOCUMENT:,} bytes, the most that one document "
@@ -131,7 +131,7 @@ def decode_line(line: bytes, path: Path, number: int) -> str:
 
 
 def numbered_lines(path: Path, opener: Opener | None = None) -> Iterator[tuple[int, str]]:
-    """The lines of a column file or word list. Only LF, CRLF and CR end a line."""
+    """Yield the lines of a column file or word list. Only LF, CRLF and CR end a line."""
     lines = (line for block in line_blocks(path, opener) for line in block.splitlines())
     for number, line in enumerate(lines, 1):
         yield number, decode_line(line, path, number)

@@ -23,7 +23,7 @@ def if_supported() -> Iterator[None]:
 
 
 def relative_path(path: Path, start: Path) -> str:
-    """The way from `start` to `path`, with forward slashes. To another drive, the whole path."""
+    """Return the way from `start` to `path` with forward slashes: on another drive, all of it."""
     try:
         name = os.path.relpath(path, start)
     except ValueError:
@@ -40,7 +40,7 @@ def require_closed(paths: Iterable[Path]) -> None:
 
 
 def explain(error: OSError) -> str:
-    """What went wrong and with which file. Of a file that was being moved, its new name counts."""
+    """Say what went wrong and with which file. One that was being moved goes by its new name."""
     name = error.filename2 or error.filename or "A file"
     message = f"{name} cannot be used: {str(error.strerror or error).rstrip('.')}."
     if WINDOWS and isinstance(error, PermissionError):

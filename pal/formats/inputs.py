@@ -61,7 +61,7 @@ class Prepared:
 
 
 def prepare(source: Source, language: str, types: Collection[str]) -> Prepared:
-    """Chunks are the outermost spans of `types`, or of all types if there are none."""
+    """Cut a source into sentences. Chunks are the outermost spans of `types`, by default all."""
     is_plain = not (source.marks or source.stretches)
     if source.text is None and is_plain:
         sentences = source.sentences
@@ -136,7 +136,7 @@ def _whole_sentences(grid: Grid, stretches: Iterable[Extent]) -> list[Extent]:
 
 
 def grid_of_tokens(source: Source) -> tuple[Grid, list[Mark]]:
-    """A source that came as tokens, with its chunks as marks among any others."""
+    """Lay out a source that came as tokens, with its chunks as marks among any others."""
     text, placed = brat.lay_out(source.sentences)
     every, tokens = range(len(placed)), [sentence.tokens for sentence in placed]
     chunks = [
@@ -148,7 +148,7 @@ def grid_of_tokens(source: Source) -> tuple[Grid, list[Mark]]:
 
 
 def tagging_of(source: Source, tokens: str) -> Tagging:
-    """A source's marks on its characters. `tokens` is how it is cut when they are left out."""
+    """Put a source's marks on its characters. `tokens` is how it is cut without them."""
     if source.text is None:
         grid, marks = grid_of_tokens(source)
     else:
@@ -163,7 +163,7 @@ def tagging_of(source: Source, tokens: str) -> Tagging:
 
 
 def on_all_cores(work: Callable[[list[Source]], T], sources: Iterable[Source]) -> Iterator[T]:
-    """The result of `work` for each run of sources, in order. Only a few are read ahead."""
+    """Yield the result of `work` for each run of sources, in order. Only a few are read ahead."""
     jobs, workers = _jobs(sources), min(os.cpu_count() or 1, _MOST_WORKERS)
     first = list(islice(jobs, _JOBS_DONE_HERE))
     if len(first) < _JOBS_DONE_HERE or workers < 2:

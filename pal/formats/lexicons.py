@@ -24,7 +24,7 @@ _Rows = Sequence[Sequence[str]]
 
 
 def read_lexicon(path: Path, notes: list[str]) -> list[str]:
-    """The distinct terms. Where it had to choose among a table's columns, `notes` says so."""
+    """Read the distinct terms. If it has to choose among a table's columns, `notes` says so."""
     lines = [line for _, line in numbered_lines(path)]
     is_table = path.suffix.lower() in (".csv", ".tsv")
     if is_table and lines and re.fullmatch("sep=.", lines[0]):  # Excel's hint
@@ -44,7 +44,7 @@ def _unquoted(line: str) -> str:
 
 
 def _delimiter(lines: list[str], is_table: bool) -> str | None:
-    """The one that parts a header's cells or, in a file named as a table, those of most lines."""
+    """Find what parts a header's cells or, in a file named as a table, those of most lines."""
     sample = [line for line in lines[:_ROWS_TO_JUDGE] if line.strip()]
     for delimiter in _DELIMITERS:
         rows = [[cell.strip(' "') for cell in line.split(delimiter)] for line in sample]
@@ -61,7 +61,7 @@ def _delimiter(lines: list[str], is_table: bool) -> str | None:
 
 
 def _outside_terms(line: str) -> str:
-    """The line less what is quoted, and less the commas that look like part of a term."""
+    """Return the line less what is quoted, and less the commas that look like part of a term."""
     line = re.sub('"[^"]*"', "", line)
     return line if re.match(r"[^\s,]*\d, ", line) else _IN_TERM.sub(" ", line)
 
@@ -89,14 +89,14 @@ def _singular(word: str) -> str:
 
 
 def _rank(cell: str) -> int | None:
-    """The place in `_HEADINGS` of the cell's last word."""
+    """Return the place in `_HEADINGS` of the cell's last word."""
     words = re.findall("[A-Z]?[a-z]+|[A-Z]+", cell)
     last = _singular(words[-1].lower()) if 0 < len(words) <= 3 else ""
     return _HEADINGS.index(last) if last in _HEADINGS else None
 
 
 def _header(rows: _Rows) -> int | None:
-    """The number of the row that names a column of terms. Only titles may stand above it."""
+    """Find the row that names a column of terms. Only titles may stand above it."""
     width = max((sum(map(bool, row)) for row in rows[:_ROWS_TO_JUDGE]), default=0)
     titles = takewhile(lambda row: sum(map(bool, row)) < min(width, 2), rows[:_TITLE_ROWS])
     number = len(list(titles))

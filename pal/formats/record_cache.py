@@ -39,7 +39,7 @@ def _plain(value: Any) -> object:
 
 @cache
 def _code() -> str:
-    """A checkout changes under one version number, so the source itself is read."""
+    """Hash the libraries' versions and PAL's source, which can change under one version."""
     digest, root = xxh3_128(), Path(__file__).parent.parent
     for path in sorted(root.rglob("*.py")):
         digest.update(path.read_bytes())
@@ -84,7 +84,7 @@ class RecordCache:
         return None
 
     def put(self, key: str, record: object) -> None:
-        """The records that have gone unused for longest make room."""
+        """Store a record, and make room by dropping those unused for longest."""
         if not (self.mark and key):
             return
         draft = self.mark.with_name(f"{secrets.token_hex(8)}.draft")

@@ -107,7 +107,7 @@ class Source:
         )
 
     def respelt(self, content: str) -> "Source":
-        """The source in another Unicode form: a text, or a line of tokens for each sentence."""
+        """Return the source with `content`, its text or lines of tokens in another Unicode form."""
         if self.text is not None:
             return replace(self._moved(Respelling(self.text, content).extent), text=content)
         pairs = zip(self.sentences, from_text(content), strict=True)
@@ -116,7 +116,7 @@ class Source:
         return replace(self._moved(respelling.extent), sentences=sentences)
 
     def without(self, numbers: Container[int]) -> "Source":
-        """A source that came as tokens, less some of its sentences and the marks on them."""
+        """Drop some sentences, and the marks on them, from a source that came as tokens."""
         text, placed = lay_out(self.sentences)
         starts = [*(sentence.extents[0][0] for sentence in placed), len(text)]
         stays = (n not in numbers for n, (a, b) in enumerate(pairwise(starts)) for _ in range(a, b))

@@ -68,7 +68,7 @@ class ColumnFile:
         return [n + 1 for n in range(*self._extents[sentence]) if self.shape[n] not in _NO_TOKEN]
 
     def edited(self, changes: Mapping[int, Sentence | None], style: TagStyle) -> bytes:
-        """The file with new labels for some sentences, or without them. All else stays as it is."""
+        """Return the file with some sentences relabelled or dropped, and all else as it is."""
         data, lines = self.path.read_bytes(), dict[int, str]()
         starts = _line_starts(data)
 
@@ -110,7 +110,7 @@ class _Row(NamedTuple):
 
 
 def split_fields(line: str) -> list[str]:
-    """Tabs separate the columns of a line that has one, so a token may hold a space."""
+    """Split a line at tabs if it has one, so that a token may hold a space, or else at spaces."""
     line = line.rstrip(" \t")
     if "\t" not in line:
         return [field for field in line.split(" ") if field]
@@ -133,7 +133,7 @@ def write_columns(sentences: Iterable[Sentence], style: TagStyle) -> str:
 def as_written(
     path: Path, content: bytes, sentences: list[Sentence], style: TagStyle
 ) -> ColumnFile | None:
-    """The file, if it is just what writing these sentences gives. That is far quicker to tell."""
+    """Return the file if it is just what these sentences give, which is quicker than parsing."""
     if content.rstrip(b"\n") != write_columns(sentences, style).encode().rstrip(b"\n"):
         return None
     return ColumnFile(path, sentences, " ".join([_OUTSIDE * len(s.tokens) for s in sentences]))
@@ -232,7 +232,7 @@ class _Lines:
         return Counter(self.numbers)
 
     def drop_header(self, labels: _Labels) -> None:
-        """A first row is a header if it has no label, and names its columns as headers do."""
+        """Drop the first row if it has no label, and names its columns as headers do."""
         first = self.rows[_FIRST_ROW].fields if self.rows else []
         if len(first) < 2 or any(map(labels.plausible, first[1:])):
             return
@@ -248,14 +248,14 @@ class _Lines:
             self.rows = rest
 
     def tally(self, values: Iterable[_Value]) -> Counter[_Value]:
-        """How many lines have each value, given one value for each row."""
+        """Count the lines that have each value, given one value for each row."""
         tally: Counter[_Value] = Counter()
         for number, value in zip(self.rows, values, strict=True):
             tally[value] += self._counts[number]
         return tally
 
     def error(self, number: int, cause: str) -> PalError:
-        """An error at the first line that has this row."""
+        """Make an error at the first line that has this row."""
         return error_at(self.path, self.numbers.index(number) + 1, cause)
 
 
@@ -273,7 +273,7 @@ class _Tags(dict[str, str]):
         return self[tag]
 
     def spans(self, shape: str) -> tuple[Span, ...]:
-        """A sentence's spans. A run of tags is read once for each position that it is seen at."""
+        """Decode a sentence's spans. Each run of tags is decoded once for each position."""
         spans: list[Span] = []
         for match in _TAGGED_RUN.finditer(shape):
             at, run = key = match.start(), match[0]
@@ -285,7 +285,7 @@ class _Tags(dict[str, str]):
 
 
 def _checked_columns(lines: _Lines, labels: _Labels) -> tuple[int, int]:
-    """The columns of the tokens and of the labels, once every row is known to have both."""
+    """Return the columns of the tokens and of the labels, and check that every row has both."""
     rows = lines.rows.values()
     widths = [len(row.fields) for row in rows]
     width = widths[0] if len(set(widths)) == 1 else lines.tally(widths).most_common(1)[0][0]
@@ -299,7 +299,7 @@ def _checked_columns(lines: _Lines, labels: _Labels) -> tuple[int, int]:
 
 
 def _label_column(lines: _Lines, candidates: range, labels: _Labels) -> int:
-    """The one column with the project's types in it, or else the last that looks like tags."""
+    """Find the one column with the project's types, or else the last that looks like tags."""
     if len(candidates) < 2:
         return candidates.start
     values = {

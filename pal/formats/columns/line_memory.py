@@ -27,7 +27,7 @@ class LineMemory:
     def look_up(
         self, block: bytes, compute: Callable[[list[bytes]], Array], ends: Array | None = None
     ) -> Array:
-        """A number for each line of the block. `compute` gets those not known.
+        """Return a number for each line of the block. `compute` gets those not known.
 
         Lines end in LF, or else in the bytes at `ends`.
         """

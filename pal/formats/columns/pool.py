@@ -38,7 +38,7 @@ class PoolFile:
     def edited(
         self, remove: Collection[int] = (), insert: Mapping[int, Sequence[Tokens]] | None = None
     ) -> Iterator[bytes]:
-        """The file less some sentences, and with others put in before the given positions.
+        """Yield the file less some sentences, and with others put in before the given positions.
 
         The line that closes a sentence goes with it, unless that line is a document mark.
         """
@@ -58,7 +58,7 @@ class PoolFile:
         return blocks if self.has_header else guard_first_line(blocks)
 
     def _line_after(self, position: int) -> int:
-        """Where a sentence ends, with the line that closes it."""
+        """Return where a sentence ends, with the line that closes it."""
         return int(self.lines[position] + self.corpus.lengths[position]) + 1
 
     def _copy(self, dropped: set[int], before: dict[int, bytes]) -> Iterator[bytes]:
@@ -86,7 +86,7 @@ def write_pool(sentences: Iterable[Tokens], line_end: str = "\n") -> bytes:
 
 
 def text_blocks(texts: Iterable[str], line_end: str = "\n") -> Iterator[bytes]:
-    """The lines of a pool, from texts with tabs between tokens and a line for each sentence."""
+    """Yield a pool's lines, from texts with tabs between tokens and a line for each sentence."""
     for text in filter(None, texts):
         lines = text.replace("\n", "\n\n").replace("\t", "\n") + "\n"
         if line_end != "\n":
@@ -105,7 +105,7 @@ def guard_first_line(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def with_ending(blocks: Iterable[bytes], addition: Iterable[bytes]) -> Iterator[bytes]:
-    """A pool's content, and then more sentences, with an empty line between them."""
+    """Yield a pool's content, and then more sentences, with an empty line between them."""
     tail = b"\n\n"
     for block in blocks:
         tail = (tail + block[-4:])[-4:]

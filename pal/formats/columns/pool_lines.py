@@ -21,7 +21,7 @@ _LINES_TO_JUDGE_BY = 2_000
 
 
 def is_header(line: bytes) -> bool:
-    """`Word` and `Text` alone often begin a sentence, so alone only `token` and `word` count."""
+    """Whether a line is a header. A lone `Word` or `Text` is not, as it may begin a sentence."""
     fields = split_fields(line.decode(errors="replace"))
     if len(fields) == 1:
         return fields[0] == "word" or fields[0].casefold() in ("token", "tokens")

@@ -88,7 +88,7 @@ def _answers(mark: Mark) -> Iterator[tuple[str, str, dict[str, list[str]]]]:
 
 
 def write_doccano(batch: tasks.Outgoing) -> dict[str, str]:
-    """A project with relations has its own form of file, so a batch for one comes in both."""
+    """Write a batch for doccano, and if there are relations, also in the form that has them."""
     plain, related = list[dict[str, Any]](), list[dict[str, Any]]()
     for text, marks, relations in _lines(batch):
         units = list(accumulate((1 + (character > "\uffff") for character in text), initial=0))

@@ -36,7 +36,7 @@ class Ann:
     """Collects the lines, and tells `scheme` what they use. Ids are given anew."""
 
     def __init__(self, text: str, scheme: Scheme, filled: frozenset[str] = frozenset()) -> None:
-        """`filled` are the layers that a model has filled in where they were unknown."""
+        """Begin an empty file. `filled` are the unknown layers that a model has filled in."""
         self._filled = filled
         self._places: dict[str, str] = {}  # the type and offsets of each span, by BRAT's id
         self._starts: dict[str, list[int]] = {}  # of each span, by the document's id for it
@@ -115,7 +115,7 @@ class Ann:
                 self._add_relation(id_, relation)
 
     def _add_for_typing(self, id_: str, mark: Mark) -> None:
-        """BRAT lets an annotator edit one note, so that has the codes, and others another kind."""
+        """Add a mark's details, with its codes in the one note that BRAT lets people edit."""
         self._add_details(id_, Details(mark.details.attributes))
         self._add_note(id_, as_note(mark))
         for note in mark.details.notes[1:]:
@@ -142,7 +142,7 @@ class Ann:
                 self._add("#", f"{GUESS} {id_}\t{text}")
 
     def _add_link_line(self, id_: str, body: str, relation: Relation) -> None:
-        """A guess repeats its line in a comment, by which a change to it shows."""
+        """Add a relation's line. A guess repeats it in a comment, by which a change shows."""
         self.lines.append(f"{id_}\t{body}\n")
         if relation.confidence is not None:
             self._add("#", f"{GUESS} {id_}\t{with_confidence(body, relation.confidence)}")
@@ -155,7 +155,7 @@ class Ann:
         )
 
     def _add_event(self, id_: str, event: Relation, trigger: Mark) -> None:
-        """BRAT refuses a trigger that has details or another type, so then a copy of it serves."""
+        """Add an event. BRAT refuses a trigger with details or another type, so it is copied."""
         fits = trigger.type == event.type and not trigger.details
         trigger_id = (
             self._ids[trigger.id] if fits else self._add_span(event.type, trigger.fragments)
@@ -173,7 +173,7 @@ class Ann:
         self._add_details(id_, event.details)
 
     def _add_relation(self, id_: str, relation: Relation) -> None:
-        """BRAT's have two ends, so one with more becomes a line from its first to each other."""
+        """Add a relation as a line from its first end to each other, since BRAT's have two."""
         (first_role, first), *others = relation.arguments
         for number, (role, other) in enumerate(others or relation.arguments):
             name, a, b = self._scheme.binary_relation(relation.type, first_role, role)
@@ -183,7 +183,7 @@ class Ann:
         self._add_details(id_, relation.details)
 
     def _add_details(self, id_: str, details: Details) -> None:
-        """BRAT draws no attribute or link on a relation, so there each is a kind of comment."""
+        """Add attributes, links and notes: on a relation as comments, as BRAT draws no others."""
         as_comments = id_[0] == "R"
         for attribute, value in details.attributes:
             name = self._scheme.name(attribute)
@@ -229,7 +229,7 @@ class Ann:
 
 
 def _line_kind(relation: Relation, is_named: bool, spans: dict[str, Mark]) -> str:
-    """R, E or *. An event needs a span as its trigger, and nothing can refer to a * line."""
+    """Choose R, E or *. An event needs a span as its trigger, and nothing can refer to a *."""
     if relation.kind == "event" and relation.arguments[0][1] in spans:
         return "E"
     if relation.kind == "equivalence" and not (is_named or relation.details):
@@ -238,5 +238,5 @@ def _line_kind(relation: Relation, is_named: bool, spans: dict[str, Mark]) -> st
 
 
 def _worded(role: str) -> str:
-    """BRAT takes the digits at the end of an event's role for a count, so there must be more."""
+    """Prefix Arg to an event's role that is all digits, which BRAT would take for a count."""
     return role if role.rstrip(digits) else f"Arg{role}"

@@ -37,7 +37,7 @@ def _subfolder(text: Text) -> str:
 
 
 def _standoff(text: Text, scheme: Scheme, target: Target) -> tuple[str, str]:
-    """The content of the .txt and of the .ann file."""
+    """Return the content of the .txt and of the .ann file."""
     content, pairs = text.laid_out()
     ann = Ann(content, scheme, frozenset().union(*(entry.guessed for entry in text.entries)))
     for chunk in text.chunks(pairs):

@@ -33,7 +33,7 @@ def write_docbin(texts: Iterable[Text], target: Target) -> Files:
 
 
 def _runs(text: Text, pairs: Sequence[_Pair]) -> Iterator[list[_Pair]]:
-    """A document's sentences, as far as they are alike. Those that came as tokens stand alone."""
+    """Yield runs of sentences with the same standing. Those that came as tokens stand alone."""
     for (standing, _), run in groupby(pairs, lambda pair: (pair[0].standing, pair[0].is_repeat)):
         if standing != "unchecked":
             yield from [list(run)] if text.text is not None else ([pair] for pair in run)

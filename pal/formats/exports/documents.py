@@ -114,7 +114,7 @@ def _stretches(
 
 
 def _with_fields(row: dict[str, Any], text: Text) -> dict[str, Any]:
-    """The row with the document's group and fields. A field gives way to PAL's own names."""
+    """Add the document's group and fields to the row. A field gives way to PAL's own names."""
     if text.group and str(text.fields.get("group", "")).strip() != text.group:
         row["group"] = text.group
     for name, value in text.fields.items():

@@ -36,7 +36,7 @@ class MentionTable:
                 yield from self.rows_of(text)
 
     def rows_of(self, text: Text, only: Container[int] | None = None) -> Iterator[list[Any]]:
-        """Given the numbers of `only` some of its mentions, yield those, checked or not."""
+        """Yield a text's rows: given `only`, the mentions with those numbers, checked or not."""
         content, pairs = text.laid_out()
         of_document = [text.group or None] * self._target.has_groups
         of_document += map(text.fields.get, self._target.fields)

@@ -109,7 +109,7 @@ def _within_token(content: str, placed: Placed, token: int, character: int) -> E
 
 
 def _with_blanks(content: str, start: int, end: int, before: int, after: int) -> Extent:
-    """A fragment takes in no more blanks than there are, as this copy may be spaced differently."""
+    """Widen a fragment by its blanks, as far as this copy of the text has them."""
 
     def beyond_blanks(offset: int, step: int) -> int:
         while 0 <= (at := offset + min(step, 0)) < len(content) and not RUN.match(content[at]):

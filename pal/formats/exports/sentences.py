@@ -20,7 +20,7 @@ _SPACE = re.compile(r"\s")
 
 
 def sibling(output: Path, standing: Standing) -> Path:
-    """The file beside `output` for this standing, so that none can be mistaken for another."""
+    """Name the file beside `output` for this standing, so that none is mistaken for another."""
     return output.with_suffix(f".{standing}{output.suffix}")
 
 
@@ -97,7 +97,7 @@ def _row_with_chunks(text: Text, entry: Entry) -> dict[str, Any]:
 
 
 def _flat_row(text: Text, entry: Entry) -> dict[str, Any]:
-    """A row with no null and no empty list.
+    """Return a row with no null and no empty list.
 
     `datasets` takes the types of all splits from the start of the first, so each row must show all.
     """

@@ -70,7 +70,7 @@ class Text:
     original: str = ""  # its text or tokens as they came, if the project has another Unicode form
 
     def as_it_came(self) -> "Text":
-        """The text in the Unicode form that it came in."""
+        """Return the text in the Unicode form that it came in."""
         if not self.original:
             return self
         if self.text is None:
@@ -93,7 +93,7 @@ class Text:
         return "test" if tested else "unlabelled"
 
     def laid_out(self) -> tuple[str, list[tuple[Entry, Placed]]]:
-        """The text, made up if there is none, and each entry with its place in it."""
+        """Return the text, made up if there is none, and each entry with its place in it."""
         if self.text is None:
             text, placed = brat.lay_out([entry.sentence for entry in self.entries])
         else:
@@ -116,7 +116,7 @@ def _respelt(entry: Entry, spellings: Mapping[str, str]) -> Entry:
 
 
 def _moved(entry: Entry, text: str, move: Callable[[Extent], Extent]) -> Entry:
-    """The entry on another form of its text. A token that a hand has respelt stays so."""
+    """Move the entry to another form of its text. A token that a hand has respelt stays so."""
     assert entry.placed
     extents = tuple(map(move, entry.placed.extents))
     pairs = ((token, text[a:b]) for token, (a, b) in zip(entry.placed.tokens, extents, strict=True))

@@ -57,7 +57,7 @@ def _outer_first(mark: Mark) -> Extent:
 
 
 def _place(mark: Mark, content: str, placed: Placed) -> dict[str, Any]:
-    """A fragment that covers part of a token takes in all of it, but its text is its own."""
+    """Return a mark's place in whole tokens, and its exact text, which may be part of one."""
     fragments, phrases, extents = [], [], placed.extents
     for start, end in sorted(mark.fragments):
         first = bisect_right(extents, start, key=itemgetter(1))

@@ -51,7 +51,7 @@ def _records(file: InputFile) -> Iterator[_Record]:
 
 
 def _nested(row: Row) -> _Record:
-    """This form does not say which responses are drafts, but only if the record is complete."""
+    """Read a nested record. A response that does not say if it is a draft goes by the record."""
     values = row.values
     others = {key: value for key, value in values.items() if key not in _NESTED}
     columns = others | (values.get("metadata") or {}) | values["fields"]
@@ -139,7 +139,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _text_key(file: InputFile, record: _Record, questions: list[str]) -> str:
-    """Only a dataset's settings say which field a question is about, and an export lacks them."""
+    """Choose the field that the spans are on, which only the dataset's settings would say."""
     texts = [key for key in record.texts if isinstance(record.row.values.get(key), str)]
     if len(texts) == 1 and not file.options.column:
         return texts[0]

@@ -45,7 +45,7 @@ def _as_node(value: Any) -> _Node:
 
 
 def _documents(values: _Node) -> Iterator[_Node]:
-    """A collection's documents, those in a reply of PubTator 3, or a document on its own."""
+    """Yield a collection's documents, those in a reply of PubTator 3, or a lone document."""
     listed = values.get("documents", values.get("PubTator3"))
     return map(_as_node, listed if isinstance(listed, list) else [values])
 
@@ -192,7 +192,7 @@ class _Document:
         return marks
 
     def _joined(self) -> Iterator[Relation]:
-        """Relations between concepts, wherever they are mentioned, become a field."""
+        """Yield the relations between mentions, and keep the others, as of concepts, as fields."""
         for number, (passage, relation) in enumerate(self._relations, 1):
             infons, nodes = _infons(relation), relation.get("nodes") or []
             if not nodes or "role1" in infons:

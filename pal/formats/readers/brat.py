@@ -57,7 +57,7 @@ _Kind = Literal["relation", "event", "equivalence"]
 
 
 def beside(path: Path, suffix: str) -> Path:
-    """The other file of a pair, whose suffix may be in capitals."""
+    """Return the other file of a pair, whose suffix may be in capitals."""
     usual, capitals = path.with_suffix(suffix), path.with_suffix(suffix.upper())
     return capitals if not usual.exists() and capitals.exists() else usual
 
@@ -193,7 +193,7 @@ class _Standoff:
             file.tally.add(heading, "item", f"{target} in {file.path}")
 
     def is_cover(self, mark: Mark) -> bool:
-        """A project can have a type with such a name. An export then gives that another."""
+        """Whether a mark is one of PAL's covers, and not of a project's type with that name."""
         is_own = mark.type in self.file.options.types and mark.type not in self._exported.values()
         return mark.type in COVERS and not is_own
 

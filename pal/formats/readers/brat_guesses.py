@@ -105,7 +105,7 @@ class Sifter:
         return changed | {CODES} if mark.has_typed_codes else changed
 
     def _sifted(self, mark: Mark, is_touched: bool) -> Iterator[Mark]:
-        """A predicted span that someone has moved, described or related is theirs."""
+        """Yield a mark less its guesses. A predicted span under a cover stays only if touched."""
         guessed, changed = self._guesses.values.get(mark.id, {}), self._changed(mark)
         is_found = NESTED in guessed and self._is_open(mark, NESTED)
         is_guess = mark.id in self._guesses.spans and (is_found or self._is_unread(mark))
@@ -120,7 +120,7 @@ class Sifter:
         yield replace(mark, details=details, unchecked=tuple(unchecked))
 
     def _with_removals(self, kept: list[Mark], before: dict[str, Mark]) -> list[Mark]:
-        """The lack of a value can be said only as: checked, but not for the other mentions."""
+        """Record removed values in the only way: as checked, but not for the other mentions."""
         denied: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for mark in kept:
             if (cover := self._cover(mark)) and not self._is_unread(mark):
@@ -136,7 +136,7 @@ class Sifter:
         return [replace(mark, unchecked=(*mark.unchecked, *doubts(mark))) for mark in kept]
 
     def _point_out(self, marks: dict[str, Mark], relations: Sequence[Relation]) -> None:
-        """A span or relation that someone has deleted shows only in its cover's count."""
+        """Add a note if guesses were corrected. Deleted ones show only in their cover's count."""
         counts = {tuple(c.extents): c.summary.items for c in self._covers if c.summary}
         counted = Stretches(extent for extents in counts for extent in extents)
         firsts = (r.ends[0] for r in relations if r.id in self._guesses.relations)

@@ -20,7 +20,7 @@ _MOST_COLUMNS = 12
 
 
 def content_of(file: InputFile) -> list[str]:
-    """The first lines, less document marks and the comments of CoNLL-U."""
+    """Return the first lines, less document marks and the comments of CoNLL-U."""
     return [line for line in file.head if not (is_comment(line) or is_document_mark(line))]
 
 
@@ -35,7 +35,7 @@ class Dialect:
     title: list[str]  # the lines above the header
 
     def split(self, column: int | None, line: str) -> list[str] | None:
-        """A line's fields, or None for a comment. With a `column`, just the token and that."""
+        """Return a line's fields, or None for a comment: with a `column`, the token and that."""
         fields, last = split_fields(line), self.columns[-1]
         if not fields:
             return fields
@@ -77,7 +77,7 @@ class Dialect:
         return role == BARE and unprefixed and value.isupper()
 
     def _with_whole_type(self, fields: list[str]) -> list[str]:
-        """Words after the last label belong to its type, unless the project has it without."""
+        """Join the words after the last label to its type, unless the project has it without."""
         label, *rest = fields[self.width - 1 :]
         role, type_ = self.file.options.style.parse(label)
         types = self.file.options.types
@@ -136,7 +136,7 @@ def find_dialect(file: InputFile) -> Dialect | None:
 
 
 def _surplus(row: list[str], width: int, columns: list[int]) -> int:
-    """How many more words a row has than columns, apart from the words of a type."""
+    """Count how many more words a row has than columns, apart from the words of a type."""
     if width < len(row) <= width + 2 and row[width - 1].startswith(("B-", "I-")):
         row = row[:width]
     others = [value for column, value in enumerate(row) if column not in columns]

@@ -47,7 +47,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def _has_bare_tokens(file: InputFile) -> bool:
-    """Many short lines with no spaces, in groups that are longer than a paragraph's lines."""
+    """Whether it has many short lines with no spaces, in groups longer than paragraphs."""
     content = content_of(file)
     lines = [line.strip() for line in content if line.strip()]
     if len(lines) < 4 or median(map(len, lines)) >= 10:
@@ -74,7 +74,7 @@ def _is_cut_into_tokens(lines: list[str]) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Source]:
-    """The name is all that tells PAL's exported test files from the one with training data."""
+    """Read the documents, and set apart those whose file is named as PAL's test exports are."""
     file = tokens.with_guesses_settled(file)
     dialect, standing = find_dialect(file), tokens.standing_by_name(file)
     is_gold = not (file.options.ignore_labels or file.options.suggestions)

@@ -104,10 +104,10 @@ def _is_plain(value: Any) -> bool:
 
 
 def _relations(scores: dict[Any, Any], ids: dict[int, int]) -> Iterator[Relation]:
-    """spaCy's tutorial stores each type's score under the first tokens of two entities."""
+    """Yield relations as spaCy's tutorial stores them: by the first tokens of two entities."""
     pairs = (pair for pair in scores.items() if isinstance(pair[1], dict) and len(pair[0]) == 2)
-    found = ((ends, type_) for ends, types in pairs for type_ in types if types[type_] == 1)
-    for number, (ends, type_) in enumerate(found, 1):
+    related = ((ends, type_) for ends, types in pairs for type_ in types if types[type_] == 1)
+    for number, (ends, type_) in enumerate(related, 1):
         yield between(f"R{number}", type_, f"T{ids.get(ends[0])}", f"T{ids.get(ends[1])}")
 
 
@@ -120,7 +120,7 @@ def _takes_partial(file: InputFile, name: str) -> bool:
 
 
 def _exported(file: InputFile, docs: list[Any]) -> Iterator[Source]:
-    """PAL's export has only parts of a document, so these come as tokens, as from a column file."""
+    """Read PAL's own export as tokens, like a column file, since it has only parts of documents."""
 
     def alike(doc: Any) -> tuple[str, bool, str]:
         standing = doc.user_data.get("standing", tokens.standing_by_name(file))

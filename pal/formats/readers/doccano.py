@@ -34,7 +34,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def _has_data(file: InputFile) -> bool:
-    """Versions 1.3 to 1.6 call the text `data`."""
+    """Whether the text is called `data`, as in versions 1.3 to 1.6."""
     first = file.sample[0].values if file.sample else {}
     return "text" not in first and isinstance(first.get("data"), str)
 
@@ -56,7 +56,7 @@ def _read_rows(file: InputFile) -> Iterator[Source]:
 
 
 def _members(file: InputFile, archive: zipfile.ZipFile) -> list[tuple[str, Stream]]:
-    """The file of each annotator who has marked anything, and any rows that are nobody's."""
+    """List the file of each annotator who has marked anything, and any rows that are nobody's."""
     streams = {
         name: Stream(file.path, partial(archive.open, name))
         for name in archive.namelist()

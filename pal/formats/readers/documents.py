@@ -76,7 +76,7 @@ _SUFFIXED = re.compile(f"(id|text|group|{'|'.join(_OWN)})(?:_field)+")
 
 
 def recognises(file: InputFile) -> bool:
-    """A script may have dropped some keys. Spans with `fragments` still show what the file is."""
+    """Whether this is PAL's export. If a script dropped keys, spans with `fragments` show it."""
     first = file.sample[0].values if file.sample else {}
     lists = (spans for row in file.sample if isinstance(spans := row.values.get("spans"), list))
     has_spans = any(isinstance(s, dict) and "fragments" in s for spans in lists for s in spans)
@@ -100,7 +100,10 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _group_and_fields(values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The fields under their first names. Of several with suffixes, the longest had none."""
+    """Return the group, and the fields under the names that they had before the export.
+
+    Of several with suffixes, the longest had none.
+    """
     fields = {key: value for key, value in values.items() if key not in ("id", "text", *_OWN)}
     if "layers" in values and "unchecked_layers" not in values:  # they come together
         fields["layers"] = values["layers"]
@@ -220,7 +223,7 @@ def _leave_guesses(document: _Document, file: InputFile) -> set[str]:
 
 
 def _marks(document: _Document, where: str) -> list[Mark]:
-    """The spans, and the chunks that are neither a fragment of one nor a prediction."""
+    """Return the spans, and the chunks that are neither a fragment of one nor a prediction."""
     marks = [
         Mark(
             where,

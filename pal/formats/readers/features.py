@@ -18,7 +18,7 @@ _WITH_SOURCE = re.compile(r"([^\W\d][\w.-]*):(?!//)(.+)")
 
 
 def details_of(values: Iterable[tuple[str, Any]]) -> Details:
-    """A flag that is false is one that the span lacks. Several values of a name are joined."""
+    """Turn named values into details. False flags are dropped, and a name's values are joined."""
     attributes: dict[str, str | bool] = {}
     links, notes = list[Link](), list[str]()
     for name, given in values:

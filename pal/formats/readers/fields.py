@@ -12,7 +12,7 @@ from pal.formats.tables.csv_table import DELIMITERS, ROWS_ABOVE_HEADER
 
 
 def id_column(file: InputFile) -> str:
-    """The column with the ids if the file is such a table, and else nothing."""
+    """Return the column with the ids if the file is such a table, and else nothing."""
     options = file.options
     if options.column or not plain.is_table(file):
         return ""

@@ -53,7 +53,7 @@ _WEB_PAGE = re.compile(rb"<html", re.IGNORECASE)  # which some systems export as
 
 
 def kind_of(path: Path, start: bytes) -> Kind:
-    """A file's kind. One that PAL does not read is refused, with advice."""
+    """Return a file's kind. One that PAL does not read is refused, with advice."""
     suffix = path.suffix.lower()
     named = KINDS.get(suffix)
     if not start:
@@ -89,7 +89,7 @@ def _kind_of_archive(path: Path) -> Kind | None:
 
 
 def _old_office_suffix(path: Path) -> str:
-    """Office also wraps a newer file in the older container, to encrypt it."""
+    """Tell an old Office file's suffix by its parts, or raise if it wraps an encrypted one."""
     content = path.read_bytes()
     if "EncryptedPackage".encode("utf-16-le") in content:
         raise encrypted(path)

@@ -32,13 +32,13 @@ def recognises(file: InputFile) -> bool:
 
 
 def _as_list(value: Any) -> list[Any] | None:
-    """A list, or in a CSV file also words with spaces between them."""
+    """Read a cell as a list, which in a CSV file may be words with spaces between them."""
     value = unpacked(value)
     return value.split() if isinstance(value, str) else value if isinstance(value, list) else None
 
 
 def _keys(file: InputFile) -> tuple[str | None, str | None]:
-    """The fields with the tokens and with their tags."""
+    """Find the fields with the tokens and with their tags."""
     sample = [row.values for row in file.sample]
     names = {key.casefold(): key for values in sample for key in values}
     wanted = [file.options.column.casefold()] if file.options.column else _TOKEN_KEYS
@@ -105,7 +105,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _said_checked(row: Row) -> bool | None:
-    """What PAL's export says of a row, also once pandas or a spreadsheet has saved it."""
+    """Whether PAL's export calls a row checked, also once pandas or a spreadsheet has saved it."""
     value = rows.as_name(row.values.get("checked")).casefold()
     return {"true": True, "1": True, "false": False, "0": False}.get(value)
 

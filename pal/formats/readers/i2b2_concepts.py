@@ -57,22 +57,22 @@ class _Concepts:
         self._ids: dict[tuple[int, int], str] = {}
         word = re.compile("[^\\s\ufeff]+")
         self._words = [
-            [found.span() for found in word.finditer(text, *line.span())]
+            [match.span() for match in word.finditer(text, *line.span())]
             for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text)
         ]
 
     def add(self, where: str, line: str) -> None:
-        if found := _RELATION.fullmatch(line):
-            ends = found.groups()[:5], found.groups()[6:]
+        if match := _RELATION.fullmatch(line):
+            ends = match.groups()[:5], match.groups()[6:]
             source, target = (self._ids.get(self._extent(where, end), "") for end in ends)
-            self.relations.append(between(f"R{len(self.relations) + 1}", found[6], source, target))
-        elif found := CONCEPT.fullmatch(line):
-            extent, type_ = self._extent(where, found.groups()[:5]), type_name(found[6])
+            self.relations.append(between(f"R{len(self.relations) + 1}", match[6], source, target))
+        elif match := CONCEPT.fullmatch(line):
+            extent, type_ = self._extent(where, match.groups()[:5]), type_name(match[6])
             new = Mark(where, type_, (extent,), "", f"T{len(self.marks) + 1}")
             mark = self.marks.setdefault((extent, type_), new)
             self._ids.setdefault(extent, mark.id)
-            if found[7]:
-                details = Details((("assertion", found[7]),))
+            if match[7]:
+                details = Details((("assertion", match[7]),))
                 self.marks[extent, type_] = replace(mark, details=details)
         else:
             raise PalError(
@@ -93,5 +93,5 @@ class _Concepts:
 
 
 def _letters(phrase: str) -> str:
-    """The quotes are in lower case, and some leave out a final stop."""
+    """Fold a phrase for comparing, as the quotes are in lower case and some lack a final stop."""
     return re.sub(r"\W", "", phrase.casefold())

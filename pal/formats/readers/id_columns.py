@@ -14,12 +14,12 @@ _RANKS = {f"{noun}id": rank for rank, noun in enumerate(_ROWS)} | {"docno": 1}
 
 
 def folded(column: str) -> str:
-    """What is the same in note_id, NOTE_ID and Note Id."""
+    """Return what is the same in note_id, NOTE_ID and Note Id."""
     return re.sub(r"[ _.-]", "", column.casefold())
 
 
 def obvious_ids(columns: Iterable[str]) -> list[str]:
-    """The columns that are named as documents' ids are, such as note_id, DocID and PMID."""
+    """Return the columns that are named as documents' ids are, such as note_id, DocID and PMID."""
     ranks = {column: _RANKS.get(folded(column)) for column in columns}
     ranked = [(rank, column) for column, rank in ranks.items() if rank is not None]
     return [column for _, column in sorted(ranked)]
@@ -28,7 +28,7 @@ def obvious_ids(columns: Iterable[str]) -> list[str]:
 def choose_id(
     columns: Collection[str], known: Sequence[str], sample: Sequence[dict[str, Any]]
 ) -> str:
-    """The first of these that tells the sample's rows apart: a `known` one, id, an obvious one."""
+    """Choose the first column that tells the rows apart: a `known` one, id, or an obvious one."""
     spelt = {folded(column): column for column in columns if column != "_id"}
     named = [spelt[folded(name)] for name in (*known, "id") if folded(name) in spelt]
     is_known = any(folded(name) in spelt for name in known)  # then a repeat is no reason to change

@@ -30,7 +30,7 @@ def described(
     types: Collection[str],
     is_chain: bool = False,
 ) -> tuple[str, Details]:
-    """The type is the value of the main feature, or else the layer's name.
+    """Return a type and details. The type is the main feature's value, or else the layer's name.
 
     `features` are all that the layer has, if that is known.
     """

@@ -44,7 +44,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _text_keys(file: InputFile) -> tuple[dict[str, str], set[str]]:
-    """The field of a task's data that each `to_name` shows, and the names of the controls.
+    """Work out the field of a task's data that each `to_name` shows, and the controls' names.
 
     Only the labelling configuration says which field it is, and an export does not include that.
     """
@@ -66,7 +66,7 @@ def _text_keys(file: InputFile) -> tuple[dict[str, str], set[str]]:
 
 
 def _key(file: InputFile, task: Task, target: str, marks: list[Mark]) -> str:
-    """The field that the marks fit. If they fit none, the likeliest, so that they are reported."""
+    """Return the field that the marks fit, or else the likeliest, so that they are reported."""
     texts = {
         key: value
         for key, value in task.data.values.items()
@@ -91,7 +91,7 @@ def _key(file: InputFile, task: Task, target: str, marks: list[Mark]) -> str:
 def _sources(
     file: InputFile, task: Task, keys: dict[str, str], controls: set[str]
 ) -> Iterator[Source]:
-    """A document for each of the task's texts. Most projects show only one."""
+    """Yield a document for each of the task's texts. Most projects show only one."""
     shown = list(dict.fromkeys(keys.values()))
     if file.options.column or not shown:
         has_text = file.options.column or rows.text_key(file) in task.data.values
@@ -137,7 +137,7 @@ def _sources(
 
 
 def _widened(marks: list[Mark], text: str) -> list[Mark]:
-    """With granularity="word", the offsets take in whole words, and the quote what was dragged."""
+    """Widen partial quotes to the whole words that the offsets have with granularity="word"."""
     if offsets.fits(marks, text):
         return marks
 
@@ -150,7 +150,7 @@ def _widened(marks: list[Mark], text: str) -> list[Mark]:
 
 
 def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]:
-    """The columns for spans that have none in this row. Anything else in them is damage."""
+    """List the columns for spans that have none in this row, and refuse any that are damaged."""
     values = task.data.values if task.is_flat else {}
     for name, value in values.items():
         is_damaged = isinstance(value, str) and isinstance(unpacked(value), str)
@@ -163,7 +163,7 @@ def _controls_left(file: InputFile, task: Task, controls: set[str]) -> list[str]
 
 
 def _versions(file: InputFile, task: Task) -> Iterator[tuple[str, _Results]]:
-    """The task's annotations: one for each annotator if that is wanted, and else one in all.
+    """Yield the task's annotations: one for each annotator if that is wanted, or else one in all.
 
     Label Studio calls what was uploaded with a task ground truth, and credits the uploader. So that
     overrules nobody, and is a version of its own if the uploader has annotated the task too.
@@ -219,7 +219,7 @@ def _types(value: dict[str, Any]) -> list[str]:
 
 
 def _spans(results: _Results) -> _Results:
-    """The results that give a region its type. The others with the same id describe it."""
+    """Return the results that give a region its type. The others with the same id describe it."""
     regions = list(filter(_is_region, results))
     labelled = {region.get("id") for region in regions if "labels" in region["value"]}
     spans = []
@@ -291,7 +291,7 @@ def _details(span: dict[str, Any], results: _Results) -> Details:
 
 
 def _answer(value: dict[str, Any]) -> str:
-    """What was chosen or typed in a control, as text."""
+    """Return what was chosen or typed in a control, as text."""
     given = [v for key, v in value.items() if key not in ("start", "end", "text")]
     answers = given[0] if given else value.get("text")
     return ", ".join(
@@ -301,7 +301,7 @@ def _answer(value: dict[str, Any]) -> str:
 
 
 def _answers(results: _Results) -> dict[str, str]:
-    """What the controls for the whole task hold."""
+    """Return what the controls for the whole task hold."""
     whole = [result for result in results if result.get("value") and not _is_region(result)]
     return {_control(r): _answer(r["value"]) for r in whole if not _control(r).startswith(SHOWS)}
 

@@ -34,7 +34,7 @@ class Task(NamedTuple):
 
 
 def is_nested(values: dict[str, Any]) -> bool:
-    """The full JSON export, or a file of tasks to import."""
+    """Whether a row is from the full JSON export, or from a file of tasks to import."""
     lists = values.keys() & {"annotations", "completions", "predictions"}
     return isinstance(values.get("data"), dict) and bool(lists or values.keys() <= {"id", "data"})
 
@@ -65,7 +65,7 @@ def read_tasks(file: InputFile) -> Iterator[Task]:
 
 
 def _nested(row: Row, where: str) -> Task:
-    """Drafts, skipped tasks and predictions that nobody submitted are not annotations."""
+    """Read a task. Drafts, skips and predictions that nobody submitted are not annotations."""
     values = row.values
     submitted = [
         _annotation(annotation, list(annotation["result"] or ()))
@@ -77,7 +77,7 @@ def _nested(row: Row, where: str) -> Task:
 
 
 def _predictions(values: dict[str, Any]) -> list[Annotation]:
-    """An export may give only their ids, which say nothing."""
+    """Return a task's predictions, less those of which the export gives only the id."""
     listed = values.get("predictions")
     return [
         _annotation(entry, entry["result"])

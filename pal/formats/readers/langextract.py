@@ -40,7 +40,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _marks(file: InputFile, where: str, name: str, text: str, extractions: list[Any]) -> list[Mark]:
-    """LangExtract places partial matches too, so its offsets count only if the phrase fits."""
+    """Place the extractions. Their offsets count only if the phrase fits, as some are partial."""
     marks, unplaced = [], []
     for entry in extractions:
         details = details_of(entry.get("attributes") or {})

@@ -35,7 +35,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Source]:
-    """To annotate a document twice, people clone its project."""
+    """Read the documents. A repeat is another version, as people clone a project to get one."""
     versions: dict[tuple[str, str | None], list[Source]] = defaultdict(list)
     with expecting(str(file.path), "MedCATtrainer's export"):
         for project in _projects(file):

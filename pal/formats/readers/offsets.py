@@ -65,7 +65,7 @@ def converter(text: str, unit: str) -> Callable[[Mark], Mark | None]:
 
 
 def reading(marks: Iterable[Mark], text: str, unit: str) -> list[Mark] | None:
-    """The marks in code points, if in this unit each of them holds the text that it quotes."""
+    """Return the marks in code points, if in this unit each holds the text that it quotes."""
     converted = []
     for mark in map(converter(text, unit), marks):
         if mark is None or _mismatch(mark, text):
@@ -89,7 +89,7 @@ def respaced(marks: Sequence[Mark], text: str) -> list[Mark]:
 
 
 def verified(file: InputFile, marks: Sequence[Mark], text: str, unit: str) -> list[Mark]:
-    """The marks that hold their text, in code points. The others become problems.
+    """Return the marks that hold their text, in code points. The others become problems.
 
     Another unit is taken only if `unit` fails, and the marks quote texts that it fits.
     """

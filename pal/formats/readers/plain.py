@@ -48,7 +48,7 @@ def is_table(file: InputFile) -> bool:
 
 
 def read_table(file: InputFile) -> Iterator[Source]:
-    """Unless the user has asked for just the text, a row that has annotations is refused."""
+    """Read a document from each row. Annotations are refused, unless only text was asked for."""
     wary = file.options.form == "auto" and not file.options.ignore_labels
     if wary and file.sample and all(has_span_columns(row.values) for row in file.sample):
         raise PalError(

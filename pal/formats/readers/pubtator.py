@@ -27,7 +27,10 @@ class _Article:
 
 
 def recognises(file: InputFile) -> bool:
-    """A title line, with its abstract or a mention next. Other lines above it are refused."""
+    """Whether there is a title line, with its abstract or a mention next.
+
+    Any other lines above it are refused when the file is read.
+    """
     lines = [line for line in file.head[:30] if line.strip()]
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if "|t|" in line and (title := _PASSAGE.fullmatch(line)):

@@ -114,7 +114,7 @@ def placed(
     relations: Sequence[Any] = (),
     taken: Iterable[Extent] = (),
 ) -> Placing:
-    """A relation names its ends by id, by phrase, or by their numbers from 0."""
+    """Find the quotes in the text. A relation names its ends by id, phrase or number from 0."""
     result, by_place, of_quotes = Placing(), dict[object, Mark](), list[Mark | None]()
     for quote, extent in zip(
         quotes, place_quotes(text, [q.text for q in quotes], taken), strict=True
@@ -152,10 +152,10 @@ def _by_name(quotes: Sequence[Quote], marks: Sequence[Mark | None]) -> dict[str,
     has_ids = any(quote.id for quote in quotes)
     keys = [quote.id if has_ids else str(number) for number, quote in enumerate(quotes)]
     for of_kind in (keys, [quote.text for quote in quotes]):
-        found: dict[str, list[Mark]] = {}
+        by_key: dict[str, list[Mark]] = {}
         for key, mark in zip(of_kind, marks, strict=True):
-            found.setdefault(_name(key), []).extend([mark] if mark and key else [])
-        names |= found
+            by_key.setdefault(_name(key), []).extend([mark] if mark and key else [])
+        names |= by_key
     return names
 
 

@@ -56,7 +56,7 @@ def _text_of(file: InputFile, row: Row) -> str:
 
 
 def _value(cell: Any) -> Any:
-    """A cell may hold an LLM's reply as it came."""
+    """Return what a cell holds, which may be JSON within an LLM's reply."""
     value = unpacked(cell)
     return json_in(value) if isinstance(value, str) else value
 
@@ -159,7 +159,7 @@ def _has_types_first(file: InputFile, key: str, field: str) -> bool:
 
 
 def _relations(row: Row, field: str) -> list[Any]:
-    """Relations stand beside the mentions, in the row or in the reply."""
+    """List the relations that stand beside the mentions, in the row or in the reply."""
     reply = _value(row.values.get(field))
     values = row.values | (reply if isinstance(reply, dict) else {})
     lists = (unpacked(values[key]) for key in RELATION_KEYS if rows.as_name(values.get(key)))

@@ -113,7 +113,7 @@ class Reader(Options):
         return [(InputFile(path, name, self, tally), path.stat().st_size) for path, name in files]
 
     def sources(self, paths: Sequence[Path], tally: Tally | None = None) -> Iterator[Source]:
-        """The documents that have text.
+        """Yield the documents that have text.
 
         A document's problems are in `findings` by the time that it is yielded. Once all are read,
         notes name what was left out or taken as not annotated, and any names that are repeated.
@@ -140,7 +140,7 @@ class Reader(Options):
         self.findings.notes.extend(() if is_shared else tally.notes())
 
     def _sources_in(self, file: InputFile, is_named: bool) -> Iterator[Source]:
-        """A folder may have XML that is no document, such as a tool's settings."""
+        """Yield a file's documents with text. Unknown XML in a folder is skipped with a note."""
         if self.form == "auto" and structure.is_xml(file) and not _is_known_xml(file):
             if is_named:
                 structure.refuse(file)

@@ -14,7 +14,7 @@ UNNAMED = "related"  # the type of a relation that its file gives none
 def connected(
     file: InputFile, where: str, marks: Iterable[Mark], relations: list[Relation]
 ) -> list[Relation]:
-    """The relations whose arguments are all there. A note names the others."""
+    """Return the relations whose arguments are all there. A note names the others."""
     if not relations:
         return []
     kept = whole(relations, (mark.id for mark in marks))
@@ -27,6 +27,6 @@ def connected(
 def between(
     id_: str, type_: str, source: str, target: str, details: Details | None = None
 ) -> Relation:
-    """A relation from one span to another, with the roles that BRAT gives them."""
+    """Make a relation from one span to another, with the roles that BRAT gives them."""
     arguments = ("Arg1", source), ("Arg2", target)
     return Relation(id_, type_name(type_) or UNNAMED, arguments, details=details or Details())

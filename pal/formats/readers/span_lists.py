@@ -30,7 +30,7 @@ _NUMBERED_TYPES = (
 
 
 def unpacked(value: Any) -> Any:
-    """The list or object that a cell holds as JSON, or as pandas writes one; else the cell."""
+    """Parse a cell's list or object, as JSON or as pandas writes one, or else return the cell."""
     if not isinstance(value, str) or not value[:20].lstrip().startswith(("[", "{")):
         return value
     try:
@@ -48,7 +48,7 @@ def unpacked(value: Any) -> Any:
 
 
 def whole_number(value: Any) -> int | None:
-    """Exports that have been through a spreadsheet or pandas have 3.0 or "3" for 3."""
+    """Read a whole number, also as a spreadsheet or pandas writes it: 3.0 or "3"."""
     if type(value) is int:
         return value
     if isinstance(value, float) and value.is_integer():
@@ -59,7 +59,7 @@ def whole_number(value: Any) -> int | None:
 
 
 def type_name(name: str) -> str:
-    """A column file's labels have no spaces."""
+    """Replace a name's spaces with underscores, since a column file's labels have none."""
     return "_".join(name.split())
 
 
@@ -84,7 +84,7 @@ def is_span(value: Any) -> bool:
 
 
 def listed_spans(value: Any) -> list[Any] | None:
-    """The list of spans that a field holds, perhaps empty. None if it holds anything else."""
+    """Return a field's list of spans, perhaps empty, or None if it holds anything else."""
     value = unpacked(value)
     if isinstance(value, dict):
         value = value.get("entities")
@@ -126,7 +126,7 @@ def has_span_columns(values: Mapping[str, Any]) -> bool:
 
 
 def marks_of(file: InputFile, where: str, spans: Iterable[Any]) -> list[Mark]:
-    """The spans as marks, with their offsets as the file counts them."""
+    """Turn the spans into marks, with their offsets as the file counts them."""
     marks = []
     for span in spans:
         if isinstance(span, dict):

@@ -26,7 +26,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def span_keys(file: InputFile) -> list[str]:
-    """The fields of the first rows that hold spans, or else that are named so and are empty."""
+    """List the first rows' fields that hold spans, or else that are named so and are empty."""
     text = file.options.column or "text"
     held: dict[str, list[list[Any] | None]] = {}
     for row in file.sample:
@@ -62,7 +62,7 @@ def read_rows(file: InputFile, kind: str, key: str, usual: Sequence[str]) -> Ite
         kept = [*keys, *unseen]
 
     def spans_in(row: Row) -> tuple[list[str], list[Any]]:
-        """The fields with the row's spans, and the spans. The first rows may have had none."""
+        """Return the fields with the row's spans, and those. The first rows may have had none."""
         present = [name for name in keys if name in row.values]
         spans = [span for name in present for span in _spans(file, row, name)]
         if not spans:
@@ -135,7 +135,7 @@ def _spans(file: InputFile, row: Row, key: str) -> list[Any]:
 
 
 def _relations(row: Row) -> list[Relation] | None:
-    """doccano's relations. None if the row has none of that shape, so that they stay a field."""
+    """Read doccano's relations. None means that they have another shape, and stay a field."""
     listed = unpacked(row.values.get("relations"))
     if not isinstance(listed, list):
         return None

@@ -22,6 +22,6 @@ class Stretches:
         return self._reach[bisect_left(self._starts, extent[1])] > max(extent[0], 0)
 
     def gaps(self, text: str) -> list[Extent]:
-        """What they leave of the text, less the white space around it."""
+        """Return what they leave of the text, less the white space around it."""
         between = zip(self._reach, [*self._starts, len(text)], strict=True)
         return [content.span() for gap in between if (content := _CONTENT.search(text, *gap))]

@@ -46,7 +46,7 @@ def goes_on(style: TagStyle, tags: Sequence[str], following: str) -> bool:
 
 
 def cut_chunk(file: InputFile) -> re.Match[bytes] | None:
-    """The first empty line inside a chunk, in a file whose last column has the tags."""
+    """Find the first empty line inside a chunk, in a file whose last column has the tags."""
     matches = map(_CUT_CHUNK.search, line_blocks(file.path, file.stream.open))
     return next(filter(None, matches), None)
 
@@ -61,7 +61,7 @@ def _spans(file: InputFile, rows: Rows, column: int) -> Sequence[Span]:
 
 
 def less_syntax(file: InputFile, rows: Rows, columns: Sequence[int]) -> list[int]:
-    """The columns that do not hold phrases of syntax, unless those are the project's types."""
+    """Drop the columns that hold phrases of syntax, unless those are the project's types."""
     ignored = _PHRASES - set(file.options.types)
     kept = [c for c in columns if not ignored & {span.type for span in _spans(file, rows, c)}]
     return kept or list(columns)

@@ -48,7 +48,7 @@ class TokenLayout:
 
 
 def split_row(line: str, delimiter: str) -> list[str]:
-    """A row's cells. A quotation mark with no partner is a token, as most in a TSV file are."""
+    """Split a row into cells. A quotation mark with no partner is a token, as is usual in TSV."""
     parts = line.split(delimiter)
     if '"' in line and (delimiter != "\t" or '""""' in parts or line.endswith('"')):
         with suppress(csv.Error):
@@ -145,7 +145,7 @@ def _has_gaps(file: InputFile, body: _Lines, labels: list[int]) -> bool:
 
 
 def _unnamed_header(file: InputFile, lines: _Lines) -> int | None:
-    """The row above the first tag, unless it may be a token whose label has no prefix."""
+    """Find the row above the first tag, unless it may be a token whose label has no prefix."""
     rows = [row for _, row in lines]
     if not (labels := tag_columns(file, rows, mode(map(len, rows)))):
         return None

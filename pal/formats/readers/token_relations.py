@@ -62,6 +62,6 @@ def end_of(value: Any) -> Any:
 def joining(
     listed: Sequence[tuple[str, Any, Any]], ids: dict[Any, str], first: int
 ) -> Iterator[Relation]:
-    """`ids` has each mark's id under all that an end may call it. `first` numbers the first."""
+    """Yield relations numbered from `first`. `ids` has each mark's id under all its names."""
     for number, (type_, head, tail) in enumerate(listed, first):
         yield between(f"R{number}", type_, ids.get(head, ""), ids.get(tail, ""))

@@ -54,7 +54,7 @@ def _opened(values: dict[str, Any], token_key: str) -> dict[str, Any]:
 
 
 def _spans_in(value: Any) -> list[Any]:
-    """A model adds its scores after a span's type."""
+    """Return a field's spans, less the scores that a model adds after the type."""
     spans = value if isinstance(value, list) else []
     return [span[:3] if isinstance(span, list | tuple) else span for span in spans]
 
@@ -146,7 +146,7 @@ def _example(file: InputFile, row: Row, token_key: str, span_key: str, prefix: s
 
 
 def _are_ends_inclusive(file: InputFile, examples: list[_Example], token_key: str) -> bool:
-    """The spans themselves nearly always show it. If not, the keys show whose format it is."""
+    """Whether a span ends at its last token, as the spans show, or else the format's keys."""
     signs: dict[bool, str] = {}
     count = 0
     for example in examples:

@@ -66,7 +66,7 @@ def _sentences(file: InputFile, layout: TokenLayout) -> Iterator[_Run]:
 
 
 def _runs(file: InputFile, layout: TokenLayout) -> Iterator[_Run]:
-    """The rows from each break that the file marks to the next."""
+    """Yield the rows from each break that the file marks to the next."""
     run = _Run([])
     sentence = document = ""
     count, is_after_gap = -1.0, False
@@ -112,7 +112,7 @@ def _is_inside_chunk(file: InputFile, layout: TokenLayout, run: _Run, row: list[
 
 
 def _row(file: InputFile, layout: TokenLayout, number: int, line: str) -> list[str] | None:
-    """A cell for each column. None for a comment or the header, and no cells for a break."""
+    """Return a cell for each column: None for a comment or the header, and [] for a break."""
     row = split_row(line, layout.delimiter)
     if not "".join(row).strip() or is_document_mark(line):
         return []

@@ -51,7 +51,7 @@ class Part:
         spans: Iterable[Span],
         marks: Iterable[TokenMark] = (),
     ) -> None:
-        """Tokens that are only white space go. The outermost spans become the chunks."""
+        """Add a sentence, less its blank tokens. The outermost spans become the chunks."""
         if len(tokens) > limits.TOKENS_IN_SENTENCE:
             raise PalError(f"{where}: {limits.LONG_SENTENCE}")
         if max(map(len, tokens), default=0) > limits.CHARACTERS_IN_TOKEN:
@@ -91,7 +91,7 @@ def refuse_inline_tags(file: InputFile) -> None:
 
 
 def spans_of(file: InputFile, where: str, tags: Iterable[object]) -> tuple[Span, ...]:
-    """The spans that a sentence's tags mark. A number stands for a tag that the user has named."""
+    """Decode a sentence's tags to spans. A number stands for a tag that the user has named."""
     if file.options.ignore_labels:
         return ()
     names = []
@@ -137,7 +137,7 @@ def standing_by_name(file: InputFile) -> str:
 
 
 def with_guesses_settled(file: InputFile) -> InputFile:
-    """A file of tokens, set to be read without its labels if they are guesses that do not count."""
+    """Return the file, set to be read without its labels if they are guesses that do not count."""
     if standing_by_name(file) != "predicted" and not has_guesses(file.path, file.stream.open):
         return file
     if any(line.startswith(GUESS_MARK) for line in file.head):
@@ -158,7 +158,7 @@ def set_apart(source: Source, standing: str) -> Source:
 def sources_of(
     file: InputFile, parts: Sequence[Part], kind: str, marked: bool, tagged: bool = True
 ) -> Iterator[Source]:
-    """The file's documents, if it has `marked` any. Tags that are all O are a placeholder."""
+    """Yield the documents that the file has `marked`, or one. Tags that are all O are no labels."""
     parts = [part for part in parts if part.sentences]
     has_spans = any(sentence.spans for part in parts for sentence in part.sentences)
     has_spans = has_spans or any(part.marks for part in parts)

@@ -82,7 +82,7 @@ def _features(type_system: bytes, folder: Path) -> Features:
 
 
 def _unpacked(file: InputFile, archive: zipfile.ZipFile, outer: PurePath) -> Iterator[Source]:
-    """One document's ZIP stands for that document. A project's has such ZIPs inside it."""
+    """Yield a ZIP's documents. A project's ZIP has one inside it for each document."""
     members = [PurePath(name) for name in archive.namelist() if _is_cas(name)]
     systems = [name for name in archive.namelist() if PurePath(name).name == TYPE_SYSTEM]
     features = _features(member_bytes(archive, systems[0]), file.path) if systems else {}
@@ -108,7 +108,7 @@ def _unpacked(file: InputFile, archive: zipfile.ZipFile, outer: PurePath) -> Ite
 
 
 def _source(file: InputFile, lying: PurePath, features: Features) -> Source:
-    """Where the file is `lying` may tell its document and its annotator."""
+    """Read one CAS. Where the file is `lying` may tell its document and its annotator."""
     source = Source(file.name, "UIMA document", file.path, folder=file.path.parent)
     if is_in_project(lying):
         folder = Path(lying.parent.parent)

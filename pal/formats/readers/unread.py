@@ -65,7 +65,7 @@ def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
 
 
 def _is_plain(value: Any) -> bool:
-    """A quick test for the usual cell, which begins like no list, object or run of tags."""
+    """Whether a cell begins like no list, object or run of tags, which is quick to tell."""
     return (
         value[:1] not in _OPENINGS and value[:2] not in _FIRST_TAGS
         if isinstance(value, str)

@@ -93,7 +93,7 @@ def _summary(source: Source) -> Counter[object]:
 
 
 def of_folder_if_alone(sources: Iterable[Source]) -> Iterator[Source]:
-    """A file with just one document was annotated by the same scheme as the others beside it."""
+    """Give a file's only document its folder, whose other files share its scheme."""
     rest = iter(sources)
     first = list(islice(rest, 2))
     yield from [replace(first[0], folder=first[0].path.parent)] if len(first) == 1 else first

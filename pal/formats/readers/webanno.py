@@ -59,7 +59,7 @@ def _split(cell: str, separator: str) -> list[str]:
 
 
 def _value(entry: str) -> tuple[str, str]:
-    """What an entry says, or nothing for *, and the number in brackets after it."""
+    """Return what an entry says, or nothing for *, and the number in brackets after it."""
     match = _NUMBERED.fullmatch(entry)
     value, number = match.groups("") if match else (entry, "")
     return "" if value in ("*", "_") else unescaped(value), number
@@ -134,7 +134,7 @@ class _Layers:
         return self._at.get((name, address, "" if number == "0" else number), "")
 
     def _add_relation(self, layer: Layer, unit: Unit, entries: dict[str, str]) -> None:
-        """The row is the relation's target, and its last column names the source."""
+        """Add a relation whose target is the row, and whose source is in its last column."""
         base = layer.features[-1]
         address, numbers = _value(entries.get(base, ""))
         first, _, second = numbers.partition("_")

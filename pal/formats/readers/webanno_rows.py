@@ -80,7 +80,7 @@ def parse(file: InputFile) -> Parsed:
 
 
 def _text(file: InputFile, sentences: list[tuple[list[str], list[Unit]]]) -> str:
-    """The sentences at their offsets. The file does not say what was between them."""
+    """Lay the sentences out at their offsets. The file does not say what was between them."""
     parts, length = [], 0
     for lines, units in sentences:
         gap = units[0].start - length if units else 1

@@ -39,7 +39,7 @@ def each(file: InputFile, name: str) -> Iterator[Element]:
 
 
 def _encoding(file: InputFile) -> str | None:
-    """A stated encoding has been applied to the stream already."""
+    """Return UTF-8 if an encoding was stated, since the stream has been converted already."""
     return "utf-8" if file.options.encoding else None
 
 

@@ -46,7 +46,7 @@ class Aligned:
     annotations: dict[int, Annotation] = field(default_factory=dict)
 
     def overlapping(self, start: int, end: int) -> range:
-        """The sentences that share a character with a stretch."""
+        """Return the sentences that share a character with a stretch."""
         first = bisect_right(self.starts, start) - 1
         return range(first, bisect_left(self.starts, end) if start < end else first)
 
@@ -95,7 +95,7 @@ def align(
 
 
 def _runs(grid: Grid, starts: list[int], mark: Mark, findings: Findings) -> Iterator[Extent]:
-    """The stretches that would be the mark's chunks."""
+    """Yield the stretches that would be the mark's chunks."""
 
     def phrase(start: int, end: int) -> str:
         return quote(grid.text[grid.positions[start] : grid.positions[end - 1] + 1])
@@ -128,7 +128,7 @@ def _runs(grid: Grid, starts: list[int], mark: Mark, findings: Findings) -> Iter
 def _recut(
     grid: Grid, starts: list[int], chunks: list[tuple[int, int, str]], breaks: set[int]
 ) -> Aligned:
-    """The grid's sentences with these chunks, which are in order and do not overlap."""
+    """Return the grid's sentences with these chunks, which are in order and do not overlap."""
     cuts = sorted({*breaks, *(edge for start, end, _ in chunks for edge in (start, end))})
     tokens: list[str] = []
     token_at = {starts[-1]: 0}  # the token that begins at each offset where anything does

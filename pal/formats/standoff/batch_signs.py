@@ -13,7 +13,7 @@ _EMPTY_LINES = 7  # at the end of a column file
 
 
 def signed_ann(ann: str) -> str:
-    """The last span's start gets leading zeros, which BRAT drops when someone saves a change."""
+    """Give the last span's start leading zeros, which BRAT drops when someone saves a change."""
     return ann if not (at := _LAST_START.match(ann)) else f"{at[0]}000{ann[at.end() :]}"
 
 

@@ -8,7 +8,7 @@ from pal.text.sentences import Sentence
 
 
 def lay_out(sentences: Sequence[Sentence]) -> tuple[str, list[Placed]]:
-    """A text with a sentence on each line, and where each token stands in it."""
+    """Return a text with a sentence on each line, and where each token stands in it."""
     lines = [as_line(sentence.tokens) + "\n" for sentence in sentences]
     starts = accumulate(map(len, lines), initial=0)
     return "".join(lines), [
@@ -17,7 +17,7 @@ def lay_out(sentences: Sequence[Sentence]) -> tuple[str, list[Placed]]:
 
 
 def write_place(text: str, extents: Sequence[Extent]) -> str:
-    """The offsets and the text field of a span's line.
+    """Return the offsets and the text field of a span's line.
 
     BRAT needs a fragment for each line of the text, and fragments that do not overlap.
     """

@@ -43,7 +43,7 @@ _JSON_STRING = r'"(?:[ !#-\[\]-~]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"'
 
 
 def _spellings(type_: str) -> tuple[str, str]:
-    """BRAT's own rendering of a name, and one that is unique too."""
+    """Return bRAT's own rendering of a name, and one that is unique too."""
     plain = re.sub("[^A-Za-z0-9_-]", "_", type_)
     return plain, f"{plain}_{zlib.crc32(type_.encode()):08x}"
 
@@ -53,7 +53,7 @@ def _is_usable(plain: str) -> bool:
 
 
 def brat_names(types: Sequence[str]) -> dict[str, str]:
-    """A name for each type that BRAT accepts: ASCII letters, digits, _ and - only."""
+    """Return a name for each type that BRAT accepts: ASCII letters, digits, _ and - only."""
     plains = [_spellings(type_)[0] for type_ in types]
     return {
         type_: plain
@@ -155,13 +155,13 @@ class Scheme:
         return self.relation(type_, a, b), a, b
 
     def name(self, original: str) -> str:
-        """BRAT's name for a type, role, attribute or source of links. No other gets the same."""
+        """Return a unique BRAT name for a type, role, attribute or source of links."""
         if original not in self._names:
             self._names[original] = self._new_name(original)
         return self._names[original]
 
     def relation(self, type_: str, *roles: str) -> str:
-        """The name of a relation with two roles, or of an equivalence, which has none.
+        """Return the name of a relation with two roles, or of an equivalence, which has none.
 
         BRAT cannot draw a type that has several sets of roles, so each set gets a name.
         """
@@ -172,7 +172,7 @@ class Scheme:
         return self._relation_names[key]
 
     def role(self, event: str, role: str) -> str:
-        """The name of a role in the event with this name. It may not be that of a relation."""
+        """Return the name of a role in the named event. It may not be that of a relation."""
         if role not in self._role_names:
             name = self.name(role)
             is_free = name.rstrip(string.digits) not in self._relations
@@ -193,7 +193,7 @@ class Scheme:
         return name
 
     def files(self) -> dict[str, str]:
-        """The content of each file, by its name."""
+        """Return the content of each file, by its name."""
         labels = [
             f"{name} | {_label(original) or name}" for name, original in self._originals.items()
         ]
@@ -253,7 +253,7 @@ class Scheme:
 
 
 def _label(name: str) -> str:
-    """A name as BRAT is to show it, with look-alikes for the signs that it reserves."""
+    """Return a name as BRAT is to show it, with look-alikes for the signs that it reserves."""
     shown = "".join(
         character if character.isprintable() else " " for character in name.translate(_LOOK_ALIKES)
     )
@@ -262,7 +262,7 @@ def _label(name: str) -> str:
 
 
 def _values(values: Collection[str]) -> str:
-    """The part of an attribute's line that lists its values: those that the line can hold."""
+    """Write the part of an attribute's line that lists its values: those that it can hold."""
     listed = sorted(v for v in values if re.fullmatch(r"[^\s,|<>]+", v))
     return f", Value:{'|'.join(listed)}" if listed else ""
 

@@ -36,7 +36,7 @@ def words_in(details: Details, layer: str, name_of: Callable[[str], str]) -> set
 def guess_comments(
     layer: str, details: Details, chance: float | None, name_of: Callable[[str], str]
 ) -> list[str]:
-    """`name_of` gives BRAT's names, which hold even where its configuration is left behind."""
+    """Word a layer's guesses in BRAT's names, which hold even without its configuration."""
     name = as_word(layer)
     if layer == NESTED or layer.startswith(RELATION):
         return [with_confidence(name, chance)]

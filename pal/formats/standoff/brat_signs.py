@@ -25,5 +25,5 @@ def as_word(text: str) -> str:
 
 
 def restored(field: str) -> str:
-    """The text that `as_field` or `as_word` was given."""
+    """Return the text that `as_field` or `as_word` was given."""
     return field.translate(_FROM_SIGNS)

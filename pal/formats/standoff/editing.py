@@ -56,7 +56,7 @@ def _is_mark(row: list[str], letters: str = "T") -> bool:
 
 
 def _without(rows: list[list[str]], gone: set[str]) -> str:
-    """Notes, attributes and relations go with what they refer to, which may be each other."""
+    """Write the rows less those `gone`, and less all that refers to them, even indirectly."""
     while more := {r[0] for r in rows if len(r) > 1 and gone & {*_NAMES.findall(r[1])}} - gone:
         gone |= more
     return "".join("\t".join(row) for row in rows if row[0] not in gone)

@@ -10,7 +10,7 @@ def stamped(body: str, comment: str = "# {}") -> str:
 
 
 def is_unedited(content: bytes) -> bool:
-    """A file with two stamps is git's merge of two that PAL wrote, and is PAL's to write again."""
+    """Whether the file is as PAL wrote it, or is git's merge of two such, with two stamps."""
     first_line, _, body = content.partition(b"\n")
     is_merged = content.count(_STAMP.partition("(")[0].encode() + b"(") > 1
     return is_merged or _STAMP.format(zlib.crc32(body)).encode() in first_line

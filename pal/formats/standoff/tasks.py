@@ -53,7 +53,7 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, Any]]:
 
 
 def write_json_lines(rows: Iterable[Any]) -> str:
-    """Characters that some readers take for a line end are escaped."""
+    """Write JSON lines, escaping the characters that some readers take for a line end."""
     lines = (msgspec.json.format(msgspec.json.encode(row), indent=0) + b"\n" for row in rows)
     text = b"".join(lines).decode()
     for character in "\x85\u2028\u2029":
@@ -73,7 +73,7 @@ def checked_text(value: Any, where: str) -> str:
 
 @contextmanager
 def expecting(where: str, form: str) -> Iterator[None]:
-    """Turns a missing field, or one of the wrong kind, into a message."""
+    """Turn a missing field, or one of the wrong kind, into a message."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError):

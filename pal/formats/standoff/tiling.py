@@ -38,7 +38,7 @@ class Tagging:
         unseen: list[Extent],
         whole: Annotation = _NO_LAYERS,
     ) -> "Tagging":
-        """Of spans that overlap, the earlier stays, then the longer, then the first by name."""
+        """Make a tagging. Of spans that overlap, the earlier stays, then longer, then by name."""
         texts = list(map(characters, sentences))
         chunks: list[tuple[int, int, str]] = []
         for start, end, type_ in sorted(spans, key=lambda span: (span[0], -span[1], span[2])):
@@ -49,7 +49,7 @@ class Tagging:
         return cls("".join(texts), edges, chunks, sorted(unseen), replace(whole, mentions=in_order))
 
     def forms(self) -> Iterator["Tagging"]:
-        """This tagging, and the same on its text in Unicode's other forms."""
+        """Yield this tagging, and the same on its text in Unicode's other forms."""
         yield self
         for text in forms_of(self.text)[1:]:
             respelling = Respelling(self.text, text)
@@ -62,7 +62,7 @@ class Tagging:
             yield Tagging(text, edges, chunks, list(map(move, self.unseen)), whole)
 
     def within(self, start: int, end: int) -> tuple[tuple[int, int, str], ...] | None:
-        """The chunks of a stretch, cut to it and counted from its start. None if it is unseen."""
+        """Return a stretch's chunks, cut to it and counted from its start, or None if unseen."""
         place = bisect_left(self.unseen, (end,))
         if place and self.unseen[place - 1][1] > start:
             return None
@@ -94,7 +94,7 @@ class Tagging:
 
 
 def tile(tagging: Tagging, known: Array | None) -> list[tuple[int, int, int]]:
-    """The start, end and hash of each `known` sentence that is found. None gives its own sentences.
+    """Return the start, end and hash of each `known` sentence found, or for None, of its own.
 
     From each start, its own sentence is taken if that is known, and else the longest that is.
     """
