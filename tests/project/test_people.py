@@ -255,8 +255,8 @@ def test_init_reads_a_brat_folder_for_each_person_as_versions(pal, tmp_path, is_
     assert list(study.documents()) == (["a"] if is_team else ["ann/a", "bob/a"])
 
 
-def test_a_name_stays_given_when_a_newer_file_comes_without_it(raw, tmp_path):
-    raw("import", "--annotated", plain(tmp_path / "a.jsonl", ZINC), "--annotator", "ann")
+def test_a_user_stays_named_when_a_newer_file_comes_without_the_name(raw, tmp_path):
+    raw("import", "--annotated", by_users(tmp_path / "a.json", u1=ZINC))
     raw("import", "--annotated", plain(tmp_path / "a.jsonl", OXIDE), "--replace")
-    raw("import", "--annotated", by_users(tmp_path / "all.json", u1=ZINC, u2=OXIDE))
-    assert counted(raw) == (["ann", "user 1", "user 2"], 1, [])
+    raw("import", "--annotated", by_users(tmp_path / "all.json", u1=OXIDE, u2=ZINC))
+    assert counted(raw) == (["user 1", "user 2"], 1, [])
