@@ -19,6 +19,7 @@ from pal.formats.sources import Source
 
 # From a font that has no table
 _NO_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\uffff]")
+_PRIVATE = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _MOST_UNREADABLE = 0.2  # of a text, as a share
 # A scanned page may have a little text stamped on it, such as a fax's header.
 _CHARACTERS_IN_STAMP = 200
@@ -26,6 +27,7 @@ _SIDE_BY_SIDE = "Read across as a table, a row at a time: the columns of text in
 _RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictures in {}"
 _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
 _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
+_UNNAMED = "Read by their codes, and so perhaps wrongly: characters that no font names, in {}"
 _HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
 
 
@@ -51,8 +53,7 @@ def read(file: InputFile) -> Iterator[Source]:
                     pages.append(pieces)
                 doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
                 headings.update(heading for heading, _ in annotations)
-                is_scan = _is_scan(drawing, printed.text)
-                scanned += [str(number)] * is_scan
+                scanned += [str(number)] * (is_scan := _is_scan(drawing, printed.text))
                 has_text |= bool(pieces) and not is_scan
                 signs = {
                     prose.HIDDEN: drawing.hides_text,
@@ -60,6 +61,7 @@ def read(file: InputFile) -> Iterator[Source]:
                     prose.PICTURES: drawing.has_pictures and not (is_scan or drawing.is_recognised),
                     prose.FORMS: drawing.has_tick_boxes(),
                     prose.STRUCK_OUT: printed.is_struck_out,
+                    _UNNAMED: printed.has_unnamed or _PRIVATE.search(printed.text),
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }
                 headings.update(filter(signs.get, signs))
@@ -70,9 +72,8 @@ def read(file: InputFile) -> Iterator[Source]:
                 headings.add(prose.FORMS)
     except pypdfium2.PdfiumError as error:
         locks = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
-        raise (
-            encrypted(file.path) if error.err_code in locks else damaged(file.path, "PDF")
-        ) from None
+        is_locked = error.err_code in locks
+        raise (encrypted(file.path) if is_locked else damaged(file.path, "PDF")) from None
     if scanned and not has_text:
         prose.refuse_scan(file)
         return
@@ -110,7 +111,9 @@ def _is_scan(drawing: Drawing, text: str) -> bool:
     """Whether the page has something drawn and no text, or a stamp on a large picture."""
     if not text.strip():
         return drawing.has_pictures or drawing.count > _CHARACTERS_IN_STAMP
-    return len(text) <= _CHARACTERS_IN_STAMP and drawing.is_scan() and not drawing.is_recognised
+    return (
+        len(text) <= _CHARACTERS_IN_STAMP and not drawing.is_recognised and drawing.scan_start >= 0
+    )
 
 
 def _annotations(page: Any) -> Iterator[tuple[str, list[float]]]:
@@ -122,10 +125,8 @@ def _annotations(page: Any) -> Iterator[tuple[str, list[float]]]:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
         raw.FPDFPage_CloseAnnot(annotation)
-        (left, right), (bottom, top) = (
-            sorted([rect.left, rect.right]),
-            sorted([rect.bottom, rect.top]),
-        )
+        left, right = sorted([rect.left, rect.right])
+        bottom, top = sorted([rect.bottom, rect.top])
         if kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
             named = {raw.FPDF_ANNOT_WIDGET: prose.FORMS, raw.FPDF_ANNOT_HIGHLIGHT: prose.HIGHLIGHTS}
             yield named.get(kind, prose.COMMENTS), [left, bottom, right, top]

@@ -23,6 +23,7 @@ _WRITTEN: dict[str, tuple[Any, int, int]] = {
     "FPDFPageObj_GetMatrix": (ctypes.c_float, 6, 1),
     "FPDFPageObj_GetStrokeWidth": (ctypes.c_float, 1, 1),
     "FPDFPath_GetDrawMode": (ctypes.c_int, 2, 2),
+    "FPDFPathSegment_GetPoint": (ctypes.c_float, 2, 2),
 }
 
 
@@ -31,14 +32,14 @@ class Handle(ctypes.c_void_p):
 
 
 @cache
-def _function(name: str) -> Any:
+def function(name: str) -> Any:
     from pypdfium2 import raw
 
     wrapped = getattr(raw, name)
     gives = Handle if hasattr(wrapped.restype, "contents") else wrapped.restype
-    function = ctypes.cast(wrapped, ctypes.PYFUNCTYPE(gives))
-    function.argtypes = None  # type: ignore[assignment]
-    return function
+    bare = ctypes.cast(wrapped, ctypes.PYFUNCTYPE(gives))
+    bare.argtypes = None  # type: ignore[assignment]
+    return bare
 
 
 @cache
@@ -55,9 +56,9 @@ def handle_of(wrapper: Any) -> Handle:
     return ctypes.cast(wrapper.raw, Handle)
 
 
-def returned(name: str, things: Iterable[Any], *owner: Handle) -> list[Any]:
+def returned(name: str, things: Iterable[Any], *owner: Handle | int) -> list[Any]:
     """What the function returns for each of the things, which may be numbers within an owner."""
-    return list(map(_function(name), *map(repeat, owner), things))
+    return list(map(function(name), *map(repeat, owner), things))
 
 
 def written(name: str, things: Sequence[Any], *owner: Handle) -> Any:
@@ -67,6 +68,6 @@ def written(name: str, things: Sequence[Any], *owner: Handle) -> Any:
     for start in range(0, len(things), _AT_ONCE):
         some = things[start : start + _AT_ONCE]
         rows[: len(some)] = 0  # where a call fails
-        deque(map(_function(name), *map(repeat, owner), some, *pointers), 0)
+        deque(map(function(name), *map(repeat, owner), some, *pointers), 0)
         found[start : start + len(some)] = rows[: len(some)]
     return found

@@ -21,7 +21,6 @@ from pal.formats.readers.pdf_lines import (
 
 _NARROWEST_GUTTER, _WIDEST_SPACING = 0.8, 1.5  # times the size of the font
 _LONGEST_FIELD = 35  # letters
-_MOST_FIELDS = 200  # on a page
 _TALLEST_CELL, _SHORTEST_COLUMN = 12, 6  # lines
 _FULL = 0.7  # of a column's width
 
@@ -34,7 +33,7 @@ def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
     """Return the lines, and whether some that were read across may be running text."""
     parts: list[Cell | _Table] = []
     for page in pages:
-        rows = list(_rows(_in_rows(_filled_in(page))))
+        rows = list(_rows(_in_rows(page)))
         if rows and parts and isinstance(table := parts[-1], _Table) and table.continues(rows[0]):
             del rows[0]
         for block, extents in _blocks(rows):
@@ -50,57 +49,45 @@ def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
     return [line for part in parts for line in part], is_doubtful
 
 
-def _filled_in(pieces: Sequence[Piece]) -> Sequence[Piece]:
-    """Return the pieces with each value after its label, which a form may draw long before it."""
-    labels = [p for p in pieces if p.text[-1] in ":：" and width_of(p.text) < _LONGEST_FIELD]
-    values = {}
-    wrapped = (
-        {a for a, b in pairwise(pieces) if b.text[0].islower() and a.left == b.left}
-        if labels
-        else ()
-    )
-    for label in labels if 1 < len(labels) <= _MOST_FIELDS else ():
-        row = (p for p in pieces if abs(p.y - label.y) < SAME_ROW * label.size)
-        value = min((p for p in row if p.left > label.left), key=lambda p: p.left, default=label)
-        if value not in labels and value not in wrapped and width_of(value.text) < _LONGEST_FIELD:
-            values[label] = value
-    if len(values) < max(len(labels) / 2, 2):  # or else lines of two columns have met by chance
-        return pieces
-    moved = set(values.values())
-    return [each for p in pieces if p not in moved for each in (p, values.get(p)) if each]
-
-
 def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
-    """Return the pieces with a table's in the order of its rows, if it is drawn by columns."""
+    """Return the pieces with a table's or a form's in rows, if it is drawn by columns."""
     fields = [p for p in pieces if len(p.text) < _LONGEST_FIELD and not p.text[0].islower()]
-    if len(fields) < 3 * _SHORTEST_COLUMN:
+    if len(fields) < 4:
         return pieces
-    beside, levels = Counter(round(piece.y) for piece in fields), set[int]()
-    column: list[int] = []
-    for above, piece in pairwise([*pieces, pieces[0]]):
-        column.append(round(above.y))
-        is_below = 0 < above.y - piece.y < BLANK_LINE * piece.size
-        if not (is_below and piece.left < above.right and above.left < piece.right):
-            if len(column) >= _SHORTEST_COLUMN and sum(beside[y] > 2 for y in column) > 0.8 * len(
-                column
-            ):
-                levels.update(column)
-            column = []
-    if not levels:
+    levels, top = dict[float, float](), inf
+    for y, size in sorted(((piece.y, piece.size) for piece in pieces), reverse=True):
+        levels[y] = top = y if top - y > SAME_ROW * size else top
+    beside = Counter(levels[piece.y] for piece in fields)
+    labels = {piece for piece in fields if piece.text[-1] in ":：" and beside[levels[piece.y]] > 1}
+    unfilled = {piece for pair in pairwise(pieces) if labels.issuperset(pair) for piece in pair}
+    found = [levels[piece.y] for piece in unfilled if len(unfilled) > 0.8 * len(labels)]
+    for stack in stacks_of(pieces, is_ruled=False):
+        column = [levels[p.y] for p in stack if beside[levels[p.y]] > 2]
+        found += column if len(column) > max(0.8 * len(stack), _SHORTEST_COLUMN - 1) else ()
+    if not found:
         return pieces
-    is_in = [min(levels) - 1 < piece.y < max(levels) + 1 for piece in pieces]
-    table = sorted(compress(pieces, is_in), key=lambda piece: (-round(piece.y), piece.left))
+    low, high = min(found), max(found)
+    is_in = [low <= levels[piece.y] <= high for piece in pieces]
+    table = sorted(compress(pieces, is_in), key=lambda piece: (-levels[piece.y], piece.left))
     others = [piece for piece, is_moved in zip(pieces, is_in, strict=True) if not is_moved]
     return [*others[: is_in.index(True)], *table, *others[is_in.index(True) :]]
 
 
 def _extent(cell: Cell) -> tuple[float, float]:
+    if len(cell) == 1:
+        return cell[0].left, cell[0].right
     return min([line.left for line in cell]), max([line.right for line in cell])
 
 
 def _rows(pieces: Sequence[Piece]) -> Iterator[Row]:
     """Yield the cells that are drawn side by side, and other lines as rows of one cell."""
-    stacks = list(stacks_of(pieces))[::-1]
+    stacks: list[Cell] = []
+    for stack in reversed([*stacks_of(pieces)]):
+        # Google Docs draws a page's footnotes from the last to the first.
+        over, line = stacks[-1][-1] if stacks else stack[0], stack[0]
+        if abs(over.left - line.left) < 1 and SAME_ROW < (over.y - line.y) / line.size < 2:
+            stack = stacks.pop() + stack
+        stacks.append(stack)
     while stacks:
         row = [stacks.pop()]
         while stacks and _is_beside(row, stacks[-1]):
@@ -166,12 +153,7 @@ def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
     """The columns with one more row in them, if it fits."""
     size = row[0][0].size
     drop = (min(cell[-1].y for cell in above) - max(cell[0].y for cell in row)) / size
-    if not extents:  # the lines of two columns may be out of step
-        is_near = len(row[0]) == len(above[0]) == 1 and drop < 1
-        if not (is_near and row[0][0].left > above[0][0].right):
-            return None
-        extents = [_extent(above[0])]
-    if not -SAME_ROW < drop < BLANK_LINE or row[0][0].turn != above[0][0].turn:
+    if not (extents and -SAME_ROW < drop < BLANK_LINE) or row[0][0].turn != above[0][0].turn:
         return None
     gutter, before = _NARROWEST_GUTTER * size, None
     for left, right in map(_extent, row):

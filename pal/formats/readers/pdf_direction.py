@@ -14,6 +14,7 @@ _LETTERS = "\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc"
 RIGHT_TO_LEFT = re.compile(f"[{_LETTERS}]")
 _SHAPED = re.compile("[\ufb1d-\ufdcf\ufdf0-\ufdf9\ufe70-\ufefc]")  # a letter's form in a word
 _LAM_ALEF = re.compile("[آأإا]ل|ل[آأإا]")
+_ALLAH = re.compile(r"ا?لل\W*ه")
 _UNIT = re.compile(
     r"(?i)(?:[kmcdnµμ]?(?:g|l|m|mol|eq)|mcg|mmhg|i?u|cc|bpm|kcal|gy|[km]?hz|h|min|sec)\b"
 )
@@ -100,7 +101,9 @@ class Direction:
             number = bases[max(bisect(lefts, x) - 1, 0)]
             text, left, right, y, size, place = glyphs[number]
             right += _UNDER_MARK * size * (not combining(text[-1]))
-            glyphs[number] = Glyph(text[0] + mark.text + text[1:], left, right, y, size, place)
+            # The ligature of Allah has the vowel of its case last, and other marks on the lam.
+            at = text.index("ه") + (mark.text in "\u064f\u0650") if _ALLAH.match(text) else 1
+            glyphs[number] = Glyph(text[:at] + mark.text + text[at:], left, right, y, size, place)
         # A mark may have lifted its letter, which is no superscript for that.
         level = sorted(glyph.y for glyph in glyphs)[len(glyphs) // 2] if glyphs else 0
         return [g._replace(y=level) if RIGHT_TO_LEFT.match(g.text) else g for g in glyphs]

@@ -7,20 +7,21 @@ Rendering takes far longer than reading, so only text that may be hidden is put 
 import ctypes
 import re
 from collections.abc import Iterator
-from itertools import compress
+from functools import cached_property
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
-from pal.formats.readers.pdf_calls import Handle, handle_of, returned, written
+from pal.formats.readers.pdf_calls import Handle, function, handle_of, returned, written
 from pal.formats.readers.pdf_lines import WIDE_LETTERS
 
 _TEXT, _PATH, _PICTURE, _SHADING, _FORM = range(1, 6)  # PDFium's kinds of object
-_UNPAINTED = {3, 7}  # render modes
+_INVISIBLE, _CLIPPING = 3, 7  # render modes
 _OUTWARD = np.array([-1, -1, 1, 1])
 _WORD = rf"[^\W{WIDE_LETTERS}]+|\S"
 _SCANNED_SHARE = 0.5  # of a page's area
-_THIN = 2.5  # points
+_THIN, _LETTER = 2.5, 12  # points
 _ALIKE, _FAINTEST = 32, 8  # differences of colour, out of 255
 AT_A_TIME = 100  # texts are compared with all the shapes, of which a map has very many
 _LEAST_INK = 0.1  # of a character's box
@@ -32,231 +33,271 @@ class Drawing:
 
     def __init__(self, page: Any) -> None:
         self._page, self._edges = page, np.array(page.get_bbox())
-        handle = handle_of(page)
-        (self.count,) = returned("FPDFPage_CountObjects", [handle])
-        self._objects = returned("FPDFPage_GetObject", range(self.count), handle)
-        self._boxes = written("FPDFPageObj_GetBounds", self._objects)
-        self._forms: list[Handle | None] = [None] * self.count  # that hold them
-        kinds = returned("FPDFPageObj_GetType", self._objects)
-        self._kinds = np.array(self._open_forms() if _FORM in kinds else kinds)
+        objects, *columns = zip(*_runs(handle_of(page), None), strict=True)
+        self._objects = [each for run in objects for each in run]
+        self._boxes, self._kinds, self._is_in_form = map(np.concatenate, columns)
         self._pictures = np.flatnonzero(self._kinds == _PICTURE)
-        self._ink: dict[int | None, Any] = {}  # the pixels that show each doubtful object
+        self._paths = np.flatnonzero(self._kinds == _PATH)
+        self._sides = self._boxes[:, 2:] - self._boxes[:, :2]
+        self._is_thick = np.minimum(*self._sides.T) > _THIN
+        self._is_kept = np.ones(len(self._objects), bool)
+        self._covers = np.zeros(len(self._objects), bool)  # whether each lies on some text
+        self._ink: dict[int | None, Any] = {}  # what shows of each covered text, if it paints
         self._area, self._scale = self._edges, 1.0  # of the renderings
-        self.has_pictures = bool(len(self._pictures))
+        self.count, self.has_pictures = len(self._objects), bool(len(self._pictures))
         self.is_recognised = self.hides_text = False
 
-    def _open_forms(self) -> list[int]:
-        """Put the objects of each form in its place, and return the kinds of all."""
-        opened = [*_opened(self._objects, self._boxes, None)]
-        self._objects = [each for each, _, _ in opened]
-        self._boxes = np.array([box for _, box, _ in opened]).reshape(-1, 4)
-        self._forms = [form for _, _, form in opened]
-        return returned("FPDFPageObj_GetType", self._objects)
-
-    def is_scan(self) -> bool:
-        return self.has_pictures and bool(self._shares().sum() >= _SCANNED_SHARE)
-
-    def _shares(self) -> Any:
-        """How much of the page each picture covers."""
-        return _area(self._boxes[self._pictures]) / max(_area(self._edges), 1)
+    @cached_property
+    def scan_start(self) -> int:
+        """The last place from which on pictures fill most of the page, or -1 if they never do."""
+        areas = _area(self._boxes[self._pictures])[::-1].cumsum()[::-1]
+        return int(self._pictures[areas >= _SCANNED_SHARE * _area(self._edges)].max(initial=-1))
 
     def rules(self) -> Any:
         """The boxes of the straight lines, such as a table has."""
-        paths = self._boxes[self._kinds == _PATH]
-        return paths[~_is_thick(paths)] if len(paths) else paths
+        return self._boxes[self._paths[~self._is_thick[self._paths]]]
 
     def has_tick_boxes(self) -> bool:
         """Whether there is a small empty square, as Word draws on a form."""
-        if not len(paths := np.flatnonzero(self._kinds == _PATH)):
+        if not len(self._paths):
             return False
-        sides = self._boxes[paths, 2:] - self._boxes[paths, :2]
-        is_square = (abs(sides[:, 0] - sides[:, 1]) < 0.5) & (abs(sides[:, 0] - 11) < 5)
-        squares = self._at(paths[is_square])
+        widths, heights = self._sides[self._paths].T
+        squares = self._at(self._paths[(abs(widths - heights) < 0.5) & (abs(widths - 11) < 5)])
         is_empty = written("FPDFPath_GetDrawMode", squares)[:, 0] == 0
         return 5 in compress(returned("FPDFPath_CountSegments", squares), is_empty)
 
     def remove_hidden(self, annotations: list[Any]) -> None:
         """Take out each text object of which nothing shows. Annotations may cover it."""
-        boxes = self._boxes
-        places = np.flatnonzero((self._kinds == _TEXT) & (boxes[:, 1] < boxes[:, 3]))
-        texts, boxes = self._at(places), boxes[places]
+        if not len(places := np.flatnonzero(self._kinds == _TEXT)):
+            return
+        texts, boxes = self._at(places), self._boxes[places]
+        # A text has no height if neither the file nor this computer has its font.
+        is_flat = boxes[:, 1] >= boxes[:, 3]
+        boxes[is_flat, 2:] += _LETTER / 2
         colours = written("FPDFPageObj_GetFillColor", texts)
-        modes = returned("FPDFTextObj_GetTextRenderMode", texts)
-        is_doubtful = self._is_covered(places, colours, annotations)
-        is_doubtful |= ((boxes - self._edges) * _OUTWARD > 0).any(1)
-        is_recognised = np.zeros(len(places), bool)
-        if self.has_pictures:
-            text, picture = _overlaps(boxes, self._boxes[self._pictures])
-            is_unpainted = np.isin(modes, [*_UNPAINTED]) | (colours[:, 3] == 0)
-            is_recognised[text[is_unpainted[text]]] = True
-            is_under = np.zeros(len(places), bool)
-            is_under[text[places[text] < self._pictures[picture]]] = True
-            shares_from = np.r_[self._shares()[::-1].cumsum()[::-1], 0]
-            is_recognised |= is_under & (
-                shares_from[self._pictures.searchsorted(places)] >= _SCANNED_SHARE
-            )
-            is_doubtful |= is_under & ~is_recognised
-            self.is_recognised = bool(is_recognised.any())
-        is_doubtful |= ~is_recognised & self._may_not_paint(places, texts, modes, colours)
+        modes = np.array(returned("FPDFTextObj_GetTextRenderMode", texts))
+        is_unpainted = (modes == _INVISIBLE) | (modes == _CLIPPING)
+        scans = self._scans(places, boxes, is_unpainted | (colours[:, 3] == 0))
+        is_recognised = scans >= 0
+        depths = np.where(is_recognised, scans, places)
+        is_covered, is_faint = self._surroundings(depths, boxes, colours)
+        if annotations:
+            is_covered[_overlaps(boxes, np.array(annotations))[0]] = True
+        is_inside = self._is_inside(places, texts, boxes)
+        is_shown = is_inside & (is_recognised | ~is_unpainted)
+        is_doubtful = is_covered | is_faint | self._may_not_paint(places, texts)
+        is_blind = is_recognised | is_flat  # rendering does not show these in any case
+        is_doubtful = is_shown & np.where(is_blind, is_covered, is_doubtful)
         if is_doubtful.any() and min(self._edges[2:] - self._edges[:2]) > _THIN:
-            self._render(places[is_doubtful], is_recognised[is_doubtful])
+            self._frame(boxes[is_doubtful])
+            self._ink = {text.value: None for text in compress(texts, is_doubtful & is_blind)}
+            tried = np.flatnonzero(is_doubtful & ~is_blind)
+            for number, is_seen, ink in self._inks(tried, places, boxes) if len(tried) else ():
+                is_shown[number] = is_seen
+                if is_seen and is_covered[number]:
+                    self._ink[texts[number].value] = ink
+        if not is_inside.all():  # a line that runs over an edge is read whole
+            lines = _line_numbers(boxes)
+            is_shown |= ~(is_inside | is_unpainted) & np.isin(lines, lines[is_shown])
+        is_stencil = (modes == _CLIPPING) & (self._kinds[scans] != _PICTURE)
+        self.is_recognised = bool((is_recognised & ~is_stencil).any())
+        self._is_kept[places] = is_shown = is_shown | is_flat
+        if not is_shown.all():
+            self.hides_text = True
+            self._switch(self._is_kept)
+            for text in compress(texts, ~is_shown):  # moved, or PDFium drops a copy that shows
+                function("FPDFPageObj_Transform")(text, *map(ctypes.c_double, (1, 0, 0, 1, 1e6, 0)))
 
     def _at(self, places: Any) -> list[Handle]:
         return [self._objects[place] for place in places.tolist()]
 
-    def _may_not_paint(self, places: Any, texts: list[Handle], modes: Any, colours: Any) -> Any:
-        """Whether each is white, unfilled, transparent or clipped, or may be in a hidden layer."""
-        clips = returned("FPDFClipPath_CountPaths", returned("FPDFPageObj_GetClipPath", texts))
-        signs = [modes, clips, returned("FPDFPageObj_HasTransparency", texts)]
+    def _scans(self, places: Any, boxes: Any, is_unpainted: Any) -> Any:
+        """The place of the picture, or the drawn letter, that each text stands for, or else -1."""
+        scans, images = np.full(len(places), -1), self._pictures
+        if is_unpainted.any() and self.scan_start < 0:
+            is_curved = np.array(returned("FPDFPath_CountSegments", self._objects)) > 5
+            is_drawn = (self._sides.max(1) < _LETTER) | self._is_in_form  # which may have a mask
+            images = np.flatnonzero(is_curved | (self._kinds > np.where(is_drawn, _TEXT, _PATH)))
+        if len(images):
+            text, image = _overlaps(boxes, self._boxes[images])
+            is_read = is_unpainted[text] | (places[text] < images[image].clip(max=self.scan_start))
+            np.maximum.at(scans, text[is_read], images[image[is_read]])
+        return scans
+
+    def _surroundings(self, places: Any, boxes: Any, colours: Any) -> tuple[Any, Any]:
+        """Whether each lies under something or on its own colour, and whether white on no panel."""
+        is_covered, is_light = np.zeros(len(places), bool), colours[:, :3].min(1) > 255 - _ALIKE
+        if not len(others := np.flatnonzero((self._kinds != _TEXT) & self._is_thick)):
+            return is_covered, is_light
+        objects, is_path = self._at(others), self._kinds[others] == _PATH
+        fills = written("FPDFPageObj_GetFillColor", objects)
+        is_filled = written("FPDFPath_GetDrawMode", objects)[:, 0] > 0
+        is_panel = is_filled & (np.array(returned("FPDFPath_CountSegments", objects)) <= 5)
+        is_broad = written("FPDFPageObj_GetStrokeWidth", objects)[:, 0] > _THIN
+        solid = np.flatnonzero(~is_path | is_filled | is_broad)
+        text, other = _overlaps(boxes, self._boxes[others[solid]])
+        is_over = places[text] < others[other := solid[other]]
+        is_alike = is_path[other] & (abs(colours[text, :3] - fills[other, :3]).max(1) < _ALIKE)
+        self._covers[others[other[is_over]]] = True
+        is_covered[text[is_over | (is_alike & ~is_light[text])]] = True
+        is_light[text] &= is_alike | ~is_panel[other] | (fills[other, 3] < 255)  # the last counts
+        return is_covered, is_light
+
+    def _is_inside(self, places: Any, texts: list[Handle], boxes: Any) -> Any:
+        """Whether some of each lies within the page's edges, and those of its clipping paths."""
+        is_inside = _meet(boxes, self._edges)
+        clips = returned("FPDFPageObj_GetClipPath", texts)
+        if max(counts := returned("FPDFClipPath_CountPaths", clips)) > 0:
+            counts = np.array(counts).clip(0) * ~self._is_in_form[places]  # those are rendered
+            paths = [(clips[n], k) for n, count in enumerate(counts.tolist()) for k in range(count)]
+            starts = [function("FPDFClipPath_GetPathSegment")(*path, 0).value for path in paths]
+            known = {s: _box_of(*path) for s, path in dict(zip(starts, paths, strict=True)).items()}
+            owners = np.repeat(np.arange(len(texts)), counts)
+            windows = np.array([known[start] for start in starts]).reshape(-1, 4)
+            is_inside[owners[~_meet(boxes[owners], windows)]] = False
+        return is_inside
+
+    def _may_not_paint(self, places: Any, texts: list[Handle]) -> Any:
+        """Whether each is transparent or may be in a hidden layer. A form's layer is not known."""
+        signs = [returned("FPDFPageObj_HasTransparency", texts), self._is_in_form[places]]
         if any(marks := returned("FPDFPageObj_CountMarks", texts)):
             signs.append(list(map(_is_in_layer, texts, marks)))
-        if any(self._forms):  # PDFium does not tell a form's layer
-            signs.append([bool(self._forms[place]) for place in places.tolist()])
-        return (np.array(signs) > 0).any(0) | (colours[:, :3].min(1) > 255 - _ALIKE)
+        return np.array(signs).any(0)
 
-    def _is_covered(self, places: Any, colours: Any, annotations: list[Any]) -> Any:
-        """Whether each lies under a shape or an annotation, or on a shape of its colour."""
-        is_covered = np.zeros(len(places), bool)
-        if annotations:
-            is_covered[_overlaps(self._boxes[places], np.array(annotations))[0]] = True
-        if len(shapes := np.flatnonzero((self._kinds == _PATH) | (self._kinds == _SHADING))):
-            shapes = shapes[_is_thick(self._boxes[shapes])]
-            objects = self._at(shapes)
-            is_solid = written("FPDFPath_GetDrawMode", objects)[:, 0] > 0
-            is_solid |= written("FPDFPageObj_GetStrokeWidth", objects)[:, 0] > _THIN
-            shapes = shapes[is_solid | (self._kinds[shapes] == _SHADING)]
-            fills = written("FPDFPageObj_GetFillColor", self._at(shapes))
-            text, shape = _overlaps(self._boxes[places], self._boxes[shapes])
-            is_alike = abs(colours[text, :3] - fills[shape, :3]).max(1) < _ALIKE
-            is_covered[text[is_alike | (places[text] < shapes[shape])]] = True
-        return is_covered
-
-    def _render(self, places: Any, is_recognised: Any) -> None:
-        """Compare the page with and without the texts. Those that overlap are tried apart."""
-        from pypdfium2 import raw
-
-        def switch(some: Any, is_on: bool) -> None:
-            for each in self._at(some):
-                raw.FPDFPageObj_SetIsActive(ctypes.cast(each, raw.FPDF_PAGEOBJECT), is_on)
-
-        boxes, edges = self._boxes[places], self._edges
+    def _frame(self, boxes: Any) -> None:
+        """Render only the part of the page that holds the boxes."""
+        edges = self._edges
         self._scale = min(_PIXELS_IN_POINT, _MOST_PIXELS / max(edges[2:] - edges[:2]))
         spare = np.r_[boxes[:, :2].min(0) - edges[:2], edges[2:] - boxes[:, 2:].max(0)]
-        spare = np.clip(spare - 4, 0, np.tile(edges[2:] - edges[:2], 2) * 0.49)
-        spare = np.floor(spare * self._scale) / self._scale
-        self._area = edges + spare * -_OUTWARD
-        upright = -self._page.get_rotation() % 360
+        spare = np.clip(spare - _LETTER, 0, np.tile(edges[2:] - edges[:2], 2) * 0.49)
+        self._area = edges - np.floor(spare * self._scale) / self._scale * _OUTWARD
 
-        def rendered() -> Any:
-            bitmap = self._page.render(self._scale, upright, spare.tolist(), prefer_bgrx=True)
-            return bitmap.to_numpy()
+    def _switch(self, are_on: Any) -> None:
+        list(map(function("FPDFPageObj_SetIsActive"), self._objects, are_on.tolist()))
 
-        switch(places, False)
-        without = rendered()
-        turns = np.zeros(len(places), int)
+    def _rendered(self, are_on: Any, paper: int = 255) -> Any:
+        self._switch(are_on)
+        view = self._scale, -self._page.get_rotation() % 360, abs(self._area - self._edges).tolist()
+        bitmap = self._page.render(*view, fill_color=(paper, paper, paper, 255), prefer_bgrx=True)
+        self._switch(self._is_kept)
+        return bitmap.to_numpy()
+
+    def _inks(self, numbers: Any, places: Any, boxes: Any) -> Iterator[tuple[int, bool, Any]]:
+        """Compare the page with and without some texts. Those that overlap are tried apart."""
+        without, boxes = self._rendered(self._kinds != _TEXT), boxes[numbers]
+        wholes, turns = self._pixels(boxes), np.zeros(len(numbers), int)
         taken = np.zeros((_MOST_RENDERINGS, *without.shape[:2]), bool)
-        middles = (2 * boxes + boxes[:, [2, 3, 0, 1]]) / 3
-        for number, (whole, middle) in enumerate(
-            zip(*map(self._pixels, (boxes, middles)), strict=True)
-        ):
+        for number, middle in enumerate(self._pixels((2 * boxes + boxes[:, [2, 3, 0, 1]]) / 3)):
             turns[number] = taken[:, middle[0], middle[1]].any((1, 2)).argmin()
-            taken[turns[number]][whole] = True
-        turns[is_recognised] = -1
+            taken[turns[number]][wholes[number]] = True
         for turn in set(turns.tolist()):
-            some = places[turns == turn]
-            switch(some, True)
-            # A recognised word paints nothing, but the picture's word has edges.
-            ink = _differs(without, np.roll(without, 1, 1) if turn < 0 else rendered())
-            switch(some, False)
-            self._ink |= {each.value: ink for each in self._at(some)}
-        switch(places, True)
-        for place, pixels in zip(places.tolist(), self._pixels(boxes), strict=True):
-            if not self._ink[self._objects[place].value][pixels].any():
-                self._remove(place)
+            are_on, some = self._kinds != _TEXT, numbers[turns == turn]
+            are_on[places[some]] = True
+            ink = _differs(without, self._rendered(are_on))
+            for number, pixels in zip(some, compress(wholes, turns == turn), strict=True):
+                yield number, ink[pixels].any(), ink
 
-    def _remove(self, place: int) -> None:
-        owner = self._forms[place]
-        name = "FPDFFormObj_RemoveObject" if owner else "FPDFPage_RemoveObject"
-        if all(returned(name, [self._objects[place]], owner or handle_of(self._page))):
-            self._ink.pop(self._objects[place].value, None)
-            returned("FPDFPageObj_Destroy", [self._objects[place]])
-        self.hides_text = True
+    @cached_property
+    def _uncovered(self) -> Any:
+        """The pixels at which the paper shows through all that lies on text."""
+        return _differs(self._rendered(self._covers), self._rendered(self._covers, 0))
 
     def _pixels(self, boxes: Any) -> list[tuple[slice, slice]]:
         """Where each box lies in the renderings."""
         left, _, _, top = self._area
         scaled = (boxes - [left, top, left, top]) * self._scale * [1, -1, 1, -1] + [0, 1, 1, 0]
         edges = np.clip(np.nan_to_num(scaled), 0, 2 * _MOST_PIXELS).astype(int).tolist()
-        return [np.s_[top:bottom, left:right] for left, bottom, right, top in edges]
+        return [(slice(top, bottom), slice(left, right)) for left, bottom, right, top in edges]
 
     def shown(self, text: str, layer: Handle) -> str:
-        """The text of the layer, with spaces for each word of which most letters do not show."""
+        """The text of the layer, with spaces for each word of which most letters are covered."""
         if not self._ink:
             return text
         owners = returned("FPDFText_GetTextObject", range(len(text)), layer)
-        places = [place for place, owner in enumerate(owners) if owner.value in self._ink]
+        places = [n for n, owner in enumerate(owners) if owner.value in self._ink and text[n] > " "]
         boxes = written("FPDFText_GetCharBox", places, layer)[:, [0, 2, 1, 3]]
         is_hidden = [False] * len(text)
-        for place, pixels in compress(
-            zip(places, self._pixels(boxes), strict=True), _area(boxes) > 0.1
-        ):
-            ink = self._ink[owners[place].value][pixels]
-            is_hidden[place] = np.count_nonzero(ink) <= _LEAST_INK * ink.size
+        for place, pixels in zip(places, self._pixels(boxes), strict=True):
+            ink = self._ink[owners[place].value]
+            if ink is None or _is_blank(ink[pixels]):
+                is_drawn = ink is not None and _has_glyph(owners[place], text[place])
+                is_hidden[place] = is_drawn or _is_blank(self._uncovered[pixels])
 
         def seen(word: re.Match[str]) -> str:
             is_seen = 2 * sum(is_hidden[word.start() : word.end()]) <= len(word[0])
             return word[0] if is_seen else " " * len(word[0])
 
-        kept = re.sub(_WORD, seen, text)
+        kept = re.sub(_WORD, seen, text) if any(is_hidden) else text
         self.hides_text |= kept != text
         return kept
 
 
-def _opened(
-    objects: list[Handle], boxes: Any, form: Handle | None
-) -> Iterator[tuple[Handle, Any, Handle | None]]:
-    """Yield the objects, or for a form those in it, each with its box and its form."""
-    kinds = returned("FPDFPageObj_GetType", objects)
-    for each, box, kind in zip(objects, boxes, kinds, strict=True):
-        if kind != _FORM:
-            yield each, box, form
-            continue
-        (count,) = returned("FPDFFormObj_CountObjects", [each])
-        inner = returned("FPDFFormObj_GetObject", range(count), each)
-        if found := [*_opened(inner, written("FPDFPageObj_GetBounds", inner), each)]:
-            members, extents, forms = zip(*found, strict=True)
-            matrix = written("FPDFPageObj_GetMatrix", [each]).reshape(3, 2)
-            corners = (
-                np.array(extents)[:, [[0, 1], [0, 3], [2, 1], [2, 3]]] @ matrix[:2] + matrix[2]
-            )
-            yield from zip(members, np.c_[corners.min(1), corners.max(1)], forms, strict=True)
+def _runs(owner: Handle, matrix: Any) -> Iterator[tuple[list[Handle], Any, Any, Any]]:
+    """Yield runs of objects, their boxes and kinds, and whether in a form, which has a matrix."""
+    is_form = matrix is not None
+    name = "FPDFFormObj" if is_form else "FPDFPage"
+    objects = returned(f"{name}_GetObject", range(function(f"{name}_CountObjects")(owner)), owner)
+    boxes = written("FPDFPageObj_GetBounds", objects)
+    kinds = np.array(returned("FPDFPageObj_GetType", objects), int)
+    is_in_form = np.full(len(objects), is_form)
+    if is_form:
+        corners = boxes[:, [[0, 1], [0, 3], [2, 1], [2, 3]]] @ matrix[:2] + matrix[2]
+        boxes = np.hstack([corners.min(1), corners.max(1)])
+    for form, end in pairwise([-1, *np.flatnonzero(kinds == _FORM).tolist(), len(objects)]):
+        if form >= 0:
+            inner = written("FPDFPageObj_GetMatrix", [objects[form]]).reshape(3, 2)
+            inner = inner @ matrix[:2] + [[0], [0], [1]] * matrix[2] if is_form else inner
+            yield from _runs(objects[form], inner)
+        run = slice(form + 1, end)
+        yield objects[run], boxes[run], kinds[run], is_in_form[run]
+
+
+def _box_of(clip: Handle, path: int) -> list[float]:
+    count = function("FPDFClipPath_CountPathSegments")(clip, path)
+    segments = returned("FPDFClipPath_GetPathSegment", range(count), clip, path)
+    xs, ys = written("FPDFPathSegment_GetPoint", segments).T.tolist()
+    return [min(xs, default=0), min(ys, default=0), max(xs, default=0), max(ys, default=0)]
 
 
 def _is_in_layer(text: Handle, marks: int) -> bool:
-    from pypdfium2 import raw
-
-    name, length = (ctypes.c_ushort * 3)(), ctypes.c_ulong()
+    name, length = (ctypes.c_ushort * 3)(), ctypes.byref(ctypes.c_ulong())
     for mark in returned("FPDFPageObj_GetMark", range(marks), text):
-        raw.FPDFPageObjMark_GetName(ctypes.cast(mark, raw.FPDF_PAGEOBJECTMARK), name, 6, length)
+        function("FPDFPageObjMark_GetName")(mark, name, ctypes.c_ulong(6), length)
         if bytes(name) == "OC\0".encode("utf-16-le"):
             return True
     return False
+
+
+def _has_glyph(text: Handle, character: str) -> bool:
+    font = function("FPDFTextObj_GetFont")(text)
+    return bool(function("FPDFFont_GetGlyphPath")(font, ord(character), ctypes.c_float(1)))
+
+
+def _is_blank(ink: Any) -> bool:
+    """Whether a character's box has less ink than a part of its area, or a hairline across it."""
+    return bool(np.count_nonzero(ink) < min(_LEAST_INK * ink.size, sum(ink.shape)))
+
+
+def _line_numbers(boxes: Any) -> Any:
+    """The same number for texts that are drawn one after another, side by side."""
+    reach = (boxes[:, 3:] - boxes[:, 1:2]) * [-2, 0, 2, 0]
+    return np.r_[0, ~_meet((boxes + reach)[:-1], boxes[1:])].cumsum()
 
 
 def _area(boxes: Any) -> Any:
     return (boxes[..., 2:] - boxes[..., :2]).prod(-1)
 
 
-def _is_thick(boxes: Any) -> Any:
-    return (boxes[:, 2:] - boxes[:, :2]).min(1) > _THIN
+def _meet(boxes: Any, others: Any) -> Any:
+    (left, bottom, right, top), other = boxes.T, others.T
+    return (left < other[2]) & (other[0] < right) & (bottom < other[3]) & (other[1] < top)
 
 
 def _overlaps(boxes: Any, others: Any) -> Any:
     """The numbers of the boxes, and of the others that they overlap by more than a point."""
-    found, other = [np.empty((0, 2), int)], (others - _OUTWARD).T
+    found, others = [np.empty((0, 2), int)], others - _OUTWARD
     for start in range(0, len(boxes), AT_A_TIME):
-        left, bottom, right, top = boxes[start : start + AT_A_TIME].T[:, :, None]
-        meet = (left < other[2]) & (other[0] < right) & (bottom < other[3]) & (other[1] < top)
+        meet = _meet(boxes[None, start : start + AT_A_TIME], others)
         found.append(np.argwhere(meet) + np.array([start, 0]))
     return np.concatenate(found).T
 

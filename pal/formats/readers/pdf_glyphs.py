@@ -6,6 +6,7 @@ several times as long as reading it, so that is done only where the edges of the
 
 import ctypes
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
@@ -22,17 +23,11 @@ from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
 from pal.formats.readers.pdf_lines import HYPHEN, STOPS, Piece, commonest
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
-_LINE = re.compile(rf"[^\s{HYPHEN}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}])?{HYPHEN}?")
-_ACCENTS = dict(
-    zip(
-        "`´ˆ˜¯˘˙¨˚˝ˇ¸",
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        strict=True,
-    )
-)
-_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
-_LEVEL, _MOST_IN_LEVEL = 8, 50  # points, and pieces
-_LONGEST_WORD = 30  # characters
+_LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
+_ACCENTS = "`´ˆ˜¯˘˙¨˚˝ˇ¸"
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENT, _AS_MARK = re.compile(f"[{_ACCENTS}]"), dict(zip(_ACCENTS, _COMBINING, strict=True))
+_LONGEST_WORD, _MOST_COPIES = 30, 12  # characters
 # Word exports a character of a font of symbols as a private one, and others as a lone letter.
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
@@ -42,7 +37,7 @@ _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 _SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 # In times the size of the font
 _SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
-_SHIFT, _NEXT_LINE = 0.07, 0.8
+_SHIFT, _OVERPRINTED, _NEXT_LINE = 0.07, 0.1, 0.8
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER, _STRUCK = (0.45, 0.92), (0.15, 0.45)
 
@@ -82,7 +77,7 @@ class Printed:
             text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
         self.text = drawing.shown(text, self._bare)
         self._mend()
-        self.is_struck_out = False
+        self.is_struck_out = self.has_unnamed = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
         self._printed = self._printed_lines()
@@ -94,9 +89,7 @@ class Printed:
         if "\2" in text or HYPHEN in text:
             text = re.sub(f"[\2{HYPHEN}]", self._hyphen, text)
         text = _SPACED_LIGATURE.sub(self._ligature, text)
-        text = _LONE_LETTER.sub(
-            lambda lone: "\n" + self._symbol(lone[0][1], lone.start()), f"\n{text}"
-        )[1:]
+        text = _LONE_LETTER.sub(lambda s: "\n" + self._symbol(s[0][1], s.start()), f"\n{text}")[1:]
         if not text.isascii():
             text = _DOUBLED_SIGN.sub(self._sign, text)
             text = _SYMBOL.sub(lambda code: self._symbol(code[0], code.start()), text)
@@ -136,7 +129,7 @@ class Printed:
         offsets = (corners.mean(1) - corners[at].mean()) / size
         is_under = (abs(offsets.real) < _SPACE) & (abs(offsets.imag) < _NEXT_LINE)
         for under in np.flatnonzero(is_under).tolist():
-            letter = normalize("NFC", text[under].replace("ı", "i") + _ACCENTS[self.text[place]])
+            letter = normalize("NFC", text[under].replace("ı", "i") + _AS_MARK[self.text[place]])
             if len(letter) == 1 and text[under].isalpha():
                 text[under] = letter
                 break
@@ -152,8 +145,7 @@ class Printed:
 
     def pieces(self) -> list[Piece]:
         """Return them in the order that the lines are drawn, and each line's as they are read."""
-        pieces: list[Piece] = []
-        printed = self._printed
+        pieces, printed = list[Piece](), self._printed
         if self.is_mixed:
             seen = self.direction.as_seen(list(map(self._glyphs, printed)))
             for lines, glyphs in zip(printed, seen, strict=True):
@@ -168,7 +160,6 @@ class Printed:
                 else:
                     place = first.real, last.real + size / 2, first.imag
                     pieces.append(Piece(self.text[start:end], *place, size, turn, self._number))
-        pieces = _once_each(pieces)
         if not len(rules := self._drawing.rules()):
             return pieces
         parts = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
@@ -178,7 +169,8 @@ class Printed:
         for part in _parted(glyphs, self.is_mixed):
             left, right = part[0].left, max(part[-1].right, part[0].left)
             base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
-            part = _with_scripts(part, base)
+            if any(glyph.y != base.y for glyph in part):
+                part = _with_scripts(part, base)
             text = self.direction.read(part) if self.is_mixed else "".join(g.text for g in part)
             left, right = (-right, -left) if self.direction.is_leftward else (left, right)
             if text := text.strip():
@@ -195,12 +187,15 @@ class Printed:
         self.is_struck_out |= bool((is_inside & (_STRUCK[0] < rises) & (rises < _STRUCK[1])).any())
         is_over = (starts < lefts - 1) & (stops > lefts + 1) & (rises > _STRUCK[1])
         ceilings = np.where(is_over, heights, np.inf).min(1).tolist()
-        return [p._replace(ceiling=y) for p, y in zip(pieces, ceilings, strict=True)]
+        return [Piece(*p[:7], y) for p, y in zip(pieces, ceilings, strict=True)]
 
     def _printed_lines(self) -> list[list[_Line]]:
         """PDFium's lines, with those together that it parts only for a raised or lowered sign."""
         printed: list[list[_Line]] = []
-        lines = self._lines([line.span() for line in _LINE.finditer(self.text)])
+        lines = self._lines()
+        if self._is_overprinted:
+            self._remove_overprinted()
+            lines = self._lines()
         if any(line.cuts and self._fonts([line.end - 1])[0][0] != line.turn for line in lines):
             lines = self._lines([extent for line in lines for extent in self._extents(line)])
         for before, line in zip([None, *lines], lines, strict=False):
@@ -216,18 +211,49 @@ class Printed:
             printed.append([line])
         return printed
 
+    def _remove_overprinted(self) -> None:
+        """Leave out what is printed twice, as for bold or a shadow. The longer text stays."""
+        text = [*self.text]
+        places = [place for place, each in enumerate(text) if not each.isspace()]
+        sizes = np.array([size for _, size in self._fonts(places)])
+        owners = [o.value for o in returned("FPDFText_GetTextObject", range(len(text)), self._bare)]
+        lengths = Counter(owners[place] for place in places)
+        lines = self.text.split("\n")
+        widths = [n for s in lines for n in [len("".join({*s.split()}))] * (len(s) + 1)]
+        repeated = {
+            min(pair, key=lambda place: (widths[place], lengths[owners[place]], -place))
+            for pair in self._doubles(np.array(places), self._origins(places), sizes, _MOST_COPIES)
+            if owners[pair[0]] != owners[pair[1]]
+        }
+        counts = Counter(owners[place] for place in repeated)
+        for place in repeated:
+            if 4 * counts[owners[place]] > lengths[owners[place]]:  # or else they meet by chance
+                text[place] = "\n" if text[place] == HYPHEN else NOTHING
+        self.text = re.sub(f" +(?={NOTHING})", lambda s: NOTHING * len(s[0]), "".join(text))
+
+    def _doubles(self, places: Any, points: Any, sizes: Any, reach: int) -> Iterator[list[int]]:
+        """Yield the pairs of places that have the same character at nearly the same point."""
+        codes = _codes(self.text)[places]
+        order = np.argsort(codes * 1e5 + points.real + np.pi * points.imag)
+        places, points, codes = places[order], points[order], codes[order]
+        nearest = np.minimum(_OVERPRINTED * sizes[order], 1)
+        for step in range(1, reach + 1):
+            is_near = abs(points[step:] - points[:-step]) < nearest[step:]
+            is_near &= (codes[step:] == codes[:-step]) & (abs(places[step:] - places[:-step]) > 2)
+            yield from (places[[n, n + step]].tolist() for n in np.flatnonzero(is_near))
+
     def _extents(self, line: _Line) -> list[tuple[int, int]]:
         """The line's start and end, or those of its parts if they run in different directions."""
         places = [place for place in range(line.start, line.end) if self.text[place] != " "]
         runs = groupby(zip(places, self._fonts(places), strict=True), lambda each: each[1][0])
         return [(run[0][0], run[-1][0] + 1) for run in (list(run) for _, run in runs)]
 
-    def _lines(self, extents: list[tuple[int, int]]) -> list[_Line]:
-        if not extents:
+    def _lines(self, extents: Sequence[tuple[int, int]] = ()) -> list[_Line]:
+        if not (extents := extents or [line.span() for line in _LINE.finditer(self.text)]):
             return []
         spans = tuple(zip(*extents, strict=True))
         starts, ends = np.array(spans)
-        codes = np.frombuffer(f" {self.text} ".encode("utf-32-le", "surrogatepass"), np.uint32)
+        codes = _codes(f" {self.text} ")
         is_letter = ((codes | 32) - 97 < 26) | (codes - 0xC0 < 0x470)  # Latin, Greek or Cyrillic
         is_ink = (codes > 32) & (codes != ord(NOTHING))
         is_edge = is_ink[1:-1] & ~(is_letter[:-2] & is_letter[1:-1] & is_letter[2:])
@@ -238,15 +264,17 @@ class Printed:
         firsts, lasts = np.searchsorted(places, [starts, ends - 1])
         owners = np.repeat(np.arange(len(starts)), np.diff(firsts, append=len(places)))
         points = self._origins(places.tolist()) * np.array(turns)[owners]
-        steps = (points[1:] - points[:-1]) * (1 / np.array(sizes))[owners[1:]]
+        steps = (points[1:] - points[:-1]) * (1 / (heights := np.array(sizes)[owners])[1:])
+        if (steps.imag > np.where(steps.real < _OVERPRINTED, -_NEXT_LINE, _OVERPRINTED)).any():
+            self._is_overprinted = any(self._doubles(places, points, heights, 1))
+        initials = places[codes[places] <= 32].tolist()
+        self.has_unnamed = 1 in returned("FPDFText_HasUnicodeMapError", initials, self._bare)
         is_odd = abs(steps.imag) > _SHIFT
-        is_odd |= ((codes[places[1:]] == 32) | (np.diff(places) == 1)) & (
-            steps.real > _WIDE_GAP + 0.25
-        )
+        is_next = (codes[places[1:]] == 32) | (np.diff(places) == 1)
+        is_odd |= is_next & (steps.real > _WIDE_GAP + 0.25)
         cuts: list[list[int]] = [[] for _ in extents]
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
-        odd_steps = np.array([owners[odd], places[odd], places[odd + 1]])
-        for owner, before, after in odd_steps.T.tolist():
+        for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
             cuts[owner] += range(before + 1, after + 1)
         columns = (*spans, turns, sizes, points[firsts].tolist(), points[lasts].tolist(), cuts)
         return list(map(_Line._make, zip(*columns, strict=True)))
@@ -260,17 +288,15 @@ class Printed:
         return list(map(_font, *matrices, returned("FPDFText_GetFontSize", places, self._bare)))
 
     def _glyphs(self, lines: list[_Line]) -> list[Glyph]:
-        return [glyph for line in lines for glyph in self._measured(line)]
+        return [glyph for line in lines for glyph in self._measured(line) if glyph.text != NOTHING]
 
     def _measured(self, line: _Line) -> Iterator[Glyph]:
         """Yield each stretch between the line's cuts as one glyph, or else each character."""
         raw, layer, box = self._raw, self._handle, self._raw.FS_RECTF()
         places = range(line.start, line.end) if self.is_mixed else [line.start, *line.cuts]
         origins = (self._origins(places) * line.turn).tolist()
-        spans = pairwise([*places, line.end])
-        for (place, end), origin, (_, size) in zip(
-            spans, origins, self._fonts(places), strict=True
-        ):
+        measures = zip(pairwise([*places, line.end]), origins, self._fonts(places), strict=True)
+        for (place, end), origin, (_, size) in measures:
             raw.FPDFText_GetLooseCharBox(layer, end - 1, box)
             corners = complex(box.left, box.top), complex(box.right, box.bottom)
             right = max((corners[0] * line.turn).real, (corners[1] * line.turn).real)
@@ -303,6 +329,10 @@ class Printed:
         return bool(lean > 0) if abs(lean) > 0.2 else None
 
 
+def _codes(text: str) -> Any:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
 @lru_cache(64)
 def _font(a: float, b: float, c: float, d: float, size: float) -> tuple[complex, float]:
     """The turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
@@ -314,11 +344,7 @@ def _font(a: float, b: float, c: float, d: float, size: float) -> tuple[complex,
 
 def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     """Yield the parts of a line between its wide gaps, with a space at each narrower one."""
-    inked = [
-        (number, glyph)
-        for number, glyph in enumerate(glyphs)
-        if glyph.text.strip(f" {NOTHING}\xa0\t")
-    ]
+    inked = [(n, glyph) for n, glyph in enumerate(glyphs) if glyph.text.strip(f" {NOTHING}\xa0\t")]
     if not inked:
         return
     size = max(glyph.size for _, glyph in inked)
@@ -330,39 +356,16 @@ def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
         is_wide = (gap > _WIDE_GAP and not is_justified) or gap < -_WIDEST_JUSTIFIED
         # A line of the next cell may stand a little higher, and is no superscript for that.
-        shift, is_apart = (
-            abs(glyph.y - before.y) / size,
-            gap > 3 * _SPACE and glyph.size == before.size,
-        )
+        shift = abs(glyph.y - before.y) / size
+        is_apart = gap > 3 * _SPACE and glyph.size == before.size
         is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
         if is_wide and not _MARKER.fullmatch("".join(each.text for each in part)):
             yield part
             part = []
-        elif any(each.text.isspace() for each in glyphs[earlier:number]) or (
-            gap > _SPACE and not _are_neighbours(before, glyph, is_mixed)
-        ):
+        elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > _SPACE:
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part
-
-
-def _once_each(pieces: list[Piece]) -> list[Piece]:
-    """Leave out what is only printed again over a piece, as for bold or a shadow."""
-    if len({piece.y // _LEVEL for piece in pieces}) == len(pieces):
-        return pieces
-    levels: dict[float, list[Piece]] = {}
-    kept = []
-    for piece in pieces:
-        level = levels.setdefault(piece.y // _LEVEL, [])
-        if not (level and any(_repeats(piece, other) for other in level[-_MOST_IN_LEVEL:])):
-            level.append(piece)
-            kept.append(piece)
-    return kept
-
-
-def _repeats(piece: Piece, other: Piece) -> bool:
-    offset = min(abs(piece.left - other.left), abs(piece.right - other.right))
-    return max(offset, abs(piece.y - other.y)) < _SPACE * piece.size and piece.text in other.text
 
 
 def _unstretched(words: list[Piece], above: Piece) -> list[Piece]:
@@ -375,12 +378,6 @@ def _unstretched(words: list[Piece], above: Piece) -> list[Piece]:
     return [first._replace(text=" ".join(word.text for word in words), right=last.right)]
 
 
-def _are_neighbours(left: Glyph, right: Glyph, is_mixed: bool) -> bool:
-    """Whether PDFium has seen no space between them. It misplaces some as it reverses a line."""
-    is_next = right.place == left.place + len(left.text) or left.place == right.place + 1
-    return is_next and (not is_mixed or (left.text[-1] + right.text[0]).isalnum())
-
-
 def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
     """Return the glyphs with each superscript and subscript as one, in plain text."""
 
@@ -388,9 +385,8 @@ def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
         nonlocal base
         shift = (glyph.y - base.y) / base.size
         is_small = _SMALLER[0] < glyph.size / base.size < _SMALLER[1]
-        if is_small and _RAISED < shift < _NEXT_LINE:
-            return 1
-        if _RAISED_AT_FULL_SIZE < shift < _NEXT_LINE and glyph.size == base.size:
+        lowest = _RAISED if is_small else _RAISED_AT_FULL_SIZE
+        if lowest < shift < _NEXT_LINE and (is_small or glyph.size == base.size):
             return 1
         if is_small and _SHIFT < -shift < _NEXT_LINE:
             return -1
@@ -401,11 +397,7 @@ def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
     for height, group in groupby(glyphs, level):
         run = list(group)
         if height:
-            text = "".join(glyph.text for glyph in run)
-            run = [
-                run[0]._replace(
-                    text=(raised_text.raised if height > 0 else raised_text.lowered)(text)
-                )
-            ]
+            write = raised_text.raised if height > 0 else raised_text.lowered
+            run = [run[0]._replace(text=write("".join(glyph.text for glyph in run)))]
         marked += run
     return marked

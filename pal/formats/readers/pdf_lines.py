@@ -53,8 +53,8 @@ def commonest(turns: list[complex]) -> complex:
     return max(dict.fromkeys(turns), key=turns.count, default=1)
 
 
-def stacks_of(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
-    """Yield each run of pieces that stand one under another, with no ruled line between."""
+def stacks_of(pieces: Sequence[Piece], is_ruled: bool = True) -> Iterator[list[Piece]]:
+    """Yield each run of pieces that stand one under another, up to a ruled line if so asked."""
     stack = list(pieces[:1])
     for above, piece in pairwise(pieces):
         if not (
@@ -63,7 +63,7 @@ def stacks_of(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
                 abs(above.left - piece.left) < _INDENT * piece.size
                 or (piece.left < above.right and above.left < piece.right)
             )
-            and piece.ceiling > above.y
+            and (piece.ceiling > above.y or not is_ruled)
             and piece.page == above.page
         ):
             yield stack
@@ -90,11 +90,7 @@ def running_text(lines: Sequence[Piece]) -> str:
         right = max([line.right for line in stack])
         for number, line in enumerate(stack):
             place, resumed = start + number, None
-            if (
-                number
-                and _wraps(stack, number, paragraph[0], right)
-                and not (line.text[0].isupper() and _is_heading(lines, place))
-            ):
+            if number and _wraps(stack, number, paragraph[0], right):
                 paragraph += (_gap(paragraph[-1], line.text), line.text)
                 continue
             if place and not (number and _is_same_size(stack[number - 1], line)):
@@ -157,15 +153,6 @@ def _right_edge(lines: Sequence[Piece], place: int) -> float:
     return max([each.right for each in near if each.left <= line.right and line.left <= each.right])
 
 
-def _is_heading(lines: Sequence[Piece], place: int) -> bool:
-    """Whether the line before `place` is far shorter than the text around it, and begins it."""
-    above, line = lines[place - 1], lines[place]
-    if above.role != "line" or above.text[-1] == HYPHEN:
-        return False
-    is_first = place < 2 or lines[place - 2].y - above.y > _WIDER_SPACING * (above.y - line.y)
-    return is_first and not fills(above, line, _right_edge(lines, place - 1), 0.6)
-
-
 def _is_same_size(line: Piece, other: Piece) -> bool:
     return abs(line.size - other.size) <= _SAME_SIZE * line.size
 
@@ -218,9 +205,6 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
     words = set(re.findall(r"\w+", unbroken))
     compounds = set(re.findall(r"(?=\b(\w+)-(\w+))", unbroken))
 
-    # Such a word as "dimensional" in "low-dimensional" may well follow another hyphen.
-    halves = {half for pair in compounds for half in pair if len(half) > 3}
-
     def known(start: str, end: str) -> str | None:
         """What stands between the two elsewhere."""
         if not (start.isalpha() and end.isalpha()) or (end[0].isupper() and not start.isupper()):
@@ -235,7 +219,6 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
         start, end = parts.groups()
         if (gap := known(start, end)) is None:
             are_words = {start.casefold(), end.casefold()} <= words and len(start + end) > 6
-            are_words |= bool({start.casefold(), end.casefold()} & halves) and len(end) > 4
             gap = "" if is_hyphenated and not are_words and end.islower() else "-"
         return start + gap + end
 

@@ -27,13 +27,11 @@ def take_margins(pages: list[list[Piece]]) -> list[str]:
     )
     often = max(len(pages) / 3, 1)  # left and right pages may differ
     margins: list[str] = []
-    for page, (top, bottom, *slanted) in zip(pages, edges, strict=True):
-        rows = [row for (row,) in slanted if times[_keys(row)[0]] > often]
-        header = _margin(top, times, often)
+    for page, (top, bottom) in zip(pages, edges, strict=True):
+        rows = _margin(top, times, often)
         if page is pages[0]:  # it begins the text, whenever it is drawn
-            page.sort(key=lambda piece: not any(piece in row for row in header))
-        else:
-            rows += header
+            page.sort(key=lambda piece: not any(piece in row for row in rows))
+            rows = []
         rows += (row for row in _margin(bottom, times, often)[::-1] if row not in rows)
         if len(taken := {piece for row in rows for piece in row}) < len(page):
             page[:] = (piece for piece in page if piece not in taken)
@@ -42,7 +40,7 @@ def take_margins(pages: list[list[Piece]]) -> list[str]:
 
 
 def _edges(page: list[Piece]) -> Iterator[list[list[Piece]]]:
-    """Yield the page's rows from the top, and from the bottom, and each piece that is turned."""
+    """Yield the page's rows from the top, and from the bottom."""
     turn = commonest([piece.turn for piece in page])
     rows: list[list[Piece]] = []
     for piece in sorted((each for each in page if each.turn == turn), key=lambda each: -each.y):
@@ -51,7 +49,6 @@ def _edges(page: list[Piece]) -> Iterator[list[list[Piece]]]:
         rows[-1].append(piece)
     for edge in rows, rows[::-1]:
         yield [sorted(row, key=lambda piece: piece.left) for row in edge[: _MOST_ROWS + 1]]
-    yield from ([[piece]] for piece in page if piece.turn != turn)
 
 
 def _keys(row: list[Piece]) -> list[str]:

@@ -60,6 +60,9 @@ def read_page(tmp_path, drawing, entries="", **options):
         (f"0 0 65 800 re W n {NAME}", True),
         (f"1 g {NAME}", False),
         (f"{BOX} f 1 g {NAME}", True),
+        (f"{BOX} f 1 g {BOX} f {NAME}", False),
+        (f"q /Clear gs {BOX} f Q 1 g {NAME}", False),
+        (f"30 590 60 30 re 32 592 56 26 re f* 1 g {NAME}", False),
         (f"{BOX} f {NAME}", False),
         (f"{NAME} {BOX} f", False),
         (f"{NAME} 1 g {BOX} f 0 g {NAME}", True),
@@ -91,9 +94,45 @@ def test_the_words_of_a_line_that_boxes_cover_are_left_out(tmp_path, are_covered
     assert ("hidden text" in result.notes) == any(are_covered)
 
 
-def test_the_end_of_a_line_that_is_cropped_off_is_left_out(tmp_path):
-    result = read_page(tmp_path, placed(40, 700, "She is Odile"), "/CropBox [0 0 80 800]")
-    assert result.only.text == "She is" and "hidden text" in result.notes
+@pytest.mark.parametrize("clip", ["", "0 0 570 800 re W n "])
+@pytest.mark.parametrize("pieces", [["She is Odile Varnhagen"], ["She is ", "Odile ", "Varnhagen"]])
+def test_a_line_that_runs_over_an_edge_is_read_whole(tmp_path, clip, pieces):
+    xs = 550, 592, 628
+    line = "".join(placed(x, 700, piece) for x, piece in zip(xs, pieces, strict=False))
+    result = read_page(tmp_path, clip + line + placed(900, 700, "Far") + placed(620, 680, "Off"))
+    assert result.only.text == "She is Odile Varnhagen" and "hidden text" in result.notes
+
+
+def test_large_letters_in_hairlines_are_read(tmp_path):
+    panel = "/Pale gs 1 1 0 rg 0 0 600 800 re f"
+    drawing = f"0.1 w {placed(40, 600, 'L T', 90, mode=1)} {panel}"
+    assert read_page(tmp_path, drawing).only.text == "L T"
+
+
+@pytest.mark.parametrize(
+    ("cover", "text"), [("3 w 20 580 99 50 re S", "患者"), ("38 595 23 16 re f", "")]
+)
+@pytest.mark.parametrize("latin", ["", "CT"])
+def test_a_font_that_is_not_at_hand_is_read_unless_it_is_covered(tmp_path, cover, text, latin):
+    font = (
+        "/Z << /Subtype /Type0 /BaseFont /STSong-Light /Encoding /UniGB-UCS2-H /DescendantFonts "
+        "[<< /Subtype /CIDFontType0 /BaseFont /STSong-Light >>] >>"
+    )
+    codes = f"患者{latin}".encode("utf-16-be").hex()
+    content = pdf_file(f"{SEEN} BT /Z 10 Tf 40 600 Td <{codes}> Tj ET {cover}")
+    content = content.replace(b"/Font <<", f"/Font << {font}".encode())
+    assert "".join(read(tmp_path, "a.pdf", content).only.text.split()) == f"Seen.{text}{latin}"
+
+
+def test_unpainted_text_is_read_where_curves_draw_its_letters(tmp_path):
+    curves = "40 600 m 45 610 50 610 55 600 c 60 610 65 610 70 600 c f"
+    assert read_page(tmp_path, curves + " " + placed(40, 600, "Odile", mode=3)).only.text == "Odile"
+
+
+def test_a_highlight_hides_none_of_a_scan_s_words(tmp_path):
+    highlight = "/Annots [<< /Subtype /Highlight /C [1 1 0] /Rect [36 592 176 614] >>]"
+    drawing = PICTURE + placed(40, 600, "Give 1.7 mg", mode=3)
+    assert read_page(tmp_path, drawing, highlight).only.text == "Give 1.7 mg"
 
 
 def test_an_annotation_may_cover_text(tmp_path):

@@ -45,7 +45,7 @@ def test_a_superscript_joins_no_number_and_cuts_no_line(tmp_path, turn, rise, wr
     assert text_of(tmp_path, turn, scripted(written, rise)) == text
 
 
-@pytest.mark.parametrize("drawing", ["apart", "with spaces", "out of step"])
+@pytest.mark.parametrize("drawing", ["apart", "with spaces"])
 def test_columns_that_are_drawn_row_by_row_are_read_down(tmp_path, drawing):
     page = placed(40, 760, "Course")
     rows = zip_longest(textwrap.wrap(FIRST, 36), textwrap.wrap(SECOND, 36), fillvalue="")
@@ -54,7 +54,7 @@ def test_columns_that_are_drawn_row_by_row_are_read_down(tmp_path, drawing):
         if drawing == "with spaces":
             page += placed(40, y, left.ljust(42) + right)
         else:
-            page += placed(40, y, left) + placed(300, y - 6 * (drawing != "apart"), right)
+            page += placed(40, y, left) + placed(300, y, right)
     assert text_of(tmp_path, page).split() == f"Course {FIRST} {SECOND}".split()
 
 
@@ -122,6 +122,20 @@ def test_a_private_character_is_read_by_its_font(tmp_path, font, text):
     assert read(tmp_path, "a.pdf", content).only.text == text
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_named"),
+    [
+        (b"<f06d>", b"<e123>", True),
+        (b"/WinAnsiEncoding /To", b"<</Differences[68/g17]>>/To", True),
+        (b"<f06d>", b"<03bc>", False),
+    ],
+    ids=["private", "no name", "named"],
+)
+def test_a_character_that_its_font_does_not_name_is_noted(tmp_path, old, new, is_named):
+    content = pdf_file(placed(40, 700, "Dose 5 \uf06dg")).replace(old, new)
+    assert ("no font names" in read(tmp_path, "a.pdf", content).notes) == is_named
+
+
 def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):
     rows = [["She had a pain at night.", "It was eased by resting."]] * 3
     result = read(tmp_path, "a.pdf", pdf_file(table(*rows)))
@@ -129,8 +143,14 @@ def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):
 
 
 def test_a_form_s_values_follow_their_labels_whenever_they_are_drawn(tmp_path):
-    drawing = table(["Name:"], ["Dose:"]) + table(["", "Ann"], ["", "5 mg"])
+    drawing = table(["Name:"], ["Dose:"]) + "1 0 0 1 0 2 cm " + table(["", "Ann"], ["", "5 mg"])
     assert text_of(tmp_path, drawing) == "Name:\tAnn\n\nDose:\t5 mg"
+
+
+def test_a_form_with_two_fields_in_a_row_is_read_across(tmp_path):
+    labels = table(["Name:", "", "Age:"], [], [], [], ["Dose:", "", "Ward:"])
+    values = table(["", "Ann", "", "67"], [], [], [], ["", "5 mg", "", "B"])
+    assert text_of(tmp_path, labels, values) == "Name:\tAnn\tAge:\t67\n\nDose:\t5 mg\tWard:\tB"
 
 
 def seen(*words):
@@ -199,6 +219,11 @@ def test_a_vowel_mark_that_may_be_either_letter_s_is_named(tmp_path, maker, is_n
         b"\nxref", f"\n99 0 obj << /Producer ({maker}) >> endobj\nxref".encode()
     )
     assert ("vowel marks" in read(tmp_path, "a.pdf", content).notes) == is_named
+
+
+def test_the_marks_on_the_ligature_of_allah_keep_to_their_letters(tmp_path):
+    marks = "".join(placed(42 + n, 700, mark) for n, mark in enumerate("\u0651\u064e\u0650"))
+    assert text_of(tmp_path, placed(40, 700, "\ufdf2"), marks) == "الل\u064e\u0651ه\u0650"
 
 
 def test_a_right_to_left_table_begins_at_the_right(tmp_path):

@@ -91,6 +91,11 @@ def test_a_footnote_cuts_no_sentence(tmp_path, is_overleaf):
     assert paragraphs(tmp_path, *pages) == [" ".join(START + END), "1 As she recalls it."]
 
 
+def test_footnotes_that_are_drawn_from_the_last_come_in_order(tmp_path):
+    notes = placed(40, 60, "3) Late.") + placed(40, 72, "2) Early.") + placed(40, 84, "1) Twice.")
+    assert paragraphs(tmp_path, column(START) + notes)[1:] == ["1) Twice.", "2) Early.", "3) Late."]
+
+
 def test_headers_and_footers_are_known_by_their_place_whenever_they_are_drawn(tmp_path):
     def margins(number, title):
         return column(["Northern", "Ward 7"], y=780) + row_of([title, str(number)], 30)[0]
@@ -166,6 +171,23 @@ def test_text_that_is_printed_twice_is_read_once(tmp_path):
     lines = START + END + START + END
     assert (
         paragraphs(tmp_path, column(lines) + column(lines, x=40.3)) == [" ".join(START + END)] * 2
+    )
+
+
+@given(st.lists(st.lists(st.integers(0, 9), min_size=2, max_size=2), max_size=3), st.booleans())
+def test_words_that_are_printed_again_for_bold_are_read_once(tmp_path, stretches, is_first):
+    words, bold = START[0].split(), ""
+    for copy, (start, end) in enumerate(map(sorted, stretches), 1):
+        x = 40 + 6 * sum(len(word) + 1 for word in words[:start]) + 0.2 * copy
+        bold += placed(x, 700, " ".join(words[start : end + 1]))
+    page = bold + column(START) if is_first else column(START) + bold
+    assert paragraphs(tmp_path, page) == [" ".join(START)]
+
+
+def test_different_texts_that_overlap_lose_no_letter(tmp_path):
+    page = placed(40, 700, "Admitted on Monday") + placed(40, 700, "Aspirin daily")
+    assert sorted(" ".join(paragraphs(tmp_path, page)).split()) == sorted(
+        ["Admitted", "on", "Monday", "Aspirin", "daily"]
     )
 
 
