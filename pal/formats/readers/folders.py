@@ -59,11 +59,11 @@ def _named(given: Path, notes: list[str]) -> list[tuple[Path, str]]:
         if not path.exists():
             raise PalError(f"{given} has no {path.name} beside it.")
         return [(path, _storable(path.stem))]
+    depth = len(given.parts)  # since Path.relative_to is slow
     visible = [
         path
         for path in sorted(given.rglob("*"))
-        if path.is_file()
-        and not any(part.startswith((".", _LOCK)) for part in path.relative_to(given).parts)
+        if path.is_file() and not any(part.startswith((".", _LOCK)) for part in path.parts[depth:])
     ]
     readable = [path for path in visible if path.suffix.lower() in _SUFFIXES]
     known = (*_SUFFIXES, ".ann", ".conf", ".ast", ".rel")
@@ -73,14 +73,12 @@ def _named(given: Path, notes: list[str]) -> list[tuple[Path, str]]:
         _, remedy = UNREAD.get(example.suffix.lower(), ("", ""))
         note = f"Not read: {files} of other kinds in {given}, such as {example.name}. {remedy}"
         notes.append(note.rstrip())
-    stems = {path.with_suffix("") for path in readable}
     anns = [path for path in visible if path.suffix.lower() == ".ann"]
+    stems = {path.with_suffix("") for path in readable if anns}
     if alone := [path.name for path in anns if path.with_suffix("") not in stems]:
         files = counted(len(alone), ".ann file")
         notes.append(f"Not read: {files} with no text in {given}, such as {alone[0]}.")
-    return [
-        (path, _storable(path.relative_to(given).with_suffix("").as_posix())) for path in readable
-    ]
+    return [(path, _storable("/".join((*path.parts[depth:-1], path.stem)))) for path in readable]
 
 
 def _storable(name: str) -> str:

@@ -130,7 +130,8 @@ class Reader(Options):
                     if source.test or source.held_out:
                         heading = "Sentences are marked as test or held out in {}"
                         tally.add(heading, "document", source.name)
-                    self.bytes_read = max(self.bytes_read, before + min(file.stream.position, size))
+                    if self.bytes_read < before + file.stream.position:
+                        self.bytes_read = before + min(file.stream.position, size)
                     yield source
             self.bytes_read = before + size
         for (name, _), count in names.items():

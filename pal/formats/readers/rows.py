@@ -37,30 +37,31 @@ def text_of(file: InputFile, row: Row, key: str) -> str:
     return checked_text(text, row.where) if as_name(text) else ""
 
 
-def id_column_of(file: InputFile, row: Row) -> str:
-    """The column that names the row's document, if any does."""
-    options = file.options
-    if options.id_column:
-        _required(file, row, options.id_column, "--id")
-        return file.table.key(options.id_column)
-    if (columns := tuple(row.values)) not in file.id_columns:
-        groups = {name.casefold() for name in (options.group or "", *options.known_groups)} - {"id"}
-        others = [column for column in columns if column.casefold() not in groups]
-        # Label Studio has a task's own columns under "data".
-        sample = [
-            d if isinstance(d := r.values.get("data"), dict) else r.values for r in file.sample
-        ]
-        file.id_columns[columns] = choose_id(others, options.known_ids, sample)
-    return file.id_columns[columns] if as_name(row.values.get(file.id_columns[columns])) else ""
-
-
 def name_of(file: InputFile, row: Row) -> str:
-    return _name_by(file, row, id_column_of(file, row))
+    return _name_and_column(file, row)[0]
 
 
-def _name_by(file: InputFile, row: Row, column: str) -> str:
-    if column:
-        return as_name(row.values[column])
+def _name_and_column(file: InputFile, row: Row) -> tuple[str, str]:
+    """The name of the row's document, and the column that gives it, if any does."""
+    if given := file.options.id_column:
+        return _required(file, row, given, "--id"), file.table.key(given)
+    if (column := file.id_columns.get(columns := tuple(row.values))) is None:
+        column = file.id_columns[columns] = _chosen_id(file, columns)
+    if column and (name := as_name(row.values[column])):
+        return name, column
+    return _numbered(file, row), ""
+
+
+def _chosen_id(file: InputFile, columns: Collection[str]) -> str:
+    options = file.options
+    groups = {name.casefold() for name in (options.group or "", *options.known_groups)} - {"id"}
+    others = [column for column in columns if column.casefold() not in groups]
+    # Label Studio has a task's own columns under "data".
+    sample = [d if isinstance(d := r.values.get("data"), dict) else r.values for r in file.sample]
+    return choose_id(others, options.known_ids, sample)
+
+
+def _numbered(file: InputFile, row: Row) -> str:
     return f"{file.name}_{row.sheet}_{row.number}" if row.sheet else f"{file.name}_{row.number}"
 
 
@@ -87,15 +88,18 @@ def source_of(
     file: InputFile, row: Row, kind: str, key: str, used: Collection[str] = (), **parts: Any
 ) -> Source:
     """The row's document. Its fields are all but its text, `id` and those that are `used`."""
-    if not (text := text_of(file, row, key)) or text.isspace():
+    fields = row.values.copy()
+    if type(text := fields.pop(key, None)) is not str:
+        text = text_of(file, row, key)
+    if not text or text.isspace():
         is_blank = not any(map(as_name, row.values.values()))
-        name = _name_by(file, row, "" if is_blank else id_column_of(file, row))
+        name = _numbered(file, row) if is_blank else name_of(file, row)
         file.tally.add("Left out: {} with no text", "row", f"{name} in {file.path}")
         return Source(name, kind, file.path, "")
-    fields, column = dict(row.values), id_column_of(file, row)
-    name = _name_by(file, row, column)
+    name, column = _name_and_column(file, row)
     batch = as_name(fields.pop(BATCH_FIELD)) if BATCH_FIELD in fields else ""
-    for taken in (key, file.table.key("id"), *used):
+    fields.pop(file.table.key("id"), None)
+    for taken in used:
         fields.pop(taken, None)
     return Source(
         name,

@@ -65,16 +65,17 @@ def survey(path: Path) -> Survey:
         for part in archive.namelist():
             prefix = None
             for block in _blocks(archive, part):
-                has_fonts = part not in sheets or b"rPr" in block
-                if has_fonts and b"vertAlign" in block and _SCRIPT.search(block):
+                has_fonts = part not in sheets or block.rfind(b"rPr>") > 0
+                if has_fonts and _SCRIPT.search(block):
                     result.mends.setdefault(part, _spell_out_scripts)
-                if has_fonts and b"strike" in block and _STRUCK_OUT.search(block):
+                if has_fonts and _STRUCK_OUT.search(block):
                     notes["what is struck out in it was read like any other text."] = None
                 if part in sheets:
                     sheet, prefix = result.sheets[sheets[part]], prefix or _PREFIX.search(block)
-                    if b"mergeCell" in block and _MERGED_ROWS.search(block):
+                    if _MERGED_ROWS.search(block, block.rfind(b"</row>")):  # they follow the rows
                         notes[_MERGED] = None
-                    sheet.lacks_results |= bool(b"</f>" in block and uncalculated.search(block))
+                    if block.rfind(b"</f>") > 0 and uncalculated.search(block):
+                        sheet.lacks_results = True
                     _add_hidden(sheet, block)
                     if codes and not _add_formats(
                         sheet, block, prefix[1] if prefix else b"", codes
@@ -94,7 +95,7 @@ def unreadable(path: Path, cause: str) -> PalError:
 
 
 def _add_hidden(sheet: SheetSurvey, block: bytes) -> None:
-    for end in _HIDDEN.finditer(block) if b"hidden=" in block else ():
+    for end in _HIDDEN.finditer(block):
         tag = block[block.rfind(b"<", 0, end.start()) : end.end()]
         if (line := _LINE.match(tag)) and not line[1]:
             sheet.hidden_rows += 1
@@ -188,7 +189,8 @@ def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
     with archive.open(part) as content:
         rest = b""
         while block := content.read(_BYTES_IN_BLOCK):
-            end = block.rfind(b"c>") + 2 if b"c>" in block else block.rfind(b">") + 1 or len(block)
+            end = block.rfind(b"c>") + 2
+            end = end if end > 1 else block.rfind(b">") + 1 or len(block)
             yield rest + block[:end]
             rest = block[end:]
         yield rest
