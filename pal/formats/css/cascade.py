@@ -56,10 +56,13 @@ class Cascade:
             (element.mem_id, inline_declarations(element.attrs.sget("style")))
             for element in page.css("[style]")
         ]
-        every = (*(rule.declared for rule in rules), *(declared for _, declared in inline))
-        if not any(values.get("color") == "transparent" for pair in every for values in pair):
+        matcher = Matcher(page)
+        clearing = (s for r in rules if _is_transparent(r.declared) for s in self._selectors(r))
+        if not any(_is_transparent(declared) for _, declared in inline) and not any(
+            any(matcher.matches(selector)) for selector in clearing
+        ):
             rules = [r for r in rules if not r.selectors or {*r.declared[0], *r.declared[1]} - _INK]
-        ranked = self._matched(rules, Matcher(page), path)
+        ranked = self._matched(rules, matcher, path)
         for id_, declared in inline:
             ranked += [((n, inf), [id_], values) for n, values in enumerate(declared) if values]
         for _, ids, values in sorted(ranked, key=lambda entry: entry[0]):
@@ -163,6 +166,10 @@ class Cascade:
             self.is_in_doubt |= _may_hide(rule) and not is_foreign
             return []
         return wanted
+
+
+def _is_transparent(declared: Iterable[Declarations]) -> bool:
+    return any(values.get("color") == "transparent" for values in declared)
 
 
 def _may_hide(rule: Rule) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
@@ -118,8 +119,9 @@ def _declarations(items: Sequence[Token]) -> tuple[Declarations, Declarations]:
         name = _SAME_AS.get(item.lower_name, item.lower_name) if item.type == "declaration" else ""
         if name in _VALUES or name in ("font", "all"):
             value = " ".join(tinycss2.serialize(item.value).lower().split())
-            if name == "color" and getattr(parse_color(value), "alpha", 1) == 0:
-                value = "transparent"
+            with suppress(ValueError):  # which tinycss2 raises for color()
+                if name == "color" and getattr(parse_color(value), "alpha", 1) == 0:
+                    value = "transparent"
             values = dict.fromkeys(_VALUES if name == "all" else [name], value)
             if name == "font":
                 parts = font.groups() if (font := _FONT.search(value)) else (value, value)

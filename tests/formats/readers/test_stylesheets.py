@@ -46,7 +46,7 @@ SHOWING = [
     ".x{color:transparent; -webkit-background-clip:text}",
     ".x{color:transparent; text-shadow:0 0 1px red}",
     ".x{color:transparent} #y{color:var(--ink)}",
-    ".x{transform:scale(0)}",
+    ".x{transform:scale(0); color:color()}",
     "p{transform:scale(0.5) scaleX(10); scale:1 1 0}",
     ".x{height:0; overflow:hidden; left:-9999px}",
     ".x::after{content:'\\f101'}",
