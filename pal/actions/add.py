@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pal.errors import PalError, counted, error_list, listed
-from pal.formats.readers.folders import matching
+from pal.formats.readers.folders import has_annotators, matching
 from pal.formats.readers.registry import Reader
 from pal.project import ids, index
 from pal.project.access import EarlyRead
@@ -68,6 +68,11 @@ def add_text(
     """
     paths = [path for given in paths for path in matching(given)]
     refuse_own_data(project, paths if reader.reads_disk else ())
+    if annotator and reader.reads_disk and (teams := [p for p in paths if has_annotators(p, ())]):
+        raise PalError(
+            f"{teams[0]} has a folder for each annotator, so --annotator cannot name it. "
+            "Leave it out, and each keeps their name."
+        )
     reader.empty_is_checked |= test  # leaving such documents out would flatter precision
     reader.each_annotator = not (annotator or reader.findings.resolve)
     reader.field_rows = []

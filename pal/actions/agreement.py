@@ -252,7 +252,8 @@ def _on_names(cases: Collection[Case], people: People) -> Iterator[str]:
         for name in case.people.keys() - kept:
             person = case.people[name]
             other = name if person is None else case.independent[person].annotator
-            left_out[max(name, other, key=lambda name: (name != person, name))] += 1
+            doubtful = max(name, other, key=lambda name: (name != person, name))
+            left_out.update([doubtful] * (people.as_stated(doubtful) == doubtful))
         if case.is_doubled and not all(map(is_user_number, case.independent)):
             trusted.update(filter(people.is_vague, kept))
     for name, count in sorted(left_out.items()):

@@ -143,7 +143,8 @@ def _corpus(
         raise PalError("An annotator's own version has no predictions. Leave one option out.")
     contents = snapshot(project)
     view, ledger = contents.view, contents.ledger
-    name = annotators.among(annotator, ledger.annotators) if annotator else None
+    known = dict.fromkeys([*ledger.annotators, *map(ledger.people.as_stated, ledger.annotators)])
+    name = annotators.among(annotator, known) if annotator else None
     labels = [row.label for row in view.gold]
     if name is not None:
         labels = [label for row in view.rows.values() for label in view.version_by(name, row.label)]

@@ -122,7 +122,7 @@ def import_annotated(
             recut=(*event.recut, *reimport.recut),
             drafts=tuple(reimport.drafts),
             aliases=attribution.aliases,
-            claimants=attribution.claimants,
+            claimants=tuple(attribution.claimants),
             sources={
                 project.relative(source): records.digest_of(source) or ""
                 for source in sources

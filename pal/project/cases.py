@@ -304,7 +304,7 @@ def case_of(judgement: Judgement, ledger: Ledger, listed: ListedLabels) -> Case:
             parts.append(opinion)
     filed = version([judgement])
     versions = [filed if parts == [judgement] else version(parts) for parts in by_name.values()]
-    people = ledger.people.behind(by_name)
+    people = ledger.people.behind([parts[0] for parts in by_name.values()])
     return Case(judgement, filed, versions, people, ledger.far_end)
 
 

@@ -389,13 +389,15 @@ class Ledger:
 
     def authors(self, id_: str) -> set[str]:
         """Return the names under which a labelled sentence has a version."""
-        labels = [judgement for judgement in self.labels(id_) if not judgement.settles]
-        return {judgement.annotator for judgement in (*labels, *self.opinions.on(id_))}
+        return {version.annotator for version in self._versions(id_)}
 
     def readers(self, id_: str) -> set[str]:
         """Return the people who have a version of a sentence, and any names that are in doubt."""
-        people = self.people.behind(self.authors(id_))
+        people = self.people.behind(self._versions(id_))
         return {name if person is None else person for name, person in people.items()}
+
+    def _versions(self, id_: str) -> list[Judgement]:
+        return [*(j for j in self.labels(id_) if not j.settles), *self.opinions.on(id_)]
 
     def name_of(self, user: str, texts: Container[str]) -> str:
         """Return the name that a tool's user was filed under, for work on any of these texts.

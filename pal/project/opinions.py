@@ -9,7 +9,7 @@ from pal.annotation.layers import Usage, of_mentions
 from pal.annotation.patching import patched
 from pal.annotation.records import Annotation
 from pal.project import ids
-from pal.project.events import Event, Judgement, Slot, VersionKey
+from pal.project.events import Event, Judgement, OnPage, Slot, VersionKey
 from pal.project.people import OTHER_CLONE
 from pal.project.recutting import annotation_on
 
@@ -105,7 +105,7 @@ class Opinions:
         self._lapsed: dict[VersionKey, list[str]] = {}  # the sentences where such a label has gone
         self._by_id: dict[str, dict[str, Judgement]] = {}
         self._places = ids.Places()
-        self.numbers: dict[VersionKey, int] = {}  # of the events that brought them from files
+        self.numbers: dict[VersionKey, int] = {}  # of the events that made them
 
     def __bool__(self) -> bool:
         return bool(self._by_id)
@@ -148,7 +148,10 @@ class Opinions:
             self._by_id.setdefault(opinion.id, {})[opinion.annotator] = opinion
             self._places.add(opinion.id)
             self._lapsed.pop(opinion.version_key, None)
-            self.numbers[opinion.version_key] = event.number if event.sources else 0
+            is_new = event.sources or (
+                isinstance(event, OnPage) and event.annotator == opinion.annotator
+            )  # and not just a label that has left the files
+            self.numbers[opinion.version_key] = event.number if is_new else 0
 
     def change_each(self, change: Callable[[Judgement], Judgement]) -> None:
         for by_name in self._by_id.values():

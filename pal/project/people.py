@@ -15,6 +15,7 @@ from pal.project.events import Added, Event, Imported, Judgement, Sent
 OTHER_CLONE = "(another clone)"  # follows the name of a revision or ruling that a merge displaced
 _NUMBERED = re.compile(r"(.+) \(\d+\)")
 _USER_NUMBER = re.compile(r"user \d+")  # as Label Studio's exports name most annotators
+FIRST_USER = "user 1"  # who each person is in a copy of their own
 
 
 def is_user_number(name: str) -> bool:
@@ -44,7 +45,7 @@ class People:
         self._stated = {"" if name == UNNAMED else name: person for name, person in stated.items()}
         self._batches: dict[str, Sent] = {}
         self._named: set[str] = set()  # by the user or a file, in an import
-        self._unsigned = {""}
+        self._unsigned: dict[str, set[str]] = {"": set()}  # the files of each name's such work
         self._aliases: set[tuple[str, str]] = set()
         self._from_files: list[Event] = []
         self._digests: set[str] = set()  # of their sources
@@ -58,11 +59,16 @@ class People:
             return
         parts = event.parts if isinstance(event, Imported) else ()
         batches = list(filter(None, (self._batches.get(part.batch or "") for part in parts)))
+        self._named.update(sent.annotator for sent in batches)
+        self._named.update(part.annotator for part in parts if part.is_named)
+        for name in self._named.intersection(self._unsigned) - {""}:  # it is given after all
+            del self._unsigned[name]
+            self._alike = {pair for pair in self._alike if pair[0] != name}
         claimants = event.all_claimants
         if not any(offer.is_second for sent in batches for offer in sent.offers):
             self._alike.update(product(self._unsigned, claimants))
         # To import a user's work beside that user's, under a new name, says that it is another's.
-        declared = {part.annotator for part in parts if part.is_named}.difference(claimants)
+        declared = {part.annotator for part in parts if part.is_own_version}.difference(claimants)
         self._aliases.update(aliases := event.aliases.items())
         self._alike.update(
             (user, name)
@@ -70,15 +76,14 @@ class People:
             if name not in declared or user not in self._on_record
         )
         self._follow_sources(event)
-        self._named.update(sent.annotator for sent in batches)
-        self._named.update(part.annotator for part in parts if part.is_named)
-        self._unsigned |= {part.annotator for part in parts} - self._named
+        for part in (part for part in parts if part.annotator not in self._named):
+            self._unsigned.setdefault(part.annotator, set()).add(part.target)
 
     def _follow_sources(self, event: Event) -> None:
         """Take note of files that come again unchanged, under another name."""
         known = sum(map(self._digests.__contains__, event.sources.values()))
         for earlier in self._from_files if 2 * known > len(event.sources) else ():
-            vague = _names_in(earlier) & (self._unsigned | event.aliases.keys())
+            vague = _names_in(earlier) & (self._unsigned.keys() | event.aliases.keys())
             repeated = _sources_of(earlier) & _sources_of(event) if vague else ()
             if 2 * len(repeated) > min(len(earlier.sources), len(event.sources)):  # not by chance
                 self._alike.update(product(vague, _names_in(event)))
@@ -91,24 +96,37 @@ class People:
             if not pair[0] or pair in self._aliases:
                 self._alike.add((pair[0], pair[1]))
 
-    def behind(self, names: Collection[str]) -> dict[str, str | None]:
+    def behind(self, versions: Collection[Judgement]) -> dict[str, str | None]:
         """Return the person behind each name on a sentence, or None if it may be any other's."""
-        firsts = {name: self._first_name(name) for name in names}
+        firsts = {version.annotator: self._first_name(version.annotator) for version in versions}
         people: dict[str, str | None] = {}
-        for name, first in firsts.items():
+        for version in versions:
+            name, first = version.annotator, firsts[version.annotator]
+            is_signed = first and version.file not in self._unsigned.get(first, [version.file])
             others = set(firsts.values()) - {first}
-            is_doubtful = any((first, other) in self._alike for other in others)
-            person = self._stated.get(name) or (first is not None and self._stated.get(first))
-            if person:
-                people[name] = as_known(person, self._on_record)
+            if name in self._stated or first in self._stated:
+                people[name] = self.as_stated(name if name in self._stated else first or "")
+            elif is_signed or all((first, other) not in self._alike for other in others):
+                people[name] = first
             else:
-                people[name] = None if is_doubtful else first
+                people[name] = None
         return people
+
+    def as_stated(self, name: str) -> str:
+        """Return the person that the settings give for a name, or else the name."""
+        return as_known(self._stated[name], self._on_record) if name in self._stated else name
+
+    def is_stated(self, name: str) -> bool:
+        """Whether the settings have a name, on either side."""
+        return name in self._stated or name in map(self.as_stated, self._stated)
+
+    def filed_as(self, user: str) -> set[str]:
+        """Return the other names under which a tool's user has had work filed."""
+        return {name for known, name in self._aliases if known == user}
 
     def is_vague(self, name: str) -> bool:
         """Whether nobody has said who is behind a name."""
-        is_given = name in self._stated or name in self._stated.values()
-        return not is_given and (name in self._unsigned or is_user_number(name))
+        return not self.is_stated(name) and (name in self._unsigned or is_user_number(name))
 
     def _first_name(self, name: str) -> str | None:
         """Return the name that PAL has made this one from, or None for a displaced revision."""

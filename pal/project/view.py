@@ -131,6 +131,11 @@ class CorpusView:
 
     def version_by(self, annotator: str, label: Judgement) -> list[Judgement]:
         """Return one annotator's own judgements of a labelled sentence, however they are cut."""
+        case, is_stated = self.cases.get(label.id), self.ledger.people.is_stated(annotator)
+        if case and is_stated and annotator in case.independent:
+            annotator = case.independent[annotator].annotator
+        elif not case and annotator == self.ledger.people.as_stated(label.annotator):
+            annotator = label.annotator
         if label.annotator == annotator and not label.settles:
             return [label]
         others = (*self.ledger.opinions.on(label.id), *rival_labels(label, self.ledger))
@@ -243,7 +248,11 @@ class CorpusView:
     def drafts(self, ref: Ref, annotator: str | None = None) -> Annotation | None:
         """Return what people have marked in an unchecked sentence, or one person's files have."""
         drafts = self.ledger.drafts_on(ref.id) if ref.id else []
-        drafts = [draft for draft in drafts if annotator in (None, draft.annotator)]
+        drafts = [
+            draft
+            for draft in drafts
+            if annotator in (None, draft.annotator, self.ledger.people.as_stated(draft.annotator))
+        ]
         annotation = annotation_on(ref, drafts) if drafts else Annotation()
         phrases = self.ledger.phrases.get(ref.id) if annotator is None else None
         if phrases and self.ledger.state(ref.id) in ("pool", "out"):

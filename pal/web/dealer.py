@@ -165,7 +165,7 @@ class Dealer:
     def _has_its_owners(self, label: Judgement) -> bool:
         """Whether a label's second reading is assigned to someone other than the viewer."""
         owners = set(self.book.ledger.owners.get(ids.stem(label.id), ()))
-        return bool(owners - self.book.ledger.authors(label.id)) and self._is_anothers(label.id)
+        return bool(owners - self.book.ledger.readers(label.id)) and self._is_anothers(label.id)
 
     def _second(self, seat: Seat) -> Task | None:
         book, held = self.book, {task.ref.id for task in self.seats.tasks(but=seat)}

@@ -60,7 +60,7 @@ class QuickSource:
         for id_ in changed:
             self._counts.subtract(self._open.pop(id_, ()))
             if any(map(self._is_open, ledger.labels(id_)[:1])):
-                self._open[id_] = ledger.authors(id_)
+                self._open[id_] = ledger.authors(id_) | ledger.readers(id_)
                 self._counts.update(self._open[id_])
 
     def _is_open(self, label: Judgement) -> bool:

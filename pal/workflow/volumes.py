@@ -80,19 +80,20 @@ def corpus_rows(view: CorpusView) -> list[Row]:
 def annotator_rows(contents: Contents) -> list[Row]:
     """Count each one's own versions, also the overruled ones. Only the page keeps time."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    view = contents.view
+    view, person = contents.view, contents.ledger.people.as_stated
     for label, *_ in view.rows.values():
-        chunks = {label.annotator: label.spans}
+        chunks = {person(label.annotator): label.spans}
         if case := view.cases.get(label.id):
-            chunks = {version.annotator: version.annotation.chunks for version in case.versions}
+            latest_last = sorted(case.versions, key=lambda version: version.number)
+            chunks = {person(v.annotator): v.annotation.chunks for v in latest_last}
         for name, marks in chunks.items():
             count = sum(start >= 0 and bool(view.listed.listed(type_)) for start, _, type_ in marks)
             counts[name].update(sentences=1, tokens=len(label.tokens), chunks=count)
         if label.settles:
-            counts[label.annotator]["adjudicated"] += 1
+            counts[person(label.annotator)]["adjudicated"] += 1
     seconds: dict[str, float] = defaultdict(float)
     for answer in contents.ledger.in_force(Answer):
-        seconds[answer.annotator] += answer.seconds
+        seconds[person(answer.annotator)] += answer.seconds
     return [
         {"annotator": name or UNNAMED}
         | {key: counts[name][key] for key in ("sentences", "tokens", "chunks", "adjudicated")}

@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 
+from pal.project.access import snapshot
 from pal.project.annotators import login_name
+from pal.project.folders import locate
+from pal.workflow.volumes import annotator_rows
 from tests.git import clone, merge
 from tests.helpers import add_settings, annotate_notes, write_notes
 from tests.project.test_versions import label_studio
@@ -92,7 +95,7 @@ def test_another_file_that_the_user_names_is_another_persons(unsigned, tmp_path,
     assert counted(study) == (sorted([name, "bob"]), 1, [])
     assert f"'{name}' counts as a further person" in study("agreement")
     add_settings(study.root, f"annotator_names = {{'{name}': 'Bob'}}")
-    assert counted(study) == ([], 0, [name])
+    assert counted(study) == ([], 0, [])
 
 
 def test_two_copies_of_a_document_in_one_import_are_one_persons(pal, tmp_path):
@@ -231,28 +234,120 @@ def test_a_users_work_in_two_clones_counts_once_as_it_last_was(raw, tmp_path, na
     assert raw.json("agreement")["f1"] == 1
 
 
-def test_a_batchs_only_user_is_whom_it_was_selected_for(pal, tmp_path):
+def done_by(study, user, label=careful):
+    """Return the tasks of the latest batch, as a Label Studio user has done them."""
+    tasks = json.loads(correct(study.root, "label-studio", label).read_text())
+    for task in tasks:
+        task["annotations"][0]["completed_by"] = user if type(user) is int else {"email": user}
+    return tasks
+
+
+def take(study, tasks):
+    (path := study.root.parent / "export.json").write_text(json.dumps(tasks))
+    return study("import", "--annotated", path)
+
+
+@pytest.fixture
+def doubling(pal, tmp_path):
     study = Study.of(pal, tmp_path, notes())
     add_settings(study.root, "overlap = 1")
+    return study
+
+
+def test_a_batchs_only_user_is_whom_it_was_selected_for(doubling):
     for name in ("ann", "ann", "bob"):
-        study("select", "--annotator", name)
-        tasks = json.loads((path := correct(study.root, "label-studio", careful)).read_text())
-        for task in tasks:
-            task["annotations"][0]["completed_by"] = 1
-        path.write_text(json.dumps(tasks))
-        assert f"by {name}" in study("import", "--annotated", path)
-    assert counted(study) == (["ann", "bob"], 8, [])
+        doubling("select", "--annotator", name)
+        assert f"by {name}" in take(doubling, done_by(doubling, 1))
+    assert counted(doubling) == (["ann", "bob"], 8, [])
 
 
-@pytest.mark.parametrize("is_team", [True, False])
-def test_init_reads_a_brat_folder_for_each_person_as_versions(pal, tmp_path, is_team):
-    first, other, *_ = (line for line in DATA if len(line.spans) == 2)
+def test_so_is_each_batchs_in_a_shared_export(doubling):
+    tasks = []
+    for number, name in enumerate(("ann", "bob"), 1):
+        doubling("select", "--annotator", name)
+        tasks += done_by(doubling, number)
+    said = take(doubling, tasks)
+    assert "by ann" in said and "by bob" in said
+
+
+@pytest.mark.parametrize("users", [("ann@example.org", "bob@example.org"), (1, 2)])
+def test_another_user_of_the_same_batch_is_another_person(doubling, users):
+    doubling("select", "--annotator", "ann")
+    take(doubling, done_by(doubling, users[0]))
+    take(doubling, done_by(doubling, users[1], forgetful))
+    assert counted(doubling) == (["ann", "user 2" if users[1] == 2 else users[1]], 8, [])
+
+
+@pytest.mark.parametrize("is_stated", [True, False])
+def test_a_known_user_who_takes_over_a_batch_stays_who_they_are(doubling, is_stated):
+    if is_stated:
+        add_settings(doubling.root, "annotator_names = {'user 2': 'bob'}")
+    add_settings(doubling.root, "overlap = 0")
+    for name in ("bob", "ann"):
+        doubling("select", "--annotator", name)
+        take(doubling, done_by(doubling, 2))
+    assert "16 checked" in doubling("export", "--annotator", "bob")
+
+
+def test_a_login_name_that_is_also_given_is_a_persons(pal, tmp_path):
+    lines = [line for line in DATA if len(line.spans) == 2]
+    study = Study.of(pal, tmp_path, {"a": lines[:1], "b": lines[1:2]})
+    study("import", "--annotated", annotate_notes(tmp_path / "alone", {"a": lines[:1]}))
     (team := tmp_path / "team").mkdir()
-    annotate_notes(team / "ann", {"a": [first]})
-    annotate_notes(team / "bob", {"a": [forgetful(first.tokens) if is_team else other]})
+    for name in (login_name(), "bob"):
+        annotate_notes(team / name, {"b": lines[1:2]})
+    study("import", "--annotated", team)
+    assert counted(study) == (sorted([login_name(), "bob"]), 1, [])
+
+
+def test_a_stated_name_holds_on_the_page_in_exports_and_in_the_report(raw, tmp_path, open_tab):
+    raw("import", "--annotated", by_users(tmp_path / "a.json", u1=ZINC))
+    add_settings(raw.root, "overlap = 1\nannotator_names = {'user 1': 'ann'}")
+    for name, marks in (("ann", 1), ("bob", 0)):
+        (line,) = open_tab(raw.root, mode="plain", annotator=name).document("1")
+        assert len(line["marks"]) == marks
+    assert "1 checked" in raw("export", "--annotator", "ann")
+    rows = annotator_rows(snapshot(locate(str(raw.root))))
+    assert [(row["annotator"], row["sentences"]) for row in rows] == [("ann", 1)]
+
+
+PAIR = [line for line in DATA if len(line.spans) == 2][:2]
+
+
+def folders(team, **notes_by_name):
+    team.mkdir(exist_ok=True)
+    for name, note in notes_by_name.items():
+        annotate_notes(team / name, {"a": [note]})
+    return team
+
+
+def test_init_reads_a_brat_folder_for_each_person_as_versions(pal, tmp_path):
+    team = folders(tmp_path / "team", ann=PAIR[0], bob=forgetful(PAIR[0].tokens))
     study = Study.of(pal, tmp_path, team)
-    assert counted(study) == (["ann", "bob"] * is_team, is_team, [])
-    assert list(study.documents()) == (["a"] if is_team else ["ann/a", "bob/a"])
+    assert counted(study) == (["ann", "bob"], 1, [])
+    assert list(study.documents()) == ["a"]
+    assert "cannot name it" in study("add", team, "--annotator", "lead", fails=True)
+
+
+@pytest.mark.parametrize(
+    "notes_by_name",
+    [
+        {"ann": PAIR[0], "bob": PAIR[1]},
+        {"copy": PAIR[0], "original": PAIR[0]},
+        {"dev": PAIR[0], "train": forgetful(PAIR[0].tokens)},
+    ],
+)
+def test_other_texts_mere_copies_and_splits_make_no_team(pal, tmp_path, notes_by_name):
+    study = Study.of(pal, tmp_path, folders(tmp_path / "corpus", **notes_by_name))
+    assert counted(study) == ([], 0, [])
+    assert list(study.documents()) == [f"{name}/a" for name in notes_by_name]
+
+
+def test_a_folder_that_becomes_a_teams_keeps_its_documents(pal, tmp_path):
+    study = Study.of(pal, tmp_path, team := folders(tmp_path / "team", ann=PAIR[0]))
+    study("add", folders(team, bob=forgetful(PAIR[0].tokens)))
+    assert counted(study) == (["ann", "bob"], 1, ["unnamed"])
+    assert list(study.documents()) == ["ann/a"]
 
 
 def test_a_user_stays_named_when_a_newer_file_comes_without_the_name(raw, tmp_path):

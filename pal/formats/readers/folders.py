@@ -2,7 +2,9 @@
 
 import glob
 import os
+import re
 from collections import defaultdict
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from pal.errors import PalError, counted
@@ -15,6 +17,9 @@ from pal.formats.readers.input_file import CSV_SUFFIXES, JSON_SUFFIXES
 _TEXTS = (".txt", ".text", ".md")
 _ANNOTATED = (".conllu", ".pubtator", ".xml", ".xmi", ".con", ".spacy")
 _SUFFIXES = (*_TEXTS, *_ANNOTATED, *SUFFIXES, *CSV_SUFFIXES, *JSON_SUFFIXES, *KINDS, *html.SUFFIXES)
+_SPLIT = re.compile(
+    r"(?i)(all|train(ing)?|dev(el(opment)?)?|val(id(ation)?)?|test)([ _-]?(set|data|\d+))?"
+)
 _LOCK = "~$"  # begins the name of the file that Word or Excel keeps beside an open one
 
 
@@ -32,17 +37,33 @@ def matching(given: Path) -> list[Path]:
     raise PalError(f"There is no file or folder that matches {given}.")
 
 
-def has_annotators(folder: Path) -> bool:
+def is_split(name: str) -> bool:
+    """Whether a folder is named as a part of a corpus is, and so not after a person."""
+    return bool(_SPLIT.fullmatch(name))
+
+
+def has_annotators(folder: Path, known: Container[str]) -> bool:
     """Whether a folder holds a folder of BRAT documents for each annotator, and no others.
 
-    That shows in documents that two of them have under one name, always with the same text.
+    That shows in the name of a `known` annotator, or in documents that two of them have under one
+    name: most with the same text, and some with other marks.
     """
-    texts: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    copies: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    names = set()
     for ann in folder.rglob("[!.]*.ann"):
-        texts[ann.relative_to(folder).parts[1:]].append(beside(ann, ".txt"))
-    shared = [paths for paths in texts.values() if len(paths) > 1 and all(map(Path.exists, paths))]
-    contents = ({b" ".join(path.read_bytes().split()) for path in paths} for paths in shared)
-    return bool(shared) and () not in texts and all(len(forms) == 1 for forms in contents)
+        name, *rest = ann.relative_to(folder).parts
+        names.add(name)
+        copies[tuple(rest)] += [ann] * beside(ann, ".txt").exists()
+    if () in copies or any(map(is_split, names)):
+        return False
+    shared = [anns for anns in copies.values() if len(anns) > 1]
+    versions = [anns for anns in shared if _are_alike(beside(ann, ".txt") for ann in anns)]
+    is_annotated_twice = 2 * len(versions) > len(shared) and not all(map(_are_alike, versions))
+    return is_annotated_twice or any(name in known for name in names)
+
+
+def _are_alike(paths: Iterable[Path]) -> bool:
+    return len({tuple(path.read_bytes().split()) for path in paths}) == 1
 
 
 def named_files(given: Path, notes: list[str]) -> list[tuple[Path, str]]:

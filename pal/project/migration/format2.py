@@ -184,7 +184,7 @@ def _by_collection(event: Event) -> Iterator[tuple[Hashable, list[OldLayer]]]:
         for layer in event.old_layers:  # a removal takes a document's part, and leaves this
             by_name[layer.annotator].append(layer)
         for name, members in by_name.items() if 0 < len(collections) <= len(by_name) else ():
-            yield (name, collections), members
+            yield (name, collections) if len(event.sources) > 1 else (name, event.key), members
 
 
 def _on_chunks(judgement: Judgement, parts: Sequence[Annotation], is_later: bool) -> Annotation:

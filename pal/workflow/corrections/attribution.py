@@ -8,7 +8,7 @@ from pal.errors import PalError, listed
 from pal.project import annotators, ids
 from pal.project.contents import Contents
 from pal.project.events import Part
-from pal.project.people import is_user_number
+from pal.project.people import FIRST_USER, is_user_number
 from pal.workflow.corrections.digests import PastImports
 from pal.workflow.corrections.marks import Correction
 
@@ -44,10 +44,14 @@ class Attribution:
         self._given = given
         texts = {ids.stem(item.ref.id) for c in corrections for item in c.items if item.ref}
         self._as_filed = {user: self.ledger.name_of(user, texts) for user in self._in_files}
-        claimants = list(self._as_filed.values()) if len(self._in_files) > 1 else []
-        if given and replacing and annotators.as_known(given, self._known) not in self._known:
-            claimants = [given]
-        self.claimants = tuple(annotators.as_known(name, self._known) for name in claimants)
+        is_new = given and annotators.as_known(given, self._known) not in self._known
+        self.claimants = {annotators.clean(given): None} if given and is_new and replacing else {}
+        self._users: dict[str, set[str]] = defaultdict(set)  # of each batch
+        self._recipients: dict[str, set[str]] = defaultdict(set)  # of each user's batches
+        for correction in corrections:
+            self._users[correction.name].add(correction.annotator)
+            if correction.batch and (recipient := correction.batch.sent.annotator):
+                self._recipients[correction.annotator].add(recipient)
         self.aliases: dict[str, str] = {}
         self._parts: dict[str, dict[str, Part]] = defaultdict(dict)  # by name, and by annotator
         for part in self.ledger.parts.values():
@@ -71,21 +75,33 @@ class Attribution:
             [name or annotators.UNNAMED for name in parts] if len(parts) > 1 or is_unclear else []
         )
 
-    def _is_recipients(self, correction: Correction) -> bool:
-        """Whether a batch's only user is taken for the person whom it was selected for."""
-        user, batch = correction.annotator, correction.batch
-        if self._given or len(self._in_files) > 1 or not (batch and batch.sent.annotator):
-            return False
-        is_known = self._as_filed.get(user) in self._known and not is_user_number(user)
-        return not (is_known or self._parts[correction.name])
+    def _name_of_user(self, correction: Correction) -> str:
+        """Return the name for a tool's user, or "" if the file has none.
+
+        A batch's only user is whom it was selected for, unless they are known as someone else.
+        """
+        user, people = correction.annotator, self.ledger.people
+        recipient = correction.batch.sent.annotator if correction.batch else ""
+        name, earlier = self._as_filed.get(user, user), people.filed_as(user)
+        if (
+            not user
+            or self._users[correction.name] != {user}
+            or self._recipients[user] != {recipient}
+        ):
+            return name
+        if self._parts[correction.name]:
+            return recipient if recipient in earlier & self._parts[correction.name].keys() else name
+        if people.is_stated(user):
+            return recipient if people.as_stated(user) == recipient else user
+        if len(earlier) == 1 and user != FIRST_USER:
+            return min(earlier)
+        return user if user in self.ledger.annotators and not is_user_number(user) else recipient
 
     def attribute(self, correction: Correction, past: PastImports) -> Correction:
         base, batch = correction.name, correction.batch
         parts = self._parts[base]
         user = correction.annotator
-        named = self._given or self._as_filed.get(user, user)
-        if self._is_recipients(correction):
-            named = ""
+        named = self._given or self._name_of_user(correction)
         name = annotators.as_known(named, self._known) if named else ""
         # One user's number in an export does not show that it is anyone but who was here before.
         is_sure = bool(self._given) or len(self._in_files) > 1
@@ -97,6 +113,8 @@ class Attribution:
         elif not name:
             name = (batch and batch.sent.annotator) or annotators.login_name()
         self._known.append(name)
+        if len(self._in_files) > 1:
+            self.claimants[name] = None
         if user and user != name:
             self.aliases[user] = name
         is_named = bool(named) and name.casefold() == annotators.clean(named).casefold()

@@ -14,7 +14,7 @@ from pal.errors import PalError, counted, error_list, listed
 from pal.formats.exports.brat_folder import SUBFOLDERS
 from pal.formats.exports.names import safe_name
 from pal.formats.readers import companions
-from pal.formats.readers.folders import matching
+from pal.formats.readers.folders import is_split, matching
 from pal.formats.readers.input_file import Tally
 from pal.formats.readers.registry import Reader, is_known_xml
 from pal.formats.sources import Source
@@ -98,7 +98,8 @@ def by_annotator(path: Path) -> list[tuple[str, Path]]:
     for folder in filter(Path.is_dir, entries):
         with suppress(PalError):  # someone has yet to begin
             files += [(folder.name, file) for file in find_annotated(folder, [])]
-    return files if len({file.name for _, file in files}) < len(files) else []
+    is_shared = len({file.name for _, file in files}) < len(files)
+    return files if is_shared and not any(is_split(name) for name, _ in files) else []
 
 
 def read_corrections(contents: Contents, reader: Reader, path: Path) -> list[Correction]:

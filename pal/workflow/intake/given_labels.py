@@ -145,9 +145,9 @@ class GivenLabels:
         return is_news
 
     def _is_second(self, name: str, key: str) -> bool:
-        """Whether a text's labels are known to be by someone else."""
+        """Whether a text's labels are under another name, so that this is a further version."""
         authors = {label.annotator for label in self._labels[key].values()}
-        is_others = self._is_team and authors.isdisjoint(("", name))
+        is_others = self._is_team and name not in authors
         return is_others or self._first.get(key, name) != name
 
     def _drafted(self, ref: Ref) -> Annotation:

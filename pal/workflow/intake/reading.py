@@ -85,8 +85,13 @@ def read_intake(
         use_known_columns(reader, contents)
     sources = without_preannotation(read_sources(reader, paths, language), reader, contents)
     sources = without_known_guesses(sources, reader, contents) if contents else sources
-    if reader.reads_disk and (teams := list(filter(has_annotators, paths))):
-        sources = _by_annotator(sources, teams)
+    known = contents.ledger.annotators if contents else {}
+    may_be_teams = (
+        paths if reader.reads_disk and (reader.each_annotator or reader.findings.resolve) else ()
+    )
+    if teams := [path for path in may_be_teams if has_annotators(path, known)]:
+        documents = [name for name, _ in contents.library.records] if contents else []
+        sources = _by_annotator(sources, teams, documents)
         reader.findings.notes.append(
             f"Each folder in {listed(list(map(str, teams)))} is read as one annotator's."
         )
@@ -98,12 +103,24 @@ def read_intake(
     return intake
 
 
-def _by_annotator(sources: Iterable[Source], teams: Sequence[Path]) -> Iterator[Source]:
-    """Yield the sources, those in a team's folder with their subfolder as their annotator."""
+def _by_annotator(
+    sources: Iterable[Source], teams: Sequence[Path], documents: Sequence[str]
+) -> Iterator[Source]:
+    """Yield the sources, those in a team's folder with their subfolder as their annotator.
+
+    The subfolder is no part of a document's name, unless one of the project's `documents` has it.
+    """
+    people = {folder.name for team in teams for folder in team.iterdir()}
+    parts = (name.partition("/") for name in reversed(documents))
+    names = {rest: f"{folder}/{rest}" for folder, _, rest in parts if rest and folder in people}
     for source in sources:
         annotator, _, name = source.name.partition("/")
         is_version = name and any(source.path.is_relative_to(team / annotator) for team in teams)
-        yield replace(source, name=name, annotator=annotator) if is_version else source
+        yield (
+            replace(source, name=names.get(name, name), annotator=annotator)
+            if is_version
+            else source
+        )
 
 
 def use_known_columns(reader: Reader, contents: Contents) -> None:

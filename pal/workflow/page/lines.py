@@ -172,9 +172,11 @@ class Lines:
             return replace(line, marks=()) if line.marks and self.is_unprompted(line) else line
         if not label.file or (label.annotator == name and not label.settles):
             return line
-        opinions = [
-            opinion for opinion in self.ledger.opinions.on(line.id) if opinion.annotator == name
-        ]
+        others, person = self.ledger.opinions.on(line.id), self.ledger.people.as_stated
+        opinions = [opinion for opinion in others if opinion.annotator == name]
+        if not opinions and person(label.annotator) == name and not label.settles:
+            return line
+        opinions = opinions or [opinion for opinion in others if person(opinion.annotator) == name]
         if opinions and (is_confined or opinions[0].key not in label.settles):
             return self._as_annotated(line, opinions)
         if line.id in self.overlap and not opinions:
@@ -192,8 +194,8 @@ class Lines:
     def is_only_others(self, id_: str) -> bool:
         """Whether the sentence is labelled, and the viewer has had no part in that."""
         labels, name = self.ledger.labels(id_), self.viewer.name
-        is_ours = any(label.annotator == name for label in labels)
-        return bool(labels) and not (is_ours or name in self.ledger.authors(id_))
+        names = {label.annotator for label in labels} | self.ledger.authors(id_)
+        return bool(labels) and name not in {*names, *map(self.ledger.people.as_stated, names)}
 
     def _as_annotated(self, line: Line, opinions: list[Judgement]) -> Line:
         """Return the line with the viewer's opinions, which may cut the text differently."""
