@@ -28,6 +28,7 @@ _RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictu
 _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
 _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
 _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that no font names, in {}"
+_LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
 
 
@@ -61,6 +62,7 @@ def read(file: InputFile) -> Iterator[Source]:
                     prose.PICTURES: drawing.has_pictures and not (is_scan or drawing.is_recognised),
                     prose.FORMS: drawing.has_tick_boxes(),
                     prose.STRUCK_OUT: printed.is_struck_out,
+                    _LATE: printed.has_late_words,
                     _UNNAMED: printed.has_unnamed or _PRIVATE.search(printed.text),
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }

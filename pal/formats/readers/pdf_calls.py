@@ -64,10 +64,10 @@ def returned(name: str, things: Iterable[Any], *owner: Handle | int) -> list[Any
 def written(name: str, things: Sequence[Any], *owner: Handle) -> Any:
     """The numbers that the function writes, as an array with a row for each of the things."""
     rows, pointers = _room(name)
-    found = np.empty((len(things), rows.shape[1]))
+    results = np.empty((len(things), rows.shape[1]))
     for start in range(0, len(things), _AT_ONCE):
-        some = things[start : start + _AT_ONCE]
-        rows[: len(some)] = 0  # where a call fails
-        deque(map(function(name), *map(repeat, owner), some, *pointers), 0)
-        found[start : start + len(some)] = rows[: len(some)]
-    return found
+        block = things[start : start + _AT_ONCE]
+        rows[: len(block)] = 0  # where a call fails
+        deque(map(function(name), *map(repeat, owner), block, *pointers), 0)
+        results[start : start + len(block)] = rows[: len(block)]
+    return results

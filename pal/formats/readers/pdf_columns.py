@@ -60,13 +60,13 @@ def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
     beside = Counter(levels[piece.y] for piece in fields)
     labels = {piece for piece in fields if piece.text[-1] in ":：" and beside[levels[piece.y]] > 1}
     unfilled = {piece for pair in pairwise(pieces) if labels.issuperset(pair) for piece in pair}
-    found = [levels[piece.y] for piece in unfilled if len(unfilled) > 0.8 * len(labels)]
+    heights = [levels[piece.y] for piece in unfilled if len(unfilled) > 0.8 * len(labels)]
     for stack in stacks_of(pieces, is_ruled=False):
         column = [levels[p.y] for p in stack if beside[levels[p.y]] > 2]
-        found += column if len(column) > max(0.8 * len(stack), _SHORTEST_COLUMN - 1) else ()
-    if not found:
+        heights += column if len(column) > max(0.8 * len(stack), _SHORTEST_COLUMN - 1) else ()
+    if not heights:
         return pieces
-    low, high = min(found), max(found)
+    low, high = min(heights), max(heights)
     is_in = [low <= levels[piece.y] <= high for piece in pieces]
     table = sorted(compress(pieces, is_in), key=lambda piece: (-levels[piece.y], piece.left))
     others = [piece for piece, is_moved in zip(pieces, is_in, strict=True) if not is_moved]

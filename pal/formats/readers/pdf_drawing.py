@@ -191,10 +191,10 @@ class Drawing:
             turns[number] = taken[:, middle[0], middle[1]].any((1, 2)).argmin()
             taken[turns[number]][wholes[number]] = True
         for turn in set(turns.tolist()):
-            are_on, some = self._kinds != _TEXT, numbers[turns == turn]
-            are_on[places[some]] = True
+            are_on, tried = self._kinds != _TEXT, numbers[turns == turn]
+            are_on[places[tried]] = True
             ink = _differs(without, self._rendered(are_on))
-            for number, pixels in zip(some, compress(wholes, turns == turn), strict=True):
+            for number, pixels in zip(tried, compress(wholes, turns == turn), strict=True):
                 yield number, ink[pixels].any(), ink
 
     @cached_property
@@ -295,11 +295,11 @@ def _meet(boxes: Any, others: Any) -> Any:
 
 def _overlaps(boxes: Any, others: Any) -> Any:
     """The numbers of the boxes, and of the others that they overlap by more than a point."""
-    found, others = [np.empty((0, 2), int)], others - _OUTWARD
+    pairs, others = [np.empty((0, 2), int)], others - _OUTWARD
     for start in range(0, len(boxes), AT_A_TIME):
         meet = _meet(boxes[None, start : start + AT_A_TIME], others)
-        found.append(np.argwhere(meet) + np.array([start, 0]))
-    return np.concatenate(found).T
+        pairs.append(np.argwhere(meet) + np.array([start, 0]))
+    return np.concatenate(pairs).T
 
 
 def _differs(picture: Any, other: Any) -> Any:

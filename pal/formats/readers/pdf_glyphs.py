@@ -20,6 +20,7 @@ from pal.formats.readers import prose
 from pal.formats.readers.pdf_calls import handle_of, returned, written
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
+from pal.formats.readers.pdf_late import Reach, with_late_words
 from pal.formats.readers.pdf_lines import HYPHEN, STOPS, Piece, commonest
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
@@ -77,7 +78,7 @@ class Printed:
             text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
         self.text = drawing.shown(text, self._bare)
         self._mend()
-        self.is_struck_out = self.has_unnamed = self._is_overprinted = False
+        self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
         self._printed = self._printed_lines()
@@ -116,7 +117,7 @@ class Printed:
     def _symbol(self, code: str, place: int) -> str:
         name = ctypes.create_string_buffer(256)
         self._raw.FPDFText_GetFontInfo(self._handle, place, name, len(name), None)
-        font = found[0].decode() if (found := _SYMBOL_FONT.search(name.value)) else ""
+        font = match[0].decode() if (match := _SYMBOL_FONT.search(name.value)) else ""
         return code if code < "\uf020" and font in ("", "Symbol") else prose.symbols(code, font)
 
     def _put_on_letter(self, place: int) -> None:
@@ -146,24 +147,34 @@ class Printed:
     def pieces(self) -> list[Piece]:
         """Return them in the order that the lines are drawn, and each line's as they are read."""
         pieces, printed = list[Piece](), self._printed
+        mended = with_late_words(list(map(_reach, printed)), self._letters)
+        self.has_late_words = bool(mended)
         if self.is_mixed:
-            seen = self.direction.as_seen(list(map(self._glyphs, printed)))
-            for lines, glyphs in zip(printed, seen, strict=True):
-                found = list(self._pieces(glyphs, lines[0].turn))
-                pieces += reversed(found) if self.direction.is_leftward else found
+            rows = [
+                mended[n] if n in mended else self._glyphs(row) for n, row in enumerate(printed)
+            ]
+            for lines, glyphs in zip(printed, self.direction.as_seen(rows), strict=True):
+                parts = list(self._pieces(glyphs, lines[0].turn))
+                pieces += reversed(parts) if self.direction.is_leftward else parts
         else:
-            for lines in printed:
+            for number, lines in enumerate(printed):
                 start, end, turn, size, first, last, cuts = lines[0]
-                if len(lines) > 1 or cuts:
-                    found = list(self._pieces(self._glyphs(lines), turn))
-                    pieces += _unstretched(found, pieces[-1]) if pieces and found[1:] else found
+                if len(lines) > 1 or cuts or number in mended:
+                    glyphs = mended[number] if number in mended else self._glyphs(lines)
+                    parts = list(self._pieces(glyphs, turn))
+                    pieces += _unstretched(parts, pieces[-1]) if pieces and parts[1:] else parts
                 else:
                     place = first.real, last.real + size / 2, first.imag
                     pieces.append(Piece(self.text[start:end], *place, size, turn, self._number))
         if not len(rules := self._drawing.rules()):
             return pieces
-        parts = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
-        return [piece for part in parts for piece in self._with_ceilings(part, rules)]
+        blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
+        return [piece for block in blocks for piece in self._with_ceilings(block, rules)]
+
+    def _letters(self, number: int) -> list[Glyph]:
+        """Return each character of a printed line, from left to right."""
+        glyphs = self._glyphs(self._printed[number], singly=True)
+        return sorted(glyphs, key=lambda glyph: glyph.left) if self.is_mixed else glyphs
 
     def _pieces(self, glyphs: list[Glyph], turn: complex) -> Iterator[Piece]:
         for part in _parted(glyphs, self.is_mixed):
@@ -196,7 +207,7 @@ class Printed:
         if self._is_overprinted:
             self._remove_overprinted()
             lines = self._lines()
-        if any(line.cuts and self._fonts([line.end - 1])[0][0] != line.turn for line in lines):
+        if any(line.cuts and self._is_broken(line) for line in lines):
             lines = self._lines([extent for line in lines for extent in self._extents(line)])
         for before, line in zip([None, *lines], lines, strict=False):
             # Most lines begin far to the left of the last one's end.
@@ -242,11 +253,20 @@ class Printed:
             is_near &= (codes[step:] == codes[:-step]) & (abs(places[step:] - places[:-step]) > 2)
             yield from (places[[n, n + step]].tolist() for n in np.flatnonzero(is_near))
 
+    def _is_broken(self, line: _Line) -> bool:
+        """Whether one of PDFium's lines ends on another row, or running in another direction."""
+        is_level = abs((line.last - line.first).imag) < line.size
+        return not is_level or self._fonts([line.end - 1])[0][0] != line.turn
+
     def _extents(self, line: _Line) -> list[tuple[int, int]]:
-        """The line's start and end, or those of its parts if they run in different directions."""
+        """Return the start and end of each part of a line that has one row and direction."""
+        if not (line.cuts and self._is_broken(line)):
+            return [(line.start, line.end)]
         places = [place for place in range(line.start, line.end) if self.text[place] != " "]
-        runs = groupby(zip(places, self._fonts(places), strict=True), lambda each: each[1][0])
-        return [(run[0][0], run[-1][0] + 1) for run in (list(run) for _, run in runs)]
+        turns = np.array([turn for turn, _ in self._fonts(places)])
+        is_step = abs(np.diff((self._origins(places) * turns).imag)) > line.size
+        parts = np.split(places, np.flatnonzero(is_step | (np.diff(turns) != 0)) + 1)
+        return [(int(part[0]), int(part[-1]) + 1) for part in parts]
 
     def _lines(self, extents: Sequence[tuple[int, int]] = ()) -> list[_Line]:
         if not (extents := extents or [line.span() for line in _LINE.finditer(self.text)]):
@@ -287,13 +307,16 @@ class Printed:
         matrices = written("FPDFText_GetMatrix", places, self._bare).T[:4].tolist()
         return list(map(_font, *matrices, returned("FPDFText_GetFontSize", places, self._bare)))
 
-    def _glyphs(self, lines: list[_Line]) -> list[Glyph]:
-        return [glyph for line in lines for glyph in self._measured(line) if glyph.text != NOTHING]
+    def _glyphs(self, lines: list[_Line], singly: bool = False) -> list[Glyph]:
+        glyphs = (
+            glyph for line in lines for glyph in self._measured(line, singly or self.is_mixed)
+        )
+        return [glyph for glyph in glyphs if glyph.text != NOTHING]
 
-    def _measured(self, line: _Line) -> Iterator[Glyph]:
-        """Yield each stretch between the line's cuts as one glyph, or else each character."""
+    def _measured(self, line: _Line, singly: bool) -> Iterator[Glyph]:
+        """Yield each stretch between the line's cuts as one glyph or, `singly`, each character."""
         raw, layer, box = self._raw, self._handle, self._raw.FS_RECTF()
-        places = range(line.start, line.end) if self.is_mixed else [line.start, *line.cuts]
+        places = range(line.start, line.end) if singly else [line.start, *line.cuts]
         origins = (self._origins(places) * line.turn).tolist()
         measures = zip(pairwise([*places, line.end]), origins, self._fonts(places), strict=True)
         for (place, end), origin, (_, size) in measures:
@@ -327,6 +350,12 @@ class Printed:
         ink = abs(crop - np.median(crop))[: len(crop) // 4].sum(axis=0)  # of its upper arm
         lean = ink @ np.linspace(-1, 1, len(ink)) / max(ink.sum(), 1)
         return bool(lean > 0) if abs(lean) > 0.2 else None
+
+
+def _reach(lines: list[_Line]) -> Reach:
+    ends = [point.real for line in lines for point in (line.first, line.last)]
+    first = lines[0]
+    return Reach(min(ends), max(ends) + lines[-1].size, first.first.imag, first.size, first.turn)
 
 
 def _codes(text: str) -> Any:

@@ -140,10 +140,10 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     if fills(above, line, max([each.right for each in near]), needed):
         return True
     # A narrow column may begin under a wider text, or end over one.
-    for some in stack[number - 1 : number + 2], stack[max(number - 3, 0) : number]:
-        widths = [each.right - each.left for each in some]
-        if len(some) == 3 and min(widths) > _BEFORE_CAPITAL[1] * max(widths) and last not in STOPS:
-            return not is_item and any(each.text[0].islower() for each in some[1:])
+    for three in stack[number - 1 : number + 2], stack[max(number - 3, 0) : number]:
+        widths = [each.right - each.left for each in three]
+        if len(three) == 3 and min(widths) > _BEFORE_CAPITAL[1] * max(widths) and last not in STOPS:
+            return not is_item and any(each.text[0].islower() for each in three[1:])
     return False
 
 

@@ -140,11 +140,11 @@ def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[
 
 def _note_on_hidden(sheet: _Sheet) -> str:
     """What is hidden is read, as when Excel saves CSV: a filter that was left on loses no rows."""
-    found, filled = sheet.survey, range(sheet.cells.start[1], sheet.cells.end[1] + 1)
-    codes = chain.from_iterable(column.values() for column in found.formats.values())
+    survey, filled = sheet.survey, range(sheet.cells.start[1], sheet.cells.end[1] + 1)
+    codes = chain.from_iterable(column.values() for column in survey.formats.values())
     counts = {
-        "hidden or filtered row": found.hidden_rows,
-        "hidden column": len(found.hidden_columns.intersection(filled)),
+        "hidden or filtered row": survey.hidden_rows,
+        "hidden column": len(survey.hidden_columns.intersection(filled)),
         "blanked cell": countOf(codes, ";;;"),
     }
     hidden = [counted(number, noun) for noun, number in counts.items() if number]

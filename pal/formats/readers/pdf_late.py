@@ -1,0 +1,130 @@
+"""Putting words that a PDF draws late back into their lines.
+
+A browser draws all that is positioned or translucent last, which often includes superscripts.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pal.formats.readers.pdf_direction import Glyph
+
+# In times the size of the font
+_SPACES, _WIDEST, _OVERLAP = (0.17, 0.35), 1.4, 0.1
+_NEXT_ROW, _SAME_ROW, _SAME_BASELINE, _SCRIPT = 2, 0.6, 0.05, 0.92
+
+_MOST_ON_ROW = 50  # lines that are compared
+
+
+class Reach(NamedTuple):
+    """Roughly where a printed line is."""
+
+    left: float
+    right: float
+    y: float
+    size: float
+    turn: complex
+
+
+def with_late_words(
+    reaches: Sequence[Reach], measured: Callable[[int], list[Glyph]]
+) -> dict[int, list[Glyph]]:
+    """Return the new glyphs of each line that gains or loses some. `measured` gives the old."""
+    mended: dict[int, list[Glyph]] = {}
+    measured, pairs = cache(measured), _near_pairs(reaches) if reaches else []
+    is_changed = True
+    while is_changed:  # a word may fit only once its neighbour is in place
+        is_changed = False
+        for late, early in pairs:
+            words, old = (mended[n] if n in mended else measured(n) for n in (late, early))
+            left_over, line = _fitted(words, old, _column_of(early, reaches))
+            if line is not old:
+                mended |= {late: left_over, early: line}
+                is_changed = True
+    return mended
+
+
+def _near_pairs(reaches: Sequence[Reach]) -> list[list[int]]:
+    """Return the numbers of each line and an earlier one on the same row, in order."""
+    ys, sizes = np.array([reach[2:4] for reach in reaches]).T
+    order, pairs = np.argsort(ys).tolist(), []
+    for start in np.flatnonzero(np.diff(ys[order]) < _SAME_ROW * sizes.max()).tolist():
+        one = reaches[order[start]]
+        for number in order[start + 1 : start + _MOST_ON_ROW]:
+            size = max(one.size, (other := reaches[number]).size)
+            if other.y - one.y > _SAME_ROW * size:
+                break
+            gap = max(one.left, other.left) - min(one.right, other.right)
+            if gap < _WIDEST * size and one.turn == other.turn:
+                pairs.append(sorted([number, order[start]], reverse=True))
+    return sorted(pairs)
+
+
+def _column_of(number: int, reaches: Sequence[Reach]) -> tuple[float, float]:
+    """Return how far a line and those drawn just before and after it reach, if they are near."""
+    line = reaches[number]
+    near = [
+        r
+        for r in reaches[max(number - 1, 0) : number + 2]
+        if r is line or _SAME_ROW < abs(r.y - line.y) / line.size < _NEXT_ROW
+    ]
+    return min(r.left for r in near) - line.size, max(r.right for r in near) + line.size
+
+
+def _fitted(
+    late: list[Glyph], line: list[Glyph], column: tuple[float, float]
+) -> tuple[list[Glyph], list[Glyph]]:
+    """Move each run of late glyphs that just fills a gap in the line, or continues it.
+
+    Return the glyphs that are left over, and the line.
+    """
+    left_over: list[Glyph] = []
+    letters = [glyph for glyph in line if not glyph.text.isspace()]
+    gaps = ((after.left - before.right) / after.size for before, after in pairwise(letters))
+    narrowest = min((gap for gap in gaps if _SPACES[0] < gap < _WIDEST), default=0)
+    for run in _runs(late):
+        inked = [number for number, glyph in enumerate(line) if not glyph.text.isspace()]
+        at = bisect_left(inked, run[0].left, key=lambda number: line[number].left)
+        before, after = inked[:at][-1:], inked[at:][:1]
+        # A justified line has wide spaces, but so wide a gap may also lead to the next column.
+        is_inside = column[0] < run[0].left and run[-1].right < column[1]
+        space = max(_SPACES[1], (narrowest + _OVERLAP) * is_inside)
+        if _fits(
+            run, line[before[0]] if before else None, line[after[0]] if after else None, space
+        ):
+            line = [*line[: sum(before) + len(before)], *run, *line[(after or [len(line)])[0] :]]
+        else:
+            left_over += run
+    return left_over, line
+
+
+def _fits(run: list[Glyph], before: Glyph | None, after: Glyph | None, space: float) -> bool:
+    """Whether a run is a word or a script beside its neighbours."""
+    if not (neighbour := before or after):
+        return False
+    size, first = neighbour.size, run[0]
+    gaps = [(first.left - before.right) / size] if before else []
+    gaps += [(after.left - run[-1].right) / size] if after else []
+    if not -_OVERLAP <= min(gaps) < space:
+        return False
+    if abs(first.y - neighbour.y) < _SAME_BASELINE * size:
+        return True
+    return bool(before) and first.size < _SCRIPT * size and gaps[0] < _OVERLAP
+
+
+def _runs(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
+    """Yield the glyphs that stand together, with the spaces between them."""
+    start = end = -1
+    for number, glyph in enumerate(glyphs):
+        if glyph.text.isspace():
+            continue
+        if start >= 0 and abs(glyph.left - glyphs[end].right) > _SPACES[1] * glyph.size:
+            yield glyphs[start : end + 1]
+            start = -1
+        start, end = number if start < 0 else start, number
+    if start >= 0:
+        yield glyphs[start : end + 1]
