@@ -62,10 +62,11 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_commands(pytestconfig):
-    """In make test, commands share one parser, lay out no plot and do not wait for the disk."""
+    """In make test, commands share one parser, lay out no plot and wait for no disk or lock."""
     with pytest.MonkeyPatch.context() as patch:
         if pytestconfig.getoption("quick"):
             patch.setattr(cli, "build_parser", cache(cli.build_parser))
+            patch.setattr("pal.project.store.lock.HANDOVER_SECONDS", 0.1)
             patch.setattr(os, "fsync", lambda descriptor: None)
             patch.setattr(
                 "matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None

@@ -203,8 +203,9 @@ class CorpusView:
 
     def lacking(self, label: Judgement) -> set[str]:
         """Return the layers of the schema that are still to be checked in a labelled sentence."""
-        if label.id not in self.cases and not any(m.unchecked for m in label.mentions):
-            return set(self._with_lacking(label.layers)[1] - self.coverage(label))
+        if label.id not in self.cases and not [m for m in label.mentions if m.unchecked]:
+            absent = self._with_lacking(label.layers)[1]
+            return set(absent - self.coverage(label)) if absent else set()
         said = self.annotation(label)
         unknown = set(self.schema.layers) - self.coverage(said)
         patchy = set().union(*map(self.unchecked, said.mentions))

@@ -15,6 +15,7 @@ from pal.project.settings.values import Settings
 from pal.project.store.transaction import is_unfinished, recover, refuse_unfinished
 from pal.text.sentences import Tokens
 
+HANDOVER_SECONDS = 1.0  # for a page or a run that is just ending, or a command that only checks
 WAIT_SECONDS = 120.0  # far longer than it takes to rewrite a pool of millions of sentences
 READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -106,7 +107,7 @@ def selecting(project: Project) -> Iterator[None]:
 @contextmanager
 def serving(project: Project, refusal: str) -> Iterator[None]:
     """Hold the lock of the page's server, to run it or to do what an open page would spoil."""
-    with _holding(_lock(project, "server.lock"), 1, refusal):
+    with _holding(_lock(project, "server.lock"), HANDOVER_SECONDS, refusal):
         publish_shown(project, [])
         try:
             yield
@@ -117,7 +118,7 @@ def serving(project: Project, refusal: str) -> Iterator[None]:
 @contextmanager
 def asking(project: Project, refusal: str) -> Iterator[None]:
     """Hold the lock that is held while text is being sent to an LLM."""
-    with _holding(_lock(project, "asking.lock"), 1, refusal):
+    with _holding(_lock(project, "asking.lock"), HANDOVER_SECONDS, refusal):
         yield
 
 
