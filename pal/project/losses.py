@@ -21,16 +21,22 @@ class Losses:
     """It is told what stood before a change and what stands after it, and compares them by id."""
 
     def __init__(self) -> None:
-        self._before: list[tuple[Ref, Annotation]] = []
+        self._before: list[tuple[Ref, Annotation, Annotation | None]] = []
         self._after: list[Judgement] = []
         self._surfaced: list[str] = []
         self._names: Mapping[str, str] = {}
 
-    def before(self, sentence: Ref, annotation: Annotation, names: Mapping[str, str] = {}) -> None:
-        """Take note of what a sentence had. What a change of types gives new `names` is kept."""
-        self._names = names or self._names
+    def before(self, sentence: Ref, annotation: Annotation) -> None:
+        """Take note of what a sentence had. It is kept if any judgement has it afterwards."""
         if not annotation.is_flat:
-            self._before.append((sentence, annotation))
+            self._before.append((sentence, annotation, None))
+
+    def revised(
+        self, sentence: Ref, old: Annotation, new: Annotation, names: Mapping[str, str] = {}
+    ) -> None:
+        """Take note of a change within one version. What only gets new `names` is kept."""
+        self._names = names or self._names
+        self._before.append((sentence, old, new))
 
     def after(self, judgement: Judgement) -> None:
         if judgement.mentions:
@@ -68,7 +74,8 @@ class Losses:
 
     def _removed(self, ledger: Ledger) -> Iterator[Loss]:
         after = [judgement.annotation for judgement in self._after] if self._before else []
-        present = {id_: item.id for annotation in after for id_, item in annotation.by_id().items()}
+        every = (*(new for *_, new in self._before if new), *after)
+        present = {id_: item.id for annotation in every for id_, item in annotation.by_id().items()}
 
         def identity(id_: str) -> str:
             return present.get(id_, id_)
@@ -79,8 +86,9 @@ class Losses:
 
             return facts_of(annotation, identity, identify, with_notes=True)
 
-        kept = {fact for annotation in after for fact in facts(annotation)}
-        for sentence, annotation in self._before:
+        in_any = {fact for annotation in after for fact in facts(annotation)}
+        for sentence, annotation, successor in self._before:
+            kept = in_any if successor is None else set(facts(successor))
             for fact in facts(self._renamed(annotation)):
                 if fact not in kept and not fact.is_flat:
                     yield sentence.id, fact.extent, fact.in_words(sentence.tokens, ledger.far_end)

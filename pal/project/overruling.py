@@ -33,12 +33,11 @@ def with_consequences(event: E, ledger: Ledger, listed: ListedLabels, losses: Lo
     if isinstance(event, Retyped):
         change = replace(event, format=records.FORMAT)
         for old in (label for label in ledger.standing.values() if label.mentions):
-            losses.before(old, old.annotation, event.names)
-            losses.after(new := change.judgement(old))
+            new = change.judgement(old)
+            losses.revised(old, old.annotation, new.annotation, event.names)
             losses.surfaced(new, set(new.chunks).difference(change.spans(old.chunks)))
         for old in (opinion for opinion in ledger.opinions if opinion.mentions):
-            losses.before(old, old.annotation, event.names)
-            losses.after(change.judgement(old))
+            losses.revised(old, old.annotation, change.judgement(old).annotation, event.names)
     judgements, kept = [], dict[VersionKey, Judgement]()
     retracted = list(event.retracted)
     for new, replaced in _with_replaced(event, ledger):
@@ -106,7 +105,8 @@ def _inheriting(
     for draft in () if replaced else ledger.drafts_on(new.id):
         earlier.append(marked := carried(draft.as_drafted(), draft, new))
         losses.before(new, marked)
-    return _patched(new, earlier, listed, losses)
+    losses.after(new := _patched(new, earlier, listed, losses))
+    return new
 
 
 def _revising_earlier(
@@ -117,8 +117,8 @@ def _revising_earlier(
     ]
     if not earlier:
         return new
-    losses.before(new, annotation := annotation_on(new, earlier))
-    result = _patched(new, [annotation], listed, losses)
+    result = _patched(new, [annotation := annotation_on(new, earlier)], listed, losses)
+    losses.revised(new, annotation, result.annotation)
     is_same = len(earlier) == 1 and result.annotation == earlier[0].annotation
     return replace(result, key=earlier[0].key) if is_same else as_opinion(result)
 
@@ -130,7 +130,6 @@ def _patched(
         annotation = patched(new.annotation, respelt(old, _spelling_of(new, listed)), listed.schema)
         chunks, new = annotation.chunks, new.saying(annotation, listed.types)
         losses.surfaced(new, set(new.chunks).difference(chunks))
-    losses.after(new)
     return new
 
 

@@ -280,6 +280,27 @@ def test_nobody_outvotes_a_mention_of_a_type_that_they_were_not_asked_for(study)
     assert study.json("agreement", "--accept-majority")["disputed"] == 1
 
 
+def test_a_merge_names_a_value_that_one_version_loses_although_another_keeps_it(pal, tmp_path):
+    study = Study.of(pal, tmp_path, note(tmp_path / "in"), types="finding,drug,anatomy")
+    study("export", "--format", "brat")
+    (ann,) = study.root.glob("export/corpus/*.ann")
+    ann.write_text(ann.read_text() + "A9\troute T1 nasal\n")
+    study("import", "--annotated", ann.parent)
+    assert "route on 'chest pain'" in study("types", "--merge", "negated", "route")
+
+
+@pytest.mark.parametrize("reviser", ["one", "two"])
+def test_a_detail_that_one_version_loses_is_named_although_the_other_keeps_it(study, reviser):
+    team = study.root.parent / "team"
+    for name in ("one", "two"):
+        note(team / name)
+    study("import", "--annotated", team)
+    for name in ("one", "two"):
+        note(team / name, "note" if name == reviser else "oral")
+    said = study("import", "--annotated", team, "--replace")
+    assert "asked twice" in said and "route=oral" in said
+
+
 def test_a_merge_makes_no_dispute_of_what_only_one_was_asked_for(study):
     hand_in(study, "one", "aspirin", "causes")
     add_settings(study.root, "minority_classes += ['B-brand', 'I-brand']")
