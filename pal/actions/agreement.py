@@ -28,7 +28,7 @@ from pal.project.annotators import UNNAMED
 from pal.project.cases import Case
 from pal.project.contents import Contents
 from pal.project.overlap import team_counts
-from pal.project.people import People, is_user_number
+from pal.project.people import People, is_impersonal
 from pal.workflow.provenance import Provenance
 
 _PERIODS = 10
@@ -254,14 +254,16 @@ def _on_names(cases: Collection[Case], people: People) -> Iterator[str]:
             other = name if person is None else case.independent[person].annotator
             doubtful = max(name, other, key=lambda name: (name != person, name))
             left_out.update([doubtful] * (people.as_stated(doubtful) == doubtful))
-        if case.is_doubled and not all(map(is_user_number, case.independent)):
+        if case.is_doubled and not all(map(is_impersonal, case.independent)):
             trusted.update(filter(people.is_vague, kept))
     for name, count in sorted(left_out.items()):
         yield (
             f"{quote(name or UNNAMED)} does not count as a further person in "
             f"{counted(count, 'sentence')}, where another version may be by the same person. If it "
             f"is someone else, say who in settings.py: {_setting_for(name)}"
-        )
+        ) + (
+            ". PAL names whichever version came second so, which need not always be one person's."
+        ) * name.endswith(")")
     for name in sorted(trusted):
         yield (
             f"{quote(name or UNNAMED)} counts as a further person. If that is one of the others, "

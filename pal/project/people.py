@@ -15,12 +15,12 @@ from pal.project.events import Added, Event, Imported, Judgement, Sent
 OTHER_CLONE = "(another clone)"  # follows the name of a revision or ruling that a merge displaced
 _NUMBERED = re.compile(r"(.+) \(\d+\)")
 _USER_NUMBER = re.compile(r"user \d+")  # as Label Studio's exports name most annotators
-FIRST_USER = "user 1"  # who each person is in a copy of their own
+FIRST_USERS = "user 1", "admin"  # who anyone is in their own copy of Label Studio or doccano
 
 
-def is_user_number(name: str) -> bool:
-    """Whether a name is only an account's number, which each copy of a tool gives out anew."""
-    return bool(_USER_NUMBER.fullmatch(name))
+def is_impersonal(name: str) -> bool:
+    """Whether a name is one that each copy of a tool gives out anew, such as a user's number."""
+    return name in FIRST_USERS or bool(_USER_NUMBER.fullmatch(name))
 
 
 def free_name(annotator: str, taken: Container[str]) -> str:
@@ -126,7 +126,7 @@ class People:
 
     def is_vague(self, name: str) -> bool:
         """Whether nobody has said who is behind a name."""
-        return not self.is_stated(name) and (name in self._unsigned or is_user_number(name))
+        return not self.is_stated(name) and (name in self._unsigned or is_impersonal(name))
 
     def _first_name(self, name: str) -> str | None:
         """Return the name that PAL has made this one from, or None for a displaced revision."""

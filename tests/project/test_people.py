@@ -254,10 +254,11 @@ def doubling(pal, tmp_path):
     return study
 
 
-def test_a_batchs_only_user_is_whom_it_was_selected_for(doubling):
+@pytest.mark.parametrize("user", [1, "admin"])
+def test_a_batchs_only_user_is_whom_it_was_selected_for(doubling, user):
     for name in ("ann", "ann", "bob"):
         doubling("select", "--annotator", name)
-        assert f"by {name}" in take(doubling, done_by(doubling, 1))
+        assert f"by {name}" in take(doubling, done_by(doubling, user))
     assert counted(doubling) == (["ann", "bob"], 8, [])
 
 
@@ -268,6 +269,28 @@ def test_so_is_each_batchs_in_a_shared_export(doubling):
         tasks += done_by(doubling, number)
     said = take(doubling, tasks)
     assert "by ann" in said and "by bob" in said
+
+
+def test_a_shared_batch_keeps_its_users_once_they_have_names(pal, tmp_path):
+    study = Study.of(pal, tmp_path, notes(4, 10))
+    study("select")
+    tasks = done_by(study, 2)
+    for task, other in zip(tasks, done_by(study, 3, forgetful), strict=True):
+        task["annotations"] += other["annotations"]
+    take(study, tasks)
+    for _ in range(2):
+        for number, name in enumerate(("ann", "bob"), 2):
+            study("select", "--annotator", name)
+            tasks += done_by(study, number)
+        assert "Kept beside" not in take(study, tasks)
+    assert counted(study) == (["user 2", "user 3"], 8, [])
+
+
+def test_work_that_comes_again_without_its_name_is_known(raw, tmp_path):
+    for name, extent in (("ann", ZINC), ("bob", OXIDE)):
+        path = by_users(tmp_path / f"{name}.json", u1=extent)
+        raw("import", "--annotated", path, "--annotator", name)
+    assert "already imported" in raw("import", "--annotated", tmp_path / "ann.json", fails=True)
 
 
 @pytest.mark.parametrize("users", [("ann@example.org", "bob@example.org"), (1, 2)])

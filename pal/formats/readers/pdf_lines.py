@@ -85,7 +85,10 @@ def running_text(lines: Sequence[Piece]) -> str:
     """Join the wrapped lines. A paragraph that a footnote or a figure interrupts is kept whole."""
     paragraphs: list[list[str]] = []
     unfinished: list[tuple[int, list[str]]] = []  # the places of such paragraphs' last lines
-    paragraph, start = list[str](), 0
+    paragraph, start, sizes = list[str](), 0, Counter[float]()
+    for line in lines:
+        sizes[round(line.size, 1)] += len(line.text)
+    body = max(sizes, key=sizes.__getitem__, default=0)
     for stack in stacks_of(lines):
         right = max([line.right for line in stack])
         for number, line in enumerate(stack):
@@ -96,7 +99,7 @@ def running_text(lines: Sequence[Piece]) -> str:
             if place and not (number and _is_same_size(stack[number - 1], line)):
                 if _is_unfinished(lines, place - 1):
                     unfinished = [(place - 1, paragraph), *unfinished[:2]]
-                resumed = next((e for e in unfinished if _resumes(lines, e[0], place)), None)
+                resumed = next((e for e in unfinished if _resumes(lines, e[0], place, body)), None)
             if resumed:
                 unfinished = [each for each in unfinished if each is not resumed]
                 paragraph = resumed[1]
@@ -183,8 +186,11 @@ def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
     )
 
 
-def _resumes(lines: Sequence[Piece], end: int, place: int) -> bool:
-    """Whether the line at `place` goes on from the unfinished one at `end`."""
+def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
+    """Whether the line at `place` goes on from the unfinished one at `end`.
+
+    Only tables and type smaller than the `body`'s, as in footnotes and captions, may part them.
+    """
     last, line = lines[end], lines[place]
     if line.page > last.page + 1 or not _is_same_size(last, line) or line.role == "row":
         return False
@@ -193,8 +199,9 @@ def _resumes(lines: Sequence[Piece], end: int, place: int) -> bool:
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
     if not (line.page > last.page or (line.y > last.y and line.left > last.right)):
         return is_mid_sentence and place == end + 1
-    between = (each for each in lines[end + 1 : place] if each.turn == last.turn)
-    return is_mid_sentence or all(each.size < last.size * (1 - _SAME_SIZE) for each in between)
+    between = [each for each in lines[end + 1 : place] if each.turn == last.turn]
+    small = min(last.size, body) * (1 - _SAME_SIZE)
+    return all(each.size < small or (is_mid_sentence and each.role == "row") for each in between)
 
 
 def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:

@@ -8,7 +8,7 @@ from pal.errors import PalError, listed
 from pal.project import annotators, ids
 from pal.project.contents import Contents
 from pal.project.events import Part
-from pal.project.people import FIRST_USER, is_user_number
+from pal.project.people import FIRST_USERS, is_impersonal
 from pal.workflow.corrections.digests import PastImports
 from pal.workflow.corrections.marks import Correction
 
@@ -75,33 +75,40 @@ class Attribution:
             [name or annotators.UNNAMED for name in parts] if len(parts) > 1 or is_unclear else []
         )
 
-    def _name_of_user(self, correction: Correction) -> str:
+    def _name_of_user(self, correction: Correction, past: PastImports) -> str:
         """Return the name for a tool's user, or "" if the file has none.
 
-        A batch's only user is whom it was selected for, unless they are known as someone else.
+        Work that comes again keeps its name. A batch's only user is whom it was selected for,
+        unless they are known as someone else.
         """
         user, people = correction.annotator, self.ledger.people
         recipient = correction.batch.sent.annotator if correction.batch else ""
         name, earlier = self._as_filed.get(user, user), people.filed_as(user)
+        parts = self._parts[correction.name]
+        theirs = [part for author, part in parts.items() if user and author in (user, *earlier)]
+        if same := [part for part in theirs if past.has_brought(part, correction)]:
+            return same[0].annotator
+        if user in parts and user:
+            return user
         if (
             not user
             or self._users[correction.name] != {user}
             or self._recipients[user] != {recipient}
         ):
             return name
-        if self._parts[correction.name]:
-            return recipient if recipient in earlier & self._parts[correction.name].keys() else name
+        if parts:
+            return recipient if recipient in earlier & parts.keys() else name
         if people.is_stated(user):
             return recipient if people.as_stated(user) == recipient else user
-        if len(earlier) == 1 and user != FIRST_USER:
+        if len(earlier) == 1 and user not in FIRST_USERS:
             return min(earlier)
-        return user if user in self.ledger.annotators and not is_user_number(user) else recipient
+        return user if user in self.ledger.annotators and not is_impersonal(user) else recipient
 
     def attribute(self, correction: Correction, past: PastImports) -> Correction:
         base, batch = correction.name, correction.batch
         parts = self._parts[base]
         user = correction.annotator
-        named = self._given or self._name_of_user(correction)
+        named = self._given or self._name_of_user(correction, past)
         name = annotators.as_known(named, self._known) if named else ""
         # One user's number in an export does not show that it is anyone but who was here before.
         is_sure = bool(self._given) or len(self._in_files) > 1

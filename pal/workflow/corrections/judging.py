@@ -283,7 +283,10 @@ class Judge:
         elif batch and not batch.is_closed and not any(offer.is_second for offer in item.offers):
             return True  # though another clone may have labelled it too
         elif batch and not batch.is_closed:
-            problem = f"was sent out for a second annotator, but {correction.annotator} was first"
+            problem = (
+                f"was sent out for a second annotator, but {correction.annotator} was first "
+                "(--annotator NAME says that this is someone else)"
+            )
             is_taken = self.contents.register.is_labelled(new.id)
         elif batch:
             problem = "went back to the pool, and has been handed out again"

@@ -207,3 +207,15 @@ def test_no_word_is_lost_or_doubled_however_it_is_placed(tmp_path, pieces, cut):
     ]
     found = paragraphs(tmp_path, "".join(drawn[:cut]), "".join(drawn[cut:]))
     assert sorted(" ".join(found).split()) == sorted(words)
+
+
+@pytest.mark.parametrize("size", [10, 14])
+def test_a_full_line_does_not_go_on_beyond_other_paragraphs(tmp_path, size):
+    full = "Her mother had type 2 diabetes and chronic kidney disease from her fifties"
+    body = ["She has been well since her last visit, and walks two miles on most days."] * 3
+    first = placed(40, 700, full, size) + "".join(
+        placed(40, 650 - 30 * n, line) for n, line in enumerate(body)
+    )
+    later = "eGFR has fallen to 41 since March, so metformin was stopped"
+    text = read(tmp_path, "a.pdf", pdf_file(first, placed(40, 700, later, size))).only.text
+    assert text.split() == " ".join([full, *body, later]).split()
