@@ -960,10 +960,24 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
             ]
             for rivals in keys
         ]
-        displaced = next(
+        fitting = (
             choice
             for choice in product(*keys)
             if self.as_filed({k: o for k, o in model.opinions.items() if k not in choice}) == filed
+        )
+        # Two with the same chunks look alike in the files, but not in their inner mentions.
+        nested = {
+            self.here.place_of(label.id, label.tokens): sum(m.is_inner for m in label.mentions)
+            for label in self.here.ledger().standing.values()
+            if label.file
+        }
+        displaced = min(
+            fitting,
+            key=lambda choice: sum(
+                len(opinion.marking.inner) != nested.get(key[0])
+                for key, opinion in model.opinions.items()
+                if key[0] in places and key not in choice
+            ),
         )
         model.beside |= {key[0]: model.opinions.pop(key) for key in displaced}
         for place, _ in displaced:

@@ -19,7 +19,7 @@ _NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED = 10, 18, 30
 # How many lines on each side show the column's width, and how much of it a wrapped line fills.
 # A capital may as well begin a heading or a field, and so needs more evidence.
 _USUAL, _BEFORE_CAPITAL = (2, 0.7), (5, 0.88)
-_OTHER_SIZE, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.05, 1.2
+_OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
 # These take long to compile, which is left until they are used. Korean has spaces.
 _WIDE, _UNSPACED = f"[{WIDE_LETTERS}]", rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
@@ -171,7 +171,7 @@ def _is_set_off(stack: list[Piece], number: int) -> bool:
     closest = min([(upper.y - lower.y) / max(upper.size, lower.size) for upper, lower in near])
     size = max(above.size, line.size)
     return (
-        abs(above.size - line.size) > _OTHER_SIZE * size
+        abs(above.size - line.size) > _HEADING * size
         or above.y - line.y > _WIDER_SPACING * max(closest, 1) * size
     )
 

@@ -219,3 +219,10 @@ def test_a_full_line_does_not_go_on_beyond_other_paragraphs(tmp_path, size):
     later = "eGFR has fallen to 41 since March, so metformin was stopped"
     text = read(tmp_path, "a.pdf", pdf_file(first, placed(40, 700, later, size))).only.text
     assert text.split() == " ".join([full, *body, later]).split()
+
+
+def test_a_long_heading_in_slightly_larger_type_stays_apart(tmp_path):
+    heading = "Case 1: a woman with fever and a rash after allopurinol"
+    text = "She came to the clinic in May, and the drug was then stopped."
+    page = placed(40, 700, heading, 14) + placed(40, 680, text, 12)
+    assert read(tmp_path, "a.pdf", pdf_file(page)).only.text == f"{heading}\n\n{text}"
