@@ -20,7 +20,7 @@ from pal.formats.readers import prose
 from pal.formats.readers.pdf_calls import handle_of, returned, written
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
-from pal.formats.readers.pdf_late import Reach, with_late_words
+from pal.formats.readers.pdf_late import Reach, with_late_blocks, with_late_words
 from pal.formats.readers.pdf_lines import HYPHEN, STOPS, Piece, commonest
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
@@ -145,7 +145,7 @@ class Printed:
         self.text = self.text[:start] + "".join(text) + self.text[end:]
 
     def pieces(self) -> list[Piece]:
-        """Return them in the order that the lines are drawn, and each line's as they are read."""
+        """Return the page's pieces: the lines mostly as drawn, and each line's as they are read."""
         pieces, printed = list[Piece](), self._printed
         mended = with_late_words(list(map(_reach, printed)), self._letters)
         self.has_late_words = bool(mended)
@@ -166,6 +166,7 @@ class Printed:
                 else:
                     place = first.real, last.real + size / 2, first.imag
                     pieces.append(Piece(self.text[start:end], *place, size, turn, self._number))
+        pieces = with_late_blocks(pieces)
         if not len(rules := self._drawing.rules()):
             return pieces
         blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))

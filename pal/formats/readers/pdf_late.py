@@ -1,4 +1,4 @@
-"""Putting words that a PDF draws late back into their lines.
+"""Putting the words and paragraphs that a PDF draws late back where they stand.
 
 A browser draws all that is positioned or translucent last, which often includes superscripts.
 """
@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pal.formats.readers.pdf_direction import Glyph
+from pal.formats.readers.pdf_lines import Piece, stacks_of
 
 # In times the size of the font
 _SPACES, _WIDEST, _OVERLAP = (0.17, 0.35), 1.4, 0.1
 _NEXT_ROW, _SAME_ROW, _SAME_BASELINE, _SCRIPT = 2, 0.6, 0.05, 0.92
 
-_MOST_ON_ROW = 50  # lines that are compared
+_ROOM = 0.8, 5  # between the baselines of two paragraphs
+_MOST_ON_ROW, _MOST_ON_PAGE = 50, 50  # lines, and runs of them, that are compared
 
 
 class Reach(NamedTuple):
@@ -128,3 +130,25 @@ def _runs(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
         start, end = number if start < 0 else start, number
     if start >= 0:
         yield glyphs[start : end + 1]
+
+
+def with_late_blocks(pieces: list[Piece]) -> list[Piece]:
+    """Move each run of lines that just fills a gap between two earlier ones into that gap."""
+    stacks: list[list[Piece]] = []
+    for stack in stacks_of(pieces, is_ruled=False):
+        is_late = stacks and stack[-1].y > stacks[-1][-1].y + _ROOM[0] * stack[-1].size
+        gaps = (
+            number
+            for number, below in enumerate(stacks[:_MOST_ON_PAGE] if is_late else ())
+            if _adjoin(stack, below) and (not number or _adjoin(stacks[number - 1], stack))
+        )
+        stacks.insert(next(gaps, len(stacks)), stack)
+    return [piece for stack in stacks for piece in stack]
+
+
+def _adjoin(above: list[Piece], below: list[Piece]) -> bool:
+    """Whether one run of lines ends just over another, and they begin at about one margin."""
+    last, first = above[-1], below[0]
+    size = max(last.size, first.size)
+    is_over = _ROOM[0] * size < last.y - first.y < _ROOM[1] * size and last.turn == first.turn
+    return is_over and abs(last.left - first.left) < _ROOM[1] * size

@@ -51,3 +51,11 @@ def test_the_next_column_is_no_late_word(tmp_path, gutter):
     result = read_page(tmp_path, *columns)
     assert result.only.text.split() == " ".join([*LINES[::-1], *LINES]).split()
     assert not result.notes
+
+
+@pytest.mark.parametrize("late", [0, 1, 2])
+def test_a_late_paragraph_goes_back_between_its_neighbours(tmp_path, late):
+    texts = ["Family history.", "Her mother had diabetes.", "Results.", "Glucose was normal."]
+    drawn = [placed(40, 700 - 24 * row, text) for row, text in enumerate(texts)]
+    drawn.append(drawn.pop(late))
+    assert read_page(tmp_path, *drawn).only.text.split() == " ".join(texts).split()
