@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from pal.formats.readers.pdf_direction import Glyph
 from pal.formats.readers.pdf_lines import Piece, stacks_of
 
 # In times the size of the font
-_SPACES, _WIDEST, _OVERLAP = (0.17, 0.35), 1.4, 0.1
-_NEXT_ROW, _SAME_ROW, _SAME_BASELINE, _SCRIPT = 2, 0.6, 0.05, 0.92
+_SPACES, _WIDEST, _OVERLAP = (0.17, 0.36), 1.4, 0.1
+_NEAR_ROWS, _SAME_ROW, _SAME_PLACE, _SCRIPT = 5, 0.6, 0.05, 0.92
 
 _ROOM = 0.8, 5  # between the baselines of two paragraphs
 _MOST_ON_ROW, _MOST_ON_PAGE = 50, 50  # lines, and runs of them, that are compared
@@ -71,8 +72,8 @@ def _column_of(number: int, reaches: Sequence[Reach]) -> tuple[float, float]:
     line = reaches[number]
     near = [
         r
-        for r in reaches[max(number - 1, 0) : number + 2]
-        if r is line or _SAME_ROW < abs(r.y - line.y) / line.size < _NEXT_ROW
+        for r in reaches[max(number - 3, 0) : number + 4]
+        if r is line or _SAME_ROW < abs(r.y - line.y) / line.size < _NEAR_ROWS
     ]
     return min(r.left for r in near) - line.size, max(r.right for r in near) + line.size
 
@@ -87,14 +88,14 @@ def _fitted(
     left_over: list[Glyph] = []
     letters = [glyph for glyph in line if not glyph.text.isspace()]
     gaps = ((after.left - before.right) / after.size for before, after in pairwise(letters))
-    narrowest = min((gap for gap in gaps if _SPACES[0] < gap < _WIDEST), default=0)
+    usual = median_low([gap for gap in gaps if _SPACES[0] < gap < _WIDEST] or [0])
     for run in _runs(late):
         inked = [number for number, glyph in enumerate(line) if not glyph.text.isspace()]
         at = bisect_left(inked, run[0].left, key=lambda number: line[number].left)
         before, after = inked[:at][-1:], inked[at:][:1]
         # A justified line has wide spaces, but so wide a gap may also lead to the next column.
         is_inside = column[0] < run[0].left and run[-1].right < column[1]
-        space = max(_SPACES[1], (narrowest + _OVERLAP) * is_inside)
+        space = max(_SPACES[1], (usual + _SAME_PLACE) * is_inside)
         if _fits(
             run, line[before[0]] if before else None, line[after[0]] if after else None, space
         ):
@@ -111,11 +112,11 @@ def _fits(run: list[Glyph], before: Glyph | None, after: Glyph | None, space: fl
     size, first = neighbour.size, run[0]
     gaps = [(first.left - before.right) / size] if before else []
     gaps += [(after.left - run[-1].right) / size] if after else []
-    if not -_OVERLAP <= min(gaps) < space:
+    if not -_OVERLAP * len(gaps) <= min(gaps) < space:  # letters may be kerned on either side
         return False
-    if abs(first.y - neighbour.y) < _SAME_BASELINE * size:
+    if abs(first.y - neighbour.y) < _SAME_PLACE * size:
         return True
-    return bool(before) and first.size < _SCRIPT * size and gaps[0] < _OVERLAP
+    return bool(before) and first.size < _SCRIPT * size and gaps[0] < _SPACES[0]
 
 
 def _runs(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
