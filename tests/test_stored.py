@@ -310,6 +310,13 @@ def test_it_exports_every_layer_as_it_did(layered, tmp_path, name):
         assert {key: now[key] for key in row} == row
 
 
+def test_a_teams_export_of_format_3_still_claims_the_unnamed_labels(pal, tmp_path):
+    study = Study(pal, shutil.copytree(FORMAT_3 / "people", tmp_path / "people"))
+    facts = study.json("agreement")
+    assert (list(facts["annotators"]), facts["disputed"]) == (["user 1", "user 2"], 1)
+    assert "1 checked" in study("export", "--annotator", "unnamed")
+
+
 def test_a_project_of_format_3_carries_on(layered, open_tab):
     layered("import", "--annotated", latest(layered.root))
     layered("undo")
