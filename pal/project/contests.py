@@ -5,9 +5,9 @@ where such people differed before the merge, they still do.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
-from pal.annotation.facts import MENTION, facts_of
+from pal.annotation.facts import MENTION, Fact, facts_of
 from pal.project import ids
 from pal.project.events import Judgement, Retyped
 from pal.project.recutting import annotation_on
@@ -40,17 +40,19 @@ class Contests:
             ]
             for part in change.needs if len(versions) > 1 else ():
                 seeing = [j for j in versions if part in (*j.types, *j.layers)]
-                if change.new and len({_said_in(part, j, sentence) for j in seeing}) > 1:
+                if change.new and _differ_in(part, seeing, sentence):
                     blind = {j.annotator for j in versions} - {j.annotator for j in seeing}
                     contested[change.new] = contested.get(change.new, blind) & blind
         return {name: blind for name, blind in contested.items() if name}
 
 
-def _said_in(name: str, version: Judgement, sentence: Judgement) -> Hashable:
-    """Return a version's facts of one type or layer."""
-    return frozenset(
-        fact
-        for fact in facts_of(annotation_on(sentence, [version], clip=False))
-        if (fact.about[0].type if fact.layer == MENTION else fact.layer).casefold()
-        == name.casefold()
-    )
+def _differ_in(name: str, versions: list[Judgement], sentence: Judgement) -> bool:
+    """Whether versions differ in a layer, or in a type's mentions or the details all checked."""
+
+    def counts(fact: Fact) -> bool:
+        is_of_type = any(mention.type.casefold() == name.casefold() for mention in fact.about)
+        is_shared = fact.layer == MENTION or all(fact.layer in j.layers for j in versions)
+        return fact.layer == name or (is_of_type and is_shared)
+
+    annotations = (annotation_on(sentence, [version], clip=False) for version in versions)
+    return len({frozenset(filter(counts, facts_of(said))) for said in annotations}) > 1

@@ -233,6 +233,16 @@ def test_a_merge_with_a_newer_type_leaves_a_dispute_open(study):
     assert study.json("status")["disputed"] == 1
 
 
+@pytest.mark.parametrize("key", ["oral", "causes", "treats"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_merge_of_a_type_leaves_open_a_dispute_about_its_mentions_details(study, key, order):
+    hand_in(study, "one")
+    hand_in(study, "two", key)
+    assert study.json("status")["disputed"] == 1
+    merge_with_a_newer(study, "drug", order)
+    assert study.json("status")["disputed"] == 1
+
+
 def test_a_relation_of_mentions_that_are_not_compared_is_no_dispute(study):
     hand_in(study, "one", "causes", "chest", *ZINC)
     add_settings(study.root, "minority_classes = ['B-finding', 'I-finding', 'B-time', 'I-time']")

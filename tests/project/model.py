@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from itertools import product
 from typing import NamedTuple
 
-from tests.project.marking import Marking, renamed_coverage
+from tests.project.marking import NOTES, Marking, renamed_coverage
 
 
 class Place(NamedTuple):
@@ -40,26 +40,34 @@ class Opinion(NamedTuple):
     marking: Marking
     looked_for: frozenset[str]
     is_test: bool
-    parts: tuple = ()  # that it had looked for: the merged name, the part, and what it said in that
+    parts: tuple = ()  # that it had looked for: the merged name, the part, and its marking then
 
     @property
     def spans(self):
         return self.marking.spans
 
-    def said_in(self, name):
-        """Return its mentions of a type, or what it has in a layer."""
-        mentions = self.marking.mentions
-        details = {(k, m.span, v) for m in mentions for k, v in m.details}
-        facts = {(m.type, m.span) for m in mentions} | details | set(self.marking.content[1])
-        return frozenset(fact for fact in facts if fact[0] == name)
-
     def contested_with(self, other):
         """Return the merged types and layers in a part of which the two have differed."""
-        pairs = product(self.parts, other.parts)
-        return {one[0] for one, another in pairs if one[:2] == another[:2] and one != another}
+        return {
+            name
+            for (name, part, one), (*named, another) in product(self.parts, other.parts)
+            if named == [name, part] and said_in(part, one, another) != said_in(part, another, one)
+        }
 
     def types_compared_with(self, other):
         return self.looked_for & other.looked_for | self.contested_with(other)
+
+
+def said_in(name, marking, rival):
+    """Return what it has in a layer, or its mentions of a type with the details that both check."""
+    details = {(k, m.span, m.span, v) for m in marking.mentions for k, v in m.details}
+    shared = marking.layers & rival.layers - {NOTES}
+    return {m.span for m in marking.mentions if m.type == name} | {
+        fact
+        for fact in details | set(marking.content[1])
+        if fact[0] == name
+        or (fact[0] in shared and any(end and end[2] == name for end in fact[1:3]))
+    }
 
 
 class Batch(NamedTuple):
@@ -277,7 +285,7 @@ class Model:
             for key, was in table.items():
                 seen = parts & (was.looked_for | was.marking.layers) if len(parts) > 1 else ()
                 merged = [(new if name == old else name, *rest) for name, *rest in was.parts]
-                merged += ((new, part, was.said_in(part)) for part in seen)
+                merged += ((new, part, was.marking) for part in seen)
                 table[key] = Opinion(
                     marking(was.marking), coverage(was.looked_for), was.is_test, tuple(merged)
                 )

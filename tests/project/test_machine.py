@@ -967,14 +967,16 @@ class ProjectMachine(LayerRules, RuleBasedStateMachine):
         )
         # Two with the same chunks look alike in the files, but not in their inner mentions.
         nested = {
-            self.here.place_of(label.id, label.tokens): sum(m.is_inner for m in label.mentions)
+            self.here.place_of(label.id, label.tokens): sorted(
+                m.type for m in label.mentions if m.is_inner
+            )
             for label in self.here.ledger().standing.values()
             if label.file
         }
         displaced = min(
             fitting,
             key=lambda choice: sum(
-                len(opinion.marking.inner) != nested.get(key[0])
+                sorted(m.type for m in opinion.marking.inner) != nested.get(key[0])
                 for key, opinion in model.opinions.items()
                 if key[0] in places and key not in choice
             ),
