@@ -121,6 +121,7 @@ def merged(pal, tmp_path):
     return first
 
 
+@pytest.mark.slow
 def test_one_name_in_two_clones_is_one_person_who_still_awaits_a_second(merged):
     assert counted(merged) == ([], 0, ["ann (2)"])
     assert merged.json("status")["awaiting_second"] == 8
@@ -130,12 +131,14 @@ def test_one_name_in_two_clones_is_one_person_who_still_awaits_a_second(merged):
     assert merged.json("agreement", "--accept-majority")["settled"] == 0
 
 
+@pytest.mark.slow
 def test_a_version_that_is_left_out_can_be_given_its_authors_name(merged):
     add_settings(merged.root, "annotator_names = {'ann (2)': 'cy'}")
     assert counted(merged) == (["ann", "cy"], 8, [])
     assert merged.json("status")["awaiting_second"] == 0
 
 
+@pytest.mark.slow
 def test_labels_added_in_one_clone_and_imported_in_another_count_once(pal, tmp_path):
     first = Study.of(pal, tmp_path, {"note": DATA[:4]})
     second = clone(first, "second")
@@ -224,6 +227,7 @@ def test_add_takes_a_second_user_of_documents_that_it_has(pal, tmp_path):
 
 
 @pytest.mark.parametrize("named", [["--annotator", "ann"], []])
+@pytest.mark.slow
 def test_a_users_work_in_two_clones_counts_once_as_it_last_was(raw, tmp_path, named):
     second = clone(raw, "second")
     raw("import", "--annotated", by_users(tmp_path / "a.json", u1=ZINC), *named)
