@@ -108,8 +108,10 @@ class People:
                 people[name] = self.as_stated(name if name in self._stated else first or "")
             elif is_signed or all((first, other) not in self._alike for other in others):
                 people[name] = first
-            else:
-                people[name] = None
+            else:  # a user who has had work filed under one name here is that person
+                alike = [other for other in others if (first, other) in self._alike]
+                is_filed_so = len(alike) == 1 and (first, alike[0]) in self._aliases
+                people[name] = alike[0] if is_filed_so else None
         return people
 
     def as_stated(self, name: str) -> str:
