@@ -22,7 +22,7 @@ from pal.project.events import Judgement
 from pal.project.labelled import ListedLabels
 from pal.project.ledger import Ledger
 from pal.project.opinions import as_opinion
-from pal.project.people import free_name
+from pal.project.people import numbered_name
 from pal.project.recutting import annotation_on
 from pal.text.placed import Extent, tokens_at
 from pal.text.sentences import Span
@@ -345,7 +345,7 @@ def rival_labels(judgement: Judgement, ledger: Ledger) -> list[Judgement]:
     rivals, names = [], {judgement.annotator}
     for label in ledger.labels(judgement.id):
         if label.slot != judgement.slot:
-            names.add(name := free_name(label.annotator, names))
+            names.add(name := numbered_name(label.annotator, names))
             rivals.append(as_opinion(replace(label, annotator=name)))
     return rivals
 

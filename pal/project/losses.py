@@ -24,7 +24,6 @@ class Losses:
         self._before: list[tuple[Ref, Annotation, Annotation | None]] = []
         self._after: list[Judgement] = []
         self._surfaced: list[str] = []
-        self._names: Mapping[str, str] = {}
 
     def before(self, sentence: Ref, annotation: Annotation) -> None:
         """Take note of what a sentence had. It is kept if any judgement has it afterwards."""
@@ -35,8 +34,7 @@ class Losses:
         self, sentence: Ref, old: Annotation, new: Annotation, names: Mapping[str, str] = {}
     ) -> None:
         """Take note of a change within one version. What only gets new `names` is kept."""
-        self._names = names or self._names
-        self._before.append((sentence, old, new))
+        self._before.append((sentence, _renamed(old, names), new))
 
     def after(self, judgement: Judgement) -> None:
         if judgement.mentions:
@@ -59,19 +57,6 @@ class Losses:
             notes.append(f"No longer inside another mention: {listed(self._surfaced)}.")
         return notes
 
-    def _renamed(self, annotation: Annotation) -> Annotation:
-        """Return it with the new names, but with nothing dropped or made one."""
-        if not (names := {old: new for old, new in self._names.items() if new}):
-            return annotation
-        mentions = (
-            replace(m, details=renamed_details(replace(m.details, attributes=one), names))
-            for m in annotation.mentions
-            for one in (
-                m.details.attributes[n : n + 1] for n in range(len(m.details.attributes) or 1)
-            )
-        )
-        return Annotation(tuple(mentions), renamed_relations(annotation.relations, names))
-
     def _removed(self, ledger: Ledger) -> Iterator[Loss]:
         after = [judgement.annotation for judgement in self._after] if self._before else []
         every = (*(new for *_, new in self._before if new), *after)
@@ -89,13 +74,25 @@ class Losses:
         in_any = {fact for annotation in after for fact in facts(annotation)}
         for sentence, annotation, successor in self._before:
             kept = in_any if successor is None else set(facts(successor))
-            for fact in facts(self._renamed(annotation)):
+            for fact in facts(annotation):
                 if fact not in kept and not fact.is_flat:
                     yield sentence.id, fact.extent, fact.in_words(sentence.tokens, ledger.far_end)
                 if fact not in kept and fact.layer == MENTION:
                     yield from _pointing_at(
                         fact.about[0], phrase_of(fact.about[0], sentence.tokens), ledger
                     )
+
+
+def _renamed(annotation: Annotation, names: Mapping[str, str]) -> Annotation:
+    """Return an annotation with the new names, but with nothing dropped or made one."""
+    if not (names := {old: new for old, new in names.items() if new}):
+        return annotation
+    mentions = (
+        replace(m, details=renamed_details(replace(m.details, attributes=one), names))
+        for m in annotation.mentions
+        for one in (m.details.attributes[n : n + 1] for n in range(len(m.details.attributes) or 1))
+    )
+    return Annotation(tuple(mentions), renamed_relations(annotation.relations, names))
 
 
 def _pointing_at(mention: Mention, phrase: str, ledger: Ledger) -> Iterator[Loss]:

@@ -23,7 +23,7 @@ def is_impersonal(name: str) -> bool:
     return name in FIRST_USERS or bool(_USER_NUMBER.fullmatch(name))
 
 
-def free_name(annotator: str, taken: Container[str]) -> str:
+def numbered_name(annotator: str, taken: Container[str]) -> str:
     """Return a name for a further label by one annotator, so that neither hides the other."""
     name, number = annotator, 1
     while name in taken:
@@ -82,9 +82,10 @@ class People:
     def _follow_sources(self, event: Event) -> None:
         """Take note of files that come again unchanged, under another name."""
         known = sum(map(self._digests.__contains__, event.sources.values()))
-        for earlier in self._from_files if 2 * known > len(event.sources) else ():
+        sources = _sources_of(event) if 2 * known > len(event.sources) else set()
+        for earlier in self._from_files if sources else ():
             vague = _names_in(earlier) & (self._unsigned.keys() | event.aliases.keys())
-            repeated = _sources_of(earlier) & _sources_of(event) if vague else ()
+            repeated = _sources_of(earlier) & sources if vague else ()
             if 2 * len(repeated) > min(len(earlier.sources), len(event.sources)):  # not by chance
                 self._alike.update(product(vague, _names_in(event)))
         self._from_files.append(event)
@@ -103,13 +104,12 @@ class People:
         for version in versions:
             name, first = version.annotator, firsts[version.annotator]
             is_signed = first and version.file not in self._unsigned.get(first, [version.file])
-            others = set(firsts.values()) - {first}
+            alike = [n for n in set(firsts.values()) - {first} if (first, n) in self._alike]
             if name in self._stated or first in self._stated:
                 people[name] = self.as_stated(name if name in self._stated else first or "")
-            elif is_signed or all((first, other) not in self._alike for other in others):
+            elif is_signed or not alike:
                 people[name] = first
             else:  # a user who has had work filed under one name here is that person
-                alike = [other for other in others if (first, other) in self._alike]
                 is_filed_so = len(alike) == 1 and (first, alike[0]) in self._aliases
                 people[name] = alike[0] if is_filed_so else None
         return people

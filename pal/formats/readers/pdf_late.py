@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pal.formats.readers.pdf_direction import Glyph
-from pal.formats.readers.pdf_lines import Piece, stacks_of
+from pal.formats.readers.pdf_lines import SPACE, WIDE_GAP, Piece, stacks_of
 
 # In times the size of the font
-_SPACES, _WIDEST, _OVERLAP = (0.17, 0.36), 1.4, 0.1
+_WIDEST_SPACE, _OVERLAP = 0.36, 0.1
 _NEAR_ROWS, _SAME_ROW, _SAME_PLACE, _SCRIPT = 5, 0.6, 0.05, 0.92
 
 _ROOM = 0.8, 5  # between the baselines of two paragraphs
@@ -62,7 +62,7 @@ def _near_pairs(reaches: Sequence[Reach]) -> list[list[int]]:
             if other.y - one.y > _SAME_ROW * size:
                 break
             gap = max(one.left, other.left) - min(one.right, other.right)
-            if gap < _WIDEST * size and one.turn == other.turn:
+            if gap < WIDE_GAP * size and one.turn == other.turn:
                 pairs.append(sorted([number, order[start]], reverse=True))
     return sorted(pairs)
 
@@ -88,18 +88,18 @@ def _fitted(
     left_over: list[Glyph] = []
     letters = [glyph for glyph in line if not glyph.text.isspace()]
     gaps = ((after.left - before.right) / after.size for before, after in pairwise(letters))
-    usual = median_low([gap for gap in gaps if _SPACES[0] < gap < _WIDEST] or [0])
+    usual = median_low([gap for gap in gaps if SPACE < gap < WIDE_GAP] or [0])
     for run in _runs(late):
         inked = [number for number, glyph in enumerate(line) if not glyph.text.isspace()]
         at = bisect_left(inked, run[0].left, key=lambda number: line[number].left)
-        before, after = inked[:at][-1:], inked[at:][:1]
+        start = inked[at - 1] + 1 if at else 0  # the run replaces the blanks from here to `end`
+        end = inked[at] if at < len(inked) else len(line)
+        before, after = line[start - 1] if start else None, line[end] if end < len(line) else None
         # A justified line has wide spaces, but so wide a gap may also lead to the next column.
         is_inside = column[0] < run[0].left and run[-1].right < column[1]
-        space = max(_SPACES[1], (usual + _SAME_PLACE) * is_inside)
-        if _fits(
-            run, line[before[0]] if before else None, line[after[0]] if after else None, space
-        ):
-            line = [*line[: sum(before) + len(before)], *run, *line[(after or [len(line)])[0] :]]
+        space = max(_WIDEST_SPACE, (usual + _SAME_PLACE) * is_inside)
+        if _fits(run, before, after, space):
+            line = [*line[:start], *run, *line[end:]]
         else:
             left_over += run
     return left_over, line
@@ -116,7 +116,7 @@ def _fits(run: list[Glyph], before: Glyph | None, after: Glyph | None, space: fl
         return False
     if abs(first.y - neighbour.y) < _SAME_PLACE * size:
         return True
-    return bool(before) and first.size < _SCRIPT * size and gaps[0] < _SPACES[0]
+    return bool(before) and first.size < _SCRIPT * size and gaps[0] < SPACE
 
 
 def _runs(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
@@ -125,7 +125,7 @@ def _runs(glyphs: list[Glyph]) -> Iterator[list[Glyph]]:
     for number, glyph in enumerate(glyphs):
         if glyph.text.isspace():
             continue
-        if start >= 0 and abs(glyph.left - glyphs[end].right) > _SPACES[1] * glyph.size:
+        if start >= 0 and abs(glyph.left - glyphs[end].right) > _WIDEST_SPACE * glyph.size:
             yield glyphs[start : end + 1]
             start = -1
         start, end = number if start < 0 else start, number

@@ -14,6 +14,7 @@ WIDE_LETTERS = "\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff6
 STOPS = ".?!:;。؟"
 # In times the size of the font
 SAME_ROW, BLANK_LINE, _INDENT = 0.5, 3.2, 4
+SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
 # In letters, of which a Chinese one counts as two
 _NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED = 10, 18, 30
 # How many lines on each side show the column's width, and how much of it a wrapped line fills.
@@ -151,7 +152,7 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
 
 
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
-    """How far to the right the lines reach that are over or under the one at `place`."""
+    """Return how far to the right the lines over or under the one at `place` reach."""
     line, near = lines[place], lines[max(place - 3, 0) : place + 4]
     return max([each.right for each in near if each.left <= line.right and line.left <= each.right])
 
@@ -213,7 +214,7 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
     compounds = set(re.findall(r"(?=\b(\w+)-(\w+))", unbroken))
 
     def known(start: str, end: str) -> str | None:
-        """What stands between the two elsewhere."""
+        """Return what stands between the two halves elsewhere in the text."""
         if not (start.isalpha() and end.isalpha()) or (end[0].isupper() and not start.isupper()):
             return "-"
         start, end = start.casefold(), end.casefold()

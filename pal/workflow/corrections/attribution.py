@@ -81,20 +81,18 @@ class Attribution:
         Work that comes again keeps its name. A batch's only user is whom it was selected for,
         unless they are known as someone else.
         """
-        user, people = correction.annotator, self.ledger.people
+        if not (user := correction.annotator):
+            return ""
+        people = self.ledger.people
         recipient = correction.batch.sent.annotator if correction.batch else ""
-        name, earlier = self._as_filed.get(user, user), people.filed_as(user)
+        name, earlier = self._as_filed[user], people.filed_as(user)
         parts = self._parts[correction.name]
-        theirs = [part for author, part in parts.items() if user and author in (user, *earlier)]
+        theirs = [part for author, part in parts.items() if author in (user, *earlier)]
         if same := [part for part in theirs if past.has_brought(part, correction)]:
             return same[0].annotator
-        if user in parts and user:
+        if user in parts:
             return user
-        if (
-            not user
-            or self._users[correction.name] != {user}
-            or self._recipients[user] != {recipient}
-        ):
+        if self._users[correction.name] != {user} or self._recipients[user] != {recipient}:
             return name
         if parts:
             return recipient if recipient in earlier & parts.keys() else name
