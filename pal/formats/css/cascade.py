@@ -99,7 +99,7 @@ class Cascade:
                 yield from self._rules(*linked, layer + rule.layer)
 
     def _linked(self, address: str, folder: Path) -> tuple[str, Path]:
-        """A stylesheet that was saved with the page, and its folder."""
+        """Return a stylesheet that was saved with the page, and its folder."""
         content, name = b"", unquote(re.split("[?#]", address.strip())[0])
         if address.startswith("data:"):
             kind, _, data = address.partition(",")
@@ -118,7 +118,10 @@ class Cascade:
     def _matched(
         self, rules: list[Rule], matcher: Matcher, path: Path
     ) -> list[tuple[Rank, Iterable[int], Declarations]]:
-        """What the rules declare for which elements. No search starts until all are counted."""
+        """Return what the rules declare for which elements.
+
+        No search starts until all are counted.
+        """
         ranked = [(rule, self._ranks(rule)) for rule in rules]
         # Pages that were joined repeat their rules, and only the last copy counts.
         latest = {repr(rule): (rule, ranks) for rule, ranks in reversed(ranked)}
@@ -148,13 +151,16 @@ class Cascade:
         return matched
 
     def _ranks(self, rule: Rule) -> tuple[Rank, Rank]:
-        """Those of its plain and its important declarations."""
+        """Return the ranks of a rule's plain declarations, and of its important ones."""
         paths = (rule.layer[: depth + 1] for depth in range(len(rule.layer)))
         layer = [*(self._layers.setdefault(path, len(self._layers)) for path in paths), inf]
         return (0, 0, *layer), (1, 0, *(-place for place in layer))
 
     def _selectors(self, rule: Rule) -> list[Selector]:
-        """Those that bear on the text. A browser passes over all if it does not know one."""
+        """Return a rule's selectors that bear on the text.
+
+        If a browser would not know one of them, it passes over the whole rule, so there are none.
+        """
         plain, important = rule.declared
         content = re.sub(r"\\[0-9a-f]+", "", important.get("content") or plain.get("content", ""))
         wanted = [s for s in rule.selectors if not s.pseudo_element or _ADDED_WORDS.search(content)]

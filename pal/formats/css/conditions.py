@@ -36,7 +36,7 @@ def is_for_screen(queries: Sequence[Token]) -> bool:
 
 
 def is_supported(condition: Sequence[Token]) -> bool:
-    """Today's browsers have whatever a page asks for, unless only Microsoft's or Mozilla's did."""
+    """Whether a browser has what @supports asks for: all but Microsoft's and Mozilla's own."""
     return _holds(condition, lambda feature: not re.search("-(?:ms|moz)-", feature))
 
 

@@ -93,7 +93,7 @@ def _defaults(tag: str) -> Declarations:
 
 
 def _implied(tag: str, attributes: Mapping[str, str | None]) -> Declarations:
-    """What an element's attributes say, unless its styles overrule them."""
+    """Return the declarations that an element's attributes imply. Styles overrule them."""
     values = {}
     is_closed = (tag == "dialog" or "popover" in attributes) and "open" not in attributes
     if is_closed or attributes.get("hidden", "until-found") != "until-found":

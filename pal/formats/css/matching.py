@@ -45,7 +45,7 @@ class Matcher:
         return self._costs[name]
 
     def trials(self, selector: Selector) -> int:
-        """About how many elements `matches` tries the selector on."""
+        """Return about how many elements `matches` tries the selector on."""
         return min(map(self._cost, ("", *selector.names)))
 
     def matches(self, selector: Selector) -> Iterator[int]:

@@ -24,7 +24,7 @@ _LOCK = "~$"  # begins the name of the file that Word or Excel keeps beside an o
 
 
 def matching(given: Path) -> list[Path]:
-    """What a pattern such as notes/*.txt stands for, since Windows' shells do not expand one."""
+    """Return the paths that a pattern such as notes/*.txt matches. Windows leaves this to us."""
     if os.path.lexists(given) or not any(sign in str(given) for sign in "*?["):
         return [given]
     # Brackets are more often part of a folder's name than a choice of characters.
@@ -67,12 +67,18 @@ def _are_alike(paths: Iterable[Path]) -> bool:
 
 
 def named_files(given: Path, notes: list[str]) -> list[tuple[Path, str]]:
-    """The files of a file, folder or pattern. A pattern may match both files of a BRAT pair."""
+    """Return the files of a file, folder or pattern.
+
+    A pattern may match both files of a BRAT pair.
+    """
     return list(dict.fromkeys(named for path in matching(given) for named in _named(path, notes)))
 
 
 def _named(given: Path, notes: list[str]) -> list[tuple[Path, str]]:
-    """A folder is searched at all depths, less hidden files. An .ann file stands for its text."""
+    """Return a path's files with their names, at all depths but less hidden ones.
+
+    An .ann file stands for its text.
+    """
     if not given.exists():
         raise PalError(f"There is no file or folder {given}.")
     if not given.is_dir():

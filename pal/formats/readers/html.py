@@ -75,7 +75,7 @@ def _as_html(content: str, is_xhtml: bool) -> str:
 
 
 def _content(file: InputFile) -> bytes:
-    """The page as UTF-8. An editor that saves one as UTF-8 leaves its old declaration in it."""
+    """Return the page as UTF-8. An editor that saves one so leaves its old declaration in it."""
     files.refuse_large_document(file.path)
     declared = None if file.options.encoding else _DECLARED.search("\n".join(file.head))
     if declared and not files.shows_utf8(file.path.read_bytes()):

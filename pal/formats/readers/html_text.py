@@ -101,7 +101,7 @@ class Page:
         self.text = "".join(self._pieces).rstrip().lstrip("\n ")
 
     def _walk(self, roots: list[LexborNode]) -> None:
-        """Old pages nest too deeply for recursion."""
+        """Write the text of all elements, without recursion, since old pages nest too deeply."""
         path = [_Open("", _WINDOW, iter(roots))]
         while path:
             outer = path[-1]

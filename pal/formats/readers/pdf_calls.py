@@ -44,7 +44,7 @@ def function(name: str) -> Any:
 
 @cache
 def _room(name: str) -> tuple[Any, list[list[Any]]]:
-    """An array for what the function writes, and the pointers into it for each of its arguments."""
+    """Return an array for what a function writes, and each argument's pointers into it."""
     kind, count, arguments = _WRITTEN[name]
     numbers, step = (kind * (count * _AT_ONCE))(), ctypes.sizeof(kind) * count // arguments
     pointers = [ctypes.byref(numbers, step * n) for n in range(arguments * _AT_ONCE)]
@@ -57,12 +57,12 @@ def handle_of(wrapper: Any) -> Handle:
 
 
 def returned(name: str, things: Iterable[Any], *owner: Handle | int) -> list[Any]:
-    """What the function returns for each of the things, which may be numbers within an owner."""
+    """Call a function for each thing, or each number within an owner, and return the results."""
     return list(map(function(name), *map(repeat, owner), things))
 
 
 def written(name: str, things: Sequence[Any], *owner: Handle) -> Any:
-    """The numbers that the function writes, as an array with a row for each of the things."""
+    """Call a function for each thing, and return the numbers that it writes, a row for each."""
     rows, pointers = _room(name)
     results = np.empty((len(things), rows.shape[1]))
     for start in range(0, len(things), _AT_ONCE):

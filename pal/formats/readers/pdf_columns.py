@@ -117,7 +117,7 @@ def _is_beside(row: Row, stack: Cell) -> bool:
 
 
 def _start_of_row(row: Row) -> int:
-    """How many lines at the top of the first cell are the text over the table."""
+    """Return how many lines at the top of the first cell are the text over the table."""
     stack, right = row[0], _extent(row[1])[0]
     top = max(cell[0].y for cell in row[1:]) + SAME_ROW * stack[-1].size
     is_ruled = stack[0].ceiling - stack[0].y < 2 * stack[0].size
@@ -150,7 +150,7 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
 
 
 def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
-    """The columns with one more row in them, if it fits."""
+    """Return the columns with one more row in them, if it fits."""
     size = row[0][0].size
     drop = (min(cell[-1].y for cell in above) - max(cell[0].y for cell in row)) / size
     if not (extents and -SAME_ROW < drop < BLANK_LINE) or row[0][0].turn != above[0][0].turn:
@@ -263,7 +263,7 @@ class _Table:
 
 
 def _text_of(cell: Cell) -> str:
-    """Its lines that stand on the next page are set under the others."""
+    """Return a cell's running text. Its lines on the next page are set under the others."""
     if len(cell) == 1:
         return cell[0].text
     lines = _in_column(cell)

@@ -91,7 +91,7 @@ class Direction:
         return [self._marked(*line, sides.count(-1) > sides.count(1)) for line in parted]
 
     def _marked(self, letters: list[Glyph], marks: list[Glyph], are_late: bool) -> list[Glyph]:
-        """Marks that are not shaped may each be drawn after their letter, and so on the next."""
+        """Put each mark on its letter. Unshaped marks may be drawn late, and so on the next one."""
         glyphs = [glyph._replace(text=self._ordered(glyph.text)) for glyph in letters]
         bases = [number for number, glyph in enumerate(glyphs) if not glyph.text.isspace()]
         lefts = [glyphs[number].left for number in bases]
@@ -109,7 +109,10 @@ class Direction:
         return [g._replace(y=level) if RIGHT_TO_LEFT.match(g.text) else g for g in glyphs]
 
     def _ordered(self, letters: str) -> str:
-        """PDFium reverses the letters of a ligature or not, by how the file stores them."""
+        """Return a ligature's letters in order.
+
+        PDFium reverses them or not, depending on the file.
+        """
         if len(set(RIGHT_TO_LEFT.findall(letters))) > 1:
             if _LAM_ALEF.fullmatch(letters):
                 return letters if letters[0] == "ل" else letters[::-1]
@@ -160,7 +163,7 @@ class Direction:
         return texts[::-1]
 
     def _sign(self, glyph: Glyph) -> str:
-        """The file, PDFium, both or neither may have mirrored a <, so only its shape tells."""
+        """Return a sign such as < by its shape. The file, PDFium or both may have mirrored it."""
         if (points_left := self._points_left(glyph.place)) is None:
             self.doubts.append(f"which way a {glyph.text} points")
             return glyph.text

@@ -54,7 +54,7 @@ class Drawing:
         return int(self._pictures[areas >= _SCANNED_SHARE * _area(self._edges)].max(initial=-1))
 
     def rules(self) -> Any:
-        """The boxes of the straight lines, such as a table has."""
+        """Return the boxes of the straight lines, such as a table has."""
         return self._boxes[self._paths[~self._is_thick[self._paths]]]
 
     def has_tick_boxes(self) -> bool:
@@ -112,7 +112,7 @@ class Drawing:
         return [self._objects[place] for place in places.tolist()]
 
     def _scans(self, places: Any, boxes: Any, is_unpainted: Any) -> Any:
-        """The place of the picture, or the drawn letter, that each text stands for, or else -1."""
+        """Return the place of the picture or drawn letter that each text stands for, or else -1."""
         scans, images = np.full(len(places), -1), self._pictures
         if is_unpainted.any() and self.scan_start < 0:
             is_curved = np.array(returned("FPDFPath_CountSegments", self._objects)) > 5
@@ -203,14 +203,14 @@ class Drawing:
         return _differs(self._rendered(self._covers), self._rendered(self._covers, 0))
 
     def _pixels(self, boxes: Any) -> list[tuple[slice, slice]]:
-        """Where each box lies in the renderings."""
+        """Return where each box lies in the renderings."""
         left, _, _, top = self._area
         scaled = (boxes - [left, top, left, top]) * self._scale * [1, -1, 1, -1] + [0, 1, 1, 0]
         edges = np.clip(np.nan_to_num(scaled), 0, 2 * _MOST_PIXELS).astype(int).tolist()
         return [(slice(top, bottom), slice(left, right)) for left, bottom, right, top in edges]
 
     def shown(self, text: str, layer: Handle) -> str:
-        """The text of the layer, with spaces for each word of which most letters are covered."""
+        """Return the text of the layer, with spaces for each word that is mostly covered."""
         if not self._ink:
             return text
         owners = returned("FPDFText_GetTextObject", range(len(text)), layer)
@@ -279,7 +279,7 @@ def _is_blank(ink: Any) -> bool:
 
 
 def _line_numbers(boxes: Any) -> Any:
-    """The same number for texts that are drawn one after another, side by side."""
+    """Return the same number for texts that are drawn one after another, side by side."""
     reach = (boxes[:, 3:] - boxes[:, 1:2]) * [-2, 0, 2, 0]
     return np.r_[0, ~_meet((boxes + reach)[:-1], boxes[1:])].cumsum()
 
@@ -294,7 +294,7 @@ def _meet(boxes: Any, others: Any) -> Any:
 
 
 def _overlaps(boxes: Any, others: Any) -> Any:
-    """The numbers of the boxes, and of the others that they overlap by more than a point."""
+    """Return the numbers of the boxes, and of the others that they overlap by more than a point."""
     pairs, others = [np.empty((0, 2), int)], others - _OUTWARD
     for start in range(0, len(boxes), AT_A_TIME):
         meet = _meet(boxes[None, start : start + AT_A_TIME], others)

@@ -21,7 +21,7 @@ from pal.formats.readers.pdf_calls import handle_of, returned, written
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
 from pal.formats.readers.pdf_late import Reach, with_late_blocks, with_late_words
-from pal.formats.readers.pdf_lines import HYPHEN, STOPS, Piece, commonest
+from pal.formats.readers.pdf_lines import HYPHEN, SPACE, STOPS, WIDE_GAP, Piece, commonest
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
@@ -37,7 +37,7 @@ _MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 _SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 # In times the size of the font
-_SPACE, _WIDE_GAP, _WIDEST_JUSTIFIED = 0.17, 1.4, 4
+_WIDEST_JUSTIFIED = 4
 _SHIFT, _OVERPRINTED, _NEXT_LINE = 0.07, 0.1, 0.8
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER, _STRUCK = (0.45, 0.92), (0.15, 0.45)
@@ -54,7 +54,7 @@ class _Line(NamedTuple):
 
 
 def printed_on(page: Any, number: int, drawing: Drawing) -> "Printed":
-    """PDFium orders the text as the page is shown, so one that lies on its side is turned first."""
+    """Return a page's text. A page on its side is turned first, as PDFium orders it as shown."""
     printed = Printed(page, number, drawing)
     upright = {1: 0, -1j: 90, -1: 180, 1j: 270}.get(printed.turn, page.get_rotation())
     if upright == page.get_rotation():
@@ -99,18 +99,18 @@ class Printed:
             self._put_on_letter(accent.start())
 
     def _hyphen(self, code: re.Match[str]) -> str:
-        """PDFium has the same code for a glyph that stands for no character."""
+        """Tell a hyphen from a glyph that stands for no character, which has the same code."""
         return HYPHEN if self._raw.FPDFText_IsHyphen(self._handle, code.start()) else "\ufffd"
 
     def _ligature(self, spaced: re.Match[str]) -> str:
-        """InDesign fills out a ligature with a space that lies under it."""
+        """Take out the space with which InDesign fills out a ligature, if it lies under that."""
         first, second, space = self._origins(range(*spaced.span()))
         right = self._layer.get_charbox(spaced.start())[2]
         is_under = first == second and first.real < space.real < (first.real + 3 * right) / 4
         return spaced[0][:2] + NOTHING if is_under else spaced[0]
 
     def _sign(self, twice: re.Match[str]) -> str:
-        """Word says that each letter of an equation is two."""
+        """Keep one of an equation's letters where Word says that it is two."""
         first, second = self._origins([twice.start(), twice.end() - 1])
         return twice[1] + NOTHING * 2 if first == second else twice[0]
 
@@ -121,14 +121,17 @@ class Printed:
         return code if code < "\uf020" and font in ("", "Symbol") else prose.symbols(code, font)
 
     def _put_on_letter(self, place: int) -> None:
-        """TeX draws an accent apart from its letter, and PDFium may put it after the word."""
+        """Join an accent to its letter.
+
+        TeX draws it apart, and PDFium may put it after the word.
+        """
         start, end = max(place - _LONGEST_WORD, 0), min(place + _LONGEST_WORD, len(self.text))
         text, at = list(self.text[start:end]), place - start
         ((turn, size),) = self._fonts([place])
         boxes = written("FPDFText_GetCharBox", range(start, end), self._bare)
         corners = (boxes[:, :2] + 1j * boxes[:, 2:]) * turn
         offsets = (corners.mean(1) - corners[at].mean()) / size
-        is_under = (abs(offsets.real) < _SPACE) & (abs(offsets.imag) < _NEXT_LINE)
+        is_under = (abs(offsets.real) < SPACE) & (abs(offsets.imag) < _NEXT_LINE)
         for under in np.flatnonzero(is_under).tolist():
             letter = normalize("NFC", text[under].replace("ı", "i") + _AS_MARK[self.text[place]])
             if len(letter) == 1 and text[under].isalpha():
@@ -141,7 +144,7 @@ class Printed:
         text[max(before + 1, 0) : after] = NOTHING * (after - max(before + 1, 0))
         if before >= 0 and after < len(text):  # the spaces beside it may be PDFium's
             gap = (corners[after].real.min() - corners[before].real.max()) / size
-            text[at] = " " if gap > 1.5 * _SPACE and after - before > 2 else NOTHING
+            text[at] = " " if gap > 1.5 * SPACE and after - before > 2 else NOTHING
         self.text = self.text[:start] + "".join(text) + self.text[end:]
 
     def pieces(self) -> list[Piece]:
@@ -189,7 +192,7 @@ class Printed:
                 yield Piece(text, left, right, base.y, base.size, turn, self._number)
 
     def _with_ceilings(self, pieces: list[Piece], rules: Any) -> list[Piece]:
-        """A ruled line begins to the left of the text under it, unlike an underline."""
+        """Give each piece the ruled line over it, which begins to its left, unlike an underline."""
         ends = np.ascontiguousarray(rules).view(complex) * self.turn
         starts, stops = np.sort(ends.real * (-1 if self.direction.is_leftward else 1)).T
         lefts, rights, ys, sizes = np.array([p[1:5] for p in pieces]).T[:, :, None]
@@ -202,7 +205,7 @@ class Printed:
         return [Piece(*p[:7], y) for p, y in zip(pieces, ceilings, strict=True)]
 
     def _printed_lines(self) -> list[list[_Line]]:
-        """PDFium's lines, with those together that it parts only for a raised or lowered sign."""
+        """Return PDFium's lines, with those together that only a raised or lowered sign parts."""
         printed: list[list[_Line]] = []
         lines = self._lines()
         if self._is_overprinted:
@@ -292,7 +295,7 @@ class Printed:
         self.has_unnamed = 1 in returned("FPDFText_HasUnicodeMapError", initials, self._bare)
         is_odd = abs(steps.imag) > _SHIFT
         is_next = (codes[places[1:]] == 32) | (np.diff(places) == 1)
-        is_odd |= is_next & (steps.real > _WIDE_GAP + 0.25)
+        is_odd |= is_next & (steps.real > WIDE_GAP + 0.25)
         cuts: list[list[int]] = [[] for _ in extents]
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
@@ -304,7 +307,7 @@ class Printed:
         return written("FPDFText_GetCharOrigin", places, self._bare).view(complex)[:, 0]
 
     def _fonts(self, places: Sequence[int]) -> list[tuple[complex, float]]:
-        """The turn and size of each character."""
+        """Return the turn and size of each character."""
         matrices = written("FPDFText_GetMatrix", places, self._bare).T[:4].tolist()
         return list(map(_font, *matrices, returned("FPDFText_GetFontSize", places, self._bare)))
 
@@ -328,7 +331,7 @@ class Printed:
             size = line.size if text.isspace() else size
             if self.is_mixed and raw.FPDFText_HasUnicodeMapError(layer, place) == 1:
                 _, bottom, _, top = self._layer.get_charbox(place)
-                is_flat = top - bottom < _SPACE * size and abs(bottom - origin.imag) < _SHIFT * size
+                is_flat = top - bottom < SPACE * size and abs(bottom - origin.imag) < _SHIFT * size
                 text = STRETCH if is_flat else "\ufffd"
             yield Glyph(text, origin.real, right, origin.imag, size, place)
 
@@ -365,7 +368,7 @@ def _codes(text: str) -> Any:
 
 @lru_cache(64)
 def _font(a: float, b: float, c: float, d: float, size: float) -> tuple[complex, float]:
-    """The turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
+    """Return the turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
     turn, scale = (1 + 0j, d) if abs(d) >= abs(c) else (1j, c)
     if 0.1 < abs(b) / (abs(a) or 1e-9) < 10:  # at a slant, as in a chart
         turn = complex(a, -b) / (scale := abs(complex(a, b)))
@@ -379,20 +382,20 @@ def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
         return
     size = max(glyph.size for _, glyph in inked)
     gaps = [(after.left - before.right) / size for (_, before), (_, after) in pairwise(inked)]
-    spaces = [gap for gap in gaps if gap > _SPACE]
+    spaces = [gap for gap in gaps if gap > SPACE]
     is_justified = len(spaces) > 1 and max(spaces) < min(_WIDEST_JUSTIFIED, 1.15 * min(spaces))
     is_justified &= all(" " not in glyph.text for _, glyph in inked)
     part = [inked[0][1]]
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
-        is_wide = (gap > _WIDE_GAP and not is_justified) or gap < -_WIDEST_JUSTIFIED
+        is_wide = (gap > WIDE_GAP and not is_justified) or gap < -_WIDEST_JUSTIFIED
         # A line of the next cell may stand a little higher, and is no superscript for that.
         shift = abs(glyph.y - before.y) / size
-        is_apart = gap > 3 * _SPACE and glyph.size == before.size
+        is_apart = gap > 3 * SPACE and glyph.size == before.size
         is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
         if is_wide and not _MARKER.fullmatch("".join(each.text for each in part)):
             yield part
             part = []
-        elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > _SPACE:
+        elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > SPACE:
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part

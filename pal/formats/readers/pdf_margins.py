@@ -52,14 +52,14 @@ def _edges(page: list[Piece]) -> Iterator[list[list[Piece]]]:
 
 
 def _keys(row: list[Piece]) -> list[str]:
-    """What other pages may share: the row's words, and a number at its end less the page's."""
+    """Return what other pages may share: a row's words, and its page number less the page's."""
     ends = [each for each in (row[0], row[-1]) if each.text.isdecimal() and len(each.text) < 5]
     words = _NUMBER.sub("#", " ".join(piece.text for piece in row))
     return [words, *(str(int(each.text) - each.page) for each in ends)]
 
 
 def _margin(edge: list[list[Piece]], times: Counter[str], often: float) -> list[list[Piece]]:
-    """The rows at an edge that other pages have too. Several must stand apart from the text."""
+    """Return the rows at an edge that other pages have too. Several must stand apart."""
     count = 0
     for number, (row, following) in enumerate(pairwise(edge), 1):
         is_number = len(row) == 1 and _PAGE_NUMBER.fullmatch(row[0].text)

@@ -14,7 +14,7 @@ from pal.formats.tables.lines import Row
 
 
 def as_name(value: Any) -> str:
-    """An id or a group as text. pandas writes 7 as 7.0, and no value as NaN."""
+    """Return an id or a group as text. pandas writes 7 as 7.0, and no value as NaN."""
     if isinstance(value, str):
         return value.strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -42,7 +42,7 @@ def name_of(file: InputFile, row: Row) -> str:
 
 
 def _name_and_column(file: InputFile, row: Row) -> tuple[str, str]:
-    """The name of the row's document, and the column that gives it, if any does."""
+    """Return the name of the row's document, and the column that gives it, if any does."""
     if given := file.options.id_column:
         return _required(file, row, given, "--id"), file.table.key(given)
     if (column := file.id_columns.get(columns := tuple(row.values))) is None:
@@ -87,7 +87,10 @@ def _required(file: InputFile, row: Row, name: str, option: str) -> str:
 def source_of(
     file: InputFile, row: Row, kind: str, key: str, used: Collection[str] = (), **parts: Any
 ) -> Source:
-    """The row's document. Its fields are all but its text, `id` and those that are `used`."""
+    """Return the row's document.
+
+    Its fields are all but its text, `id` and those that are `used`.
+    """
     fields = row.values.copy()
     if type(text := fields.pop(key, None)) is not str:
         text = text_of(file, row, key)

@@ -56,7 +56,7 @@ def _texts(archive: ZipFile, headings: set[str]) -> Iterator[str]:
 
 
 def _is_turned_off(id_: str, body: Element, archive: ZipFile, settings: str | None) -> bool:
-    """Word keeps a header or footer for first or even pages, after those cease to differ."""
+    """Whether a header or footer is for first or even pages that have ceased to differ."""
     references = body.iter("{*}headerReference", "{*}footerReference")
     pages = {value_of(each, "type") for each in references if id_ in each.values()}
     if pages == {"even"} and settings:

@@ -22,7 +22,7 @@ def value_of(element: Element, attribute: str = "val") -> str:
 
 
 def setting(element: Element) -> str:
-    """The value of a property, which is empty if that makes no difference to the text."""
+    """Return the value of a property, which is empty if that makes no difference to the text."""
     if element.tag.endswith("}rFonts"):
         return font if (font := value_of(element, "ascii")) in SYMBOL_FONTS else ""
     return "" if (value := value_of(element)) in _OFF else value or "on"
@@ -49,7 +49,7 @@ class Styles:
         return any(self.defaults.values()) or self.usual in self.bearing
 
     def of(self, run: Element) -> Properties:
-        """The properties that are on."""
+        """Return the properties that are on for a run, directly or through its styles."""
         properties, is_hidden = dict(self.defaults), False
         for reference, tag in OWNERS.items() if self.named else ():
             owner = run if tag == "r" else next(run.iterancestors(f"{{*}}{tag}"), None)

@@ -118,7 +118,7 @@ class Part:
             pieces[0].text = raised_text.BY_ALIGNMENT.get(script, str)(text)
 
     def _blocks(self, parent: Element) -> list[str]:
-        """Paragraphs, each followed by its text boxes, and rows with tabs between their cells."""
+        """Return paragraphs, each followed by its text boxes, and rows with tabs between cells."""
         blocks: list[str] = []
         start = ""  # of a paragraph that runs on
         for child in parent:

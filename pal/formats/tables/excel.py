@@ -29,7 +29,7 @@ class _Sheet(NamedTuple):
 
 class Workbook(Converted):
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
-        """The sheet to read is one that has a `wanted` column, or else the longest."""
+        """Open a workbook at the sheet that has a `wanted` column, or else at the longest."""
         super().__init__(path)
         self.notes = (surveyed := survey(path)).notes
         sheets, hidden = _filled_sheets(path, surveyed)
@@ -57,7 +57,7 @@ class Workbook(Converted):
             )
 
     def numbered_rows(self) -> Iterator[tuple[str, int, Sequence[str]]]:
-        """Each row's sheet, unless that is the first, and its number and cells."""
+        """Yield each row's sheet, unless that is the first, and its number and cells."""
         return chain.from_iterable(self._numbered_blocks())
 
     def _numbered_blocks(self) -> Iterator[Iterator[tuple[str, int, Sequence[str]]]]:
@@ -73,7 +73,7 @@ class Workbook(Converted):
         return csv_blocks(self._spaced_rows())
 
     def _spaced_rows(self) -> Iterator[Sequence[str]]:
-        """An empty row parts the sheets, so that no sentence of tokens runs on into the next."""
+        """Yield the rows with an empty one between sheets, so that no sentence runs on."""
         latest = ""
         for sheet, _, cells in self.numbered_rows():
             if sheet != latest:
@@ -86,7 +86,7 @@ class Workbook(Converted):
 
 
 def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str]]:
-    """The visible sheets that are not empty, and the names of the hidden ones."""
+    """Return the visible sheets that are not empty, and the names of the hidden ones."""
     import python_calamine as calamine
 
     sheets, hidden = [], []
@@ -111,7 +111,7 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
 
 
 def _opened(path: Path, surveyed: Survey) -> Any:
-    """A copy also mends the archives that calamine refuses, such as Hancom Office's."""
+    """Open the workbook, or a mended copy where calamine refuses it, as it does Hancom's."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     if not surveyed.mends:
@@ -139,7 +139,7 @@ def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[
 
 
 def _note_on_hidden(sheet: _Sheet) -> str:
-    """What is hidden is read, as when Excel saves CSV: a filter that was left on loses no rows."""
+    """Return a note on hidden cells. They are read, so that a filter left on loses no rows."""
     survey, filled = sheet.survey, range(sheet.cells.start[1], sheet.cells.end[1] + 1)
     codes = chain.from_iterable(column.values() for column in survey.formats.values())
     counts = {
@@ -160,7 +160,7 @@ def _folded(row: Sequence[str]) -> list[str]:
 
 
 def _first_sheet(sheets: list[_Sheet], wanted: Sequence[str]) -> tuple[_Sheet, list[str]]:
-    """A sheet and its headings. One that explains the columns has their names further down."""
+    """Return the sheet to read and its headings. One that only explains the columns loses."""
     for name in map(fold, wanted):
         naming = [
             (any(len(above) > 1 for above in sheet.top[:number]), sheet, row)

@@ -53,7 +53,7 @@ class Survey(NamedTuple):
 
 
 def survey(path: Path) -> Survey:
-    """Every part is unpacked once, since calamine would not stop at the size that one declares."""
+    """Survey a workbook. Every part is unpacked, as calamine would not stop at its stated size."""
     notes, result = dict[str, None](), Survey(defaultdict(SheetSurvey), [], {})
     with opened_archive(path) as archive:
         try:
@@ -143,14 +143,14 @@ def _spell_out_scripts(root: Element) -> None:
 
 
 def _drop_modules(workbook: Element) -> None:
-    """Old macro modules are listed as sheets that have no part."""
+    """Take out old macro modules, which are listed as sheets that have no part."""
     for sheet in workbook.findall("{*}sheets/*"):
         if not _link_of(sheet):
             sheet.getparent().remove(sheet)
 
 
 def _take_fallbacks(styles: Element) -> None:
-    """Hancom Office writes a style in two forms, which would be counted as two styles."""
+    """Keep one of the two forms in which Hancom Office writes each style."""
     for fallback in styles.findall(_FALLBACKS):
         (both := fallback.getparent().getparent()).getparent().replace(both, fallback)
 
@@ -160,7 +160,7 @@ def _link_of(sheet: Element) -> str:
 
 
 def _sheets(archive: ZipFile, surveyed: Survey) -> dict[str, str]:
-    """The name of each sheet by its part."""
+    """Return the name of each sheet by its part."""
     links = linked_parts(archive, main := main_part(archive))
     parts = {link.id: link.part for link in links}
     sheets = xml_member(archive, main).findall("{*}sheets/*")
@@ -170,7 +170,7 @@ def _sheets(archive: ZipFile, surveyed: Survey) -> dict[str, str]:
 
 
 def _codes(archive: ZipFile, surveyed: Survey) -> dict[bytes, str]:
-    """The format's code of each style that has one."""
+    """Return the format's code of each style that has one."""
     codes, links = {}, linked_parts(archive, main_part(archive))
     for part in (link.part for link in links if link.kind == "styles"):
         if (root := xml_member(archive, part)).findall(_FALLBACKS):

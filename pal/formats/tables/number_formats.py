@@ -133,7 +133,7 @@ def _number(size: Decimal, tokens: list[str]) -> str:
 
 
 def _filled(integer: str, tokens: list[str], is_grouped: bool = False) -> str:
-    """The tokens with a digit in each place, from the right. The first takes all that are left."""
+    """Put a digit in each place of the tokens, from the right. The first takes the rest."""
     tokens = tokens if any(token in _DIGITS for token in tokens) else [*tokens, "#"]
     places = [place for place, token in enumerate(tokens) if token in _DIGITS]
     texts, digits, count = list(map(_literal, tokens)), list(integer), 0
@@ -178,7 +178,7 @@ def _moment(value: date | time | timedelta, code: str) -> str:
 
 @lru_cache(maxsize=1_000)
 def _pieces_of_moment(format_code: str) -> tuple[list[str | Callable[[datetime], str]], timedelta]:
-    """The text or the way to it for each token, and half of the least time that is shown."""
+    """Return each token's text or the way to it, and half of the least time that is shown."""
     tokens = _sections(format_code)[0].tokens
     codes = [token.lower() for token in tokens]
     has_names = any(code.startswith(("mmm", "ddd")) for code in codes)
