@@ -36,7 +36,8 @@ class People:
 
     Work that has no name, or just the login name of whoever imported it, is unsigned. It may be by
     any claimant of a later import, or by the person under whose name the very same files come
-    again. A tool's user may be the person that their work was once filed under.
+    again. The latter holds too for a batch that was only presumed to be its recipient's. A tool's
+    user may be the person that their work was once filed under.
     """
 
     def __init__(self, on_record: Collection[str], stated: Mapping[str, str]) -> None:
@@ -47,6 +48,8 @@ class People:
         self._named: set[str] = set()  # by the user or a file, in an import
         self._unsigned: dict[str, set[str]] = {"": set()}  # the files of each name's such work
         self._aliases: set[tuple[str, str]] = set()
+        # By labelled file: the import that presumed its author, and its names in later ones
+        self._presumed: dict[str, tuple[Event, set[str]]] = {}
         self._from_files: list[Event] = []
         self._digests: set[str] = set()  # of their sources
         self._alike: set[tuple[str, str]] = set()  # a name, and another that may be its author's
@@ -76,18 +79,30 @@ class People:
             if name not in declared or user not in self._on_record
         )
         self._follow_sources(event)
+        for part in parts:
+            self._presumed.pop(part.target, None)
+            if part.batch and not part.is_own_version:
+                self._presumed[part.target] = event, set()
         for part in (part for part in parts if part.annotator not in self._named):
             self._unsigned.setdefault(part.annotator, set()).add(part.target)
 
     def _follow_sources(self, event: Event) -> None:
-        """Take note of files that come again unchanged, under another name."""
+        """Take note of files that come again under another name. A few may be alike by chance."""
         known = sum(map(self._digests.__contains__, event.sources.values()))
-        sources = _sources_of(event) if 2 * known > len(event.sources) else set()
-        for earlier in self._from_files if sources else ():
-            vague = _names_in(earlier) & (self._unsigned.keys() | event.aliases.keys())
-            repeated = _sources_of(earlier) & sources if vague else ()
-            if 2 * len(repeated) > min(len(earlier.sources), len(event.sources)):  # not by chance
-                self._alike.update(product(vague, _names_in(event)))
+        if 2 * known > len(event.sources):
+            sources, names = _sources_of(event), _names_in(event)
+
+            def is_repeated(earlier: Event) -> bool:
+                repeated = _sources_of(earlier) & sources
+                return 2 * len(repeated) > min(len(earlier.sources), len(event.sources))
+
+            for earlier in self._from_files:
+                vague = _names_in(earlier) & (self._unsigned.keys() | event.aliases.keys())
+                if vague and is_repeated(earlier):
+                    self._alike.update(product(vague, names))
+            for earlier, later_names in self._presumed.values():
+                if is_repeated(earlier):
+                    later_names.update(names)
         self._from_files.append(event)
         self._digests.update(event.sources.values())
 
@@ -104,9 +119,13 @@ class People:
         for version in versions:
             name, first = version.annotator, firsts[version.annotator]
             is_signed = first and version.file not in self._unsigned.get(first, [version.file])
-            alike = [n for n in set(firsts.values()) - {first} if (first, n) in self._alike]
+            others = set(firsts.values()) - {first}
+            alike = [other for other in others if (first, other) in self._alike]
+            presumed = self._presumed.get(version.file)
             if name in self._stated or first in self._stated:
                 people[name] = self.as_stated(name if name in self._stated else first or "")
+            elif presumed and presumed[1] & others:
+                people[name] = None
             elif is_signed or not alike:
                 people[name] = first
             else:  # a user who has had work filed under one name here is that person

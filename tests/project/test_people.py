@@ -382,3 +382,15 @@ def test_a_user_stays_named_when_a_newer_file_comes_without_the_name(raw, tmp_pa
     raw("import", "--annotated", plain(tmp_path / "a.jsonl", OXIDE), "--replace")
     raw("import", "--annotated", by_users(tmp_path / "all.json", u1=OXIDE, u2=ZINC))
     assert counted(raw) == (["user 1", "user 2"], 1, [])
+
+
+@pytest.mark.parametrize("tool", ["label-studio", "brat"])
+def test_a_batch_that_comes_again_under_its_true_authors_name_counts_once(doubling, tool):
+    doubling("select", "--annotator", "ann")
+    path = correct(doubling.root, tool, careful)
+    assert "by ann" in doubling("import", "--annotated", path)
+    doubling("import", "--annotated", path, "--annotator", "bob")
+    assert counted(doubling) == ([], 0, ["ann"])
+    correct(doubling.root, tool, forgetful)
+    doubling("import", "--annotated", path, "--annotator", "ann", "--replace")
+    assert counted(doubling) == (["ann", "bob"], 8, [])
