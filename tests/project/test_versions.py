@@ -272,3 +272,26 @@ def test_a_renamed_file_is_known_though_each_of_its_sentences_is_split(pal, tmp_
     path.rename(path.with_stem("renamed")).write_text(split)
     assert study.sizes() == {"labelled": 6}
     assert said(study.documents()["note"]) == EVERYTHING
+
+
+@pytest.mark.parametrize("is_typed_in", [True, False])
+def test_a_skip_that_a_label_hid_outlasts_edits_to_both_files(pal, tmp_path, open_tab, is_typed_in):
+    first = Study.of(pal, tmp_path, NOTE)
+    second = clone(first, "second")
+    open_tab(first.root, mode="plain").send("skip")
+    second.round(label=always(LINE))
+    merge(first, second)
+    assert first.sizes() == {"labelled": 1}
+    next(first.root.glob("labelled/*")).unlink()
+    typed = "Hm\n\n" + "\n".join(LINE.tokens) * is_typed_in
+    (first.root / "unlabelled/unlabelled_skipped.csv").write_text(typed)
+    assert first.sizes() == {"skipped": 2}
+
+
+def test_a_skipped_sentence_that_a_hand_labels_is_not_skipped_again(pal, tmp_path, open_tab):
+    study = Study.of(pal, tmp_path, NOTE)
+    open_tab(study.root, mode="plain").send("skip")
+    assert study.sizes() == {"skipped": 1}
+    (study.root / "labelled/mine.csv").write_text(as_columns([LINE]))
+    study.edit("unlabelled/*skipped*", "She\n", "Hm\n\nShe\n")
+    assert study.sizes() == {"labelled": 1, "skipped": 1}

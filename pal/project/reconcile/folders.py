@@ -80,6 +80,7 @@ def reconcile(folders: Folders) -> Pool:
             moved.update(ref.id for ref in edit.pooled)
 
     # A label hides a skip, so what a hand did to the skipped shows only before labels change.
+    shown_skips = ledger.skipped
     is_skipped_edited = folders.skipped != _skipped(ledger) and not is_merged
     renamed = rename_in_files(project, ledger, folders.labelled_files, folders.overlay)
     edit = reconcile_labels(folders.labelled_files, ledger, folders.library, folders.corpus, types)
@@ -95,7 +96,7 @@ def reconcile(folders: Folders) -> Pool:
             "outermost mentions of the listed types. No mention is lost."
         )
     if is_skipped_edited:
-        record(unlabelled.reconcile_skipped(folders.skipped, folders.pool()))
+        record(unlabelled.reconcile_skipped(folders.skipped, shown_skips, folders.pool()))
     if folders.skipped != _skipped(ledger):
         folders.overlay[project.skipped_path] = skipped_file(ledger)
     if folders.unrecorded:

@@ -23,13 +23,18 @@ from pal.text.sentences import Tokens, as_text
 _MOST_RECUT = 200  # sentences in a row; more than that is other text, not a correction
 
 
-def reconcile_skipped(in_file: Sequence[Tokens], pool: Pool) -> Edited:
-    """Return to the pool what a hand has taken out of the file, and skip what it has put in."""
+def reconcile_skipped(in_file: Sequence[Tokens], shown: Sequence[Judgement], pool: Pool) -> Edited:
+    """Return to the pool what a hand has taken out of the file, and skip what it has put in.
+
+    `shown` is what the file had. Edits to labels may since have hidden a skip, or uncovered one.
+    """
+    before = {judgement.id: judgement for judgement in shown}
+    now = {judgement.id: judgement for judgement in pool.register.ledger.skipped}
     spare, withdrawn = Counter(in_file), []
-    for judgement in pool.register.ledger.skipped:
+    for id_, judgement in (before | now).items():
         if spare[judgement.tokens]:
             spare[judgement.tokens] -= 1
-        else:
+        elif id_ in before and id_ in now:
             withdrawn.append(judgement.slot)
     new = list(spare.elements())
     refs = Claims(pool, new).take(new, from_pool=True) if new else []
