@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from copy import deepcopy
 from functools import cache
 from typing import NamedTuple
@@ -42,6 +43,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the first command would
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
