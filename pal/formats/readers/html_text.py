@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pal.errors import PalError
-from pal.formats import raised_text
+from pal.formats import equations, raised_text
 from pal.formats.css.cascade import Cascade
 from pal.formats.css.looks import Look, look_of
 from pal.formats.readers import prose
+from pal.formats.readers.html_equations import character_in, equations_in
 
 _UNSTYLED = "Read with any text that it hides, as a stylesheet was not saved with it: {}"
 _IN_DOUBT = "Read without some rules of style, which may hide or show text: {}"
 _ADDED = "Not read: the words or numbers that a stylesheet adds, in {}"
 _UNSHOWN = {"script", "style", "template", "title", "rt", "rp", "xml", "datalist", "del", "select"}
 _UNSHOWN |= {"noscript", "noframes", "noembed", "svg", "iframe", "video", "audio", "canvas"}
-_UNSHOWN |= {"annotation", "annotation-xml"}
 _NOTED = {
     **dict.fromkeys(("img", "svg"), prose.PICTURES),
     **dict.fromkeys(
@@ -27,16 +27,12 @@ _NOTED = {
     **dict.fromkeys(("input", "select"), prose.FORMS),
     **dict.fromkeys(("s", "strike"), prose.STRUCK_OUT),
     **dict.fromkeys(("ins", "del"), prose.CHANGES),
-    "math": prose.EQUATIONS,
     "mark": prose.HIGHLIGHTS,
     "title": "Not read: the title in the browser's tab, of {}",
 }
 _LABEL = re.compile(r"data-(?:entity|ent|label|ner|annotation)\b")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _SCRIPTS = {"sup": raised_text.raised, "sub": raised_text.lowered}
-# What stands before each part of these, in MathML
-_EQUATION = {"mfrac": (" ", "/"), "msqrt": ("√",), "mroot": ("√", " ")}
-_EQUATION_SCRIPTS = {"msup": ("", "sup"), "msub": ("", "sub"), "msubsup": ("", "sub", "sup")}
 _WIDEST_CELL = 1_000  # columns, as in browsers
 _WIDTHS = {"": 0, " ": 1, "\n": 2, prose.PARAGRAPH_BREAK: 3}  # a gap gives way to a wider one
 _LONGEST_INITIAL = 2  # characters, of a large first letter with its quotation mark
@@ -53,7 +49,6 @@ class _Open:
     look: Look
     rest: Iterator[LexborNode]  # of its children
     edge: str = ""  # the gap before and after it
-    children: int = 0  # the elements so far
 
 
 @dataclass
@@ -97,8 +92,9 @@ class Page:
             raise PalError(f"{path} has a stylesheet that cannot be read.") from None
         self.headings.update([_UNSTYLED] * self._styles.lacks_stylesheet)
         self.headings.update([_IN_DOUBT] * self._styles.is_in_doubt)
+        self._equations = equations_in(tree)
         self._walk(tree.css(":root"))
-        self.text = "".join(self._pieces).rstrip().lstrip("\n ")
+        self.text = equations.settled("".join(self._pieces)).rstrip().lstrip("\n ")
 
     def _walk(self, roots: list[LexborNode]) -> None:
         """Write the text of all elements, without recursion, since old pages nest too deeply."""
@@ -118,23 +114,36 @@ class Page:
         look = look_of(tag, attributes, declared, outer.look)
         if declared and "var(" in declared.get("display", "") + declared.get("visibility", ""):
             self.headings.add(_IN_DOUBT)
+        if equation := self._equations.get(node.mem_id):
+            if not equation.text:
+                return None
+            self.headings.update([prose.EQUATIONS] * look.is_visible)
+            edge = prose.PARAGRAPH_BREAK if equation.is_displayed else _edge(node, look)
+            return self._stand_in(
+                _Open(tag, look, iter(()), edge), attributes, equation.text, outer
+            )
         if look.display == "none":
             return None if tag in _UNSHOWN else _Open(tag, look, node.iter(True))
+        element = _Open(tag, look, node.iter(True), _edge(node, look))
+        if tag == "img" and (character := character_in(node)):
+            return self._stand_in(element, attributes, character, outer)
         self._note(node, tag, attributes, look)
         if tag in _UNSHOWN:
             return None
-        if outer.tag in _EQUATION_SCRIPTS:
-            script = "".join(_EQUATION_SCRIPTS[outer.tag][outer.children :][:1])
-            look = replace(look, script=script or look.script)
-        element = _Open(tag, look, node.iter(True), _edge(node, look))
         self._place(element, attributes)
-        if outer.tag in _EQUATION:
-            self._write("".join(_EQUATION[outer.tag][outer.children :][:1]), outer.look)
-        outer.children += 1
+        return element
+
+    def _stand_in(self, element: _Open, attributes: Attributes, text: str, outer: _Open) -> _Open:
+        """Write a text in an element's place. How a drawing is aligned makes no subscript."""
+        look = element.look
+        if look.display == "none":
+            element.edge = ""
+        self._place(element, attributes)
+        self._write(text, Look({}, look.display, look.is_visible, outer.look.script))
         return element
 
     def _note(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> None:
-        if tag in _NOTED:
+        if tag in _NOTED and not (tag == "svg" and all(c.tag == "defs" for c in node.iter())):
             self.headings.add(_NOTED[tag])
         if "shadowrootmode" in attributes:
             self.headings.add(prose.EMBEDDED)

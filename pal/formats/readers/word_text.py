@@ -4,10 +4,9 @@ Most of a part is formatting that makes no difference to the text. So lxml picks
 that do, and those are rewritten, until a paragraph's text is that of its `t` elements.
 """
 
-from collections.abc import Callable
-
-from pal.formats import raised_text
+from pal.formats import equations, raised_text
 from pal.formats.readers import prose
+from pal.formats.readers.word_equations import equation_text
 from pal.formats.readers.word_styles import OWNERS, PROPERTIES, Styles, setting, value_of
 from pal.formats.xml_parsing import Element, local
 
@@ -30,10 +29,6 @@ _NOTED_STYLES = {
 }
 _WIDEST_TABLE = 63  # columns, as in Word
 _LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
-_EQUATION: dict[str, Callable[[str], str]] = {
-    **{"f": " {}".format, "den": "/{}".format, "d": "({})".format, "rad": "√({})".format},
-    **{"sup": raised_text.raised, "sub": raised_text.lowered},
-}
 _OTHERS = ("sym", "symEx", "gridSpan", "gridBefore", "docPr", "txbxContent")
 _PICKED = [f"{{*}}{name}" for name in {*_CHARACTERS, *_DROPPED, *_NOTED, *PROPERTIES, *_OTHERS}]
 _REFERENCES = [f"{{*}}{name}" for name in OWNERS]
@@ -57,12 +52,17 @@ class Part:
             element.clear()
         for run in self._runs:
             self._format(run)
-        if prose.EQUATIONS in self.headings:
-            _flatten_equations(root)
+        has_equations = prose.EQUATIONS in self.headings
+        for equation in list(root.iter("{*}oMath")) if has_equations else ():
+            text = equation_text(equation)
+            equation.clear()
+            equation.tag, equation.text = _REWRITTEN, text
         for box in reversed(list(root.iter("{*}txbxContent"))) if self._has_boxes else ():
             if (paragraph := next(box.iterancestors("{*}p"), None)) is not None:
                 paragraph.addnext(box)
         self.text = prose.PARAGRAPH_BREAK.join(self._blocks(root))
+        if has_equations:
+            self.text = equations.settled(self.text)
 
     def _take(self, element: Element) -> Element | None:
         """Act on an element, and return any that it takes out of the text."""
@@ -141,11 +141,3 @@ class Part:
 
 def _text(parent: Element) -> str:
     return "".join([piece.text or "" for piece in parent.iter("{*}t")])
-
-
-def _flatten_equations(root: Element) -> None:
-    for equation in list(root.iter("{*}oMath")):
-        for part in reversed(list(equation.iter(*(f"{{*}}{name}" for name in _EQUATION)))):
-            text = _EQUATION[local(part.tag)](_text(part))
-            part.clear()
-            part.tag, part.text = _REWRITTEN, text
