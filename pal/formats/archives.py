@@ -29,11 +29,14 @@ def opened_archive(path: Path, inner: bytes | None = None) -> Iterator[zipfile.Z
     """
     try:
         with zipfile.ZipFile(path if inner is None else BytesIO(inner)) as archive:
-            members = archive.infolist()
-            if any(member.flag_bits & _ENCRYPTED for member in members):
-                raise encrypted(path)
-            size = sum(member.file_size for member in members)
-            if size > (most := limits.unpacked_bytes(len(inner) if inner else path.stat().st_size)):
+            size = 0
+            for member in archive.infolist():
+                size += member.file_size
+                if member.flag_bits & _ENCRYPTED:
+                    raise encrypted(path)
+            is_small = size <= limits.unpacked_bytes(0)  # whatever the file's own size
+            packed = 0 if is_small else len(inner) if inner else path.stat().st_size
+            if size > (most := limits.unpacked_bytes(packed)):
                 raise PalError(
                     f"{path} unpacks to {size:,} bytes, and an archive of its size may unpack to "
                     f"at most {most:,}. Split it, or save what it holds as plain files."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,7 +37,14 @@ def parse(data: bytes, path: Path | str, encoding: str | None = None) -> Element
     from lxml import etree
 
     with _naming_faults(path):
-        return etree.fromstring(data, etree.XMLParser(encoding=encoding, **_OPTIONS))
+        return etree.fromstring(data, _parser(encoding))
+
+
+@lru_cache(maxsize=4)  # to make one takes as long as to parse a page
+def _parser(encoding: str | None) -> Any:
+    from lxml import etree
+
+    return etree.XMLParser(encoding=encoding, **_OPTIONS)
 
 
 def each(content: IO[bytes], path: Path, name: str, encoding: str | None) -> Iterator[Element]:

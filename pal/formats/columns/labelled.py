@@ -11,18 +11,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from pal import limits
 from pal.errors import PalError, error_at, quote
 from pal.formats.columns.boundaries import DOCUMENT_MARK as DOCUMENT_MARK
 from pal.formats.columns.boundaries import is_comment, is_document_mark
 from pal.formats.files import Opener, decode, decode_line, line_blocks, numbered_lines
-from pal.text.corpus import Array
 from pal.text.sentences import Sentence, Span
 from pal.text.tags import BARE, TagStyle
+
+if TYPE_CHECKING:
+    from pal.text.corpus import Array
 
 TOKEN_HEADINGS = {"token", "tokens", "word", "words", "text", "form"}
 _LABEL_HEADINGS = {"label", "labels", "tag", "tags", "ner", "ner_tag", "ner_tags", "bio", "iob"}
@@ -94,8 +94,10 @@ class ColumnFile:
         return b"".join([*parts, whole[end:]])
 
 
-def _line_starts(data: bytes) -> Array:
+def _line_starts(data: bytes) -> "Array":
     """Return where each line starts and the last ends, without making a string of each."""
+    import numpy as np
+
     codes = np.frombuffer(data, np.uint8)
     is_start = np.append(True, codes == ord("\n"))
     if b"\r" in data:

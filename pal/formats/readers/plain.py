@@ -9,10 +9,14 @@ from pal.formats.readers import brat, rows, structure
 from pal.formats.readers.input_file import CSV_SUFFIXES, InputFile
 from pal.formats.readers.span_lists import has_span_columns
 from pal.formats.readers.tokens import refuse_inline_tags
-from pal.formats.readers.unread import ONLY_TEXT, refuse_annotations
+from pal.formats.readers.unread import ONLY_TEXT, are_plain, name_keys, refuse_annotations
 from pal.formats.sources import Source
 
 _INLINE = re.compile(r"<(?:ENAMEX|TIMEX3?|NUMEX) [^<>]*>|<START:[^\s<>]+>")  # MUC's and OpenNLP's
+
+
+def is_text(file: InputFile) -> bool:
+    return True  # for want of any other format
 
 
 def read_text(file: InputFile) -> Iterator[Source]:
@@ -58,6 +62,7 @@ def read_table(file: InputFile) -> Iterator[Source]:
     key = rows.text_key(file) if file.first_line else ""
     for row in file.table.rows() if key else ():
         source = rows.source_of(file, row, "table row", key)
-        if wary and source.fields:
+        if wary and not are_plain(source.fields):
             refuse_annotations(row, source.fields)
+            name_keys(file, source.fields, are_kept=True, text=source.text or "")
         yield source

@@ -1,46 +1,16 @@
 """The formats that PAL reads. To add one, add a line to READERS and its name to `names.FORMS`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from pal.errors import PalError
-from pal.formats.readers import (
-    argilla,
-    bioc,
-    brat,
-    columns,
-    companions,
-    conllu,
-    docbin,
-    doccano,
-    documents,
-    ehost,
-    fields,
-    html,
-    huggingface,
-    i2b2,
-    label_studio,
-    langextract,
-    medcat,
-    ner_annotator,
-    pdf,
-    plain,
-    prodigy,
-    pubtator,
-    quotes,
-    spans,
-    structure,
-    tei,
-    token_spans,
-    token_table,
-    uima,
-    unread,
-    webanno,
-    word,
-)
+from pal.formats.readers import companions, fields, structure, unread
 from pal.formats.readers.folders import named_files
 from pal.formats.readers.input_file import InputFile, Options, Tally
 from pal.formats.sources import FieldRow, Source
@@ -50,44 +20,61 @@ from pal.text.tags import TagStyle
 
 class Format(NamedTuple):
     title: str
-    recognises: Callable[[InputFile], bool]
-    read: Callable[[InputFile], Iterator[Source]]
+    module: str  # which is imported when a file is first tried on it
     has_fields: bool = False  # of which --group and --id can name one
+    functions: tuple[str, str] = ("recognises", "read")
+
+    def recognises(self, file: InputFile) -> bool:
+        return bool(_function(self.module, self.functions[0])(file))
+
+    def read(self, file: InputFile) -> Iterator[Source]:
+        sources: Iterator[Source] = _function(self.module, self.functions[1])(file)
+        return sources
+
+
+def _function(module: str, name: str) -> Any:
+    return getattr(_reader_module(module), name)
+
+
+@cache
+def _reader_module(name: str) -> ModuleType:
+    return import_module(f"pal.formats.readers.{name}")
 
 
 # A file is read as the first format that recognises it.
 READERS = {
-    "word": Format("Word", word.recognises, word.read),
-    "pdf": Format("PDF", pdf.recognises, pdf.read),
-    "docbin": Format("spaCy's DocBin", docbin.recognises, docbin.read),
-    "brat": Format("BRAT", brat.recognises, brat.read),
-    "bioc": Format("BioC", bioc.recognises, bioc.read),
-    "i2b2": Format("i2b2", i2b2.recognises, i2b2.read),
-    "ehost": Format("eHOST", ehost.recognises, ehost.read),
-    "uima": Format("UIMA CAS", uima.recognises, uima.read),
-    "tei": Format("TEI", tei.recognises, tei.read),
-    "html": Format("HTML", html.recognises, html.read),
-    "medcat": Format("MedCATtrainer", medcat.recognises, medcat.read),
-    "ner-annotator": Format("NER Annotator", ner_annotator.recognises, ner_annotator.read),
-    "webanno": Format("WebAnno TSV", webanno.recognises, webanno.read),
-    "pubtator": Format("PubTator", pubtator.recognises, pubtator.read),
-    "conllu": Format("CoNLL-U", conllu.recognises, conllu.read),
-    "documents": Format("PAL's export", documents.recognises, documents.read, True),
-    "label-studio": Format("Label Studio", label_studio.recognises, label_studio.read, True),
-    "prodigy": Format("Prodigy", prodigy.recognises, prodigy.read, True),
-    "argilla": Format("Argilla", argilla.recognises, argilla.read, True),
-    "langextract": Format("LangExtract", langextract.recognises, langextract.read, True),
-    "token-spans": Format("tokens with spans", token_spans.recognises, token_spans.read, True),
-    "huggingface": Format("Hugging Face", huggingface.recognises, huggingface.read, True),
-    "quotes": Format("a table with quoted phrases", quotes.recognises, quotes.read, True),
-    "doccano": Format("doccano", doccano.recognises, doccano.read, True),
-    "spans": Format("a table with spans", spans.recognises, spans.read, True),
-    "token-table": Format("a column file of tokens", token_table.recognises, token_table.read),
-    "columns": Format("a column file of tokens", columns.recognises, columns.read),
-    "table": Format("a table", plain.is_table, plain.read_table, True),
-    "text": Format("text", lambda file: True, plain.read_text),
+    "word": Format("Word", "word"),
+    "pdf": Format("PDF", "pdf"),
+    "docbin": Format("spaCy's DocBin", "docbin"),
+    "brat": Format("BRAT", "brat"),
+    "bioc": Format("BioC", "bioc"),
+    "i2b2": Format("i2b2", "i2b2"),
+    "ehost": Format("eHOST", "ehost"),
+    "uima": Format("UIMA CAS", "uima"),
+    "tei": Format("TEI", "tei"),
+    "html": Format("HTML", "html"),
+    "medcat": Format("MedCATtrainer", "medcat"),
+    "ner-annotator": Format("NER Annotator", "ner_annotator"),
+    "webanno": Format("WebAnno TSV", "webanno"),
+    "pubtator": Format("PubTator", "pubtator"),
+    "conllu": Format("CoNLL-U", "conllu"),
+    "documents": Format("PAL's export", "documents", True),
+    "label-studio": Format("Label Studio", "label_studio", True),
+    "prodigy": Format("Prodigy", "prodigy", True),
+    "argilla": Format("Argilla", "argilla", True),
+    "langextract": Format("LangExtract", "langextract", True),
+    "token-spans": Format("tokens with spans", "token_spans", True),
+    "huggingface": Format("Hugging Face", "huggingface", True),
+    "quotes": Format("a table with quoted phrases", "quotes", True),
+    "doccano": Format("doccano", "doccano", True),
+    "spans": Format("a table with spans", "spans", True),
+    "token-table": Format("a column file of tokens", "token_table"),
+    "columns": Format("a column file of tokens", "columns"),
+    "table": Format("a table", "plain", True, ("is_table", "read_table")),
+    "text": Format("text", "plain", False, ("is_text", "read_text")),
 }
 _XML_FORMS = ("brat", "bioc", "i2b2", "ehost", "uima", "tei", "html")
+_NOT_IN_SHEETS = ("word", "pdf", "docbin", "medcat", "ner-annotator", *_XML_FORMS)
 
 
 def is_known_xml(path: Path) -> bool:
@@ -119,14 +106,14 @@ class Reader(Options):
         notes name what was left out or taken as not annotated, and any names that are repeated.
         Given a `tally`, which several calls may share, the caller takes those notes from that.
         """
-        is_shared, tally, names = tally is not None, tally or Tally(), Counter[tuple[str, str]]()
+        is_shared, tally, names = tally is not None, tally or Tally(), list[tuple[str, str]]()
         files, given = self.files(paths, tally)[::-1], set(paths)
         self.bytes_read, self.bytes_total = 0, sum(size for _, size in files)
         while files:  # each is let go once it is read, since it keeps its first rows
             (file, size), before = files.pop(), self.bytes_read
             with file.naming_encoding():
                 for source in self._sources_in(file, is_named=file.path in given):
-                    names[source.name, source.annotator] += 1
+                    names.append((source.name, source.annotator))
                     if source.test or source.held_out:
                         heading = "Sentences are marked as test or held out in {}"
                         tally.add(heading, "document", source.name)
@@ -134,7 +121,7 @@ class Reader(Options):
                         self.bytes_read = before + min(file.stream.position, size)
                     yield source
             self.bytes_read = before + size
-        for (name, _), count in names.items():
+        for (name, _), count in Counter(names).items():
             if count > 1:
                 heading = "More than one document has the same id or name, for {}"
                 tally.add(heading, "name", f"{name} ({count:,} times)")
@@ -157,7 +144,7 @@ class Reader(Options):
         for source in form.read(file):
             if source.sentences or (source.text and not source.text.isspace()):
                 has_text = True
-                if source.fields and self.form != "table":
+                if source.fields and not is_table:
                     unread.name_keys(file, source.fields, are_kept=True, text=source.text or "")
                 yield source
         if not has_text:
@@ -165,7 +152,10 @@ class Reader(Options):
 
     def _format(self, file: InputFile) -> Format:
         if self.form == "auto":
-            fitting = next(reader for reader in READERS.values() if reader.recognises(file))
+            unfit = _NOT_IN_SHEETS if file.kind == "Excel" else ()
+            fitting = next(
+                f for name, f in READERS.items() if name not in unfit and f.recognises(file)
+            )
             if fitting.title == READERS["columns"].title and structure.is_json(file):
                 structure.refuse(file)  # whose short lines are no tokens
         else:

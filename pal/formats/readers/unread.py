@@ -64,6 +64,14 @@ def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
             raise PalError(f"{row.where}: {name!r} seems to hold annotations. {remedy} {ONLY_TEXT}")
 
 
+def are_plain(fields: Mapping[str, Any]) -> bool:
+    """Whether there is nothing to refuse or to name in a row, as in most."""
+    for key, value in fields.items():  # noqa: SIM110 (a generator takes twice as long)
+        if not _is_plain(value) or _is_named(key):
+            return False
+    return True
+
+
 def _is_plain(value: Any) -> bool:
     """Whether a cell begins like no list, object or run of tags, which is quick to tell."""
     return (

@@ -13,7 +13,7 @@ from pal.formats.tables.converted import ROWS_IN_BLOCK, Converted, cell_text, cs
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
 from pal.formats.tables.excel_parts import SheetSurvey, Survey, mended_copy, survey, unreadable
 from pal.formats.tables.lines import Row
-from pal.formats.tables.number_formats import shown
+from pal.formats.tables.number_formats import showing, shown
 
 # The releases of python-calamine for Python 3.10 have no such options.
 _QUICKLY = {"load_merged_cells": False} if sys.version_info >= (3, 11) else {}
@@ -129,9 +129,17 @@ def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[
     while block := list(islice(rows, ROWS_IN_BLOCK)):
         columns = []
         for place, cells in enumerate(zip(*block, strict=True), sheet.cells.start[1]):
-            if formats := sheet.survey.formats.get(place):
-                coded = zip(cells, map(formats.get, count(first)), strict=False)
-                columns.append([shown(c, code) if code else cell_text(c) for c, code in coded])
+            formats = sheet.survey.formats.get(place)
+            codes = list(map(formats.get, range(first, first + len(block)))) if formats else [None]
+            if len(set(codes)) > 1:
+                columns.append(
+                    [
+                        shown(c, code) if code else cell_text(c)
+                        for c, code in zip(cells, codes, strict=True)
+                    ]
+                )
+            elif codes[0]:
+                columns.append(list(map(showing(codes[0]), cells)))
             else:
                 columns.append([cell if type(cell) is str else cell_text(cell) for cell in cells])
         yield first, zip(*columns, strict=True)

@@ -37,8 +37,8 @@ _SECONDS = {"h": 3_600, "m": 60, "s": 1}
 _DAY_ZERO = datetime(1899, 12, 30)
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_KNOWN = (str, float, int, date, time, timedelta)
-_PLAIN = re.compile(r"(#,##)?0(?:\.(0+))?")
+_PLAIN = re.compile(r"(#,##)?(0+)(?:\.(0{1,6}))?(%?)")
+_MOMENTS = (date, time, timedelta)
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -48,25 +48,45 @@ class _Section(NamedTuple):
 
 
 def shown(value: object, code: str) -> str:
-    if type(value) is float and value.is_integer() and value > 0 and not code.strip("0"):
-        return str(int(value)).zfill(len(code))  # the usual id, which seldom comes twice
-    return _shown(value, code) if isinstance(value, _KNOWN) else cell_text(value)
+    return showing(code)(value)
+
+
+@lru_cache(maxsize=1_000)
+def showing(code: str) -> Callable[[object], str]:
+    """Return the function that shows a value in a format."""
+    if not (plain := _PLAIN.fullmatch(code)) or (plain[1] and plain[2] != "0"):
+        return lambda value: _shown(value, code)
+    decimals, sign = len(plain[3] or ""), plain[4]
+    width = len(plain[2]) + decimals + bool(decimals)
+    form, scale = f"0{width}{',' * bool(plain[1])}.{decimals}f", 100 if sign else 1
+    steps = scale * 10**decimals
+
+    def quickly(value: object) -> str:
+        """Python rounds as a spreadsheet does, except near a half and past 15 figures."""
+        if type(value) is float and 0 < (n := value * steps) < 1e10 and abs(n % 1 - 0.5) > 0.001:
+            return format(value * scale, form) + sign
+        return _shown(value, code)
+
+    return quickly
+
+
+def _shown(value: object, code: str) -> str:
+    if isinstance(value, _MOMENTS):
+        return _moment(value, code).strip() or cell_text(value)
+    return (
+        _shown_by_section(value, code) if isinstance(value, str | float | int) else cell_text(value)
+    )
 
 
 @lru_cache(maxsize=20_000, typed=True)
-def _shown(value: str | float | date | time | timedelta, code: str) -> str:
+def _shown_by_section(value: str | float, code: str) -> str:
     sections = _sections(code if code.strip(";") else "General")  # ;;; hides a cell's value
     if isinstance(value, str):
         if not value or "@" not in (tokens := sections[-1].tokens):
             return value
         return "".join(value if t == "@" else _literal(t) * (t[0] != "_") for t in tokens)
-    if isinstance(value, date | time | timedelta):
-        return _moment(value, code).strip() or cell_text(value)
     if isinstance(value, bool) or not isfinite(value):
         return cell_text(value)
-    if value > 0 and (plain := _PLAIN.fullmatch(code)):  # as below, in a fifth of the time
-        rounded = _EXACT.quantize(Decimal(f"{value:.15g}"), Decimal(f"0.{plain[2] or ''}"))
-        return format(rounded, ",f" if plain[1] else "f")
     signs = [(lambda n: n > 0) if sections[2:] else (lambda n: n >= 0), lambda n: n < 0, None]
     for place, ((tokens, holds), usual) in enumerate(zip(sections, signs, strict=False)):
         test = holds or (None if sections[0].holds and not sections[2:] else usual)
@@ -162,28 +182,30 @@ def _fraction(size: Decimal, code: str) -> str:
 
 def _moment(value: date | time | timedelta, code: str) -> str:
     """Return nothing if the format is one that cannot be followed."""
-    if isinstance(value, timedelta):
-        if not timedelta(0) <= value < timedelta(days=100_000):
-            return ""
-        at = _DAY_ZERO + value
+    if isinstance(value, datetime):
+        at = value
+    elif isinstance(value, date):
+        at = datetime(value.year, value.month, value.day)
     elif isinstance(value, time):
         at = datetime.combine(_DAY_ZERO, value)
+    elif timedelta(0) <= value < timedelta(days=100_000):
+        at = _DAY_ZERO + value
     else:
-        at = value if isinstance(value, datetime) else datetime.combine(value, time())
-    pieces, half_step = _pieces_of_moment(code)
+        return ""
+    template, figures_of, half_step = _pattern_of_moment(code)
     if at.microsecond:
         at += min(half_step, datetime.combine(at, time.max) - at)
-    return "".join([piece if isinstance(piece, str) else piece(at) for piece in pieces])
+    return template % figures_of(at)
 
 
 @lru_cache(maxsize=1_000)
-def _pieces_of_moment(format_code: str) -> tuple[list[str | Callable[[datetime], str]], timedelta]:
-    """Return each token's text or the way to it, and half of the least time that is shown."""
+def _pattern_of_moment(format_code: str) -> tuple[str, Callable[[datetime], object], timedelta]:
+    """Return a template, the way to its values, and half of the least time that is shown."""
     tokens = _sections(format_code)[0].tokens
     codes = [token.lower() for token in tokens]
     has_names = any(code.startswith(("mmm", "ddd")) for code in codes)
     if any(map(_LOCAL.fullmatch, codes)) or (has_names and any(map(_NOT_ENGLISH.match, codes))):
-        return [], timedelta(0)
+        return "", lambda at: (), timedelta(0)
     units = [(place, code.lstrip("[")[0]) for place, code in enumerate(codes) if _is_unit(code)]
     around = zip([(0, ""), *units], units, [*units[1:], (0, "")], strict=False)
     minutes = {
@@ -192,32 +214,40 @@ def _pieces_of_moment(format_code: str) -> tuple[list[str | Callable[[datetime],
     has_noon = bool({"am/pm", "a/p"} & set(codes))
     decimals = max((len(code) - 1 for code in codes if code.startswith(".0")), default=0)
     pieces = [_piece(token, place in minutes, has_noon) for place, token in enumerate(tokens)]
-    return pieces, timedelta(seconds=0.5 / 10**decimals)
+    template, half_step = "".join(text for text, _ in pieces), timedelta(seconds=0.5 / 10**decimals)
+    ways = [way for _, way in pieces if way]
+    attributes = [way for way in ways if isinstance(way, str)]
+    if ways and attributes == ways:  # as in most formats, and several times as quick
+        return template, operator.attrgetter(*attributes), half_step
+    getters = [operator.attrgetter(way) if isinstance(way, str) else way for way in ways]
+    return template, lambda at: tuple([get(at) for get in getters]), half_step
 
 
-def _piece(token: str, is_minute: bool, has_noon: bool) -> str | Callable[[datetime], str]:
+def _piece(
+    token: str, is_minute: bool, has_noon: bool
+) -> tuple[str, str | Callable[[datetime], object]]:
+    """Return a token's part of the template, and any attribute or function that fills it."""
     code, length = token.lower(), len(token)
     if code in ("am/pm", "a/p"):
-        return lambda at: token.split("/")[at.hour >= 12]
+        return "%s", lambda at: token.split("/")[at.hour >= 12]
     if code.startswith(".0"):
-        return lambda at: f".{at.microsecond:06}"[:length]
+        return "%s", lambda at: f".{at.microsecond:06}"[:length]
     if not _is_unit(code):
-        return _literal(token)
+        return _literal(token).replace("%", "%%"), ""
     if code[0] == "[":
         unit = timedelta(seconds=_SECONDS[code[1]])
-        return lambda at: f"{(at - _DAY_ZERO) // unit:0{length - 2}}"
+        return f"%0{length - 2}d", lambda at: (at - _DAY_ZERO) // unit
     if code[0] == "y":
-        return lambda at: str(at.year) if length > 2 else f"{at.year % 100:02}"
+        return ("%d", "year") if length > 2 else ("%02d", lambda at: at.year % 100)
     if length > 2 and code[0] in "md":
         end = 1 if code == "mmmmm" else 3 if length == 3 else None
         names = [name[:end] for name in (_MONTHS if code[0] == "m" else _DAYS).split()]
-        return lambda at: names[at.month - 1 if code[0] == "m" else at.weekday()]
-    digits = [f"{figure:0{min(length, 2)}}" for figure in range(60)]
+        return "%s", lambda at: names[at.month - 1 if code[0] == "m" else at.weekday()]
+    digits = f"%0{min(length, 2)}d"
     if code[0] == "h" and has_noon:
-        return lambda at: digits[(at.hour - 1) % 12 + 1]
+        return digits, lambda at: (at.hour - 1) % 12 + 1
     units = {"m": "minute" if is_minute else "month", "d": "day", "h": "hour", "s": "second"}
-    figure_of = operator.attrgetter(units[code[0]])
-    return lambda at: digits[figure_of(at)]
+    return digits, units[code[0]]
 
 
 def _is_unit(code: str) -> bool:
