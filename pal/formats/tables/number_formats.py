@@ -59,10 +59,12 @@ def showing(code: str) -> Callable[[object], str]:
     decimals, sign = len(plain[3] or ""), plain[4]
     width = len(plain[2]) + decimals + bool(decimals)
     form, scale = f"0{width}{',' * bool(plain[1])}.{decimals}f", 100 if sign else 1
-    steps = scale * 10**decimals
+    steps, is_whole = scale * 10**decimals, not code.strip("0")
 
     def quickly(value: object) -> str:
         """Python rounds as a spreadsheet does, except near a half and past 15 figures."""
+        if type(value) is float and value > 0 and is_whole and value.is_integer():
+            return format(value, form)  # an id, all of whose figures count
         if type(value) is float and 0 < (n := value * steps) < 1e10 and abs(n % 1 - 0.5) > 0.001:
             return format(value * scale, form) + sign
         return _shown(value, code)

@@ -144,7 +144,14 @@ def test_a_number_is_padded_and_grouped_as_python_does_it(number):
     assert shown(float(abs(number)), "000000") == f"{abs(number):06}"
 
 
-@given(st.floats(0, 1e15), st.sampled_from(["0", "0.0", "#,##0", "#,##0.000"]))
+def test_a_long_id_keeps_all_its_figures():
+    assert shown(1234567890123456.0, "0") == "1234567890123456"
+
+
+@given(
+    st.floats(0, 1e15) | st.integers(0, 10**6).map(lambda n: n / 2_000),
+    st.sampled_from(["0", "0.0", "#,##0", "#,##0.000", "0.0%", "00.00"]),
+)
 def test_the_quick_way_with_a_plain_format_agrees_with_the_general_one(number, code):
     assert shown(number, code) == shown(number, f'{code}""')
 
