@@ -12,6 +12,7 @@ from pal.formats import raised_text
 # These are no characters. They stand until `settled` sees what is beside them.
 GAP = "\ufdd1"  # a space, if letters or figures would otherwise meet
 _START, _END = "\ufdd2", "\ufdd3"  # of a fraction
+UNDERLINED = {"<": "≤", ">": "≥", "+": "±"}  # as people type these signs
 _RELATION = "[=<>≤≥⩽⩾≦≧≠≈≃≅≡∼∝≪≫∈∉⊂⊆→←↔⇒⇔⇌]"
 _SPACED = re.compile(rf"(?:{_RELATION}\u0338?)+|[×÷±]")
 _SPACED_OUT = re.compile(f" ({_SPACED.pattern}) ")

@@ -15,12 +15,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from pal.formats.readers.html_mathml import UNKNOWN, from_drawing, from_mathml, from_source
 
 _MATHML = r"math, mml\:math, m\:math"
+_DRAWING_TAGS = ("img", "svg", "noscript", "meta", "mjx-math", "mjx-speech")
 _SOURCES = ("data-mathml", "data-math", "data-latex", "data-tex")
 _DRAWINGS = "mjx-container, .katex, [id^=MathJax-Element][id$=Frame]"
 _DISPLAYED = '[display=block], [display=true], [type*="mode=display"], .katex-display'
 _WRAPPER = re.compile("span|div|a|nobr|mjx-.*")
 _OF_MATHJAX = re.compile("MathJax|MJX")
-_OF_FORMULA = re.compile(r"(?i)\b(?:math|(?:la)?tex|equation|formula)")
+_OF_FORMULA = re.compile(r"(?i)\b(?:math|(?:la)?tex|equation|formula)s?(?![a-z0-9])")
 _SIGN = re.compile("[=<>≤≥±×^]")
 _NAMED_LETTER = re.compile("[Α-ωµ]")
 
@@ -65,8 +66,10 @@ def equations_in(page: LexborHTMLParser) -> dict[int, Equation]:
 def character_in(image: LexborNode) -> str:
     """Return the character that a picture stands for, as in old journals, if it says so."""
     alt, name = image.attrs.sget("alt").strip(), PurePosixPath(image.attrs.sget("src")).stem
-    if re.fullmatch(r".|[^\w\0-\x7f]{2,11}", alt):  # an emoji may be several
-        return alt
+    if re.fullmatch(r"[^\u200b]|[^\w\0-\x7f]{2,11}", alt):  # an emoji may be several
+        *_, outer = _wrappers(image)
+        is_in_text = any(node and node.text().strip() for node in (outer.prev, outer.next))
+        return alt if is_in_text or not alt.isalnum() else ""  # a gallery numbers its photos
     if _NAMED_LETTER.fullmatch(letter := html5.get(f"{alt.strip('[]{}')};", "")):
         return letter
     if re.fullmatch("x[02][0-9A-Fa-f]{3}", name) and re.fullmatch(r"\[.+]|", alt):
@@ -84,9 +87,13 @@ def _formula_in(image: LexborNode) -> str:
     if re.search(r"\\[a-zA-Z]", alt):  # TeX, or a path in Windows
         text = from_source(alt)
         return text if (is_called_so and ":\\" not in alt) or not {"\\", UNKNOWN} & {*text} else ""
-    if is_called_so and has_sign and has_words:
-        return alt
-    return from_source(alt) if alt and not has_words and (is_called_so or has_sign) else ""
+    if re.fullmatch("[0-9]+ ?× ?[0-9]+", alt):  # its size
+        return ""
+    if has_words:
+        return alt if is_called_so and has_sign else ""
+    if not (is_called_so or has_sign):
+        return ""
+    return from_source(alt) if re.search("[_^]", alt) and "%" not in alt else alt
 
 
 def _outwards(node: LexborNode | None) -> Iterator[LexborNode]:
@@ -117,15 +124,20 @@ def _wrappers(node: LexborNode) -> Iterator[LexborNode]:
 def _with_drawings(math: LexborNode) -> LexborNode:
     """Return the element that holds just some MathML and its drawings, or else the MathML."""
     *_, outer = _wrappers(math)
-    is_drawn = any(_beside(outer)) and all(map(_is_drawing, _beside(outer)))
+    is_copy = _is_pictured_formula if outer.mem_id == math.mem_id else _is_drawing
+    is_drawn = any(_beside(outer)) and all(map(is_copy, _beside(outer)))
     return outer.parent if is_drawn and outer.parent else math
 
 
+def _is_pictured_formula(node: LexborNode) -> bool:
+    return node.tag == "img" and bool(_formula_in(node))
+
+
 def _is_drawing(node: LexborNode) -> bool:
-    return node.is_element_node and (
-        node.tag in ("img", "svg", "mjx-math", "mjx-speech")
-        or (node.attrs.get("aria-hidden") == "true" and not node.css_matches(_MATHML))
-    )
+    if not node.is_element_node or node.css_matches(_MATHML):
+        return False
+    is_placeholder = node.tag == "span" and not node.text().strip()
+    return node.tag in _DRAWING_TAGS or is_placeholder or node.attrs.get("aria-hidden") == "true"
 
 
 def _drawn_before(script: LexborNode) -> Iterator[LexborNode]:

@@ -21,7 +21,7 @@ _UNFOLLOWED = {"vlist", "mtable", "mfrac", "msqrt", "mroot", "msub", "msup", "ms
 _UNFOLLOWED |= {"munder", "mover", "munderover", "mmultiscripts"}
 # The top piece of a tall bracket, and the left one of a wide brace
 _PIECES = dict(zip("⎛⎞⎡⎤⎧⎫\ue152\ue150", "()[]{}⏟⏞", strict=True))
-_CODE = re.compile(r"(?:^|mjx-c)([0-9A-F]{2,5})\b")  # of a glyph's character
+_CODE = re.compile(r"(?:^|mjx-c)(?!0*D[89A-F]..\b)([0-9A-F]{2,5})\b")  # of a character
 _TEX_DOCUMENT = re.compile(r"(?s).*\\begin{document}|\\end{document}.*")
 _TEX_DELIMITED = re.compile(r"(?s)(?:\$+|\\[(\[])(.*?)(?:\$+|\\[)\]])")
 

@@ -13,6 +13,7 @@ from pal.formats.css.cascade import Cascade
 from pal.formats.css.looks import Look, look_of
 from pal.formats.readers import prose
 from pal.formats.readers.html_equations import character_in, equations_in
+from pal.formats.symbol_fonts import SYMBOL_FONTS, symbols
 
 _UNSTYLED = "Read with any text that it hides, as a stylesheet was not saved with it: {}"
 _IN_DOUBT = "Read without some rules of style, which may hide or show text: {}"
@@ -125,7 +126,7 @@ class Page:
         if look.display == "none":
             return None if tag in _UNSHOWN else _Open(tag, look, node.iter(True))
         element = _Open(tag, look, node.iter(True), _edge(node, look))
-        if tag == "img" and (character := character_in(node)):
+        if character := character_in(node) if tag == "img" else _lined(node, look):
             return self._stand_in(element, attributes, character, outer)
         self._note(node, tag, attributes, look)
         if tag in _UNSHOWN:
@@ -135,7 +136,7 @@ class Page:
 
     def _stand_in(self, element: _Open, attributes: Attributes, text: str, outer: _Open) -> _Open:
         """Write a text in an element's place. How a drawing is aligned makes no subscript."""
-        look = element.look
+        look, element.rest = element.look, iter(())
         if look.display == "none":
             element.edge = ""
         self._place(element, attributes)
@@ -194,7 +195,7 @@ class Page:
         if (has_margins := words != spaced) and spaced[0] == " ":
             self._widen(" ")
         if words := words.replace("\xad", ""):  # where a word may be broken
-            words = prose.symbols(words, look.font) if look.font in prose.SYMBOL_FONTS else words
+            words = symbols(words, look.font) if look.font in SYMBOL_FONTS else words
             words = _SCRIPTS[look.script](words) if look.script else words
             gap = "" if not self._pieces or (self._tabs and self._row_has_text) else self._gap
             self._pieces += [gap + "\t" * self._tabs, words]
@@ -205,6 +206,21 @@ class Page:
     def _widen(self, gap: str) -> None:
         if _WIDTHS[gap] > _WIDTHS[self._gap]:
             self._gap = gap
+
+
+def _lined(node: LexborNode, look: Look) -> str:
+    """Return the sign that an element makes by a line under or over it, as ≤ and x̄ are typed."""
+    lines = look.values.get("text-decoration", "underline" * (node.tag == "u"))
+    if not lines or node.tag == "a" or not node.child or node.child.next or node.child.child:
+        return ""
+    if "overline" in lines and (text := node.text()).isalnum():
+        return equations.stacked(text, "", "¯")
+    is_alone = not any(
+        other and other.tag == node.tag and other.attributes == node.attributes
+        for other in (node.prev, node.next)
+    )
+    sign = equations.UNDERLINED.get((text := node.text()).strip())
+    return text.replace(text.strip(), sign) if sign and is_alone and "underline" in lines else ""
 
 
 def _edge(node: LexborNode, look: Look) -> str:

@@ -26,7 +26,9 @@ def _flattened(element: Element) -> str:
     is_deleted = "ctrlPr" in settings and settings["ctrlPr"].find(".//{*}del") is not None
     match "" if is_deleted else name:
         case "f":
-            return equations.fraction(parts["num"], parts["den"], value("type") != "noBar")
+            return equations.fraction(
+                parts.get("num", ""), parts.get("den", ""), value("type") != "noBar"
+            )
         case "rad":
             return equations.root(base, parts.get("deg", ""))
         case "sSub" | "sSup" | "sSubSup":

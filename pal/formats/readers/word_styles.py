@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pal.formats.archives import Member, xml_member
-from pal.formats.readers.prose import SYMBOL_FONTS
+from pal.formats.symbol_fonts import SYMBOL_FONTS
 from pal.formats.xml_parsing import Element, local
 
 PROPERTIES = ("vanish", "highlight", "strike", "dstrike", "vertAlign", "position", "rFonts")

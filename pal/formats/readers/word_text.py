@@ -4,10 +4,13 @@ Most of a part is formatting that makes no difference to the text. So lxml picks
 that do, and those are rewritten, until a paragraph's text is that of its `t` elements.
 """
 
+import re
+
 from pal.formats import equations, raised_text
 from pal.formats.readers import prose
 from pal.formats.readers.word_equations import equation_text
 from pal.formats.readers.word_styles import OWNERS, PROPERTIES, Styles, setting, value_of
+from pal.formats.symbol_fonts import symbols
 from pal.formats.xml_parsing import Element, local
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -29,9 +32,11 @@ _NOTED_STYLES = {
 }
 _WIDEST_TABLE = 63  # columns, as in Word
 _LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
-_OTHERS = ("sym", "symEx", "gridSpan", "gridBefore", "docPr", "txbxContent")
+_OTHERS: tuple[str, ...] = ("sym", "symEx", "gridSpan", "gridBefore", "docPr", "txbxContent")
+_OTHERS += ("u", "framePr", "instrText")
 _PICKED = [f"{{*}}{name}" for name in {*_CHARACTERS, *_DROPPED, *_NOTED, *PROPERTIES, *_OTHERS}]
 _REFERENCES = [f"{{*}}{name}" for name in OWNERS]
+_DRAWING_FIELD = re.compile(r'\s*(?:SYMBOL|EQ)\b(?: +([0-9]{2,4}) +\\f +"([^"]*))?', re.IGNORECASE)
 _REWRITTEN = "t"  # with no namespace, which tells it from a text that is yet to meet its font
 
 
@@ -40,7 +45,7 @@ class Part:
         self.headings: set[str] = set()  # of the notes on what plain text cannot hold
         self._styles = styles
         self._runs = set(root.iter("{*}r") if styles.bear_on_all else ())  # to be formatted
-        self._running_on: set[Element] = set()  # paragraphs whose ends are deleted or hidden
+        self._running_on: set[Element] = set()  # initials, and paragraphs with no end to show
         self._tabs: dict[Element, str] = {}  # for the columns after a cell's first, or before a row
         self._has_boxes = False
         dropped = [
@@ -74,8 +79,13 @@ class Part:
         if name in _NOTED:
             self.headings.add(_NOTED[name])
         if name in ("vanish", "del", "moveFrom") and local(owner.tag) == "pPr":
-            if local(getattr((paragraph := owner.getparent()).getnext(), "tag", "")) == "p":
-                self._running_on.add(paragraph)
+            self._run_on(owner.getparent())
+        elif name == "framePr" and value_of(element, "dropCap") in ("drop", "margin"):
+            self._run_on(owner)
+        elif name == "u" and local(owner.tag) == "r":
+            _join_line_to_sign(owner)
+        elif name == "instrText" and _DRAWING_FIELD.match(element.text or ""):
+            _draw_field(element)
         elif name in PROPERTIES and local(owner.tag) == "r":
             self._runs.add(owner)
         elif name in OWNERS and value_of(element) in self._styles.bearing:
@@ -88,7 +98,7 @@ class Part:
             character = chr(int(value_of(element, "char"), 16))
             element.tag, element.text = (
                 _REWRITTEN,
-                prose.symbols(character, value_of(element, "font")),
+                symbols(character, value_of(element, "font")),
             )
         elif name.startswith("grid"):
             columns = min(int(value_of(element)), _WIDEST_TABLE)
@@ -98,6 +108,10 @@ class Part:
             return parent
         self._has_boxes |= name == "txbxContent"
         return None
+
+    def _run_on(self, paragraph: Element) -> None:
+        if local(getattr(paragraph.getnext(), "tag", "")) == "p":
+            self._running_on.add(paragraph)
 
     def _format(self, run: Element) -> None:
         if next(run.iter("{*}t"), None) is None:
@@ -110,9 +124,7 @@ class Part:
             text, font, lift = "", styles.get("rFonts"), styles.get("position", "")
             for piece in pieces:
                 letters, piece.text = piece.text or "", ""
-                text += (
-                    prose.symbols(letters, font) if font and piece.tag != _REWRITTEN else letters
-                )
+                text += symbols(letters, font) if font and piece.tag != _REWRITTEN else letters
             is_lifted = lift.isdecimal() and int(lift) >= _LEAST_LIFT  # as by LibreOffice
             script = "superscript" if is_lifted else styles.get("vertAlign", "")
             pieces[0].text = raised_text.BY_ALIGNMENT.get(script, str)(text)
@@ -137,6 +149,37 @@ class Part:
             elif not name.endswith("Pr"):
                 blocks += self._blocks(child)
         return blocks
+
+
+def _join_line_to_sign(run: Element) -> None:
+    """Read < as ≤ where it alone is underlined, and so for > and +."""
+    if (sign := _text(run).strip()) in equations.UNDERLINED:
+        sides = (filter(_text, run.itersiblings(preceding=is_left)) for is_left in (True, False))
+        beside = [other for side in sides if (other := next(side, None)) is not None]
+        if _is_underlined(run) and not any(map(_is_underlined, beside)):
+            for piece in run.iterchildren("{*}t"):
+                piece.text = (piece.text or "").replace(sign, equations.UNDERLINED[sign])
+
+
+def _is_underlined(run: Element) -> bool:
+    return any(map(setting, run.iterfind("{*}rPr/{*}u")))
+
+
+def _draw_field(code: Element) -> None:
+    """Put in what a field of old Word draws, unless its result is stored after it."""
+    instruction = code.text
+    for run in code.getparent().itersiblings():
+        if (mark := run.find("{*}fldChar")) is not None:
+            if (
+                value_of(mark, "fldCharType") == "separate"
+                and run.getnext() is not None
+                and _text(run.getnext())
+            ):
+                return
+            break
+        instruction += run.findtext("{*}instrText", "")
+    number, font = found.groups() if (found := _DRAWING_FIELD.match(instruction)) else ("", "")
+    code.tag, code.text = _REWRITTEN, symbols(chr(int(number)), font) if number else "\ufffd"
 
 
 def _text(parent: Element) -> str:

@@ -12,11 +12,13 @@ from zipfile import ZipFile
 from pal.errors import PalError
 from pal.formats import raised_text
 from pal.formats.archives import linked_parts, main_part, member_bytes, opened_archive, xml_member
+from pal.formats.symbol_fonts import SYMBOL_FONTS, symbols
 from pal.formats.tables.number_formats import BUILT_IN
 from pal.formats.xml_parsing import Element, local, parse
 
 _COLUMNS = 16_384  # of a sheet
 _MERGED = "where a cell is merged over several rows, only the first has it."
+_IN_SYMBOL = "where a cell's own font is Symbol, it was read as typed, with m for µ."
 _UNREAD_PARTS = {
     "xl/comments": "comments",
     "xl/drawings/drawing": "text boxes, charts and pictures",
@@ -24,6 +26,7 @@ _UNREAD_PARTS = {
 # Each begins with plain letters, which are found many times faster than a pattern.
 _MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")')
 _SCRIPT = re.compile(rb"""vertAlign val=["']su""")
+_SYMBOLS = re.compile(rb"""rFont val=["'](?:Symbol|Wingdings)["']""")
 # A program that cannot calculate leaves a formula's result out, or else writes 0 and asks Excel to
 # calculate all when it opens the file.
 _UNCALCULATED = rb"<c (?![^>]*\bt=\"str\")[^>]*><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v>%b</v>)?</c>"
@@ -66,7 +69,7 @@ def survey(path: Path) -> Survey:
             prefix = None
             for block in _blocks(archive, part):
                 has_fonts = part not in sheets or block.rfind(b"rPr>") > 0
-                if has_fonts and _SCRIPT.search(block):
+                if has_fonts and (_SCRIPT.search(block) or _SYMBOLS.search(block)):
                     result.mends.setdefault(part, _spell_out_scripts)
                 if has_fonts and _STRUCK_OUT.search(block):
                     notes["what is struck out in it was read like any other text."] = None
@@ -84,7 +87,7 @@ def survey(path: Path) -> Survey:
         for start, what in _UNREAD_PARTS.items():
             if any(name.startswith(start) for name in archive.namelist()):
                 notes[f"its {what} were not read."] = None
-    return result._replace(notes=list(notes))
+    return result._replace(notes=[*result.notes, *notes])
 
 
 def unreadable(path: Path, cause: str) -> PalError:
@@ -129,13 +132,14 @@ def mended_copy(path: Path, surveyed: Survey) -> BytesIO:
 
 
 def _spell_out_scripts(root: Element) -> None:
-    """Put all of each cell's text into its first run, with 10⁹ and not 109."""
+    """Put all of each cell's text into its first run, with 10⁹ and not 109, and µg and not mg."""
     for text in root.iter("{*}si", "{*}is"):
         runs, pieces = text.findall("{*}r/{*}t"), []
         for run in runs:
-            height = run.getparent().find("{*}rPr/{*}vertAlign")
-            script = "" if height is None else height.get("val")
-            pieces.append(raised_text.BY_ALIGNMENT.get(script, str)(run.text or ""))
+            settings = {local(s.tag): s.get("val") for s in run.getparent().iterfind("{*}rPr/*")}
+            letters, font = run.text or "", settings.get("rFont")
+            letters = symbols(letters, font) if font in SYMBOL_FONTS else letters
+            pieces.append(raised_text.BY_ALIGNMENT.get(settings.get("vertAlign", ""), str)(letters))
             run.text = ""
         if runs:
             runs[0].text = raised_text.settled("".join(pieces))
@@ -178,7 +182,11 @@ def _codes(archive: ZipFile, surveyed: Survey) -> dict[bytes, str]:
             _take_fallbacks(root)
         known = {str(number): code for number, code in BUILT_IN.items()}
         known |= {f.get("numFmtId"): f.get("formatCode") for f in root.iterfind("{*}numFmts/*")}
+        fonts = [font.find("{*}name[@val='Symbol']") for font in root.iterfind("{*}fonts/*")]
+        of_symbols = {str(number) for number, name in enumerate(fonts) if name is not None}
         for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
+            if style.get("fontId") in of_symbols and _IN_SYMBOL not in surveyed.notes:
+                surveyed.notes.append(_IN_SYMBOL)
             if (code := known.get(style.get("numFmtId")) or "@").lower() not in ("general", "@"):
                 codes[b"%d" % number] = code
     return codes

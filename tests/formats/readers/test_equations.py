@@ -85,6 +85,7 @@ FORMS = {
     "KaTeX": f"<span class=katex><span {CLIPPED}>{ANNOTATED}</span>{KATEX}</span>",
     "KaTeX with no MathML": f"<span class=katex>{KATEX}</span>",
     "Wikipedia": f"<span><span style='display:none'>{ANNOTATED}</span><img alt='{TEX}'></span>",
+    "Wikipedia on a phone": f"<span><span hidden>{MATHML}</span><span>&nbsp;</span></span>",
     "a picture": rf"<img style='vertical-align:-9px' alt='{{\displaystyle {TEX}}}'>",
 }
 
@@ -162,6 +163,9 @@ def test_a_displayed_equation_has_a_line_to_itself(tmp_path):
         ("alt='[greater than or equal]' src=files/ge.gif", "≥"),
         ("alt=' ' src=files/x2009.gif", "\u2009"),
         ("alt='p &lt; 0.05'", "p < 0.05"),
+        ("alt='p &lt; 5% or 1'", "p < 5% or 1"),
+        ("alt=640×480", ""),
+        ("alt=Go class=text-center", ""),
         ("alt='A ward'", ""),
         ("alt=' '", ""),
         ("alt=[image] src=image.gif", ""),

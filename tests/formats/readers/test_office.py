@@ -29,6 +29,14 @@ BOX = f"<w:txbxContent>{paragraph('In a box')}</w:txbxContent>"
 PARAGRAPHS = st.lists(st.lists(st.sampled_from([*WORDS, "<b>", "&"]), min_size=1), min_size=1)
 
 
+def field(*codes, result=""):
+    begin, separate, end = (
+        f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>' for kind in ("begin", "separate", "end")
+    )
+    code = "".join(f"<w:r><w:instrText>{piece}</w:instrText></w:r>" for piece in codes)
+    return begin + code + (separate + run(result)) * bool(result) + end
+
+
 def cell(*texts):
     return f"<w:tc>{''.join(map(paragraph, texts))}</w:tc>"
 
@@ -96,6 +104,17 @@ def test_every_part_of_a_word_file_is_read_once(tmp_path, edition):
         ('<w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><x:symEx x:char="1F60A"/></w:r>', "😊", ""),
         (run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "μg", ""),
         ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>', "≥", ""),
+        (field("SYMBOL 1", '79 \\f "Symbol"'), "≥", ""),
+        (field('SYMBOL 179 \\f "Symbol"', result="≥"), "≥", ""),
+        (field("EQ \\O(x,¯)"), "\ufffd", "symbols"),
+        (run("<", "<w:u/>") + run("5"), "≤5", ""),
+        (run("<", '<w:u w:val="none"/>'), "<", ""),
+        (run("<", "<w:u/>") + run("5", "<w:u/>"), "<5", ""),
+        (
+            '</w:p><w:p><w:pPr><w:framePr w:dropCap="drop"/></w:pPr>' + run("T") + "</w:p><w:p>",
+            "\n\nT",
+            "",
+        ),
         ('<w:r><w:sym w:font="Webdings" w:char="F061"/></w:r>', "\ufffd", "symbols"),
         ("<w:r><w:tab/><w:noBreakHyphen/><w:softHyphen/><w:br/></w:r>", "\t-\n", ""),
     ],
@@ -275,6 +294,10 @@ def test_what_lies_on_a_pdf_is_named(tmp_path, kind, note):
             "10⁹ 1/2",
             "equations",
         ),
+        ("p <u>&lt;</u>5 <u>+ </u>1 <u>Age</u><u>></u>", "p ≤5 ± 1 Age>", ""),
+        ("<span style='text-decoration: overline'>x</span>", "x̄", ""),
+        ("<p>A<p><a><img alt=2></a>", "A", "pictures"),
+        ("<p><math><mi>a</mi></math><img alt=Photo>", "a", "pictures"),
         ("<pre>A\n  B</pre>", "A\n  B", ""),
         ("<html><body>A</body></html><p>B", "A\n\nB", ""),
         pytest.param("<font>a" * 3000, "a" * 3000, "", id="deep"),

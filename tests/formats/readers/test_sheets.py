@@ -144,6 +144,19 @@ def test_a_number_is_padded_and_grouped_as_python_does_it(number):
     assert shown(float(abs(number)), "000000") == f"{abs(number):06}"
 
 
+def test_a_letter_in_a_font_of_symbols_is_read_as_it_is_drawn(tmp_path):
+    from openpyxl.cell.rich_text import CellRichText, InlineFont, TextBlock
+    from openpyxl.styles import Font
+
+    def change(book):
+        book.active["A3"].font = Font(name="Symbol")
+
+    dose = CellRichText("5 ", TextBlock(InlineFont(rFont="Symbol"), "m"), "g")
+    result = read(tmp_path, "a.xlsx", xlsx(["text"], [dose]))
+    assert result.only.text == "5 μg" and not result.notes
+    assert "Symbol" in read(tmp_path, "b.xlsx", xlsx(["text"], ["a"], ["m"], change=change)).notes
+
+
 def test_a_long_id_keeps_all_its_figures():
     assert shown(1234567890123456.0, "0") == "1234567890123456"
 
