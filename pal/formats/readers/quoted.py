@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pal.annotation.records import Details, Relation
 from pal.formats.readers.relations import between
 from pal.formats.readers.rows import as_name
-from pal.formats.readers.span_lists import type_name
+from pal.formats.readers.span_lists import type_name, whole_number
 from pal.formats.standoff.marks import Mark
 from pal.text.placed import Extent
 from pal.text.quotes import Passage, place_quotes
@@ -22,6 +22,9 @@ _TEXTS = (
 )
 _TYPES = ("type", "label", "entity_type", "entity_group", "category", "class", "tag", "entity")
 _BOOKKEEPING = ("id", "start", "end", "score", "confidence", "attributes")
+_PLACE = re.compile(
+    r"(?i)(?:^|_)(?:start|begin|end|offset|pos(?:ition)?|span)s?(?:$|_|(?-i:[A-Z]))"
+)
 _LISTS = ("mentions", "entities")
 _RELATION_TYPES = ("type", "relation", "label", "predicate", "relation_type")
 _ENDS = {"from": "to", "head": "tail", "source": "target", "subject": "object", "arg1": "arg2"}
@@ -40,6 +43,7 @@ class Quote(NamedTuple):
     type: str
     details: Details = Details()
     id: str = ""
+    start: int | None = None  # as the file gives it, which may count tokens or be wrong
 
 
 def json_in(reply: str) -> Any:
@@ -56,10 +60,13 @@ def json_in(reply: str) -> Any:
     return None
 
 
+def _mentions_of(value: Any) -> Any:
+    return next((value[key] for key in _LISTS if isinstance(value, dict) and key in value), value)
+
+
 def quotes_in(value: Any) -> list[Quote] | None:
     """Return the quotes in a list of objects, of pairs, or of lists by type, and else None."""
-    if isinstance(value, dict) and (key := next(filter(value.__contains__, _LISTS), None)):
-        value = value[key]
+    value = _mentions_of(value)
     if isinstance(value, dict) and all(isinstance(v, list | None) for v in value.values()):
         value = [
             {"type": type_} | (item if isinstance(item, dict) else {"text": item})
@@ -77,6 +84,9 @@ def _quote(item: Any) -> Quote | None:
         item = {"text": item[0], "type": item[1]}
     if not isinstance(item, dict):
         return None
+    numbers = {key: _first_number(item[key]) for key in item if _PLACE.search(str(key))}
+    places = {key: number for key, number in numbers.items() if number is not None}
+    item = {key: value for key, value in item.items() if key not in places}
     type_key = next(filter(item.__contains__, _TYPES), "")
     text_key = next((key for key in _TEXTS if key in item and key != type_key), "")
     text, type_ = item.get(text_key), item.get(type_key)
@@ -86,7 +96,31 @@ def _quote(item: Any) -> Quote | None:
     listed = item.get("attributes") or {}
     if not isinstance(listed, dict):
         return None
-    return Quote(str(text), type_name(type_), details_of(others | listed), as_name(item.get("id")))
+    details, start = details_of(others | listed), min(places.values(), default=None)
+    return Quote(str(text), type_name(type_), details, as_name(item.get("id")), start)
+
+
+def _first_number(value: Any) -> int | None:
+    while isinstance(value, list | tuple | dict) and value:
+        value = value.get("start") if isinstance(value, dict) else value[0]
+    return None if isinstance(value, str) else whole_number(value)
+
+
+def paired(value: Any, text: str) -> Any:
+    """Turn {"zinc": "drug"} or [{"drug": "zinc"}] into pairs, if the text shows the phrases."""
+    listed = _mentions_of(value)
+    if isinstance(listed, list) and all(isinstance(e, dict) and len(e) == 1 for e in listed):
+        entries = [entry for each in listed for entry in each.items()]
+    else:
+        entries = list(listed.items()) if isinstance(listed, dict) else []
+    pairs = [(k, v) for k, vs in entries for v in (vs if isinstance(vs, list) else [vs]) if v]
+    if any(k in _TEXTS or not type(k) is type(v) is str for k, v in pairs):
+        return value
+    keys, values = (sum(pair[side].casefold() in text for pair in pairs) for side in (0, 1))
+    if keys == values or 2 * max(keys, values) <= len(pairs):
+        return value
+    names = ("text", "type") if keys > values else ("type", "text")
+    return [dict(zip(names, pair, strict=True)) for pair in pairs]
 
 
 def details_of(values: Mapping[str, Any]) -> Details:
@@ -116,10 +150,16 @@ def placed(
 ) -> Placing:
     """Find the quotes in the text. A relation names its ends by id, phrase or number from 0."""
     result, by_place, of_quotes = Placing(), dict[object, Mark](), list[Mark | None]()
-    for quote, extent in zip(
-        quotes, place_quotes(text, [q.text for q in quotes], taken), strict=True
-    ):
-        if extent:
+    stated = {
+        quote: (quote.start, quote.start + len(quote.text))
+        for quote in quotes
+        if quote.start is not None and quote.text.strip()
+        if quote.start >= 0 and text.startswith(quote.text, quote.start)
+    }
+    sought = [quote.text for quote in quotes if quote not in stated]
+    found = iter(place_quotes(text, sought, [*taken, *stated.values()]))
+    for quote in quotes:
+        if extent := stated.get(quote) or next(found):
             id_, phrase = f"T{len(by_place) + 1}" * bool(relations), text[extent[0] : extent[1]]
             mark = Mark(where, quote.type, (extent,), phrase, id_, quote.details)
             of_quotes.append(by_place.setdefault((extent, quote.type), mark))

@@ -15,6 +15,7 @@ from pal.formats.readers.quoted import (
     Quote,
     further_places,
     json_in,
+    paired,
     placed,
     quotes_in,
 )
@@ -24,9 +25,11 @@ from pal.formats.tables.lines import Row
 
 _KIND = "table row with quotes"
 _LATER_ROWS = 5
+_ENVELOPE = ("body", "choices", "message", "content", "response")  # of a server's reply
+_ONLY_MENTIONS = re.compile(r"(?i)entit|mention|(\b|_)ner(\b|_)")
 # Other fields, such as a paper's keywords, can have the same shape.
 _USUAL_KEY = re.compile(
-    r"(?i)entit|mention|(\b|_)ner(\b|_)|annot|label|span|extract|predict|output|response|reply|result"
+    rf"{_ONLY_MENTIONS.pattern}|annot|label|span|extract|predict|output|response|reply|result"
 )
 
 
@@ -58,7 +61,20 @@ def _text_of(file: InputFile, row: Row) -> str:
 def _value(cell: Any) -> Any:
     """Return what a cell holds, which may be JSON within an LLM's reply."""
     value = unpacked(cell)
+    while isinstance(value, dict) and not quotes_in(value):
+        if not (key := next(filter(value.get, _ENVELOPE), None)):
+            break
+        value = value[key][0] if isinstance(value[key], list) else value[key]
     return json_in(value) if isinstance(value, str) else value
+
+
+def _listed(file: InputFile, row: Row, key: str) -> Any:
+    """Return a field's mentions. Only a name can tell {"drug": "zinc"} from other facts."""
+    value = _value(row.values.get(key))
+    names = [key, *value] if isinstance(value, dict) else [key]
+    if quotes_in(value) is None and any(_ONLY_MENTIONS.search(str(name)) for name in names):
+        return paired(value, _text_of(file, row))
+    return value
 
 
 def _quote_keys(file: InputFile) -> list[str]:
@@ -80,10 +96,10 @@ def _quote_keys(file: InputFile) -> list[str]:
 
 
 def _has_quotes(file: InputFile, row: Row, key: str) -> bool:
-    is_asked_for = file.options.form == "quotes"  # and then any offsets are ignored
+    is_asked_for = file.options.form == "quotes"  # and then wrong offsets are ignored
     if not (is_asked_for or _USUAL_KEY.search(key)) or key == (file.options.column or "text"):
         return False
-    value, text = _value(row.values[key]), _text_of(file, row)
+    value, text = _listed(file, row, key), _text_of(file, row)
     quotes = (is_asked_for or not listed_spans(value)) and quotes_in(value)
     return any(part.casefold() in text for each in quotes or () for part in each[:2])
 
@@ -101,15 +117,17 @@ def read(file: InputFile) -> Iterator[Source]:
     is_swapped = not file.options.ignore_labels and _has_types_first(file, key, keys[0])
 
     def quotes_of(row: Row) -> list[Quote] | None:
-        value = _by_type(row, by_type) if by_type else _value(row.values.get(keys[0]))
+        value = _by_type(row, by_type) if by_type else _listed(file, row, keys[0])
         if is_swapped and isinstance(value, list):
             value = [pair[::-1] if isinstance(pair, list | tuple) else pair for pair in value]
         return quotes_in(value)
 
     @cache
     def lists_each_place() -> bool:
-        phrases = ([each.text for each in quotes_of(row) or ()] for row in file.table.rows())
-        return any(len(set(in_row)) < len(in_row) for in_row in phrases)
+        return any(
+            len({each.text for each in listed if each.start is None}) < len(listed)
+            for listed in filter(None, map(quotes_of, file.table.rows()))
+        )
 
     for row in file.table.rows():
         text, used = rows.text_of(file, row, key), [*keys, *RELATION_KEYS]

@@ -30,6 +30,15 @@ _NUMBERED_TYPES = (
 
 
 def unpacked(value: Any) -> Any:
+    """Return what a cell holds. Spans that Hugging Face stores as columns become objects."""
+    if isinstance(value := _parsed(value), dict) and not value.keys().isdisjoint(_TYPES):
+        sizes = {len(column) if isinstance(column, list) else -1 for column in value.values()}
+        if len(sizes) == 1 and -1 not in sizes and value.keys() & {*_STARTS, "text", "head"}:
+            return [dict(zip(value, s, strict=True)) for s in zip(*value.values(), strict=True)]
+    return value
+
+
+def _parsed(value: Any) -> Any:
     """Parse a cell's list or object, as JSON or as pandas writes one, or else return the cell."""
     if not isinstance(value, str) or not value[:20].lstrip().startswith(("[", "{")):
         return value

@@ -99,8 +99,11 @@ def read_rows(file: InputFile, kind: str, key: str, usual: Sequence[str]) -> Ite
         if file.options.ignore_labels or is_guess or not (spans or text.strip()):
             yield rows.source_of(file, row, kind, key, used)
             continue
-        marks = marks_of(file, where, spans)
-        marks = offsets.verified(file, marks, text, units.of(text)) if marks else []
+        given, problems = marks_of(file, where, spans), file.options.findings.problems
+        before = len(problems)
+        marks = offsets.verified(file, given, text, units.of(text)) if given else []
+        if problems and not before and all(mark.text for mark in given):  # as an LLM's often are
+            problems[0] += " To place the phrases by their words, add --read-as quotes."
         edges.count(marks, text)
         if not spans and file.options.form == "auto":
             refuse_annotations(row, {n: v for n, v in row.values.items() if n not in (key, *kept)})

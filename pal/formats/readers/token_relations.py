@@ -8,9 +8,9 @@ from pal.formats.readers.relations import between
 from pal.formats.readers.rows import as_name
 from pal.formats.readers.span_lists import unpacked, whole_number
 
-KEYS = ("relations", "relation", "rels")
+KEYS = ("relations", "relation", "rels", "relation_mentions")
 _ENDS = (("head", "tail"), ("from", "to"), ("source", "target"), ("from_id", "to_id"))
-_TYPES = ("type", "label", "relation")
+_TYPES = ("type", "label", "relation", "relation_type", "relation_text")
 
 
 def listed_in(values: dict[str, Any]) -> tuple[str, list[tuple[str, Any, Any]]]:
@@ -34,6 +34,8 @@ def _parts(entry: Any) -> tuple[str, Any, Any] | None:
             return type_, head, tail
         case dict():
             type_ = next((as_name(entry[key]) for key in _TYPES if key in entry), "")
+            if isinstance(pair := entry.get("arguments"), list) and len(pair) == 2:  # OneIE's
+                entry = dict(zip(_ENDS[0], pair, strict=True))
             for keys in _ENDS:
                 head, tail = (end_of(entry.get(key)) for key in keys)
                 if head is not None and tail is not None:
@@ -56,6 +58,8 @@ def end_of(value: Any) -> Any:
             return name
         case [int(start), int(end)] | {"start": int(start), "end": int(end)}:
             return start, end
+        case {"position": inner} | {"entity_id": inner}:  # GLiREL's and OneIE's
+            return end_of(inner)
     return None
 
 

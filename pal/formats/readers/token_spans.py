@@ -21,6 +21,7 @@ _KIND = "file of tokens with spans"
 _GLINER, _SCIERC = "tokenized_text", "sentences"
 _TOKEN_KEYS = (_GLINER, "tokens", "words", "token", "sentence", _SCIERC)
 _SPAN_KEYS = ("ner", "entities", "spans", "entity_mentions", "mentions", "labels", "label")
+_DOCUMENT_KEYS = ("doc_key", "document", "doc_id", "document_id")
 _GUESS = "predicted_"  # before a key, in the output of DyGIE++ and PURE
 _SPANS_TO_JUDGE_BY = 20  # among which some would surely be one token long
 
@@ -117,7 +118,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
     def document_of(example: _Example) -> tuple[str, str, int]:
         values, column = example.row.values, file.options.id_column
-        name = values.get(column) if column else values.get("doc_key", values.get("document"))
+        name = values.get(column or next(filter(values.__contains__, _DOCUMENT_KEYS), ""))
         number = example.row.number if token_key == _SCIERC else 0
         return rows.as_name(name), rows.group_of(file, example.row), number
 

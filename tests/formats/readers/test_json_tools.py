@@ -98,6 +98,23 @@ INCLUSIVE = [[0, 1, "drug"], [4, 4, "sign"]]
         {"entities": OBJECTS, "relations": [{"type": "eases", "head": 0, "tail": 1}]},
         {"entities": OBJECTS, "text": " ".join(WORDS), "relations": [[0, 2, 4, 5, "eases"]]},
         {"ner": INCLUSIVE, "relations": [[0, 1, "eases"]]},
+        {"ner": INCLUSIVE, "relations": {"head": [0], "tail": [1], "type": ["eases"]}},
+        {
+            "ner": INCLUSIVE,
+            "relations": [
+                {
+                    "head": {"position": [0, 1]},
+                    "tail": {"position": [4, 4]},
+                    "relation_text": "eases",
+                }
+            ],
+        },
+        {
+            "entity_mentions": [span | {"id": f"E{n}"} for n, span in enumerate(OBJECTS)],
+            "relation_mentions": [
+                {"relation_type": "eases", "arguments": [{"entity_id": "E0"}, {"entity_id": "E1"}]}
+            ],
+        },
         {"ner": INCLUSIVE, "relations": [{"type": "eases", "head": 0.0, "tail": "1"}]},
         {
             "entities": [span | {"id": 7 + n} for n, span in enumerate(OBJECTS)],
@@ -164,3 +181,10 @@ def test_label_studio_may_quote_part_of_the_first_and_last_words(tmp_path, quote
     files["a.json"] = files["a.json"].replace('"Took aspirin"', f'"{quoted}"')
     source = read_all(tmp_path, files, problems=not fits).only
     assert phrases(source) == [("drug", "Took aspirin")] * fits
+
+
+@pytest.mark.parametrize("key", ["doc_key", "doc_id", "document_id"])
+def test_rows_of_tokens_keep_their_documents(tmp_path, key):
+    rows = [{key: name, "tokens": WORDS, "entities": OBJECTS} for name in "aab"]
+    sources = read(tmp_path, "a.jsonl", lines(*rows)).sources
+    assert [(source.name, len(source.sentences)) for source in sources] == [("a", 2), ("b", 1)]

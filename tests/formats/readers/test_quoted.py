@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.evaluation.layered_notes import written
+from tests.formats.readers.reading import lines, read
 from tests.helpers import latest
 from tests.study import Study
 
@@ -32,6 +33,12 @@ def exported(pal, tmp_path, path, *flags):
         {"ner": [["zinc", "drug"], ["chest pain", "side effect"]]},
         {"labels": [["side effect", "chest pain"], ["drug", "zinc"]]},
         {"entities": {"drug": ["zinc"], "side effect": ["chest pain"], "dose": None}},
+        {"entities": {"zinc": "drug", "chest pain": "side effect"}},
+        {"output": {"entities": {"drug": "zinc", "side effect": ["chest pain"], "dose": ""}}},
+        {"mentions": [{"side effect": "chest pain"}, {"drug": "zinc"}]},
+        {"entities": {"text": ["chest pain", "zinc"], "type": ["side effect", "drug"]}},
+        {"entities": {"start": [3, 20], "end": [13, 24], "label": ["side effect", "drug"]}},
+        {"response": {"id": "1", "choices": [{"message": {"content": json.dumps(OBJECTS)}}]}},
         {"output": {"mentions": OBJECTS}},
         {"llm_response": f"Sure:\n```json\n{json.dumps({'entities': OBJECTS})}\n```"},
     ],
@@ -154,3 +161,28 @@ def test_a_field_with_a_type_s_name_is_read_and_any_other_with_phrases_is_named(
     rows = [{"text": TEXT, "drug": ["zinc"], "symptoms": ["chest pain"]}]
     (document,), said = exported(pal, tmp_path, written(tmp_path / "out.jsonl", rows))
     assert document["label"] == LABEL[1:] and "'symptoms' looks like annotation" in said
+
+
+@pytest.mark.parametrize("failed", [{"error": "timeout"}, {"surface": "zinc", "kind": "drug"}])
+def test_an_object_whose_phrases_do_not_show_is_no_reply(pal, tmp_path, failed):
+    rows = [{"text": TEXT, "entities": {"zinc": "drug"}}, {"text": "A zinc.", "entities": failed}]
+    documents, _ = exported(pal, tmp_path, written(tmp_path / "llm.jsonl", rows), "--checked")
+    assert [bool(document["checked"]) for document in documents] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [{"span": [11, 15]}, {"offsets": [[11, 15]]}, {"startIndex": 11}, {"position": {"start": 11}}],
+)
+def test_a_quote_with_a_place_is_marked_there_alone(pal, tmp_path, place):
+    row = {"text": "Some zinc, zinc.", "entities": [{"entity": "zinc", "type": "drug"} | place]}
+    (document,), _ = exported(pal, tmp_path, written(tmp_path / "llm.jsonl", [row]))
+    assert (document["label"], document["spans"]) == ([[11, 15, "drug"]], [])
+
+
+def test_the_remedy_for_wrong_offsets_places_the_phrases(pal, tmp_path):
+    row = {"text": TEXT, "entities": [each | {"start": 1, "end": 5} for each in OBJECTS]}
+    problems = read(tmp_path, "a.jsonl", lines(row), problems=True).findings.problems
+    assert "add --read-as quotes" in problems[0]
+    (document,), _ = exported(pal, tmp_path, tmp_path / "a.jsonl", "--read-as=quotes")
+    assert document["label"] == LABEL
