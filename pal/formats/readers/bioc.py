@@ -23,7 +23,7 @@ from pal.formats.xml_parsing import Element, local
 _Node = dict[str, Any]  # a document, passage, sentence, annotation or relation, as JSON has it
 _LISTS = ("passage", "sentence", "annotation", "relation", "location", "node")
 _KEYS = {"id", "infons", "bioctype", "version", *(f"{name}s" for name in _LISTS)}
-_TYPE_KEYS = ("type", "entity_type", "label", "class", "relation", "relation_type")
+_TYPE_KEYS = ("type", "entity_type", "label", "class", "relation", "relation_type", "category")
 _BOOKKEEPING = {"annotator", "updated_at", "valid", "database", "biotype", "normalized"}
 _BOOKKEEPING |= {"normalized_id", "accession"}
 # What an offset may count: the encoding, and its bytes in each unit. The standard says UTF-8.

@@ -25,8 +25,10 @@ def once_each(files: Iterable[tuple[Path, str]]) -> list[tuple[Path, str]]:
     mapped = [(standing_for(path), path, name) for path, name in files]
     names = {read.absolute(): name for read, path, name in mapped if read != path}
     paired, once = set(names), []
-    for read, _, name in mapped:
-        if not paired or (key := read.absolute()) not in paired:
+    for read, path, name in mapped:
+        if read == path and ehost.is_in_project(path):  # named as it will be once it is annotated
+            once.append((read, name.rpartition("/")[2]))
+        elif not paired or (key := read.absolute()) not in paired:
             once.append((read, name))
         elif key in names:
             once.append((read, names.pop(key)))

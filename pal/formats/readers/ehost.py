@@ -27,9 +27,13 @@ def recognises(file: InputFile) -> bool:
 
 def annotations_of(text: Path) -> Path | None:
     others = [text.with_name(text.name + SUFFIX)]
-    if text.absolute().parent.name == "corpus":
+    if is_in_project(text):
         others.append(_folder_beside(text, "saved") / others[0].name)
     return next(filter(os.path.isfile, others), None)
+
+
+def is_in_project(text: Path) -> bool:
+    return text.absolute().parent.name == "corpus" and _folder_beside(text, "saved").is_dir()
 
 
 def _folder_beside(path: Path, name: str) -> Path:

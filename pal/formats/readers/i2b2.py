@@ -17,6 +17,7 @@ from pal.formats.standoff.marks import Mark
 from pal.formats.xml_parsing import local
 
 _NO_FEATURES = ("id", "start", "end", "spans", "text", "fromID", "fromText", "toID", "toText")
+_BARE_AND = re.compile(rb"&(?!#?\w+;)")
 _FRAGMENT = re.compile(r"(?<![-\d])(\d{1,12})~(\d{1,12})")  # as the tool MAE writes them
 
 
@@ -37,7 +38,9 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _from_xml(file: InputFile) -> tuple[str, list[Mark], list[Relation], dict[str, Any]]:
-    root = xml_files.root_of(file)
+    # The files of 2012 quote phrases such as H&P as they stand.
+    start, tags, rest = file.stream.whole().rpartition(b"<TAGS>")
+    root = xml_files.root_of(file, start + tags + (_BARE_AND.sub(b"&amp;", rest) if tags else rest))
     content = root.find("{*}TEXT")
     if content is None or len(content):
         raise PalError(f"{file.path} is not i2b2's XML, which has plain text in <TEXT>.")

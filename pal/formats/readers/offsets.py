@@ -79,11 +79,11 @@ def fits(marks: Sequence[Mark], text: str) -> bool:
 
 
 def respaced(marks: Sequence[Mark], text: str) -> list[Mark]:
-    """Give each mark's quote the text's spacing, for tools that trim or collapse that."""
+    """Give each mark's quote the text's spacing and case, for tools that do not keep those."""
     for unit in () if fits(marks, text) else DESCRIPTIONS:
         phrases = [held(mark, text) if mark else "" for mark in map(converter(text, unit), marks)]
         pairs = list(zip(marks, phrases, strict=True))
-        if all(mark.text.split() in ([], phrase.split()) for mark, phrase in pairs):
+        if all(m.text.lower().split() in ([], phrase.lower().split()) for m, phrase in pairs):
             return [replace(mark, text=phrase if mark.text else "") for mark, phrase in pairs]
     return list(marks)
 

@@ -37,7 +37,8 @@ _WORDING = _names("hi emph q quote said s w c pc add supplied unclear ex g choic
 _WORDING |= _names("corr reg expan sic orig abbr foreign ref seg address")
 _BREAKS = _names("lb pb cb space")
 _APART = _names("s bibl street birth death")  # from what is before them, even with no blank
-_LEFT_OUT = _names("del fw am surplus desc index fs include")  # no part of the running text
+_RECORDS = _names("person place org biblStruct analytic monogr imprint")  # whose parts are apart
+_LEFT_OUT = _names("del fw am surplus desc index fs include binaryObject")  # not running text
 _STANDOFF = _names("span spanGrp link linkGrp interp interpGrp annotation listAnnotation")
 _PREFERRED = _names("corr reg expan lem")  # among alternatives
 _NO_FEATURES = _names("id ref key next prev rend rendition style facs lang space n resp")
@@ -156,7 +157,8 @@ class _Flattened:
         else:
             join = element.get("join")
             self._is_joined |= join in ("left", "both")
-            self._gap = self._gap or " " * (name in _APART or (name == "w" and self._follows_word))
+            is_apart = name in _APART or local(element.getparent().tag) in _RECORDS
+            self._gap = self._gap or " " * (is_apart or (name == "w" and self._follows_word))
             was_raised, look = self._is_raised, " ".join(element.get(key, "") for key in _LOOKS)
             self._is_raised |= bool(_RAISED.search(look))
             self._add_content(element)
@@ -171,6 +173,8 @@ class _Flattened:
         stated = type_name(values.pop("type", "")) if name in _GENERIC else ""
         if not (stated or name in _MENTIONS or name in self.file.options.types):
             self.unread |= {} if name in _WORDING else {name: None}
+            for key in (key for key, value in values.items() if value.startswith("B-")):
+                self.file.note(f"{key!r} of <{name}> looks like annotation, and is not read.")
             return
         codes = [*values.get("ref", "").split(), *filter(None, [values.get("key")])]
         details = details_of(item for item in values.items() if item[0] not in _NO_FEATURES)

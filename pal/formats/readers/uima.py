@@ -1,5 +1,6 @@
 """UIMA CAS as INCEpTION writes it: XMI or JSON, alone or in a ZIP. Offsets count UTF-16 units."""
 
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,7 @@ from pal.formats.readers import json_files, offsets, xml_files
 from pal.formats.readers.inception import GRAMMAR, described, is_in_project, short
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import between
+from pal.formats.readers.span_lists import type_name
 from pal.formats.readers.uima_structures import (
     Cas,
     Features,
@@ -34,6 +36,8 @@ from pal.formats.tables.lines import Stream
 
 TYPE_SYSTEM = "TypeSystem.xml"
 _UPLOAD = "INITIAL_CAS"  # a document as it was before anyone annotated it
+_PROJECT = re.compile(r"exportedproject\d*\.json")
+_FOLDERS = "Name its folder annotation or curation."
 _PLACE = ("sofa", "begin", "end")
 _LAYOUT = ("Token", "Sentence", "Paragraph", "Heading", "Div")
 _MACHINERY = (
@@ -45,7 +49,9 @@ _MACHINERY = (
 def recognises(file: InputFile) -> bool:
     if file.suffix == ".zip":
         with opened_archive(file.path) as archive:
-            return any(map(_is_cas, archive.namelist()))
+            return any(_is_cas(name) or _PROJECT.fullmatch(name) for name in archive.namelist())
+    if _PROJECT.fullmatch(file.path.name):
+        return True
     keys = json_files.first_keys(file)
     return xml_files.root_name(file) == "XMI" or bool(keys & {"%FEATURE_STRUCTURES", "%TYPES"})
 
@@ -60,7 +66,14 @@ def read(file: InputFile) -> Iterator[Source]:
     path = file.path.absolute()
     if file.suffix == ".zip":
         with opened_archive(file.path) as archive:
+            if not any(map(_is_cas, archive.namelist())):
+                raise PalError(
+                    f"{file.path} has no UIMA CAS. In INCEpTION, export the project with that as "
+                    f"its secondary format. If it has WebAnno TSV, unpack it. {_FOLDERS}"
+                )
             yield from _unpacked(file, archive, path)
+    elif _PROJECT.fullmatch(path.name):
+        raise PalError(f"{file.path} has the settings of a project in INCEpTION. {_FOLDERS}")
     elif not _is_superseded(path, path.parent.iterdir):
         features = {}
         with suppress(FileNotFoundError):
@@ -172,7 +185,10 @@ class _View:
             self._relate(type_, f"T{ends[0]}", f"T{ends[1]}", details)
         elif start != end:
             where = f"{self.file.path}, annotation {id_}"
-            self.marks.append(Mark(where, type_, ((start, end),), "", f"T{id_}", details))
+            is_list = any(type_name(values.get(name, "")) == type_ for name in structure.lists)
+            for number, each in enumerate(type_.split(",_") if is_list else [type_]):
+                mark_id = f"T{id_}" + "_" * number
+                self.marks.append(Mark(where, each, ((start, end),), "", mark_id, details))
         elif end:
             self._unread[f"{short(layer)} on no characters"] = None
         else:  # it is about the whole document

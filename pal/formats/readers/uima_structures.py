@@ -18,6 +18,7 @@ class Structure:
     type: str
     values: dict[str, str]  # a reference is ids, with spaces between them
     references: list[str] = field(default_factory=list)  # the features known to be such
+    lists: list[str] = field(default_factory=list)  # the features with strings, joined by commas
 
 
 @dataclass
@@ -39,7 +40,7 @@ def from_xmi(file: InputFile, features: Features) -> Cas:
         if (type_ := f"{package}.{local(element.tag)}") == "uima.cas.View":
             cas.members[values.get("sofa", "")] = set(values.get("members", "").split())
         else:
-            cas.structures[id_] = Structure(type_, values)
+            cas.structures[id_] = Structure(type_, values, lists=[local(c.tag) for c in element])
     return cas
 
 
@@ -81,6 +82,7 @@ def _structure(file: InputFile, item: dict[str, Any], given: dict[str, Any]) -> 
             structure.values[name] = checked_text(text, str(file.path))
         elif array.get("%TYPE") == "uima.cas.StringArray":
             structure.values[name] = ", ".join(filter(None, array.get("%ELEMENTS", ())))
+            structure.lists.append(name)
         else:
             is_array = array.get("%TYPE", "").endswith(("Array", "[]"))
             ids = array.get("%ELEMENTS", ()) if is_array else [value]

@@ -27,8 +27,8 @@ def root_name(file: InputFile) -> str:
     return next(iter(first_names(file)), "")
 
 
-def root_of(file: InputFile) -> Element:
-    return xml_parsing.parse(file.stream.whole().lstrip(), file.path, _encoding(file))
+def root_of(file: InputFile, mended: bytes = b"") -> Element:
+    return xml_parsing.parse((mended or file.stream.whole()).lstrip(), file.path, _encoding(file))
 
 
 def each(file: InputFile, name: str) -> Iterator[Element]:

@@ -267,3 +267,37 @@ def test_tei_joins_no_numbers_or_words_that_the_page_keeps_apart(tmp_path):
     result = read(tmp_path, "a.xml", f"<TEI><text><p>{words}</p></text></TEI>")
     assert (result.only.text, phrases(result.only)) == ("10⁹ 1…5 a b Ann", [("name", "Ann")])
     assert "<include>" in result.notes
+
+
+def test_i2b2_may_quote_in_another_case_and_with_a_bare_ampersand(tmp_path):
+    tags = '<T start="0" end="3" text="H&P"/><T start="4" end="7" text="a&amp;e"/>'
+    content = f"<root><TEXT><![CDATA[H&P A&E]]></TEXT><TAGS>{tags}</TAGS></root>"
+    assert phrases(read(tmp_path, "a.xml", content).only) == [("T", "H&P"), ("T", "A&E")]
+
+
+def test_a_text_of_ehost_has_the_same_name_before_it_is_annotated(tmp_path):
+    files = ehost(knowtator(1, "Drug", [(30, 37)]), folder="ann/") | {"ann/corpus/b.txt": "Calm."}
+    assert [source.name for source in read_folder(tmp_path, files)[0]] == ["a", "b"]
+
+
+def test_each_of_a_span_s_several_labels_in_uima_is_a_type(tmp_path):
+    structures = [
+        {"%ID": 1, "%TYPE": "uima.cas.Sofa", "sofaID": "_InitialView", "sofaString": TEXT},
+        {"%ID": 2, "%TYPE": "uima.cas.StringArray", "%ELEMENTS": ["drug", "pain killer"]},
+        {"%ID": 3, "%TYPE": "custom.Span", "@sofa": 1, "begin": 30, "end": 37, "@label": 2},
+    ]
+    source = read(tmp_path, "a.json", lines({"%FEATURE_STRUCTURES": structures})).only
+    assert phrases(source) == [("drug", "aspirin"), ("pain_killer", "aspirin")]
+
+
+def test_a_backup_of_inception_with_no_cas_is_refused_as_such(tmp_path):
+    files = {"exportedproject1.json": '{"name": "a"}'}
+    for name, content in (*files.items(), ("a.zip", zipped(files))):
+        with pytest.raises(PalError, match=r"INCEpTION.*folder annotation"):
+            read(tmp_path, name, content)
+
+
+def test_tei_parts_a_record_s_fields_and_names_tags_on_words(tmp_path):
+    body = '<person><persName>Ann</persName><sex>f</sex></person><p><w ner="B-LOC">Rome</w></p>'
+    result = read(tmp_path, "a.xml", f"<TEI><text>{body}</text></TEI>")
+    assert result.only.text == "Ann f\n\nRome" and "'ner' of <w> looks like" in result.notes
