@@ -61,7 +61,12 @@ def as_utf8(path: Path, encoding: str) -> bytes:
     """Read a file in its stated encoding, and return it as UTF-8."""
     data = path.read_bytes()
     try:
-        return data.decode(encoding).encode()
+        text = data.decode(encoding)
+        if codecs.lookup(encoding).name.startswith("iso8859") and (
+            control := re.search(rb"[\x80-\x9f]", data)  # where Windows has quotes and dashes
+        ):
+            raise UnicodeDecodeError(encoding, data, control.start(), control.end(), "")
+        return text.encode()
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         cause = f"not {encoding} text (byte 0x{data[error.start]:02X}). Try another --encoding."

@@ -56,7 +56,7 @@ def _has_bare_tokens(file: InputFile) -> bool:
     groups = len(re.findall(r"\S[^\S\n]*\n\s*\n", "\n".join(content) + "\n")) + 1
     if len(lines) < 2 * groups or single <= 0.9 * len(lines):
         return False
-    is_unspaced = 2 * sum(bool(_UNSPACED.search(line)) for line in lines) > len(lines)
+    is_unspaced = 4 * sum(bool(_UNSPACED.search(line)) for line in lines) > len(lines)
     if not is_unspaced or file.suffix in CSV_SUFFIXES or _is_cut_into_tokens(lines):
         return True
     heading = "Read as running text, although each line may be a token, {}"

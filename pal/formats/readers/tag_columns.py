@@ -13,7 +13,8 @@ Rows = Sequence[Sequence[str]]
 REMARK = re.compile(r'"?#+[ \t]')  # how a comment starts, but also the token #
 _SENTENCE = re.compile(r".{3}[。！？]| .*[.!?]$")
 _CUT_CHUNK = re.compile(
-    rb"B-(\S+)[ \t\r]*\n(?:[^\n]*[ \t]I-\1[ \t\r]*\n)*(?P<gap>[ \t\r\n]*\n)[^\n]*[ \t]I-\1(?!\S)"
+    rb"B-(\S+)[ \t\r]*\n(?:[^\n]*[ \t][IM]-\1[ \t\r]*\n)*(?P<gap>[ \t\r\n]*\n)"
+    rb"[^\n]*[ \t][IMEL]-\1(?!\S)"
 )
 _PHRASES = {"NP", "VP", "PP"}  # the types of a column of syntax, as CoNLL-2003 has beside its names
 

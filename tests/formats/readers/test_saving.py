@@ -40,6 +40,8 @@ def test_no_encoding_is_guessed(tmp_path, name, encoding):
 def test_an_encoding_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(PalError, match=r"line 2: not cp1252 text \(byte 0x81\)"):
         read(tmp_path, "a.txt", b"a\n\x81", encoding="cp1252")
+    with pytest.raises(PalError, match=r"not latin-1 text \(byte 0x80\)"):
+        read(tmp_path, "a.txt", "5 €".encode("cp1252"), encoding="latin-1")
     for name in ("ansi-ish", "base64"):
         with pytest.raises(PalError, match=f"no encoding '{name}'"):
             read(tmp_path, "a.txt", "a", encoding=name)
@@ -74,8 +76,10 @@ ROWS = "Took,O folic,B-drug , acid,I-drug .,O , Then,O aspirin,B-drug , warfarin
 
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("header", ["token,label ", ""])
-def test_an_empty_row_inside_a_chunk_ends_no_sentence(tmp_path, delimiter, header):
-    result = read(tmp_path, "a.csv", (header + ROWS).replace(" ", "\n").replace(",", delimiter))
+@pytest.mark.parametrize("last", ["I-", "E-", "L-"])
+def test_an_empty_row_inside_a_chunk_ends_no_sentence(tmp_path, delimiter, header, last):
+    rows = header + ROWS.replace("I-", last)
+    result = read(tmp_path, "a.csv", rows.replace(" ", "\n").replace(",", delimiter))
     assert [text for _, text in phrases(result.only)] == ["folic acid", "aspirin", "warfarin"]
     assert list(map(len, result.only.sentences)) == [4, 2, 1]
     assert "1 empty row inside a mention" in result.notes
@@ -100,6 +104,7 @@ def test_an_empty_line_of_a_column_file_ends_a_sentence_and_a_cut_chunk_is_named
     "lines",
     [
         "头痛 发热 咳嗽三天 没有过敏",
+        "头痛 CT 咳嗽三天 38.5",
         "他来了。 她走了。 下雨了。 天黑了。",
         "あたまがいたい ネツガアル せきがでる ねむれない",
         "ปวดหัว มีไข้ ไอมาก นอนไม่ได้",
