@@ -12,6 +12,7 @@ from pal.formats.readers.tokens import refuse_inline_tags
 from pal.formats.readers.unread import ONLY_TEXT, are_plain, name_keys, refuse_annotations
 from pal.formats.sources import Source
 
+_SHARE_WITH_TAGS = 0.2  # of a table's first rows, above which the tags are no mere quotations
 _INLINE = re.compile(r"<(?:ENAMEX|TIMEX3?|NUMEX) [^<>]*>|<START:[^\s<>]+>")  # MUC's and OpenNLP's
 
 
@@ -60,6 +61,11 @@ def read_table(file: InputFile) -> Iterator[Source]:
             f"text one row, with a list of [start, end, type] under 'label'. {ONLY_TEXT}"
         )
     key = rows.text_key(file) if file.first_line else ""
+    found = [structure.tags_in(rows.as_name(row.values.get(key)))[1] for row in file.sample * wary]
+    if tagged := list(filter(None, found)):
+        if len(tagged) > _SHARE_WITH_TAGS * len(found):
+            raise PalError(f"{file.path} {structure.markup(tagged[0][0])}. {ONLY_TEXT}")
+        file.tally.add("Kept as text: the tags in {}", "file", str(file.path))
     for row in file.table.rows() if key else ():
         source = rows.source_of(file, row, "table row", key)
         if wary and not are_plain(source.fields):

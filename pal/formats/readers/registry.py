@@ -73,6 +73,7 @@ READERS = {
     "table": Format("a table", "plain", True, ("is_table", "read_table")),
     "text": Format("text", "plain", False, ("is_text", "read_text")),
 }
+_DOCUMENTS_TO_JUDGE_BY = 50
 _XML_FORMS = ("brat", "bioc", "i2b2", "ehost", "uima", "tei", "html")
 _NOT_IN_SHEETS = ("word", "pdf", "docbin", "medcat", "ner-annotator", *_XML_FORMS)
 
@@ -141,11 +142,13 @@ class Reader(Options):
         if self.field_rows is not None and is_table and (column := fields.id_column(file)):
             self.field_rows += fields.read(file, column)
             return
-        for source in form.read(file):
+        for number, source in enumerate(form.read(file)):
             if source.sentences or (source.text and not source.text.isspace()):
                 has_text = True
                 if source.fields and not is_table:
                     unread.name_keys(file, source.fields, are_kept=True, text=source.text or "")
+                    if number < _DOCUMENTS_TO_JUDGE_BY:
+                        unread.name_phrases(file, source.fields, source.text or "")
                 yield source
         if not has_text:
             file.tally.add("Left out: {} with no text", "file", str(file.path))

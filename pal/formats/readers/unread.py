@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from pal.errors import PalError
+from pal.formats.readers import structure
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.quoted import json_in, quotes_in
-from pal.formats.readers.span_lists import listed_spans, looks_annotated, unpacked
+from pal.formats.readers.span_lists import listed_spans, looks_annotated, type_name, unpacked
 from pal.formats.tables.lines import Row
 
 ONLY_TEXT = "To read only the text, add --read-as table."
@@ -45,6 +46,17 @@ def name_keys(
         if is_named or _quotes(value, text) or _has_types(value) or looks_annotated(value):
             fate = "is kept only as a field" if are_kept else "is not read"
             file.note(f"{key!r} looks like annotation, and {fate}.")
+
+
+def name_phrases(file: InputFile, fields: Mapping[str, Any], text: str) -> None:
+    """Note the fields that quote the text under a type's name, or that repeat it with tags."""
+    types = {type_.casefold() for type_ in file.options.types}
+    for key, value in () if file.options.ignore_labels else fields.items():
+        if not isinstance(value, str):
+            continue
+        is_typed = type_name(key).casefold() in types and _quotes(re.split("[,;]", value)[:1], text)
+        if is_typed or any(tag["words"] in text for tag in structure.tags_in(value)[1]):
+            file.note(f"{key!r} looks like annotation, and is kept only as a field.")
 
 
 def refuse_annotations(row: Row, fields: Mapping[str, Any]) -> None:
@@ -89,11 +101,22 @@ def _is_named(key: str) -> bool:
 def _quotes(value: Any, text: str) -> bool:
     """Whether a value lists phrases of the text, perhaps before their types, or has such lists."""
     if isinstance(value, dict):
-        return any(isinstance(item, list) and _quotes(item, text) for item in value.values())
+        return any(
+            _quotes(item, text) or (_is_places(item) and _quotes([key], text))
+            for key, item in value.items()
+        )
     if not (value and isinstance(value, list) and all(type(item) is str for item in value)):
         return False
     phrases = (_BEFORE_TYPE.split(item)[0] for item in value)
     return all(phrase[1:] and phrase in text for phrase in phrases)
+
+
+def _is_places(value: Any) -> bool:
+    """Whether a value lists starts and ends, as CLUENER has under each phrase."""
+    match value:
+        case [[int(), int()], *_]:
+            return True
+    return False
 
 
 def _has_types(value: Any) -> bool:

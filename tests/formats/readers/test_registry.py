@@ -102,6 +102,8 @@ def test_a_file_of_another_format_gives_no_traceback(tmp_path, form):
         json.dumps([TEXT, TEXT], indent=1),
         json.dumps([TEXT.split()] * 9, indent=1),
         lines(TEXT.split(), TEXT.split()),
+        f"```json\n{lines({'text': TEXT})}```",
+        f"DATA = {[(TEXT, {'entities': SPANS})]}",
     ],
     ids=lambda content: content[:12],
 )
@@ -132,6 +134,28 @@ def test_prose_with_tags_of_its_own_is_taken_only_if_labels_are_ignored(tmp_path
     with pytest.raises(PalError, match="<drug>"):
         read_all(tmp_path, files)
     assert "the tags in 1 file" in read_all(tmp_path, files, ignore_labels=True).notes
+
+
+def test_tags_in_a_table_s_texts_are_refused_unless_few_rows_have_them(tmp_path):
+    marked = "text\nÅsa took <drug>folic acid</drug>.\n"
+    with pytest.raises(PalError, match=r"<drug>.*--read-as table"):
+        read_all(tmp_path, {"a.csv": marked})
+    assert "the tags in 1 file" in read_all(tmp_path, {"a.csv": marked + f"{TEXT}\n" * 9}).notes
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "is_named"),
+    [
+        ("label", {"person": {"Åsa": [[0, 2]]}}, True),
+        ("marked", "Åsa took <drug>folic acid</drug>", True),
+        ("Drug", "folic acid; iron", True),
+        ("drug", "iron", False),
+        ("meta", {"took": "long"}, False),
+    ],
+)
+def test_a_field_that_quotes_the_text_is_named(tmp_path, key, value, is_named):
+    result = read_all(tmp_path, {"a.jsonl": lines({"text": TEXT, key: value})})
+    assert (f"{key!r} looks like annotation" in result.notes) == is_named
 
 
 IN_JSON = {
