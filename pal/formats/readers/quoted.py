@@ -23,7 +23,8 @@ _TEXTS = (
 _TYPES = ("type", "label", "entity_type", "entity_group", "category", "class", "tag", "entity")
 _BOOKKEEPING = ("id", "start", "end", "score", "confidence", "attributes")
 _PLACE = re.compile(
-    r"(?i)(?:^|_)(?:start|begin|end|offset|pos(?:ition)?|span)s?(?:$|_|(?-i:[A-Z]))"
+    r"(?i)(?:char|token)?_?(?:start|begin|end|offset|pos|position|span)s?"
+    r"_?(?:char|token|idx|index|pos|position|offset)?"
 )
 _LISTS = ("mentions", "entities")
 _RELATION_TYPES = ("type", "relation", "label", "predicate", "relation_type")
@@ -84,7 +85,11 @@ def _quote(item: Any) -> Quote | None:
         item = {"text": item[0], "type": item[1]}
     if not isinstance(item, dict):
         return None
-    numbers = {key: _first_number(item[key]) for key in item if _PLACE.search(str(key))}
+    numbers = {
+        key: _first_number(value)
+        for key, value in item.items()
+        if _PLACE.fullmatch(str(key)) and not (key in _TEXTS and isinstance(value, str | int))
+    }
     places = {key: number for key, number in numbers.items() if number is not None}
     item = {key: value for key, value in item.items() if key not in places}
     type_key = next(filter(item.__contains__, _TYPES), "")
@@ -103,7 +108,7 @@ def _quote(item: Any) -> Quote | None:
 def _first_number(value: Any) -> int | None:
     while isinstance(value, list | tuple | dict) and value:
         value = value.get("start") if isinstance(value, dict) else value[0]
-    return None if isinstance(value, str) else whole_number(value)
+    return whole_number(value)
 
 
 def paired(value: Any, text: str) -> Any:

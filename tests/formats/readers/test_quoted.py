@@ -172,7 +172,12 @@ def test_an_object_whose_phrases_do_not_show_is_no_reply(pal, tmp_path, failed):
 
 @pytest.mark.parametrize(
     "place",
-    [{"span": [11, 15]}, {"offsets": [[11, 15]]}, {"startIndex": 11}, {"position": {"start": 11}}],
+    [
+        {"span": [11, 15]},
+        {"offsets": [[11, 15]]},
+        {"startIndex": "11"},
+        {"position": {"start": 11}},
+    ],
 )
 def test_a_quote_with_a_place_is_marked_there_alone(pal, tmp_path, place):
     row = {"text": "Some zinc, zinc.", "entities": [{"entity": "zinc", "type": "drug"} | place]}
@@ -186,3 +191,9 @@ def test_the_remedy_for_wrong_offsets_places_the_phrases(pal, tmp_path):
     assert "add --read-as quotes" in problems[0]
     (document,), _ = exported(pal, tmp_path, tmp_path / "a.jsonl", "--read-as=quotes")
     assert document["label"] == LABEL
+
+
+def test_a_number_that_is_no_place_stays_a_phrase_or_an_attribute(tmp_path):
+    row = {"text": "Since 2019.", "entities": [{"span": "2019", "type": "date", "start_year": 3}]}
+    (mark,) = read(tmp_path, "a.jsonl", lines(row)).only.marks
+    assert (mark.text, mark.details.attributes) == ("2019", (("start_year", "3"),))
