@@ -12,10 +12,6 @@ from pal.text.tags import TagStyle
 Rows = Sequence[Sequence[str]]
 REMARK = re.compile(r'"?#+[ \t]')  # how a comment starts, but also the token #
 _SENTENCE = re.compile(r".{3}[。！？]| .*[.!?]$")
-_CUT_CHUNK = re.compile(
-    rb"B-(\S+)[ \t\r]*\n(?:[^\n]*[ \t][IM]-\1[ \t\r]*\n)*(?P<gap>[ \t\r\n]*\n)"
-    rb"[^\n]*[ \t][IMEL]-\1(?!\S)"
-)
 _PHRASES = {"NP", "VP", "PP"}  # the types of a column of syntax, as CoNLL-2003 has beside its names
 
 
@@ -46,9 +42,13 @@ def goes_on(style: TagStyle, tags: Sequence[str], following: str) -> bool:
     return role in ("I", "E") and next(earlier, None) == ("B", type_)
 
 
-def cut_chunk(file: InputFile) -> re.Match[bytes] | None:
-    """Find the first empty line inside a chunk, in a file whose last column has the tags."""
-    matches = map(_CUT_CHUNK.search, line_blocks(file.path, file.stream.open))
+def cut_chunk(file: InputFile, is_last: bool = True) -> re.Match[bytes] | None:
+    """Find the first empty line inside a chunk. `is_last` says that no column follows the tags."""
+    start, end = r"[^\r\n]*[ \t]", r"(?:\r\n|\r(?!\n)|\n)"
+    rest = (r"[ \t]*" if is_last else r"(?:[ \t][^\r\n]*)?") + end
+    inside = rf"(?:(?={start}[IM]-\1{rest})[^\r\n]*{end})*"
+    cut = rf"B-(\S+){rest}{inside}(?P<gap>(?:[ \t]*{end})+){start}[IMEL]-\1(?!\S)"
+    matches = map(re.compile(cut.encode()).search, line_blocks(file.path, file.stream.open))
     return next(filter(None, matches), None)
 
 

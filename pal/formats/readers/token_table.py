@@ -24,7 +24,7 @@ def recognises(file: InputFile) -> bool:
     layout = None if file.is_json else find_layout(file)
     if layout and layout.is_plain:
         # Only a header or a row of empty cells shows a spreadsheet, where a row may be left empty.
-        cut = cut_chunk(file) if layout.labels else None
+        cut = cut_chunk(file, layout.labels[0] == layout.width - 1) if layout.labels else None
         return bool(cut and (layout.header or b"\t" in cut["gap"]))
     return layout is not None
 

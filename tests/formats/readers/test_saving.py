@@ -85,6 +85,13 @@ def test_an_empty_row_inside_a_chunk_ends_no_sentence(tmp_path, delimiter, heade
     assert "1 empty row inside a mention" in result.notes
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n", "\tchecked\n"])
+def test_an_empty_row_inside_a_chunk_shows_however_the_rows_end(tmp_path, end):
+    rows = [row.replace(",", "\t") for row in ("token,label " + ROWS).split()]
+    content = "".join(row + end if row.strip() else end.replace("checked", "") for row in rows)
+    assert phrases(read(tmp_path, "a.tsv", content).only)[0] == ("drug", "folic acid")
+
+
 def test_an_empty_row_inside_a_chunk_hides_no_column_of_sentences(tmp_path):
     rows = "1,Took,O 1,folic,B-drug ,, 1,acid,I-drug 2,Then,O 2,slept,O".replace(" ", "\n")
     assert list(map(len, read(tmp_path, "a.csv", rows).only.sentences)) == [3, 2]
