@@ -68,7 +68,9 @@ def character_in(image: LexborNode) -> str:
     alt, name = image.attrs.sget("alt").strip(), PurePosixPath(image.attrs.sget("src")).stem
     if re.fullmatch(r"[^\u200b]|[^\w\0-\x7f]{2,11}", alt):  # an emoji may be several
         *_, outer = _wrappers(image)
-        is_in_text = any(node and node.text().strip() for node in (outer.prev, outer.next))
+        is_in_text = any(
+            n and n.tag != "div" and n.text().strip() for n in (outer.prev, outer.next)
+        )
         return alt if is_in_text or not alt.isalnum() else ""  # a gallery numbers its photos
     if _NAMED_LETTER.fullmatch(letter := html5.get(f"{alt.strip('[]{}')};", "")):
         return letter
@@ -134,10 +136,12 @@ def _is_pictured_formula(node: LexborNode) -> bool:
 
 
 def _is_drawing(node: LexborNode) -> bool:
-    if not node.is_element_node or node.css_matches(_MATHML):
-        return False
-    is_placeholder = node.tag == "span" and not node.text().strip()
-    return node.tag in _DRAWING_TAGS or is_placeholder or node.attrs.get("aria-hidden") == "true"
+    is_drawn = node.is_element_node and (
+        node.tag in _DRAWING_TAGS
+        or node.attrs.get("aria-hidden") == "true"
+        or (node.tag == "span" and not node.text().strip())  # where a script would put it
+    )
+    return is_drawn and not node.css_matches(_MATHML)
 
 
 def _drawn_before(script: LexborNode) -> Iterator[LexborNode]:

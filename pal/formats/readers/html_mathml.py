@@ -41,6 +41,8 @@ def from_source(source: str) -> str:
     from latex2mathml.converter import convert
 
     tex = inner[1] if (inner := _TEX_DELIMITED.fullmatch(source)) else source
+    if re.search(r"\\(?:def|(?:re)?new[a-z]+)\b", tex):  # a macro may never end
+        return " ".join(tex.split())
     with suppress(Exception):  # the library's faults have no common class
         text = _from_markup(convert(re.sub(r"\\tag{(.*?)}|\\label{.*?}", _tag_shown, tex)))
         if not re.search(r"\\[a-zA-Z]", text):

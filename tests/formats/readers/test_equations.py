@@ -117,6 +117,7 @@ def test_an_equation_of_a_web_page_is_read_once_in_its_place(tmp_path, form):
         (r"\log_2 8", "log₂ 8"),
         (r"37^\circ C", "37°C"),
         (r"\mine{a}{b}", r"\mine{a}{b}"),
+        (r"\def\a{b}\a", r"\def\a{b}\a"),
         (r"x^", "x^"),
     ],
 )
