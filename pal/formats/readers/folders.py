@@ -87,20 +87,20 @@ def _named(given: Path, notes: list[str]) -> list[tuple[Path, str]]:
             raise PalError(f"{given} has no {path.name} beside it.")
         return [(path, _storable(path.stem))]
     depth = len(given.parts)  # since Path.relative_to is slow
-    visible = [
-        path
+    visible = {
+        path: path.suffix.lower()
         for path in sorted(given.rglob("*"))
         if path.is_file() and not any(part.startswith((".", _LOCK)) for part in path.parts[depth:])
-    ]
-    readable = [path for path in visible if path.suffix.lower() in _SUFFIXES]
+    }
+    readable = [path for path, suffix in visible.items() if suffix in _SUFFIXES]
     known = (*_SUFFIXES, ".ann", ".conf", ".ast", ".rel")
-    if others := [path for path in visible if path.suffix.lower() not in known]:
+    if others := [path for path, suffix in visible.items() if suffix not in known]:
         files = counted(len(others), "file")
         example = min(others, key=lambda path: path.suffix.lower() not in UNREAD)
         _, remedy = UNREAD.get(example.suffix.lower(), ("", ""))
         note = f"Not read: {files} of other kinds in {given}, such as {example.name}. {remedy}"
         notes.append(note.rstrip())
-    anns = [path for path in visible if path.suffix.lower() == ".ann"]
+    anns = [path for path, suffix in visible.items() if suffix == ".ann"]
     stems = {path.with_suffix("") for path in readable if anns}
     if alone := [path.name for path in anns if path.with_suffix("") not in stems]:
         files = counted(len(alone), ".ann file")

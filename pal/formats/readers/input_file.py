@@ -18,10 +18,8 @@ from pal.formats.standoff.brat_config import Declared
 from pal.formats.standoff.marks import Findings
 from pal.formats.tables.converted import Converted
 from pal.formats.tables.csv_table import CsvTable
-from pal.formats.tables.excel import Workbook
 from pal.formats.tables.json_table import JsonTable
 from pal.formats.tables.lines import Row, Stream
-from pal.formats.tables.parquet import Parquet
 from pal.text.tags import TagStyle
 
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -99,7 +97,7 @@ class InputFile:
     @cached_property
     def first_bytes(self) -> bytes:
         """The start of the file as it is stored."""
-        with self.path.open("rb") as content:
+        with self.path.open("rb", buffering=0) as content:
             return content.read(_BYTES_IN_SIGNATURE)
 
     @cached_property
@@ -116,6 +114,9 @@ class InputFile:
         """The file's content as UTF-8 text, if it is a table or has a stated encoding."""
         path, options = self.path, self.options
         if self.kind in ("Excel", "Parquet"):
+            from pal.formats.tables.excel import Workbook
+            from pal.formats.tables.parquet import Parquet
+
             is_excel = self.kind == "Excel"
             table = (
                 Workbook(path, self._wanted) if is_excel else Parquet(path, not options.tag_names)
