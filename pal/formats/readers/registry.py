@@ -147,8 +147,8 @@ class Reader(Options):
                 has_text = True
                 if source.fields and not is_table:
                     unread.name_keys(file, source.fields, are_kept=True, text=source.text or "")
-                    if number < _DOCUMENTS_TO_JUDGE_BY:
-                        unread.name_phrases(file, source.fields, source.text or "")
+                if number < _DOCUMENTS_TO_JUDGE_BY and source.fields and self.form != "table":
+                    unread.name_phrases(file, source.fields, source.text or "")
                 yield source
         if not has_text:
             file.tally.add("Left out: {} with no text", "file", str(file.path))
