@@ -111,10 +111,14 @@ def add_suggestions(
         if not (taken := [source for source in taken if source.sentences or source.strays]):
             return [], Addition()
         mapped = _checked(mapped, taken, project)
-        earlier = suggestions.read_sources(project)
+        earlier = suggestions.read_records(project)
         stamp = project.new_stamp(path.name for path in suggestions.paths(project))
         for number, tagger in enumerate(taken, 1):
-            before = earlier.get(tagger.name, [])
+            before = [record for record in earlier if record.source == tagger.name]
+            if any(record.model for record in before):
+                raise PalError(
+                    f"The source {tagger.name} is an LLM's. Name a new one with --source."
+                )
             tagger.replaced = len(
                 tagger.sentences.keys() & {s.hash for r in before for s in r.sentences}
             )

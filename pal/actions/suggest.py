@@ -1,5 +1,6 @@
 """Asking an LLM about a project's sentences. Its replies become a source of suggestions."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pal.annotation.layers import CODES, short_name
+from pal.annotation.layers import CODES
 from pal.errors import PalError, counted, listed, quote
 from pal.formats.files import read_text
-from pal.project import events, suggestions
+from pal.project import events, ids, suggestions
 from pal.project.access import changing, snapshot
 from pal.project.contents import Contents
 from pal.project.folders import Project
@@ -66,7 +67,9 @@ class Asking(Struct):
 
 def preview(project: Project, request: Request) -> Plan:
     """Return what `ask` would send, and send nothing."""
-    return _Work(snapshot(project), request).plan
+    work = _Work(snapshot(project), request)
+    project.notes.extend(filter(None, [work.clash]))
+    return work.plan
 
 
 def ask(
@@ -80,6 +83,8 @@ def ask(
     with closing(chat), lock.asking(project, "Another pal suggest is running in this project."):
         _store_journal(project, is_unfinished=True)
         work = _Work(snapshot(project), request)
+        if work.clash:
+            raise PalError(work.clash)
         plan = work.plan
         if chat.is_remote and request.sentences is None and plan.sentences > _MOST_UNBUDGETED:
             raise PalError(
@@ -111,30 +116,22 @@ class _Work:
         guidelines = _text(project.guidelines_path) if project.guidelines_path.is_file() else ""
         replacement = _text(request.prompt) if request.prompt else None
         self.task = Task(project.settings.types, schema, guidelines, replacement)
-        name, wanted = request.source or request.model, (*self.task.types, *schema.layers)
-        self.record = Suggested(records.FORMAT, name, (), asked=wanted, model=request.model)
-        earlier = suggestions.read_sources(project).get(name, [])
-        earlier += (reply for reply in suggestions.read_journal(project) if reply.source == name)
-        self._refuse_other_task(earlier)
+        name = request.source or request.model
+        system = (
+            request.model,
+            request.examples,
+            self.task.instructions.split(),
+            self.task.json_schema,
+        )
+        prompt = ids.key_of(json.dumps(system))
+        self.record = Suggested(records.FORMAT, name, (), model=request.model, prompt=prompt)
+        stored = *suggestions.read_records(project), *suggestions.read_journal(project)
+        named = [record for record in stored if record.source == name]
+        earlier = [record for record in named if record.prompt == prompt]
+        self.clash = _clash(named[-1], request.model) if named and not earlier else ""
         asked = {seen.hash for record in earlier for seen in record.sentences}
         self._choice: Choice = choose(contents, asked, _unspent(request.sentences, earlier))
         self._examples = Examples(contents)
-
-    def _refuse_other_task(self, earlier: list[Suggested]) -> None:
-        """Refuse to add to a source that had another model or was asked for other things.
-
-        An LLM's silence on what it was never asked for would pass for having found none.
-        """
-        retypings, name = self._contents.ledger.in_force(events.Retyped), self.record.source
-        if others := {record.model for record in earlier} - {"", self.record.model}:
-            raise PalError(f"The source {name} is of {min(others)}. Name a new one with --source.")
-        for names in {record.asked for record in earlier}:
-            known = set(names)
-            for event in retypings:
-                known |= {event.names[old] for old in known.intersection(event.old)}
-            if new := [short_name(wanted) for wanted in self.record.asked if wanted not in known]:
-                why = f"was not asked for {listed(new)}" if names else "came from a file"
-                raise PalError(f"The source {name} {why}. Name a new one with --source.")
 
     def questions(self) -> Iterator[Question]:
         examples, count = self._examples, self._request.examples
@@ -152,6 +149,14 @@ class _Work:
         sizes = len(choice.test), len(choice.labelled), len(choice.pool) + len(choice.waiting)
         prompt = prompts[0] if prompts else self.task.messages("", ())[:1]
         return Plan(self.record.source, *sizes, tokens, round(characters), choice.left, prompt)
+
+
+def _clash(other: Suggested, model: str) -> str:
+    """Say why replies may not join a source, whose scores must stand for one model and prompt."""
+    why = f"is of {other.model}" if other.model else "came from a file"
+    if other.model == model:
+        why = "was asked with other instructions, guidelines, types, layers or --examples"
+    return f"The source {other.source} {why}. Name a new one with --source."
 
 
 def _text(path: Path) -> str:

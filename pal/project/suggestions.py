@@ -1,6 +1,7 @@
 """The records of other taggers' suggestions. They hold hashes and offsets, and no text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -31,8 +32,8 @@ class Suggested(Struct, frozen=True, omit_defaults=True):
     source: str
     sentences: tuple[Seen, ...]
     mapped: dict[str, str] = {}  # the project's type for each of its own that the user paired
-    asked: tuple[str, ...] = ()  # the types and layers that PAL asked an LLM for
-    model: str = ""  # that LLM
+    model: str = ""  # the LLM that PAL asked
+    prompt: str = ""  # a key of that model, its instructions and the number of examples
     is_unfinished: bool = False  # the asking was cut short, so the next run has less to spend
 
 
@@ -41,11 +42,18 @@ def paths(project: Project) -> list[Path]:
     return records.listing(project.suggestions_dir, "*.json", {})
 
 
+def read_records(project: Project) -> list[Suggested]:
+    return [record for path in paths(project) for record in records.read_lines(path, Suggested)]
+
+
 def read_sources(project: Project) -> dict[str, list[Suggested]]:
-    by_source: dict[str, list[Suggested]] = {}
-    for path in paths(project):
-        for record in records.read_lines(path, Suggested):
-            by_source.setdefault(record.source, []).append(record)
+    """Return the records by source. Clones may have given one name to several prompts' replies."""
+    stored, by_source = read_records(project), dict[str, list[Suggested]]()
+    prompts = Counter(name for name, _ in {(record.source, record.prompt) for record in stored})
+    for record in stored:
+        is_shared = record.prompt and prompts[record.source] > 1
+        name = f"{record.source} (prompt {record.prompt[:6]})" if is_shared else record.source
+        by_source.setdefault(name, []).append(record)
     return by_source
 
 

@@ -149,6 +149,10 @@ FAULTS = {
     "filtered": completion(None, "content_filter"),
     "broken JSON": completion('{"mentions": [{"text": "a", "type": "drug"}, {"te'),
     "prose": completion("There are none."),
+    "a refusal": completion('I cannot process patient data. {"mentions": []}'),
+    "a fenced refusal": completion('```json\n{"mentions": []}\n```\nNo puedo ayudar.'),
+    "a refusal in JSON": completion({"mentions": [], "note": "I cannot help."}),
+    "mentions by type": completion({"mentions": [], "drug": ["zinc"]}),
     "nothing": completion(""),
     "another key": completion({"entities": []}),
     "null": completion({"mentions": None}),
@@ -204,7 +208,8 @@ def test_the_answer_is_told_from_each_model_s_reasoning(study, llm):
     forms = [
         lambda answer: f"<think>{draft}</think>Here:\n```json\n{answer}\n```",
         lambda answer: f"[THINK]{draft}[/THINK]{answer}",
-        lambda answer: harmony + answer,
+        lambda answer: f"{harmony}{answer}<|return|>",
+        lambda answer: answer.replace('"mentions"', '"mentions": [], "entities"'),
         lambda answer: completion(answer, reasoning_content=draft),
         lambda answer: completion("", reasoning_content=answer),
         lambda answer: completion(None, reasoning=answer),
@@ -312,14 +317,46 @@ def test_no_removal_or_second_run_while_text_is_being_sent(study, llm):
         assert "Stop pal suggest first" in study("remove", "note3", "--yes", fails=True)
 
 
-def test_a_source_is_not_continued_for_a_type_that_it_was_not_asked_for(study, llm):
+def test_a_source_has_one_model_and_one_prompt(study, llm, tmp_path):
+    def refusal(*flags):
+        return suggest(study, llm, *flags, fails=True)
+
+    (guidelines := study.root / "guidelines.md").write_bytes(b"Mark brands.\nMark salts.")
     suggest(study, llm, "--sentences=5")
-    study("types", "--rename", "drug", "medicine")
+    study.round()
+    guidelines.write_bytes(b"Mark brands.\r\nMark salts.\r\n")
     suggest(study, llm, "--sentences=5")
-    assert "is of small" in suggest(study, llm, "--model=large", "--source=small", fails=True)
+    assert "is of small" in refusal("--model=large", "--source=small")
+    assert "other instructions" in refusal("--examples=0")
+    assert "other instructions" in refusal("--prompt", guidelines)
+    guidelines.write_text("Mark no brands.")
+    assert "other instructions" in refusal()
+    shown = suggest(study, llm, "--show-prompt")
+    assert "Mark no brands." in shown and "other instructions" in shown
+    guidelines.write_text("Mark brands. Mark salts.")
     add_settings(study.root, 'minority_classes += ["B-dose", "I-dose"]')
-    assert "small was not asked for dose" in suggest(study, llm, fails=True)
+    assert "other instructions" in refusal()
+    tagged = layered_notes.written(
+        tmp_path / "small.jsonl", [{"text": "A", "label": [[0, 1, "x"]]}]
+    )
+    assert "is an LLM's" in study("add", "--suggestions", tagged, fails=True)
+    assert len(set(llm.texts)) == len(llm.texts) == len(stored(study)) == 10
     assert "Suggestions from again" in suggest(study, llm, "--sentences=5", "--source=again")
+
+
+def test_two_clones_prompts_under_one_name_are_scored_apart(study, llm, tmp_path):
+    study.round("--evaluation", "8")
+    study.round()
+    suggest(study, llm)
+    (first,) = study.root.glob("suggestions/*.json")
+    aside = first.rename(tmp_path / "other.json")
+    llm.answer = lambda *_: {"mentions": []}
+    suggest(study, llm, "--examples=0")
+    aside.rename(first.with_stem(f"{first.stem}_theirs"))
+    scores = study.json("evaluate")["sources"]
+    assert sorted(each["source"]["overall"]["f1"] for each in scores.values()) == [0, 1]
+    assert all(name.startswith("small (prompt ") for name in scores)
+    assert "Nothing is left" in suggest(study, llm)
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ _PLACE = re.compile(
     r"_?(?:char|token|idx|index|pos|position|offset)?"
 )
 _LISTS = ("mentions", "entities")
+_FAILURES = ("error", "refusal")
 _RELATION_TYPES = ("type", "relation", "label", "predicate", "relation_type")
 _ENDS = {"from": "to", "head": "tail", "source": "target", "subject": "object", "arg1": "arg2"}
 # A server that does not part the reasoning from the answer leaves each model's own marks in.
@@ -36,6 +37,10 @@ _REASONING = re.compile(
 )
 _UNENDED = re.compile(r"<think|\[THINK]|<\|channel\|?>")
 _FENCED = re.compile(r"(?s)```(.*?)```")
+_COURTESY = re.compile(  # what may stand around an answer, and makes no refusal
+    r"(?i)<\|?/?\w+\|?>|\b(?:json|sure|certainly|okay|here|there|is|are|s|the|no|in|this|text|"
+    r"answer|output|results?|mentions|entities|found|extracted|requested|hope|helps)\b|\W"
+)
 RELATION_KEYS = ("relations", "rel", "relationships", "triples", "triplets")
 
 
@@ -48,21 +53,30 @@ class Quote(NamedTuple):
 
 
 def json_in(reply: str) -> Any:
-    """Return the one JSON value in an LLM's reply, past any reasoning and prose. None if none."""
-    answer = _REASONING.sub("", reply)
-    if _UNENDED.search(answer):  # it never came to an answer
+    """Return the one JSON value in an LLM's reply, past any reasoning and prose. None if none.
+
+    A value with no mentions counts only if no more is said, since a refusal may quote one.
+    """
+    whole = _REASONING.sub("", reply)
+    if _UNENDED.search(whole):  # it never came to an answer
         return None
-    blocks = _FENCED.findall(answer)
-    answer = "".join(blocks) or answer
+    blocks = _FENCED.findall(whole)
+    answer = "".join(blocks) or whole
     if len(blocks) < 2 and (start := re.search(r"[{\[]", answer)):
         with suppress(ValueError, RecursionError):
-            end = max(answer.rfind("}"), answer.rfind("]")) + 1
-            return json.loads(answer[start.start() : end], strict=False)
+            written = answer[start.start() : max(answer.rfind("}"), answer.rfind("]")) + 1]
+            value = json.loads(written, strict=False)
+            prose = _COURTESY.sub("", whole.replace(written, "", 1))
+            return None if prose and quotes_in(value) == [] else value
     return None
 
 
 def _mentions_of(value: Any) -> Any:
-    return next((value[key] for key in _LISTS if isinstance(value, dict) and key in value), value)
+    """Return an object's list of mentions. An empty one is void beside an error or other list."""
+    if not (isinstance(value, dict) and (lists := [value[key] for key in _LISTS if key in value])):
+        return value
+    is_void = any(v for k, v in value.items() if k in _FAILURES or isinstance(v, list))
+    return next(filter(None, lists), None if is_void else lists[0])
 
 
 def quotes_in(value: Any) -> list[Quote] | None:

@@ -120,8 +120,10 @@ class Task:
         """Return the reply's marks on the text, and how many mentions had no type of ours."""
         value = json_in(reply)
         listed = value.get("mentions") if isinstance(value, dict) else None
-        if not isinstance(listed, list) or (quotes := quotes_in(listed)) is None:
+        if not isinstance(listed, list) or (quotes := quotes_in(value)) is None:
             raise BadReply("the reply was not the JSON that was asked for")
+        if not quotes and any(said and said != text for said in value.values()):
+            raise BadReply("the reply had no mentions, but said something else")
         types = [namesake(quote.type, self.types) for quote in quotes]
         typed = [quote._replace(type=t or "") for quote, t in zip(quotes, types, strict=True)]
         relations = value.get("relations") or [] if self.schema.relations else []

@@ -197,3 +197,19 @@ def test_a_number_that_is_no_place_stays_a_phrase_or_an_attribute(tmp_path):
     row = {"text": "Since 2019.", "entities": [{"span": "2019", "type": "date", "start_year": 3}]}
     (mark,) = read(tmp_path, "a.jsonl", lines(row)).only.marks
     assert (mark.text, mark.details.attributes) == ("2019", (("start_year", "3"),))
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ('```json\n{"entities": [], "reason": "It has none."}\n```', 0),
+        (f"Here they are: {json.dumps({'mentions': [], 'entities': OBJECTS})}", 2),
+        ('I cannot help with that. {"entities": []}', None),
+        ({"entities": [], "error": "timeout"}, None),
+        ({"entities": [], "drugs": ["zinc"]}, None),
+    ],
+)
+def test_an_empty_list_means_no_mentions_only_if_nothing_speaks_against_it(tmp_path, reply, found):
+    rows = lines(*({"text": TEXT, "output": each} for each in (OBJECTS, reply)))
+    source = read(tmp_path, "a.jsonl", rows, empty_is_checked=True).sources[1]
+    assert (len(source.marks) if source.checked else None) == found
