@@ -12,7 +12,7 @@ from pal.formats.readers.tokens import refuse_inline_tags
 from pal.formats.readers.unread import ONLY_TEXT, are_plain, name_keys, refuse_annotations
 from pal.formats.sources import Source
 
-_SHARE_WITH_TAGS = 0.2  # of a table's first rows, above which the tags are no mere quotations
+_AS_TEXT = "To read only the text, add --read-as text."
 _INLINE = re.compile(r"<(?:ENAMEX|TIMEX3?|NUMEX) [^<>]*>|<START:[^\s<>]+>")  # MUC's and OpenNLP's
 
 
@@ -30,21 +30,21 @@ def read_text(file: InputFile) -> Iterator[Source]:
             if not file.options.ignore_labels:
                 _refuse_other_marks(file, text)
             structure.refuse(file)
-        yield Source(file.name, "text", file.path, text)
+        yield from structure.watched(file, [Source(file.name, "text", file.path, text)], _AS_TEXT)
 
 
 def _refuse_other_marks(file: InputFile, text: str) -> None:
-    path, remedy = file.path, "To read only the text, add --read-as text."
+    path = file.path
     for other in (path.with_suffix(".a1"), path.with_name(f"{path.name}.ann")):
         if os.path.isfile(other):  # noqa: PTH113 (Path.is_file fails on too long a name)
             raise PalError(
                 f"{other} seems to hold annotations of {path.name}. PAL reads them from a file "
-                f"named {path.with_suffix('.ann').name}. {remedy}"
+                f"named {path.with_suffix('.ann').name}. {_AS_TEXT}"
             )
     if "<" in text and (tag := _INLINE.search(text)):
         raise PalError(
             f"{path} has annotations in its text, such as {quote(tag[0])}, which PAL does not "
-            f"read. Convert it to BRAT or to a column file. {remedy}"
+            f"read. Convert it to BRAT or to a column file. {_AS_TEXT}"
         )
 
 
@@ -53,6 +53,10 @@ def is_table(file: InputFile) -> bool:
 
 
 def read_table(file: InputFile) -> Iterator[Source]:
+    return structure.watched(file, _rows(file), ONLY_TEXT)
+
+
+def _rows(file: InputFile) -> Iterator[Source]:
     """Read a document from each row. Annotations are refused, unless only text was asked for."""
     wary = file.options.form == "auto" and not file.options.ignore_labels
     if wary and file.sample and all(has_span_columns(row.values) for row in file.sample):
@@ -61,11 +65,6 @@ def read_table(file: InputFile) -> Iterator[Source]:
             f"text one row, with a list of [start, end, type] under 'label'. {ONLY_TEXT}"
         )
     key = rows.text_key(file) if file.first_line else ""
-    found = [structure.tags_in(rows.as_name(row.values.get(key)))[1] for row in file.sample * wary]
-    if tagged := list(filter(None, found)):
-        if len(tagged) > _SHARE_WITH_TAGS * len(found):
-            raise PalError(f"{file.path} {structure.markup(tagged[0][0])}. {ONLY_TEXT}")
-        file.tally.add("Kept as text: the tags in {}", "file", str(file.path))
     for row in file.table.rows() if key else ():
         source = rows.source_of(file, row, "table row", key)
         if wary and not are_plain(source.fields):

@@ -136,11 +136,54 @@ def test_prose_with_tags_of_its_own_is_taken_only_if_labels_are_ignored(tmp_path
     assert "the tags in 1 file" in read_all(tmp_path, files, ignore_labels=True).notes
 
 
-def test_tags_in_a_table_s_texts_are_refused_unless_few_rows_have_them(tmp_path):
-    marked = "text\nÅsa took <drug>folic acid</drug>.\n"
-    with pytest.raises(PalError, match=r"<drug>.*--read-as table"):
-        read_all(tmp_path, {"a.csv": marked})
-    assert "the tags in 1 file" in read_all(tmp_path, {"a.csv": marked + f"{TEXT}\n" * 9}).notes
+def with_text(suffix, text, calm_rows=60):
+    rows = [{"text": each} for each in (*[TEXT] * calm_rows, text)]
+    return {f"a{suffix}": lines(*rows) if suffix == ".jsonl" else f"{TEXT}\n" * 2_000 + text}
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".md", ".jsonl"])
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "<Drug>zinc</Drug>",
+        '<e type="drug">zinc</e>',
+        "[zinc](drug)",
+        "[zinc](drug:Zn)",
+        '[zinc]{"entity": "drug", "role": "dose"}',
+    ],
+)
+def test_markup_that_names_a_type_is_refused_wherever_it_stands(tmp_path, suffix, marked):
+    files = with_text(suffix, f"Took {marked}.")
+    with pytest.raises(PalError, match=r"has markup.*--read-as"):
+        read_all(tmp_path, files)
+    assert "the tags in 1 file" in read_all(tmp_path, files, ignore_labels=True).notes
+    form = "table" if suffix == ".jsonl" else "text"
+    assert marked in read_all(tmp_path, files, form=form).sources[-1].text
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".md", ".jsonl"])
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ("<NAME> has a<b<br>and [DRUG] (drug)", False),
+        ("See [it](https://a.org/drug), [it](drug.md), [it](#drug) or [us](mailto:drug)", False),
+        ('<b>No</b> <span class="drug">zinc</span> <italic>here</italic><o:p></o:p>', True),
+        ("See the [terms](LICENSE)", True),
+    ],
+)
+def test_links_placeholders_and_formatting_stay_text(tmp_path, suffix, text, is_named):
+    result = read_all(tmp_path, with_text(suffix, text, calm_rows=0))
+    assert result.only.text.endswith(text) and ("the tags in" in result.notes) == is_named
+
+
+def test_other_tags_are_refused_only_if_most_rows_have_them(tmp_path):
+    text = "Seen by <NAME>Bo</NAME>."
+    with pytest.raises(PalError, match=r"<NAME>.*--read-as table"):
+        read_all(tmp_path, with_text(".jsonl", text, calm_rows=0))
+    assert "'<NAME>'" in read_all(tmp_path, with_text(".jsonl", text, calm_rows=1)).notes
+    for suffix in (".md", ".txt"):
+        assert "'<NAME>'" in read_all(tmp_path, with_text(suffix, text)).notes
+    assert not read_all(tmp_path, with_text(".md", "Write `<drug>zinc</drug>`.")).notes
 
 
 @pytest.mark.parametrize(
