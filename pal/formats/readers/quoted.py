@@ -2,6 +2,8 @@
 
 import json
 import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,9 +25,13 @@ _TEXTS = (
 _TYPES = ("type", "label", "entity_type", "entity_group", "category", "class", "tag", "entity")
 _BOOKKEEPING = ("id", "start", "end", "score", "confidence", "attributes")
 _PLACE = re.compile(
-    r"(?i)(?:char|token)?_?(?:start|begin|end|offset|pos|position|span)s?"
+    r"(?i)(?:char|token)?_?(?:start|begin|end|offset|pos|position|span|occurrence)s?"
     r"_?(?:char|token|idx|index|pos|position|offset)?"
 )
+_WORDS = {"words": re.compile(r"\S+"), "tokens": re.compile(r"\w+|[^\w\s]")}
+Count = tuple[str, int]  # what a quote's position counts, and the first number
+_COUNTS = tuple(product(("characters", "occurrences", *_WORDS), (0, 1)))
+_SHARE_FITTING = 0.9  # of the positions, for another count than characters from 0 to be taken
 _LISTS = ("mentions", "entities")
 _FAILURES = ("error", "refusal")
 _RELATION_TYPES = ("type", "relation", "label", "predicate", "relation_type")
@@ -49,7 +55,7 @@ class Quote(NamedTuple):
     type: str
     details: Details = Details()
     id: str = ""
-    start: int | None = None  # as the file gives it, which may count tokens or be wrong
+    start: int | None = None  # as the file gives it, in any of the `_COUNTS`, or wrong
 
 
 def json_in(reply: str) -> Any:
@@ -158,6 +164,32 @@ class Placing:
     relations: list[Relation] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # the quotes that are not in the text
     loose: int = 0  # relations that do not join two of the marks
+    doubtful: list[str] = field(default_factory=list)  # whose position picks none of their places
+
+
+def _meanings(text: str, quotes: Sequence[Quote]) -> dict[Quote, dict[Count, Extent]]:
+    """Return where each position puts its phrase, for every way of counting in which it does."""
+    if not (numbered := [(quote, quote.start) for quote in quotes if quote.start is not None]):
+        return {}
+    passage, meanings = Passage(text), dict[Quote, dict[Count, Extent]]()
+    words = {unit: [word.start() for word in _WORDS[unit].finditer(text)] for unit in _WORDS}
+    for quote, position in numbered:
+        for rank, place in enumerate(passage.whole(quote.text)):
+            numbers = {unit: bisect_right(words[unit], place[0]) - 1 for unit in words}
+            numbers |= {"characters": place[0], "occurrences": rank}
+            fitting = (count for count in _COUNTS if numbers[count[0]] + count[1] == position)
+            meanings.setdefault(quote, {}).update(dict.fromkeys(fitting, place))
+        if position >= 0 and quote.text.strip() and text.startswith(quote.text, position):
+            meanings.setdefault(quote, {})[_COUNTS[0]] = position, position + len(quote.text)
+    return meanings
+
+
+def counts_in(rows: Iterable[tuple[str, Sequence[Quote]]]) -> Sequence[Count]:
+    """Return the ways of counting that best fit the positions of some texts' quotes."""
+    meanings = [each for row in rows for each in _meanings(*row).values()]
+    fits = Counter(count for each in meanings for count in each)
+    least = max([*fits.values(), _SHARE_FITTING * len(meanings)])
+    return [count for count in fits if fits[count] >= least] or _COUNTS[:1]
 
 
 def placed(
@@ -166,15 +198,16 @@ def placed(
     quotes: Sequence[Quote],
     relations: Sequence[Any] = (),
     taken: Iterable[Extent] = (),
+    counts: Sequence[Count] = (),
 ) -> Placing:
     """Find the quotes in the text. A relation names its ends by id, phrase or number from 0."""
     result, by_place, of_quotes = Placing(), dict[object, Mark](), list[Mark | None]()
-    stated = {
-        quote: (quote.start, quote.start + len(quote.text))
-        for quote in quotes
-        if quote.start is not None and quote.text.strip()
-        if quote.start >= 0 and text.startswith(quote.text, quote.start)
-    }
+    stated, counts = dict[Quote, Extent](), counts or counts_in([(text, quotes)])
+    for quote, meanings in _meanings(text, quotes).items():
+        if len(places := {meanings[count] for count in counts if count in meanings}) == 1:
+            stated[quote] = places.pop()
+        elif len(Passage(text).whole(quote.text)) > sum(q.text == quote.text for q in quotes):
+            result.doubtful.append(quote.text)
     sought = [quote.text for quote in quotes if quote not in stated]
     found = iter(place_quotes(text, sought, [*taken, *stated.values()]))
     for quote in quotes:

@@ -13,6 +13,7 @@ from pal.formats.readers.quoted import (
     RELATION_KEYS,
     Placing,
     Quote,
+    counts_in,
     further_places,
     json_in,
     paired,
@@ -129,6 +130,8 @@ def read(file: InputFile) -> Iterator[Source]:
             for listed in filter(None, map(quotes_of, file.table.rows()))
         )
 
+    judged = () if file.options.ignore_labels else file.sample
+    counts = counts_in((rows.text_of(file, row, key), quotes_of(row) or ()) for row in judged)
     for row in file.table.rows():
         text, used = rows.text_of(file, row, key), [*keys, *RELATION_KEYS]
         if file.options.ignore_labels or not text.strip() or withholds_guesses(file, row, keys):
@@ -142,7 +145,7 @@ def read(file: InputFile) -> Iterator[Source]:
             file.tally.add(heading, "row", name)
             yield rows.source_of(file, row, _KIND, key)
             continue
-        placing = placed(row.where, text, quotes, _relations(row, keys[0]))
+        placing = placed(row.where, text, quotes, _relations(row, keys[0]), counts=counts)
         if (more := list(further_places(text, placing.marks))) and not lists_each_place():
             file.note("it lists no phrase twice for a text, so each is marked wherever it stands.")
             placing.marks += more
@@ -161,6 +164,9 @@ def note_losses(file: InputFile, name: str, placing: Placing) -> None:
         file.tally.add(
             "Left out, for not being in the text, {}", "quote", f"{quote(phrase)} in {name}"
         )
+    for phrase in placing.doubtful:
+        heading = "Placed by their order, for having a position that is wrong or unclear, {}"
+        file.tally.add(heading, "repeated quote", f"{quote(phrase)} in {name}")
     for _ in range(placing.loose):
         file.tally.add("Left out, for not joining two mentions, {}", "relation", f"in {name}")
 

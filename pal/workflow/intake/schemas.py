@@ -1,5 +1,6 @@
 """The schema that some annotated files suggest, for a new project's settings."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,9 @@ from pal.annotation.schema import Attribute, RelationType, Schema, Vocabulary
 from pal.formats.inputs import Prepared
 
 _MOST_VALUES = 20  # an attribute with more holds free text, such as a date, and is not learnt
+_SURENESS = re.compile(
+    r"(?i)(?:\w*confidence|conf|(?:log)?prob|probability)_?(?:score|level)?|score"
+)
 
 
 def schema_in(documents: Iterable[Prepared], types: Sequence[str]) -> Schema:
@@ -43,6 +47,7 @@ def schema_in(documents: Iterable[Prepared], types: Sequence[str]) -> Schema:
         Attribute(short_name(layer), in_order(holders[layer]), choices)
         for layer in sorted(holders)
         if layer.startswith(ATTRIBUTE) and _is_word(short_name(layer))
+        if not _is_sureness(short_name(layer), values[layer])
         if (choices := _choices(values[layer])) is not None
     )
     relations = (
@@ -56,6 +61,12 @@ def schema_in(documents: Iterable[Prepared], types: Sequence[str]) -> Schema:
 
 def _is_word(name: str) -> bool:
     return name.isprintable() and name.split() == [name]
+
+
+def _is_sureness(name: str, values: Iterable[str | bool]) -> bool:
+    """Whether an attribute says how sure a tagger was. A pain_score of 3 is about the text."""
+    is_share = "score" in name.casefold() and any(str(value).startswith("0.") for value in values)
+    return is_share or bool(_SURENESS.fullmatch(name))
 
 
 def _choices(counts: Counter[str | bool]) -> tuple[str, ...] | None:

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.evaluation.layered_notes import written
-from tests.formats.readers.reading import lines, read
+from tests.formats.readers.reading import lines, read, spans
 from tests.helpers import latest
 from tests.study import Study
 
@@ -213,3 +213,40 @@ def test_an_empty_list_means_no_mentions_only_if_nothing_speaks_against_it(tmp_p
     rows = lines(*({"text": TEXT, "output": each} for each in (OBJECTS, reply)))
     source = read(tmp_path, "a.jsonl", rows, empty_is_checked=True).sources[1]
     assert (len(source.marks) if source.checked else None) == found
+
+
+@pytest.mark.parametrize(
+    ("key", "positions"),
+    [
+        ("position", (20, 11)),
+        ("position", (21, 12)),
+        ("position", (5, 2)),
+        ("position", (6, 3)),
+        ("token_start", (7, 4)),
+        ("position", (1, 0)),
+        ("occurrence", (2, 1)),
+    ],
+)
+def test_a_position_counts_what_fits_the_whole_file(tmp_path, key, positions):
+    texts = {"zinc": "A zinc cup, for no  zinc, not zinc.", "iron": "Then, took iron."}
+    rows = [
+        {"text": text, "entities": [{"text": phrase, "type": "drug", key: position}]}
+        for (phrase, text), position in zip(texts.items(), positions, strict=True)
+    ]
+    result = read(tmp_path, "a.jsonl", lines(*rows))
+    assert [spans(source) for source in result.sources] == [[(20, 24, "drug")], [(11, 15, "drug")]]
+    assert not result.sources[0].marks[0].details and "order" not in result.notes
+
+
+def test_a_position_that_may_mean_two_places_is_named(tmp_path):
+    row = {"text": "zinc zinc", "entities": [{"text": "zinc", "type": "drug", "position": 1}]}
+    assert "unclear, 1 repeated quote: 'zinc'" in read(tmp_path, "a.jsonl", lines(row)).notes
+
+
+def test_how_sure_a_tagger_was_is_kept_but_not_learnt(pal, tmp_path):
+    values = {"score": 1, "Confidence": "high", "ner_score": 0.93, "pain_score": 3}
+    row = {"text": TEXT, "spans": [{"start": 20, "end": 24, "label": "drug"} | values]}
+    said = pal("init", None, tmp_path / "s", "--text", written(tmp_path / "a.jsonl", [row])).out
+    (document,) = Study(pal, tmp_path / "s").documents().values()
+    assert "It also learns: pain_score." in said
+    assert document["spans"][0]["attributes"].keys() == values.keys()
