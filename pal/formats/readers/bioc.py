@@ -1,5 +1,6 @@
 """BioC, as XML or JSON: documents of passages, with locations counted from a document's start."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -7,9 +8,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from pal.annotation.records import Relation
+from pal.annotation.records import Details, Relation
 from pal.formats.readers import json_files, offsets, unread, xml_files
 from pal.formats.readers.features import details_of
+from pal.formats.readers.inception import GRAMMAR, described, short
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import UNNAMED
 from pal.formats.readers.rows import as_name
@@ -26,6 +28,8 @@ _KEYS = {"id", "infons", "bioctype", "version", *(f"{name}s" for name in _LISTS)
 _TYPE_KEYS = ("type", "entity_type", "label", "class", "relation", "relation_type", "category")
 _BOOKKEEPING = {"annotator", "updated_at", "valid", "database", "biotype", "normalized"}
 _BOOKKEEPING |= {"normalized_id", "accession"}
+# INCEpTION gives a layer's class as the type, and its features as the other infons.
+_LAYER = re.compile(r"(?:custom\.|(?:[a-z]\w*\.){2,})[A-Z]\w*")
 # What an offset may count: the encoding, and its bytes in each unit. The standard says UTF-8.
 _UNITS = (("utf-32-le", 4), ("utf-8", 1), ("utf-16-le", 2))
 _WIDEST_GAP = 20  # between passages, that is filled so that the offsets stay the file's
@@ -77,7 +81,8 @@ def _node_of(element: Element) -> _Node:
     node: _Node = {**element.attrib, "infons": {}}
     for child in element:
         if (name := local(child.tag)) == "infon":
-            node["infons"][child.get("key", "")] = child.text
+            key, infons = child.get("key", ""), node["infons"]
+            infons[key] = ", ".join(filter(None, [infons.get(key), child.text])) or None
         elif name in _LISTS:
             node.setdefault(f"{name}s", []).append(_node_of(child))
         else:
@@ -117,6 +122,7 @@ class _Document:
             self._add(passage, number)
             for sentence in passage.get("sentences") or ():
                 self._add(sentence, number, is_quoted=bool(passage.get("text")))
+        self._has_layers = any(_layered(node)[0] for _, node, _ in self._annotations)
 
     def _add(self, node: _Node, passage: int, is_quoted: bool = False) -> None:
         number = None
@@ -126,14 +132,30 @@ class _Document:
             start = offset if last and free <= offset <= free + _WIDEST_GAP else free
             number = len(self._pieces)
             self._pieces.append(_Piece(offset, start, text))
-        for annotation in node.get("annotations") or ():
+        for annotation in filter(self._is_read, node.get("annotations") or ()):
             if not any(int(place["length"]) for place in annotation.get("locations") or ()):
                 self._keep("document_annotations", _infons(annotation))
                 continue
             self._annotations.append((id_ := f"T{len(self._annotations) + 1}", annotation, number))
             for scope in (passage, 0):
                 self._ids.setdefault((scope, as_name(annotation.get("id"))), id_)
-        self._relations += [(passage, relation) for relation in node.get("relations") or ()]
+        self._relations += [
+            (passage, relation) for relation in filter(self._is_read, node.get("relations") or ())
+        ]
+
+    def _is_read(self, node: _Node) -> bool:
+        if (
+            is_grammar := GRAMMAR.match(layer := _layered(node)[0])
+        ) and not self.file.options.ignore_labels:
+            self.file.note(f"the layer {short(layer)} is not read.")
+        return not is_grammar
+
+    def _described(self, node: _Node) -> tuple[str, Details]:
+        layer, values = _layered(node)
+        if layer:
+            return described(layer, values, None, self.file.options.types)
+        type_ = _type(infons := _infons(node))
+        return type_, details_of(item for item in infons.items() if item[0] not in _BOOKKEEPING)
 
     def _keep(self, name: str, value: Any) -> None:
         self.fields.setdefault(name, []).append(value)
@@ -156,13 +178,16 @@ class _Document:
         )
         marks = next(fitting, None) or next(self._readings())
         source = replace(source, text=self._text, fields=self.fields)
-        authors = {id_: _infons(node).get("annotator", "") for id_, node, _ in self._annotations}
+        makers = {id_: _infons(node).get("annotator", "") for id_, node, _ in self._annotations}
+        authors = {mark.id: makers[mark.id.rstrip("_")] for mark in marks}
         if any("," in names for names in authors.values()):  # TeamTat has merged their versions
             authors = dict.fromkeys(authors, "")
         return by_author(self.file, annotated(self.file, source, marks, relations), authors)
 
     def _readings(self) -> Iterator[list[Mark]]:
         """Yield the marks in each way that files count them, the usual one first."""
+        if self._has_layers:  # INCEpTION may count from the start of each sentence
+            yield self._marks([replace(piece, offset=0) for piece in self._pieces], *_UNITS[2])
         for encoding, width in _UNITS:
             yield self._marks(self._pieces, encoding, width)
         # Some writers give a passage a wrong offset, and yet count its annotations right.
@@ -183,12 +208,12 @@ class _Document:
                 fragments.append(
                     (piece.position(start, encoding, width), piece.position(end, encoding, width))
                 )
-            infons = _infons(annotation)
-            type_ = _type(infons) or "mention"
+            type_, details = self._described(annotation)
             # Tools join the words of several locations each in their own way.
             quoted = (annotation.get("text") or "") if len(fragments) == 1 else ""
-            details = details_of(item for item in infons.items() if item[0] not in _BOOKKEEPING)
-            marks.append(Mark(self.where, type_, tuple(sorted(fragments)), quoted, id_, details))
+            for place, each in enumerate(type_.split(",_") if self._has_layers else [type_]):
+                mark_id, extents = id_ + "_" * place, tuple(sorted(fragments))
+                marks.append(Mark(self.where, each or "mention", extents, quoted, mark_id, details))
         return marks
 
     def _joined(self) -> Iterator[Relation]:
@@ -208,14 +233,20 @@ class _Document:
             if len(arguments) != 2 and not is_event:
                 self._keep("other_relations", infons | {"nodes": nodes})
                 continue
-            type_ = _type(infons) or UNNAMED
-            details = details_of(item for item in infons.items() if item[0] not in _BOOKKEEPING)
+            type_, details = self._described(relation)
             kind: Any = "event" if is_event else "relation"
-            yield Relation(f"R{number}", type_, tuple(arguments), kind, details)
+            yield Relation(f"R{number}", type_ or UNNAMED, tuple(arguments), kind, details)
 
 
 def _infons(node: _Node) -> dict[str, Any]:
     return {key: value for key, value in (node.get("infons") or {}).items() if value is not None}
+
+
+def _layered(node: _Node) -> tuple[str, dict[str, str]]:
+    """Return INCEpTION's layer and its values, or nothing for another tool's annotation."""
+    if not _LAYER.fullmatch(layer := as_name((node.get("infons") or {}).get("type"))):
+        return "", {}
+    return layer, {k: as_name(v) for k, v in _infons(node).items() if k != "type" and as_name(v)}
 
 
 def _type(infons: dict[str, Any]) -> str:

@@ -50,6 +50,9 @@ def read(file: InputFile) -> Iterator[Source]:
         raise PalError(f"{file.path} has no text {names[0]!r} beside it, or in ../corpus.")
     text = InputFile(path, file.name, file.options, file.tally).text()
     marks, relations, authors = _annotations(file, root)
+    if root.find("adjudicating") is not None and not file.options.ignore_labels:
+        remedy = "eHOST saves its outcome in the folder adjudication, which PAL reads if named."
+        file.tally.add("Not read: the adjudication in {}", "file", str(file.path), remedy)
     # Each annotator has a copy of the project, so the folders are no part of a document's name.
     name = file.name.rpartition("/")[2].removesuffix(".knowtator").removesuffix(path.suffix)
     source = Source(name, "eHOST document", file.path, text, folder=file.path.parent)

@@ -12,6 +12,11 @@ from pal.formats.readers.span_lists import type_name
 # These layers describe every word, and would bury the spans that someone has marked.
 GRAMMAR = re.compile(r".*\.dkpro\.core\.api\.(?:lexmorph|segmentation|syntax)\.")
 _TYPE_FEATURES = ("value", "label", "type", "tag", "category")
+# A name such as eventType is left out, as it tells one kind of the layer's type from another.
+_LIKE_TYPE = re.compile(
+    r"(?:entity|ent|ner?|span|mention|concept|annotation|semantic|rel|relation)?"
+    r"(?:(?:type|label|tag|value)s?|category|class|kind)|entity|relation|ner"
+)
 
 
 def short(layer: str) -> str:
@@ -32,7 +37,8 @@ def described(
 ) -> tuple[str, Details]:
     """Return a type and details. The type is the main feature's value, or else the layer's name.
 
-    `features` are all that the layer has, if that is known.
+    `features` are all that the layer has, in a format that always lists them. In one that may
+    come without its type system, only names count, so that the types do not depend on that.
     """
     links = [name for name, value in values.items() if folded(name) in CODE_NAMES or "://" in value]
     is_time = "TIMEX" in layer.upper()  # whose value is a date
@@ -43,8 +49,11 @@ def described(
         or [
             name
             for name in labels
-            if features
-            and {*features} <= {name, "identifier"}
+            if (
+                {*features} <= {name, "identifier"}
+                if features
+                else _LIKE_TYPE.fullmatch(folded(name))
+            )
             and values[name] not in ("true", "false")
         ]
     )

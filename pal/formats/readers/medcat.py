@@ -101,6 +101,9 @@ def _sources(file: InputFile, document: _Entry, layers: frozenset[str]) -> list[
     marks, authors = [], {}
     for number, entry in enumerate(filter(counts, kept)):
         tasks = {ATTRIBUTE + type_name(task["name"]): task for task in _tasks(entry)}
+        if len({(task["name"], as_name(task.get("value"))) for task in _tasks(entry)}) > len(tasks):
+            heading = "Taken at the last of a task's several values: {}"
+            file.tally.add(heading, "concept", f"at {entry['start']} in {name}")
         guessed = tuple(layer for layer, task in tasks.items() if not counts(task, layer))
         id_ = f"T{entry['id']}" if "id" in entry else f"N{number}"
         details = _details(entry, [task for layer, task in tasks.items() if layer not in guessed])

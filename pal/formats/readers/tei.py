@@ -66,7 +66,7 @@ def _source(file: InputFile, document: Element, number: int) -> Source:
     flat.add(document.find("{*}text"))
     for note in flat.notes:  # which grows, if a note has notes
         flat.add_block(note)
-    for element in document.iterfind("{*}standOff/*"):
+    for element in document.xpath("ancestor-or-self::*/*[local-name()='standOff']/*"):
         flat.left_out |= {} if local(element.tag) == "listRelation" else {local(element.tag): None}
     for name in flat.left_out:
         file.tally.add(f"Left out: what <{name}> holds in {{}}", "file", str(file.path))

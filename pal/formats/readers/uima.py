@@ -4,16 +4,14 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePath
 from typing import Any
 
 from pal.annotation.records import Details, Relation
 from pal.errors import PalError
-from pal.formats import xml_parsing
 from pal.formats.archives import member_bytes, opened_archive
 from pal.formats.readers import json_files, offsets, xml_files
 from pal.formats.readers.inception import GRAMMAR, described, is_in_project, short
@@ -22,9 +20,7 @@ from pal.formats.readers.relations import between
 from pal.formats.readers.span_lists import type_name
 from pal.formats.readers.uima_structures import (
     Cas,
-    Features,
     Structure,
-    features_in,
     from_json,
     from_xmi,
 )
@@ -34,7 +30,6 @@ from pal.formats.standoff.marks import Mark
 from pal.formats.standoff.tasks import expecting
 from pal.formats.tables.lines import Stream
 
-TYPE_SYSTEM = "TypeSystem.xml"
 _UPLOAD = "INITIAL_CAS"  # a document as it was before anyone annotated it
 _PROJECT = re.compile(r"exportedproject\d*\.json")
 _FOLDERS = "Name its folder annotation or curation."
@@ -75,10 +70,7 @@ def read(file: InputFile) -> Iterator[Source]:
     elif _PROJECT.fullmatch(path.name):
         raise PalError(f"{file.path} has the settings of a project in INCEpTION. {_FOLDERS}")
     elif not _is_superseded(path, path.parent.iterdir):
-        features = {}
-        with suppress(FileNotFoundError):
-            features = _features(path.with_name(TYPE_SYSTEM).read_bytes(), file.path.parent)
-        yield _source(file, path, features)
+        yield _source(file, path)
 
 
 def _is_superseded(path: PurePath, beside: Callable[[], Iterable[PurePath]]) -> bool:
@@ -89,16 +81,9 @@ def _is_superseded(path: PurePath, beside: Callable[[], Iterable[PurePath]]) -> 
     )
 
 
-@lru_cache(maxsize=1)  # a corpus has the same one for every document
-def _features(type_system: bytes, folder: Path) -> Features:
-    return features_in(xml_parsing.parse(type_system, folder / TYPE_SYSTEM))
-
-
 def _unpacked(file: InputFile, archive: zipfile.ZipFile, outer: PurePath) -> Iterator[Source]:
     """Yield a ZIP's documents. A project's ZIP has one inside it for each document."""
     members = [PurePath(name) for name in archive.namelist() if _is_cas(name)]
-    systems = [name for name in archive.namelist() if PurePath(name).name == TYPE_SYSTEM]
-    features = _features(member_bytes(archive, systems[0]), file.path) if systems else {}
     folders = defaultdict(list)
     for member in members:
         folders[member.parent].append(member)
@@ -117,17 +102,17 @@ def _unpacked(file: InputFile, archive: zipfile.ZipFile, outer: PurePath) -> Ite
         unpacked = InputFile(file.path, name, options, file.tally, stream)
         unpacked.is_json = member.suffix == ".json"
         lying = outer if is_alone and not is_in_project(member) else member
-        yield replace(_source(unpacked, lying, features), folder=file.path.parent)
+        yield replace(_source(unpacked, lying), folder=file.path.parent)
 
 
-def _source(file: InputFile, lying: PurePath, features: Features) -> Source:
+def _source(file: InputFile, lying: PurePath) -> Source:
     """Read one CAS. Where the file is `lying` may tell its document and its annotator."""
     source = Source(file.name, "UIMA document", file.path, folder=file.path.parent)
     if is_in_project(lying):
         folder = Path(lying.parent.parent)
         source = replace(source, name=lying.parent.stem, annotator=lying.stem, folder=folder)
     with expecting(str(file.path), "a UIMA CAS"):
-        view = _View(file, from_json(file) if file.is_json else from_xmi(file, features))
+        view = _View(file, from_json(file) if file.is_json else from_xmi(file))
     source = replace(source, text=view.text, fields=view.fields)
     if lying.stem == _UPLOAD and not (view.marks and file.takes_guesses("document", source.name)):
         return source
@@ -179,8 +164,7 @@ class _View:
         for name in values.keys() & {*slots, *structure.references}:
             del values[name]
             self._unread |= {} if name in slots else {f"{short(layer)}'s {name}": None}
-        features = {*self.cas.features.get(layer, ())} - {"Governor", "Dependent", *slots}
-        type_, details = described(layer, values, features, self.file.options.types, is_link)
+        type_, details = described(layer, values, None, self.file.options.types, is_link)
         if any(ends):
             self._relate(type_, f"T{ends[0]}", f"T{ends[1]}", details)
         elif start != end:

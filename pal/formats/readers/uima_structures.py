@@ -7,10 +7,9 @@ from pal.formats.readers import json_files, unread, xml_files
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.rows import as_name
 from pal.formats.standoff.tasks import checked_text
-from pal.formats.xml_parsing import Element, local
+from pal.formats.xml_parsing import local
 
 _XMI_ID = "{http://www.omg.org/XMI}id"
-Features = dict[str, list[str]]  # the names of each type's own features
 
 
 @dataclass(slots=True)
@@ -25,11 +24,10 @@ class Structure:
 class Cas:
     structures: dict[str, Structure]  # by id
     members: dict[str, set[str]]  # of each view, by the id of its text
-    features: Features
 
 
-def from_xmi(file: InputFile, features: Features) -> Cas:
-    cas = Cas({}, {}, features)
+def from_xmi(file: InputFile) -> Cas:
+    cas = Cas({}, {})
     for element in xml_files.root_of(file):
         values = dict(element.attrib)
         id_ = values.pop(_XMI_ID, "")
@@ -44,31 +42,18 @@ def from_xmi(file: InputFile, features: Features) -> Cas:
     return cas
 
 
-def features_in(type_system: Element) -> Features:
-    return {
-        described.findtext("{*}name", ""): [
-            name.text for name in described.iterfind("{*}features/*/{*}name")
-        ]
-        for described in type_system.iter("{*}typeDescription")
-    }
-
-
 def from_json(file: InputFile) -> Cas:
     (content,) = json_files.objects(file)
     unread.name_keys(file, content, [key for key in content if key.startswith("%")])
     listed = content.get("%FEATURE_STRUCTURES") or []
     given = listed if isinstance(listed, dict) else {str(item["%ID"]): item for item in listed}
-    features = {
-        type_: [name for name in described if not name.startswith("%")]
-        for type_, described in (content.get("%TYPES") or {}).items()
-    }
     members = {
         str(view["%SOFA"]): set(map(str, view["%MEMBERS"]))
         for view in (content.get("%VIEWS") or {}).values()
         if view.get("%MEMBERS")
     }
     structures = {id_: _structure(file, item, given) for id_, item in given.items()}
-    return Cas(structures, members, features)
+    return Cas(structures, members)
 
 
 def _structure(file: InputFile, item: dict[str, Any], given: dict[str, Any]) -> Structure:

@@ -188,3 +188,10 @@ def test_rows_of_tokens_keep_their_documents(tmp_path, key):
     rows = [{key: name, "tokens": WORDS, "entities": OBJECTS} for name in "aab"]
     sources = read(tmp_path, "a.jsonl", lines(*rows)).sources
     assert [(source.name, len(source.sentences)) for source in sources] == [("a", 2), ("b", 1)]
+
+
+def test_a_task_with_two_values_in_medcat_is_named(tmp_path):
+    tasks = [{"name": "Status", "value": value} for value in ("Confirmed", "Other")]
+    result = read_all(tmp_path, medcat(TEXT, [concept(1, TEXT, *FEVER, meta_anns=tasks)]))
+    assert result.only.marks[0].details.attributes == (("Status", "Other"),)
+    assert "last of a task's several values: 1 concept" in result.notes

@@ -12,7 +12,7 @@ from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from tests.formats.readers import writers
 from tests.formats.readers.office_files import zipped
-from tests.formats.readers.reading import WORDS, lines, phrases, read, read_all, related
+from tests.formats.readers.reading import WORDS, lines, phrases, read, read_all, related, spans
 from tests.formats.readers.writers import bioc_annotation, knowtator, structure, xml
 from tests.helpers import STYLE
 
@@ -61,7 +61,7 @@ def test_bioc_has_passages_codes_gaps_and_relations(tmp_path, stated, counted):
 
 def test_i2b2_xml_has_attributes_links_and_tags_for_the_whole_text(tmp_path):
     tags = [
-        xml("EVENT", id="E0", spans="0~4,15~23", type="PROBLEM", polarity="POS", comment="Old"),
+        xml("EVENT", id="E0", spans="0~4,15~23", TYPE="PROBLEM", polarity="POS", comment="Old"),
         xml("MEDICATION", xml("MEDICATION", id="M0", start=30, end=37, text="aspirin"), id="D0"),
         xml("TLINK", id="L0", fromID="E0", toID="M0", type="AFTER"),
     ]
@@ -181,14 +181,29 @@ def test_uima_has_relations_slots_chains_and_metadata(tmp_path):
     assert source.fields == {"Meta.ward": "B"} and "Not read: Other" in result.notes
 
 
-def test_a_type_system_shows_that_a_feature_is_a_layers_only_one(tmp_path):
-    content = writers.xmi(TEXT, structure("custom:Sign", 2, sofa=1, begin=0, end=4, side="left"))
-    features = xml("features", xml("featureDescription", xml("name", "side")))
+@pytest.mark.parametrize(
+    ("name", "types", "expected"),
+    [
+        ("entityType", (), "left"),
+        ("kind", (), "left"),
+        ("side", ("left",), "left"),
+        ("side", (), "Sign"),
+        ("signType", (), "Sign"),
+    ],
+)
+def test_a_lone_feature_gives_one_type_with_or_without_a_type_system(
+    tmp_path, name, types, expected
+):
+    content = writers.xmi(
+        TEXT, structure("custom:Sign", 2, sofa=1, begin=0, end=4, **{name: "left"})
+    )
+    features = xml("features", xml("featureDescription", xml("name", name)))
     system = xml("types", xml("typeDescription", xml("name", "webanno.custom.Sign"), features))
     files = {"a.xmi": content, "TypeSystem.xml": system}
-    assert phrases(read(tmp_path, "a.xmi", content).only) == [("Sign", "Left")]
-    assert phrases(read(tmp_path, "b.zip", zipped(files)).only) == [("left", "Left")]
-    assert phrases(read_all(tmp_path, files).only) == [("left", "Left")]
+    for saved in ({"a.xmi": content}, {"b.zip": zipped(files)}, files):
+        (mark,) = read_all(tmp_path, saved, types).only.marks
+        assert mark.type == expected
+        assert mark.details.attributes == ((name, "left"),) * (expected == "Sign")
 
 
 def test_a_project_of_inception_has_a_version_for_each_annotator(tmp_path):
@@ -301,3 +316,77 @@ def test_tei_parts_a_record_s_fields_and_names_tags_on_words(tmp_path):
     body = '<person><persName>Ann</persName><sex>f</sex></person><p><w ner="B-LOC">Rome</w></p>'
     result = read(tmp_path, "a.xml", f"<TEI><text>{body}</text></TEI>")
     assert result.only.text == "Ann f\n\nRome" and "'ner' of <w> looks like" in result.notes
+
+
+def infons(*pairs):
+    return [xml("infon", value, key=key) for key, value in pairs]
+
+
+def in_bioc(*sentences):
+    passage = xml("passage", xml("offset", "0"), *sentences)
+    return xml("collection", xml("document", xml("id", "d"), passage))
+
+
+def zinc(id_, offset, *pairs):
+    place = xml("location", offset=offset, length=4)
+    return xml("annotation", *infons(*pairs), place, xml("text", "Zinc"), id=id_)
+
+
+@pytest.mark.parametrize("counted", [0, 12], ids=["from the sentence", "from the document"])
+def test_inception_s_bioc_has_its_labels_as_types(tmp_path, counted):
+    dkpro = "de.tudarmstadt.ukp.dkpro.core.api"
+    first = zinc(1, 0, ("type", f"{dkpro}.ner.type.NamedEntity"), ("value", "drug"))
+    grammar = zinc(3, 0, ("type", f"{dkpro}.lexmorph.type.pos.POS"), ("PosValue", "NN"))
+    second = zinc(2, counted, ("type", "custom.Span"), ("values", "metal"), ("values", "salt"))
+    ends = xml("node", refid=1, role="source"), xml("node", refid=2, role="target")
+    link = xml("relation", *infons(("type", "custom.Relation"), ("label", "is")), *ends)
+    content = in_bioc(
+        xml("sentence", xml("offset", "0"), xml("text", "Zinc helps."), first, grammar),
+        xml("sentence", xml("offset", "12"), xml("text", "Zinc hurts."), second, link),
+    )
+    result = read(tmp_path, "a.xml", content)
+    assert spans(result.only) == [(0, 4, "drug"), (12, 16, "metal"), (12, 16, "salt")]
+    assert related(result.only) == [("is", "Zinc", "Zinc")] and "POS is not read" in result.notes
+    assert not any(mark.details for mark in result.only.marks)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "attributes"),
+    [
+        ([("Category", "drug")], ()),
+        ([("category", "oral"), ("type", "drug")], (("category", "oral"),)),
+        ([("type", "drug"), ("form", "pill"), ("form", "gel")], (("form", "pill, gel"),)),
+    ],
+)
+def test_bioc_s_category_is_the_type_for_want_of_another(tmp_path, pairs, attributes):
+    (mark,) = read(tmp_path, "a.xml", in_bioc(xml("text", "Zinc"), zinc(1, 0, *pairs))).only.marks
+    assert (mark.type, mark.details.attributes) == ("drug", attributes)
+
+
+def test_an_adjudication_in_ehost_is_named(tmp_path):
+    copy = knowtator(2, "Sign", [(0, 4)]).replace("annotation>", "adjudicating>")
+    result = read_all(tmp_path, ehost(knowtator(1, "Drug", [(30, 37)]), copy))
+    assert phrases(result.only) == [("Drug", "aspirin")] and "the adjudication in" in result.notes
+
+
+def test_medtator_s_elements_are_types_and_its_links_have_one_direction(tmp_path):
+    drug, sign = {"drugID": "D0", "drugText": "aspirin"}, {"signID": "S0", "signText": "pain"}
+    tags = [xml("Drug", id="D0", spans="30~37"), xml("Sign", id="S0", spans="19~23", type="NA")]
+    tags += [xml("Causes", id="L0", **drug, **sign), xml("Treats", id="L1", **sign, **drug)]
+    content = xml("Task", xml("TEXT", TEXT), xml("TAGS", *tags), xml("META"))
+    result = read(tmp_path, "a.xml", content)
+    assert related(result.only) == [("Causes", "aspirin", "pain"), ("Treats", "aspirin", "pain")]
+    assert phrases(result.only) == [("Drug", "aspirin"), ("Sign", "pain")]
+    assert not (result.notes or any(relation.details for relation in result.only.relations))
+
+
+def test_i2b2_s_events_have_their_type_in_an_attribute(tmp_path):
+    tags = xml("TAGS", xml("EVENT", start=19, end=23, type="PROBLEM"))
+    source = read(tmp_path, "a.xml", xml("root", xml("TEXT", TEXT), tags)).only
+    assert phrases(source) == [("PROBLEM", "pain")]
+
+
+def test_a_tei_corpus_s_standoff_annotation_is_named(tmp_path):
+    standoff = '<standOff><spanGrp><span target="#w"/></spanGrp></standOff>'
+    content = f'<teiCorpus>{standoff}<TEI><text><w xml:id="w">Rome</w></text></TEI></teiCorpus>'
+    assert "what <spanGrp> holds" in read(tmp_path, "a.xml", content).notes
