@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 from math import inf
 
 from pal.formats.readers.pdf_lines import (
@@ -12,41 +12,52 @@ from pal.formats.readers.pdf_lines import (
     LONG_LINE,
     SAME_ROW,
     STOPS,
+    Cell,
     Piece,
+    Row,
+    extent_of,
     fills,
     running_text,
     stacks_of,
     width_of,
 )
+from pal.formats.readers.pdf_tagged_rows import tagged_rows
 
 _NARROWEST_GUTTER, _WIDEST_SPACING = 0.8, 1.5  # times the size of the font
 _LONGEST_FIELD = 35  # letters
 _TALLEST_CELL, _SHORTEST_COLUMN = 12, 6  # lines
 _FULL = 0.7  # of a column's width
 
-Cell = list[Piece]
-Row = list[Cell]
 Extents = list[tuple[float, float]]
 
 
 def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
     """Return the lines, and whether some that were read across may be running text."""
     parts: list[Cell | _Table] = []
-    for page in pages:
-        rows = list(_rows(_in_rows(page)))
-        if rows and parts and isinstance(table := parts[-1], _Table) and table.continues(rows[0]):
-            del rows[0]
-        for block, extents in _blocks(rows):
-            if not extents:
-                parts.append(block[0][0])
-            elif _are_running(block, columns := _columns(block, extents)):
-                parts += map(_in_column, columns)
-            else:
-                parts.append(table := _Table(block, extents))
-                long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
-                table.is_doubtful |= sum(long) > 1 and _is_by_line(block)
+    for has_tags, run in groupby(pages, lambda page: any(piece.tags for piece in page)):
+        if has_tags:
+            rows = list(tagged_rows(list(run), lambda loose: lines_of([loose])[0]))
+            parts += (_Table(*block) if block[1] else block[0][0][0] for block in _blocks(rows))
+        else:
+            for page in run:
+                _add_untagged(page, parts)
     is_doubtful = any(isinstance(part, _Table) and part.is_doubtful for part in parts)
     return [line for part in parts for line in part], is_doubtful
+
+
+def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
+    rows = list(_rows(_in_rows(page)))
+    if rows and parts and isinstance(table := parts[-1], _Table) and table.continues(rows[0]):
+        del rows[0]
+    for block, extents in _blocks(rows):
+        if not extents:
+            parts.append(block[0][0])
+        elif _are_running(block, columns := _columns(block, extents)):
+            parts += map(_in_column, columns)
+        else:
+            parts.append(table := _Table(block, extents))
+            long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
+            table.is_doubtful |= sum(long) > 1 and _is_by_line(block)
 
 
 def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
@@ -73,12 +84,6 @@ def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
     return [*others[: is_in.index(True)], *table, *others[is_in.index(True) :]]
 
 
-def _extent(cell: Cell) -> tuple[float, float]:
-    if len(cell) == 1:
-        return cell[0].left, cell[0].right
-    return min([line.left for line in cell]), max([line.right for line in cell])
-
-
 def _rows(pieces: Sequence[Piece]) -> Iterator[Row]:
     """Yield the cells that are drawn side by side, and other lines as rows of one cell."""
     stacks: list[Cell] = []
@@ -91,7 +96,7 @@ def _rows(pieces: Sequence[Piece]) -> Iterator[Row]:
     while stacks:
         row = [stacks.pop()]
         while stacks and _is_beside(row, stacks[-1]):
-            right = row[-1][-1].right if len(row) == 1 else _extent(row[-1])[1]
+            right = row[-1][-1].right if len(row) == 1 else extent_of(row[-1])[1]
             stack = stacks.pop()
             end = next((n for n, line in enumerate(stack) if line.left < right), len(stack))
             row.append(stack[:end])
@@ -106,7 +111,7 @@ def _rows(pieces: Sequence[Piece]) -> Iterator[Row]:
 
 def _is_beside(row: Row, stack: Cell) -> bool:
     last, first = row[-1][-1], stack[0]
-    right = last.right if len(row) == 1 else _extent(row[-1])[1]
+    right = last.right if len(row) == 1 else extent_of(row[-1])[1]
     level = SAME_ROW * first.size
     return (
         first.left >= right
@@ -118,16 +123,16 @@ def _is_beside(row: Row, stack: Cell) -> bool:
 
 def _start_of_row(row: Row) -> int:
     """Return how many lines at the top of the first cell are the text over the table."""
-    stack, right = row[0], _extent(row[1])[0]
+    stack, right = row[0], extent_of(row[1])[0]
     top = max(cell[0].y for cell in row[1:]) + SAME_ROW * stack[-1].size
     is_ruled = stack[0].ceiling - stack[0].y < 2 * stack[0].size
-    is_ruled &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and _extent(stack)[1] < right
+    is_ruled &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and extent_of(stack)[1] < right
     for start in range(len(stack) - 1, 0, -1):
         above, line = stack[start - 1 : start + 1]
         # The cell's own lines show its width best, since the next cell may be empty.
         is_known = line.text[0].islower() or start < len(stack) - 1
         is_wrapped = above.text[-1] not in STOPS and _is_next_line(above, line)
-        is_wrapped &= fills(above, line, _extent(stack[start:])[1] if is_known else right)
+        is_wrapped &= fills(above, line, extent_of(stack[start:])[1] if is_known else right)
         if above.right > right or not (above.y < top or is_ruled or is_wrapped):
             return start
     return 0
@@ -141,7 +146,7 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
     """Yield each run of rows that keep to the same columns, with those. Plain text has none."""
     start = 0
     while start < len(rows):
-        extents = list(map(_extent, rows[start])) if len(rows[start]) > 1 else []
+        extents = list(map(extent_of, rows[start])) if len(rows[start]) > 1 else []
         end = start + 1
         while end < len(rows) and (wider := _widened(extents, rows[end - 1], rows[end])):
             extents, end = wider, end + 1
@@ -156,7 +161,7 @@ def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
     if not (extents and -SAME_ROW < drop < BLANK_LINE) or row[0][0].turn != above[0][0].turn:
         return None
     gutter, before = _NARROWEST_GUTTER * size, None
-    for left, right in map(_extent, row):
+    for left, right in map(extent_of, row):
         met = [each for each in extents if each[0] < right + gutter and left < each[1] + gutter]
         if len(met) > 1 or before in met:
             return None
@@ -167,8 +172,10 @@ def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
 
 def _by_column(row: Row, extents: Extents) -> dict[int, Cell]:
     lefts, cells = [left for left, _ in extents], dict[int, Cell]()
+    if row[0][0].tags and len(row) == len(extents):  # whose text may overflow
+        return dict(enumerate(row))
     for cell in row:
-        cells.setdefault(max(bisect(lefts, sum(_extent(cell)) / 2) - 1, 0), []).extend(cell)
+        cells.setdefault(max(bisect(lefts, sum(extent_of(cell)) / 2) - 1, 0), []).extend(cell)
     return cells
 
 
@@ -222,7 +229,7 @@ class _Table:
     def continues(self, cells: Row) -> bool:
         """Join the cells to the last row if they are its wrapped lines, and tell if they are."""
         above, row = self._rows[-1], _by_column(cells, self._extents)
-        if len(row) < len(cells) or not row.keys() <= above.keys():
+        if cells[0][0].tags or len(row) < len(cells) or not row.keys() <= above.keys():
             return False
         is_overleaf, are_lower = cells[0][0].page > above[min(above)][-1].page, []
         for number, cell in row.items():

@@ -53,6 +53,9 @@ class Drawing:
         areas = _area(self._boxes[self._pictures])[::-1].cumsum()[::-1]
         return int(self._pictures[areas >= _SCANNED_SHARE * _area(self._edges)].max(initial=-1))
 
+    def in_forms(self) -> set[int | None]:
+        return {each.value for each in compress(self._objects, self._is_in_form)}
+
     def rules(self) -> Any:
         """Return the boxes of the straight lines, such as a table has."""
         return self._boxes[self._paths[~self._is_thick[self._paths]]]

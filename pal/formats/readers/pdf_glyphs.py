@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
+from math import inf
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -21,7 +22,16 @@ from pal.formats.readers.pdf_calls import handle_of, returned, written
 from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
 from pal.formats.readers.pdf_late import Reach, with_late_blocks, with_late_words
-from pal.formats.readers.pdf_lines import HYPHEN, SPACE, STOPS, WIDE_GAP, Piece, commonest
+from pal.formats.readers.pdf_lines import (
+    HYPHEN,
+    MARKER,
+    SPACE,
+    WIDE_GAP,
+    Piece,
+    commonest,
+    unstretched,
+)
+from pal.formats.readers.pdf_tags import Tag, TaggedText, tags_of
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
@@ -33,7 +43,6 @@ _LONGEST_WORD, _MOST_COPIES = 30, 12  # characters
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
-_MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 _SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 # In times the size of the font
@@ -81,6 +90,7 @@ class Printed:
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
+        self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])
 
@@ -149,8 +159,9 @@ class Printed:
 
     def pieces(self) -> list[Piece]:
         """Return the page's pieces: the lines mostly as drawn, and each line's as they are read."""
-        pieces, printed = list[Piece](), self._printed
-        mended = with_late_words(list(map(_reach, printed)), self._letters)
+        parted, printed = list[list[Piece]](), self._printed
+        are_placed = [bool(self._tags and self._tags[lines[0].start]) for lines in printed]
+        mended = with_late_words(list(map(_reach, printed)), self._letters, are_placed)
         self.has_late_words = bool(mended)
         if self.is_mixed:
             rows = [
@@ -158,18 +169,18 @@ class Printed:
             ]
             for lines, glyphs in zip(printed, self.direction.as_seen(rows), strict=True):
                 parts = list(self._pieces(glyphs, lines[0].turn))
-                pieces += reversed(parts) if self.direction.is_leftward else parts
+                parted.append(parts[::-1] if self.direction.is_leftward else parts)
         else:
             for number, lines in enumerate(printed):
                 start, end, turn, size, first, last, cuts = lines[0]
-                if len(lines) > 1 or cuts or number in mended:
+                if len(lines) > 1 or cuts or number in mended or self._tags:
                     glyphs = mended[number] if number in mended else self._glyphs(lines)
-                    parts = list(self._pieces(glyphs, turn))
-                    pieces += _unstretched(parts, pieces[-1]) if pieces and parts[1:] else parts
+                    parted.append(list(self._pieces(glyphs, turn)))
                 else:
                     place = first.real, last.real + size / 2, first.imag
-                    pieces.append(Piece(self.text[start:end], *place, size, turn, self._number))
-        pieces = with_late_blocks(pieces)
+                    parted.append([Piece(self.text[start:end], *place, size, turn, self._number)])
+        pieces = unstretched(parted)
+        pieces = pieces if self._tags else with_late_blocks(pieces)
         if not len(rules := self._drawing.rules()):
             return pieces
         blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
@@ -183,13 +194,14 @@ class Printed:
     def _pieces(self, glyphs: list[Glyph], turn: complex) -> Iterator[Piece]:
         for part in _parted(glyphs, self.is_mixed):
             left, right = part[0].left, max(part[-1].right, part[0].left)
+            tags = self._tags_of(part) if self._tags else ()
             base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
             if any(glyph.y != base.y for glyph in part):
                 part = _with_scripts(part, base)
             text = self.direction.read(part) if self.is_mixed else "".join(g.text for g in part)
             left, right = (-right, -left) if self.direction.is_leftward else (left, right)
             if text := text.strip():
-                yield Piece(text, left, right, base.y, base.size, turn, self._number)
+                yield Piece(text, left, right, base.y, base.size, turn, self._number, tags=tags)
 
     def _with_ceilings(self, pieces: list[Piece], rules: Any) -> list[Piece]:
         """Give each piece the ruled line over it, which begins to its left, unlike an underline."""
@@ -202,7 +214,7 @@ class Printed:
         self.is_struck_out |= bool((is_inside & (_STRUCK[0] < rises) & (rises < _STRUCK[1])).any())
         is_over = (starts < lefts - 1) & (stops > lefts + 1) & (rises > _STRUCK[1])
         ceilings = np.where(is_over, heights, np.inf).min(1).tolist()
-        return [Piece(*p[:7], y) for p, y in zip(pieces, ceilings, strict=True)]
+        return [Piece(*p[:7], y, *p[8:]) for p, y in zip(pieces, ceilings, strict=True)]
 
     def _printed_lines(self) -> list[list[_Line]]:
         """Return PDFium's lines, with those together that only a raised or lowered sign parts."""
@@ -213,6 +225,7 @@ class Printed:
             lines = self._lines()
         if any(line.cuts and self._is_broken(line) for line in lines):
             lines = self._lines([extent for line in lines for extent in self._extents(line)])
+        lines = self._by_tags(lines) or lines
         for before, line in zip([None, *lines], lines, strict=False):
             # Most lines begin far to the left of the last one's end.
             step = line.first - before.last if before and before.turn == line.turn else None
@@ -220,11 +233,37 @@ class Printed:
                 first = printed[-1][0]
                 size, rise = max(line.size, first.size), abs((line.first - first.first).imag)
                 is_near = self.is_mixed or -1.5 * before.size < step.real < 2 * size
+                is_near &= not (self._tags and self._are_tagged_apart(before, line, step))
                 if is_near and min(abs(step.imag), rise) < _NEXT_LINE * size:
                     printed[-1].append(line)
                     continue
             printed.append([line])
         return printed
+
+    def _by_tags(self, lines: list[_Line]) -> list[_Line]:
+        """Return the lines in the order of their tags, or none unless most of the text has one."""
+        if not (tags := tags_of(handle_of(self._page))):
+            return []
+        tagged = TaggedText(tags, self.text, self._bare, self._drawing.in_forms())
+        parts = [part for line in lines for part in tagged.parts(line.start, line.end)]
+        if sum(end - start if tagged.at[start] else start - end for start, end in parts) <= 0:
+            return []
+        self._tags, lines = tagged.at, self._lines(parts) if len(parts) > len(lines) else lines
+        return sorted(lines, key=lambda line: tagged.at[line.start] or Tag((inf,)))
+
+    def _are_tagged_apart(self, before: _Line, line: _Line, step: complex) -> bool:
+        """Whether two lines are in different blocks. A superscript may have one that is unnamed."""
+        first, second = self._tags[before.end - 1], self._tags[line.start]
+        if not (first and second):
+            return first != second
+        is_script = abs(step.imag) > _SHIFT * line.size and line.size != before.size
+        return first.holder != second.holder and not (is_script and first.block == second.block)
+
+    def _tags_of(self, glyphs: list[Glyph]) -> tuple[Tag, ...]:
+        first, last = glyphs[0].place, glyphs[-1].place
+        last += 0 if self.is_mixed else len(glyphs[-1].text) - 1
+        tags = sorted(filter(None, (self._tags[first], self._tags[last])))
+        return (tags[0], tags[-1]) if tags else ()
 
     def _remove_overprinted(self) -> None:
         """Leave out what is printed twice, as for bold or a shadow. The longer text stays."""
@@ -295,7 +334,9 @@ class Printed:
         self.has_unnamed = 1 in returned("FPDFText_HasUnicodeMapError", initials, self._bare)
         is_odd = abs(steps.imag) > _SHIFT
         is_next = (codes[places[1:]] == 32) | (np.diff(places) == 1)
-        is_odd |= is_next & (steps.real > WIDE_GAP + 0.25)
+        has_gap = np.zeros(len(starts), bool)  # then its other spaces show if it is justified
+        has_gap[owners[1:][is_next & (steps.real > WIDE_GAP + 0.25)]] = True
+        is_odd |= is_next & has_gap[owners[1:]] & (steps.real > WIDE_GAP - 0.25)
         cuts: list[list[int]] = [[] for _ in extents]
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
@@ -392,23 +433,13 @@ def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
         shift = abs(glyph.y - before.y) / size
         is_apart = gap > 3 * SPACE and glyph.size == before.size
         is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
-        if is_wide and not _MARKER.fullmatch("".join(each.text for each in part)):
+        if is_wide and not MARKER.fullmatch("".join(each.text for each in part)):
             yield part
             part = []
         elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > SPACE:
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part
-
-
-def _unstretched(words: list[Piece], above: Piece) -> list[Piece]:
-    """Return single words as one line, if they are only spread to the width of the one above."""
-    first, last = words[0], words[-1]
-    is_flush = max(abs(first.left - above.left), abs(last.right - above.right)) < first.size / 2
-    is_next = 0 < above.y - first.y < 2 * first.size and above.text[-1] not in STOPS
-    if not (is_flush and is_next and " " in above.text) or any(" " in w.text for w in words):
-        return words
-    return [first._replace(text=" ".join(word.text for word in words), right=last.right)]
 
 
 def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:

@@ -34,11 +34,15 @@ class Reach(NamedTuple):
 
 
 def with_late_words(
-    reaches: Sequence[Reach], measured: Callable[[int], list[Glyph]]
+    reaches: Sequence[Reach], measured: Callable[[int], list[Glyph]], are_placed: Sequence[bool]
 ) -> dict[int, list[Glyph]]:
-    """Return the new glyphs of each line that gains or loses some. `measured` gives the old."""
+    """Return the new glyphs of each line that gains or loses some. `measured` gives the old.
+
+    A line that its tag has placed gives none away.
+    """
     mended: dict[int, list[Glyph]] = {}
-    measured, pairs = cache(measured), _near_pairs(reaches) if reaches else []
+    measured, pairs = cache(measured), [] if all(are_placed) else _near_pairs(reaches)
+    pairs = [pair for pair in pairs if not are_placed[pair[0]]]
     is_changed = True
     while is_changed:  # a word may fit only once its neighbour is in place
         is_changed = False

@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import inf
 from typing import Literal, NamedTuple
 
+from pal.formats.readers.pdf_tags import Tag
 from pal.formats.readers.prose import PARAGRAPH_BREAK
 
 HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
@@ -16,14 +17,19 @@ STOPS = ".?!:;。؟"
 SAME_ROW, BLANK_LINE, _INDENT = 0.5, 3.2, 4
 SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
 # In letters, of which a Chinese one counts as two
-_NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED = 10, 18, 30
+_NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _SHORTEST_TAGGED_LINE = 10, 18, 30, 45
 # How many lines on each side show the column's width, and how much of it a wrapped line fills.
 # A capital may as well begin a heading or a field, and so needs more evidence.
 _USUAL, _BEFORE_CAPITAL = (2, 0.7), (5, 0.88)
+_AROUND, _BRIM = (
+    10,
+    0.95,
+)  # the same, where the beginning of a line speaks against its being wrapped
 _OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
 # These take long to compile, which is left until they are used. Korean has spaces.
 _WIDE, _UNSPACED = f"[{WIDE_LETTERS}]", rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
+MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
 _BULLET = re.compile(r"[•‣⁃·■-◿☐-☒✓-➿\ufffd]")
 # Each kind of beginning may also be that of a wrapped line, as in "5 / mm. The"
 _ITEM = re.compile(
@@ -44,6 +50,17 @@ class Piece(NamedTuple):
     page: int
     ceiling: float = inf  # the y of the nearest ruled line above it
     role: Literal["line", "in a column", "row"] = "line"
+    tags: tuple[Tag, ...] = ()  # of its start and its end, if the page has tags
+
+
+Cell = list[Piece]
+Row = list[Cell]
+
+
+def extent_of(cell: Cell) -> tuple[float, float]:
+    if len(cell) == 1:
+        return cell[0].left, cell[0].right
+    return min([line.left for line in cell]), max([line.right for line in cell])
 
 
 def width_of(text: str) -> int:
@@ -82,6 +99,35 @@ def fills(line: Piece, following: Piece, right: float, needed: float = _BEFORE_C
     return line.right + word - line.left >= needed * (right - line.left)
 
 
+def unstretched(rows: list[list[Piece]]) -> list[Piece]:
+    """Return the pieces of printed lines, with words as one if they only fill out a line."""
+    pieces: list[Piece] = []
+    for number, words in enumerate(rows):
+        if words[1:] and _is_stretched(rows, number):
+            text, last = " ".join(word.text for word in words), words[-1]
+            tags = words[0].tags[:1] + last.tags[1:]
+            words = [words[0]._replace(text=text, right=last.right, tags=tags * (len(tags) > 1))]
+            rows[number] = words
+        pieces += words
+    return pieces
+
+
+def _is_stretched(rows: list[list[Piece]], number: int) -> bool:
+    words, size = rows[number], rows[number][0].size
+    first, last = words[0], words[-1]
+    if any(" " in word.text for word in words) or _are_tagged_apart(first, last):
+        return False
+    near = [row[0] for row in rows[max(number - 2, 0) : number + 3] if len(row) == 1]
+    flush = [line for line in near if abs(line.right - last.right) < size / 2 and " " in line.text]
+    for line in near if flush else ():
+        drop, indent = (first.y - line.y) / size, (first.left - line.left) / size
+        if -2 < drop < 0 and abs(indent) < 0.5 and line in flush and line.text[-1] not in STOPS:
+            return True
+        if 0 < drop < 2 and abs(indent) < _INDENT and (" " in line.text or line.tags):
+            return line.text[0].islower() or _are_tagged_together(last, line)
+    return False
+
+
 def running_text(lines: Sequence[Piece]) -> str:
     """Join the wrapped lines. A paragraph that a footnote or a figure interrupts is kept whole."""
     paragraphs: list[list[str]] = []
@@ -94,7 +140,9 @@ def running_text(lines: Sequence[Piece]) -> str:
         right = max([line.right for line in stack])
         for number, line in enumerate(stack):
             place, resumed = start + number, None
-            if number and _wraps(stack, number, paragraph[0], right):
+            if (number and _wraps(stack, number, paragraph[0], right)) or (
+                place and not number and _goes_on_by_tags(lines, place)
+            ):
                 paragraph += (_gap(paragraph[-1], line.text), line.text)
                 continue
             if place and not (number and _is_same_size(stack[number - 1], line)):
@@ -124,14 +172,20 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     first, last = line.text[0], above.text[-1]
     if "row" in (above.role, line.role) or (first > "z" and _BULLET.match(first)):
         return False
-    is_mid_sentence = last == HYPHEN or (first.islower() and last not in STOPS)
+    is_together = _are_tagged_together(above, line)
+    is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
+    if _are_tagged_apart(above, line):
+        is_long = width_of(above.text) > _SHORTEST_TAGGED_LINE and line.tags[0].is_in_paragraph
+        if not (is_mid_sentence and is_long) or _is_set_off(stack, number):
+            return False
     if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE):
         return True
     shortest = LONG_LINE if is_mid_sentence else _SHORTEST_WRAPPED
-    if opening == above.text and above.role == "line" and width_of(opening) < shortest:
+    is_short = opening == above.text and above.role == "line" and width_of(opening) < shortest
+    if is_short and not _is_at_brim(stack, number):
         return False
     is_item = None if first.islower() and line.text[1:3].isalpha() else _ITEM.match(line.text)
-    if is_item:
+    if is_item and not (is_together and _is_at_brim(stack, number)):
         before = _ITEM.match(above.text if is_item.lastgroup == "label" else opening)
         if last in STOPS or (before and before.lastgroup == is_item.lastgroup):
             return False
@@ -149,6 +203,37 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
         if len(three) == 3 and min(widths) > _BEFORE_CAPITAL[1] * max(widths) and last not in STOPS:
             return not is_item and any(each.text[0].islower() for each in three[1:])
     return False
+
+
+def _is_at_brim(stack: list[Piece], number: int) -> bool:
+    """Whether the line above is full, up to an edge at which others end in mid-sentence."""
+    near = stack[max(number - _AROUND, 0) : number + _AROUND]
+    right = max([line.right for line in near])
+    wrapped = [
+        line.text[0].islower() and " " in above.text and fills(above, line, right, _BRIM)
+        for above, line in pairwise(near)
+        if line is not stack[number]
+    ]
+    return sum(wrapped) > 1 and fills(stack[number - 1], stack[number], right, _BRIM)
+
+
+def _are_tagged_apart(above: Piece, line: Piece) -> bool:
+    """Whether two lines are tagged as different blocks, as some programs tag every line."""
+    return bool(above.tags and line.tags) and above.tags[1].block != line.tags[0].block
+
+
+def _are_tagged_together(above: Piece, line: Piece) -> bool:
+    is_named = bool(above.tags and line.tags and above.tags[1].kinds)
+    return is_named and above.tags[1].run == line.tags[0].run
+
+
+def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
+    """Whether a line is tagged as the rest of a full one on an earlier page or column."""
+    above, line = lines[place - 1], lines[place]
+    if not (line.tags and _are_tagged_together(above, line)) or "row" in (above.role, line.role):
+        return False
+    is_overleaf = line.page > above.page or (line.y > above.y and line.left > above.right)
+    return is_overleaf and fills(above, line, _right_edge(lines, place - 1), _USUAL[1])
 
 
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
@@ -178,9 +263,9 @@ def _is_set_off(stack: list[Piece], number: int) -> bool:
 
 
 def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
-    """Whether a line is full, and ends in the middle of a sentence."""
+    """Whether a line is full, so that its paragraph may go on."""
     line = lines[place]
-    if line.role == "row" or line.text[-1] in STOPS:
+    if line.role == "row":
         return False
     return line.text[-1] == HYPHEN or (
         _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL[1])
@@ -198,8 +283,12 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     if "\t" in line.text or _BULLET.match(line.text) or _ITEM.match(line.text):
         return False
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
+    if _are_tagged_apart(last, line) and not is_mid_sentence:
+        return False
+    if last.text[-1] in STOPS and not (line.text[0].isdigit() or is_mid_sentence):
+        return False
     if not (line.page > last.page or (line.y > last.y and line.left > last.right)):
-        return is_mid_sentence and place == end + 1
+        return is_mid_sentence and place == end + 1 and last.text[-1] not in STOPS
     between = [each for each in lines[end + 1 : place] if each.turn == last.turn]
     small = min(last.size, body) * (1 - _SAME_SIZE)
     return all(each.size < small or (is_mid_sentence and each.role == "row") for each in between)
