@@ -12,7 +12,9 @@ from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.pdf_columns import lines_of
 from pal.formats.readers.pdf_drawing import Drawing
-from pal.formats.readers.pdf_glyphs import NOTHING, printed_on
+from pal.formats.readers.pdf_fonts import Fonts
+from pal.formats.readers.pdf_glyphs import printed_on
+from pal.formats.readers.pdf_layer import NOTHING
 from pal.formats.readers.pdf_lines import Piece, running_text, with_whole_words
 from pal.formats.readers.pdf_margins import take_margins
 from pal.formats.sources import Source
@@ -28,6 +30,7 @@ _RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictu
 _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
 _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
 _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that no font names, in {}"
+_MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
 
@@ -41,7 +44,7 @@ def read(file: InputFile) -> Iterator[Source]:
 
     if not prose.has_content(file, "PDF"):
         return
-    headings: set[str] = set()
+    headings, fonts = set[str](), Fonts()
     pages, scanned, doubts, has_text = list[list[Piece]](), [], list[str](), False
     try:
         with pypdfium2.PdfDocument(file.path) as document:
@@ -49,7 +52,7 @@ def read(file: InputFile) -> Iterator[Source]:
             for number, page in enumerate(document, 1):
                 drawing, annotations = Drawing(page), list(_annotations(page))
                 drawing.remove_hidden([box for _, box in annotations])
-                printed = printed_on(page, len(pages), drawing)
+                printed = printed_on(page, len(pages), drawing, fonts)
                 if pieces := printed.pieces():
                     pages.append(pieces)
                 doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
@@ -87,6 +90,7 @@ def read(file: InputFile) -> Iterator[Source]:
         cause = f"has right-to-left text, of which a PDF does not show {listed(doubts, 3)}"
         problem = f"{file.path} {cause}. Use the file that it was made from, if you can"
         file.options.findings.conflict(problem, "read in the likelier order")
+    headings.update([_MISNAMED] * fonts.have_misnamed)
     text = _text_of(pages, maker, headings)
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))

@@ -47,8 +47,12 @@ def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
 
 def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
     rows = list(_rows(_in_rows(page)))
-    if rows and parts and isinstance(table := parts[-1], _Table) and table.continues(rows[0]):
-        del rows[0]
+    if rows and parts and isinstance(table := parts[-1], _Table):
+        first, below = rows[0], list[Row]()
+        if len(first) == 1 and (end := _end_of_cell(lines := first[0])) < len(lines):
+            first, below = [lines[:end]], [[lines[end:]]]
+        if table.continues(first):
+            rows[:1] = below
     for block, extents in _blocks(rows):
         if not extents:
             parts.append(block[0][0])
@@ -58,6 +62,14 @@ def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
             parts.append(table := _Table(block, extents))
             long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
             table.is_doubtful |= sum(long) > 1 and _is_by_line(block)
+
+
+def _end_of_cell(lines: Cell) -> int:
+    """Return how many of the lines begin at one margin, with no room between them."""
+    for number, (above, line) in enumerate(pairwise(lines), 1):
+        if abs(line.left - above.left) > line.size or not _is_next_line(above, line):
+            return number
+    return len(lines)
 
 
 def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
@@ -127,7 +139,7 @@ def _start_of_row(row: Row) -> int:
     top = max(cell[0].y for cell in row[1:]) + SAME_ROW * stack[-1].size
     is_ruled = stack[0].ceiling - stack[0].y < 2 * stack[0].size
     is_ruled &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and extent_of(stack)[1] < right
-    for start in range(len(stack) - 1, 0, -1):
+    for start in range(_start_of_wrapped(stack, right), 0, -1):
         above, line = stack[start - 1 : start + 1]
         # The cell's own lines show its width best, since the next cell may be empty.
         is_known = line.text[0].islower() or start < len(stack) - 1
@@ -136,6 +148,17 @@ def _start_of_row(row: Row) -> int:
         if above.right > right or not (above.y < top or is_ruled or is_wrapped):
             return start
     return 0
+
+
+def _start_of_wrapped(stack: Cell, right: float) -> int:
+    """Return where the last lines begin, if they are set off, narrow and partly in mid-sentence."""
+    start = last = len(stack) - 1
+    while start and stack[start - 1].right < right and _is_next_line(*stack[start - 1 : start + 1]):
+        start -= 1
+    is_set_off = not start or abs(stack[start - 1].left - stack[start].left) > 1
+    is_set_off = is_set_off or not _is_next_line(*stack[start - 1 : start + 1])
+    is_wrapped = stack[start:][1:] and stack[start + 1].text[0].islower()
+    return start if is_set_off and is_wrapped and not stack[start].text[0].islower() else last
 
 
 def _is_next_line(above: Piece, line: Piece) -> bool:
@@ -192,7 +215,7 @@ def _is_by_line(block: list[Row]) -> bool:
 def _are_running(block: list[Row], columns: list[Cell]) -> bool:
     if max(len(cell) for row in block for cell in row) > _TALLEST_CELL and len(block) == 1:
         return True
-    is_carried_over = len(block) == 1 and columns[-1][0].text[0].islower()
+    is_carried_over = len(block) == 1 and block[0][-1][0].text[0].islower()
     return (is_carried_over or _is_by_line(block)) and all(map(_runs_on, columns))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pal.formats.readers.pdf_calls import Handle, function, handle_of, returned, written
+from pal.formats.readers.pdf_layer import Layer
 from pal.formats.readers.pdf_lines import WIDE_LETTERS
 
 _TEXT, _PATH, _PICTURE, _SHADING, _FORM = range(1, 6)  # PDFium's kinds of object
@@ -52,6 +53,11 @@ class Drawing:
         """The last place from which on pictures fill most of the page, or -1 if they never do."""
         areas = _area(self._boxes[self._pictures])[::-1].cumsum()[::-1]
         return int(self._pictures[areas >= _SCANNED_SHARE * _area(self._edges)].max(initial=-1))
+
+    def texts(self) -> list[Handle]:
+        """Return the text objects that show, from the shortest to the longest."""
+        places = np.flatnonzero((self._kinds == _TEXT) & self._is_kept)
+        return self._at(places[self._sides[places].sum(1).argsort()])
 
     def in_forms(self) -> set[int | None]:
         return {each.value for each in compress(self._objects, self._is_in_form)}
@@ -212,13 +218,13 @@ class Drawing:
         edges = np.clip(np.nan_to_num(scaled), 0, 2 * _MOST_PIXELS).astype(int).tolist()
         return [(slice(top, bottom), slice(left, right)) for left, bottom, right, top in edges]
 
-    def shown(self, text: str, layer: Handle) -> str:
+    def shown(self, layer: Layer) -> str:
         """Return the text of the layer, with spaces for each word that is mostly covered."""
         if not self._ink:
-            return text
-        owners = returned("FPDFText_GetTextObject", range(len(text)), layer)
+            return layer.text
+        text, owners = layer.text, layer.owners(range(len(layer.text)))
         places = [n for n, owner in enumerate(owners) if owner.value in self._ink and text[n] > " "]
-        boxes = written("FPDFText_GetCharBox", places, layer)[:, [0, 2, 1, 3]]
+        boxes = layer.boxes(places)
         is_hidden = [False] * len(text)
         for place, pixels in zip(places, self._pixels(boxes), strict=True):
             ink = self._ink[owners[place].value]

@@ -102,15 +102,17 @@ def _fitted(
         # A justified line has wide spaces, but so wide a gap may also lead to the next column.
         is_inside = column[0] < run[0].left and run[-1].right < column[1]
         space = max(_WIDEST_SPACE, (usual + _SAME_PLACE) * is_inside)
-        if _fits(run, before, after, space):
+        if _fits(run, before, after, space, is_in_text=bool(usual)):
             line = [*line[:start], *run, *line[end:]]
         else:
             left_over += run
     return left_over, line
 
 
-def _fits(run: list[Glyph], before: Glyph | None, after: Glyph | None, space: float) -> bool:
-    """Whether a run is a word or a script beside its neighbours."""
+def _fits(
+    run: list[Glyph], before: Glyph | None, after: Glyph | None, space: float, is_in_text: bool
+) -> bool:
+    """Whether a run is a word or a script beside its neighbours. A chart's labels may touch."""
     if not (neighbour := before or after):
         return False
     size, first = neighbour.size, run[0]
@@ -119,7 +121,7 @@ def _fits(run: list[Glyph], before: Glyph | None, after: Glyph | None, space: fl
     if not -_OVERLAP * len(gaps) <= min(gaps) < space:  # letters may be kerned on either side
         return False
     if abs(first.y - neighbour.y) < _SAME_PLACE * size:
-        return True
+        return is_in_text or min(gaps) > SPACE or len(gaps) > 1
     return bool(before) and first.size < _SCRIPT * size and gaps[0] < SPACE
 
 

@@ -12,9 +12,10 @@ from pal.formats.readers.prose import PARAGRAPH_BREAK
 
 HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
 WIDE_LETTERS = "\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff60"
-STOPS = ".?!:;。؟"
+_SENTENCE_ENDS = ".?!。؟"
+STOPS = _SENTENCE_ENDS + ":;"
 # In times the size of the font
-SAME_ROW, BLANK_LINE, _INDENT = 0.5, 3.2, 4
+SAME_ROW, NEXT_LINE, BLANK_LINE, _INDENT = 0.5, 0.8, 3.2, 4
 SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
 # In letters, of which a Chinese one counts as two
 _NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _SHORTEST_TAGGED_LINE = 10, 18, 30, 45
@@ -182,7 +183,7 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
         return True
     shortest = LONG_LINE if is_mid_sentence else _SHORTEST_WRAPPED
     is_short = opening == above.text and above.role == "line" and width_of(opening) < shortest
-    if is_short and not _is_at_brim(stack, number):
+    if is_short and not (is_together and _is_at_brim(stack, number)):
         return False
     is_item = None if first.islower() and line.text[1:3].isalpha() else _ITEM.match(line.text)
     if is_item and not (is_together and _is_at_brim(stack, number)):
@@ -202,7 +203,7 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
         widths = [each.right - each.left for each in three]
         if len(three) == 3 and min(widths) > _BEFORE_CAPITAL[1] * max(widths) and last not in STOPS:
             return not is_item and any(each.text[0].islower() for each in three[1:])
-    return False
+    return not is_item and _is_at_brim(stack[number - 1 : number + _AROUND], 1)
 
 
 def _is_at_brim(stack: list[Piece], number: int) -> bool:
@@ -239,7 +240,8 @@ def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
     """Return how far to the right the lines over or under the one at `place` reach."""
     line, near = lines[place], lines[max(place - 3, 0) : place + 4]
-    return max([each.right for each in near if each.left <= line.right and line.left <= each.right])
+    over = [each for each in near if each.left <= line.right and line.left <= each.right]
+    return max([each.right for each in [line, *over]])
 
 
 def _is_same_size(line: Piece, other: Piece) -> bool:
@@ -263,9 +265,9 @@ def _is_set_off(stack: list[Piece], number: int) -> bool:
 
 
 def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
-    """Whether a line is full, so that its paragraph may go on."""
+    """Whether a line is full, and ends in the middle of a sentence."""
     line = lines[place]
-    if line.role == "row":
+    if line.role == "row" or line.text[-1] in _SENTENCE_ENDS:
         return False
     return line.text[-1] == HYPHEN or (
         _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL[1])
@@ -283,9 +285,7 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     if "\t" in line.text or _BULLET.match(line.text) or _ITEM.match(line.text):
         return False
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
-    if _are_tagged_apart(last, line) and not is_mid_sentence:
-        return False
-    if last.text[-1] in STOPS and not (line.text[0].isdigit() or is_mid_sentence):
+    if (last.text[-1] in STOPS or _are_tagged_apart(last, line)) and not is_mid_sentence:
         return False
     if not (line.page > last.page or (line.y > last.y and line.left > last.right)):
         return is_mid_sentence and place == end + 1 and last.text[-1] not in STOPS

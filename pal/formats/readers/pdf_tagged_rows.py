@@ -13,6 +13,7 @@ from pal.formats.readers.pdf_lines import (
     Piece,
     Row,
     extent_of,
+    stacks_of,
 )
 from pal.formats.readers.pdf_tags import Tag, TreePath, after
 
@@ -29,7 +30,9 @@ def tagged_rows(
     `laid_out` gives the lines of some pieces that have no tags.
     """
     pieces = sorted(_all_tagged(pages, laid_out), key=_path)
-    for is_plain, rows in groupby(_rows(pieces, 0), lambda row: not row[1:]):
+    # A program for page layout may tag its frames in any order, but pages are read in theirs.
+    in_order = sorted(_rows(pieces, 0), key=lambda row: min(cell[0].page for cell in row))
+    for is_plain, rows in groupby(in_order, lambda row: not row[1:]):
         if is_plain:
             yield [_lines([piece for (cell,) in rows for piece in cell])]
         else:
@@ -48,15 +51,17 @@ def _all_tagged(
     for page in pages:
         tagged = [piece for piece in page if piece.tags]
         yield from tagged
-        loose = (piece for piece in page if not piece.tags)
-        for above, run in groupby(loose, partial(_tag_above, tagged, last)):
+        loose = stacks_of([piece for piece in page if not piece.tags])
+        for above, stacks in groupby(loose, partial(_tag_above, tagged, last)):
+            run = [piece for stack in stacks for piece in stack]
             tag = Tag((*after(_whole(above)), -1))
-            yield from (line._replace(tags=(tag, tag)) for line in laid_out(list(run)))
+            yield from (line._replace(tags=(tag, tag)) for line in laid_out(run))
         last = max(piece.tags[0] for piece in tagged)
 
 
-def _tag_above(tagged: list[Piece], default: Tag, piece: Piece) -> Tag:
-    """Return the last tag above a piece: of those in its column, unless it is under them all."""
+def _tag_above(tagged: list[Piece], default: Tag, lines: list[Piece]) -> Tag:
+    """Return the last tag above some lines: in their column, unless they are under all the text."""
+    piece = lines[0]
     above = [each for each in tagged if each.y > piece.y]
     over = [each for each in above if each.left < piece.right and piece.left < each.right]
     near = over if over and len(above) < len(tagged) else above
@@ -78,7 +83,7 @@ def _rows(pieces: list[Piece], depth: int) -> Iterator[Row]:
         return
     children = [list(group) for _, group in groupby(pieces, lambda piece: _path(piece)[depth])]
     if tag.kinds[depth - 1 : depth] == ("TR",) and not _hold_table(pieces, depth):
-        yield children
+        yield sorted(children, key=extent_of)  # Excel may tag them in another order
         return
     row: Row = []
     for child in [*children, []]:

@@ -1,0 +1,55 @@
+"""The characters of a PDF's page as PDFium gives them, each known by its place in the text."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pal.formats.readers.pdf_calls import Handle, handle_of, returned, written
+
+NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
+
+
+class Layer:
+    def __init__(self, page: Any) -> None:
+        self.page, self.wrapped = page, page.get_textpage()
+        self.handle = handle_of(self.wrapped)
+        self.text: str = self.wrapped.get_text_range()
+        if len(self.text) != (count := self.wrapped.count_chars()):  # some are left out or paired
+            codes = returned("FPDFText_GetUnicode", range(count), self.handle)
+            self.text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+
+    def origins(self, places: Sequence[int]) -> Any:
+        return written("FPDFText_GetCharOrigin", places, self.handle).view(complex)[:, 0]
+
+    def boxes(self, places: Sequence[int]) -> Any:
+        """Return the left, bottom, right and top of each character's ink."""
+        return written("FPDFText_GetCharBox", places, self.handle)[:, [0, 2, 1, 3]]
+
+    def corners(self, places: Sequence[int]) -> Any:
+        """Return two opposite corners of each character's ink."""
+        return np.ascontiguousarray(self.boxes(places)).view(complex)
+
+    def fonts(self, places: Sequence[int]) -> list[tuple[complex, float]]:
+        """Return the turn and size of each character."""
+        matrices = written("FPDFText_GetMatrix", places, self.handle).T[:4].tolist()
+        sizes = returned("FPDFText_GetFontSize", places, self.handle)
+        return list(map(turn_and_size, *matrices, sizes))
+
+    def owners(self, places: Iterable[int]) -> list[Handle]:
+        """Return the text object that draws each character."""
+        return returned("FPDFText_GetTextObject", places, self.handle)
+
+
+def codes_of(text: str) -> Any:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+@lru_cache(64)
+def turn_and_size(a: float, b: float, c: float, d: float, size: float) -> tuple[complex, float]:
+    """Return the turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
+    turn, scale = (1 + 0j, d) if abs(d) >= abs(c) else (1j, c)
+    if 0.1 < abs(b) / (abs(a) or 1e-9) < 10:  # at a slant, as in a chart
+        turn = complex(a, -b) / (scale := abs(complex(a, b)))
+    return turn if scale * size >= 0 else -turn, abs(scale * size) or 1
