@@ -26,6 +26,7 @@ _AROUND, _BRIM = (
     10,
     0.95,
 )  # the same, where the beginning of a line speaks against its being wrapped
+_MOST_PAGES_BETWEEN = 3  # of figures and tables, within a sentence
 _OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
 # These take long to compile, which is left until they are used. Korean has spaces.
@@ -132,7 +133,8 @@ def _is_stretched(rows: list[list[Piece]], number: int) -> bool:
 def running_text(lines: Sequence[Piece]) -> str:
     """Join the wrapped lines. A paragraph that a footnote or a figure interrupts is kept whole."""
     paragraphs: list[list[str]] = []
-    unfinished: list[tuple[int, list[str]]] = []  # the places of such paragraphs' last lines
+    # The latest of such paragraphs in each size of type, with the places of their last lines
+    unfinished: dict[int, list[tuple[int, list[str]]]] = {}
     paragraph, start, sizes = list[str](), 0, Counter[float]()
     for line in lines:
         sizes[round(line.size, 1)] += len(line.text)
@@ -148,10 +150,12 @@ def running_text(lines: Sequence[Piece]) -> str:
                 continue
             if place and not (number and _is_same_size(stack[number - 1], line)):
                 if _is_unfinished(lines, place - 1):
-                    unfinished = [(place - 1, paragraph), *unfinished[:2]]
-                resumed = next((e for e in unfinished if _resumes(lines, e[0], place, body)), None)
+                    latest = unfinished.setdefault(round(lines[place - 1].size), [])
+                    latest[:] = (place - 1, paragraph), *latest[:2]
+                waiting = unfinished.get(round(line.size), [])
+                resumed = next((e for e in waiting if _resumes(lines, e[0], place, body)), None)
             if resumed:
-                unfinished = [each for each in unfinished if each is not resumed]
+                waiting.remove(resumed)
                 paragraph = resumed[1]
                 paragraph += (_gap(paragraph[-1], line.text), line.text)
             else:
@@ -277,21 +281,28 @@ def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
 def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     """Whether the line at `place` goes on from the unfinished one at `end`.
 
-    Only tables and type smaller than the `body`'s, as in footnotes and captions, may part them.
+    Only tables and type smaller than the `body`'s, as in footnotes and captions, may part them. In
+    mid-sentence, so may labels and what stands at a page's edge.
     """
     last, line = lines[end], lines[place]
-    if line.page > last.page + 1 or not _is_same_size(last, line) or line.role == "row":
+    if not _is_same_size(last, line) or line.role == "row":
         return False
     if "\t" in line.text or _BULLET.match(line.text) or _ITEM.match(line.text):
         return False
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
-    if (last.text[-1] in STOPS or _are_tagged_apart(last, line)) and not is_mid_sentence:
+    if line.page > last.page + (_MOST_PAGES_BETWEEN if is_mid_sentence else 0) + 1:
         return False
-    if not (line.page > last.page or (line.y > last.y and line.left > last.right)):
-        return is_mid_sentence and place == end + 1 and last.text[-1] not in STOPS
+    is_overleaf = line.page > last.page or (line.y > last.y and line.left > last.right)
     between = [each for each in lines[end + 1 : place] if each.turn == last.turn]
     small = min(last.size, body) * (1 - _SAME_SIZE)
-    return all(each.size < small or (is_mid_sentence and each.role == "row") for each in between)
+    larger = [each for each in between if each.size >= small]
+    if not is_mid_sentence:
+        is_open = last.text[-1] not in STOPS and not _are_tagged_apart(last, line)
+        return is_overleaf and is_open and not larger
+    if not is_overleaf and (last.text[-1] in STOPS or len(larger) == len(between) > 0):
+        return False
+    prose = [each for each in larger if each.role != "row" and _is_prose(each)]
+    return not prose or (is_overleaf and len(prose) <= 2 and _is_same_size(last, Piece(*last[:4], body, *last[5:])) and not any(_is_same_size(each, last) for each in prose))
 
 
 def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
