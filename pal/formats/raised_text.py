@@ -8,6 +8,12 @@ _FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸�
 _RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
+_POWER = "\ufdd1"  # the same, for letters that cannot be raised
+_ENDINGS = (
+    "st|nd|rd|th|ers?|[èe]?res?|i?[èe]mes?|n?de|s?te|[dmnrtv][ao]|[aeo]s|tm"  # as of ordinals
+)
+_EXPONENT = re.compile(rf"(?i)(?!(?:{_ENDINGS})\b)[-−+(]?[^\W\d_ºª]")
+_AFTER_NUMBER = re.compile(rf"(?<=[0-9)]){_POWER}")
 _JOINING_NUMBERS = re.compile(rf"(?<=[0-9]){_EDGE}[0-9]+{_EDGE}|{_EDGE}[0-9]+{_EDGE}(?=[0-9])")
 _NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠᵍ])")
 
@@ -15,7 +21,9 @@ _NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠ�
 def raised(text: str) -> str:
     """A superscript as plain text, in which 10⁹ must not become 109."""
     if not _SUPERSCRIPT.fullmatch(text):
-        return text if text.lstrip().startswith("[") else text.translate(_FIGURES)
+        if text.lstrip().startswith("["):
+            return text
+        return _POWER * bool(_EXPONENT.match(text)) + text.translate(_FIGURES)
     return _EDGE * text[0].isalpha() + text.translate(_RAISED)
 
 
@@ -26,6 +34,8 @@ def lowered(text: str) -> str:
 
 def settled(text: str) -> str:
     """The text once its superscripts and subscripts are seen beside their neighbours."""
+    if _POWER in text:
+        text = _AFTER_NUMBER.sub("^", text).replace(_POWER, "")
     if _EDGE not in text:
         return text
     text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)

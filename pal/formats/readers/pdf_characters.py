@@ -10,16 +10,16 @@ from unicodedata import normalize
 
 import numpy as np
 
-from pal.formats.readers import prose
 from pal.formats.readers.pdf_calls import function
 from pal.formats.readers.pdf_layer import NOTHING, Layer, codes_of
 from pal.formats.readers.pdf_lines import HYPHEN, NEXT_LINE, SPACE
+from pal.formats.symbol_fonts import symbols
 
 OVERPRINTED = 0.1  # times the size of the font
 _ACCENTS = "`´ˆ˜¯˘˙¨˚˝ˇ¸"
 _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _ACCENT, _AS_MARK = re.compile(f"[{_ACCENTS}]"), dict(zip(_ACCENTS, _COMBINING, strict=True))
-_LONGEST_WORD, _MOST_COPIES = 30, 12  # characters
+_LONGEST_WORD, _LONGEST_LINE, _MOST_COPIES = 30, 130, 12  # characters
 # Word exports a character of a font of symbols as a private one, and others as a lone letter.
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
@@ -64,15 +64,15 @@ def _symbol(layer: Layer, code: str, place: int) -> str:
     name = ctypes.create_string_buffer(256)
     function("FPDFText_GetFontInfo")(layer.handle, place, name, ctypes.c_ulong(len(name)), None)
     font = match[0].decode() if (match := _SYMBOL_FONT.search(name.value)) else ""
-    return code if code < "\uf020" and font in ("", "Symbol") else prose.symbols(code, font)
+    return code if code < "\uf020" and font in ("", "Symbol") else symbols(code, font)
 
 
 def _with_accent(whole: str, layer: Layer, place: int) -> str:
     """Join an accent to its letter.
 
-    TeX draws it apart, and PDFium may put it after the word.
+    TeX draws it apart, and PDFium may put it after the word or the line.
     """
-    start, end = max(place - _LONGEST_WORD, 0), min(place + _LONGEST_WORD, len(whole))
+    start, end = max(place - _LONGEST_LINE, 0), min(place + _LONGEST_WORD, len(whole))
     text, at = list(whole[start:end]), place - start
     ((turn, size),) = layer.fonts([place])
     corners = layer.corners(range(start, end)) * turn

@@ -172,9 +172,18 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
         extents = list(map(extent_of, rows[start])) if len(rows[start]) > 1 else []
         end = start + 1
         while end < len(rows) and (wider := _widened(extents, rows[end - 1], rows[end])):
+            if _are_tall_columns(rows[end]):
+                break
             extents, end = wider, end + 1
         yield rows[start:end], extents
         start = end
+
+
+def _are_tall_columns(row: Row) -> bool:
+    is_tall = bool(row[1:]) and min(map(len, row)) > _TALLEST_CELL and not row[0][0].tags
+    return is_tall and all(
+        width_of(cell[0].text) > _LONGEST_FIELD and _runs_on(cell) for cell in row
+    )
 
 
 def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
@@ -213,10 +222,15 @@ def _is_by_line(block: list[Row]) -> bool:
 
 
 def _are_running(block: list[Row], columns: list[Cell]) -> bool:
-    if max(len(cell) for row in block for cell in row) > _TALLEST_CELL and len(block) == 1:
-        return True
-    is_carried_over = len(block) == 1 and block[0][-1][0].text[0].islower()
-    return (is_carried_over or _is_by_line(block)) and all(map(_runs_on, columns))
+    # Columns are drawn one after another, so only the first two of their parts stand as a row.
+    is_one_row = all(len(row) == 1 for row in block[1:])
+    if is_one_row and max(map(len, block[0])) > _TALLEST_CELL:
+        return len(block) == 1 or all(map(_runs_on, columns))
+    is_carried_over = any(cell[0].text[0].islower() for cell in block[0][1:])
+    are_wide = all(len(cell) > 1 and width_of(cell[0].text) > _LONGEST_FIELD for cell in block[0])
+    return ((is_one_row and (is_carried_over or are_wide)) or _is_by_line(block)) and all(
+        map(_runs_on, columns)
+    )
 
 
 def _in_column(lines: Cell) -> Cell:

@@ -22,6 +22,7 @@ _INVISIBLE, _CLIPPING = 3, 7  # render modes
 _OUTWARD = np.array([-1, -1, 1, 1])
 _WORD = rf"[^\W{WIDE_LETTERS}]+|\S"
 _SCANNED_SHARE = 0.5  # of a page's area
+_FEWEST_SCANNED_LINES = 3  # in a smaller picture, which may also be pasted over a name
 _THIN, _LETTER = 2.5, 12  # points
 _ALIKE, _FAINTEST = 32, 8  # differences of colour, out of 255
 AT_A_TIME = 100  # texts are compared with all the shapes, of which a map has very many
@@ -129,9 +130,31 @@ class Drawing:
             images = np.flatnonzero(is_curved | (self._kinds > np.where(is_drawn, _TEXT, _PATH)))
         if len(images):
             text, image = _overlaps(boxes, self._boxes[images])
-            is_read = is_unpainted[text] | (places[text] < images[image].clip(max=self.scan_start))
+            is_under = places[text] < images[image]
+            is_read = is_unpainted[text] | (is_under & (places[text] < self.scan_start))
+            for number in np.unique(image[is_under & ~is_read]).tolist():
+                are_its = is_under & (image == number)
+                is_read[are_its] |= self._is_scan_of(images[number], boxes[text[are_its]])
             np.maximum.at(scans, text[is_read], images[image[is_read]])
         return scans
+
+    def _is_scan_of(self, picture: int, boxes: Any) -> bool:
+        """Whether a picture's ink lies just where some lines of text do, so that it hides none."""
+        lines = np.count_nonzero(np.diff(np.sort(boxes[:, 1])) > _LETTER / 2) + 1
+        if self._kinds[picture] != _PICTURE or lines < _FEWEST_SCANNED_LINES:
+            return False
+        self._frame(self._boxes[[picture]])
+        shades = self._rendered(np.arange(self.count) == picture)[..., :3].mean(2)
+        (area,) = self._pixels(self._boxes[[picture]])
+        if not shades[area].size:
+            return False
+        ink, is_on_text = np.zeros((2, *shades.shape), bool)
+        ink[area] = abs(shades[area] - np.median(shades[area])) > 2 * _ALIKE
+        for pixels in (texts := self._pixels(boxes + _THIN * _OUTWARD)):
+            is_on_text[pixels] = True
+        are_inked = [_LEAST_INK / 3 < ink[p].mean() < 0.5 for p in texts if ink[p].size] or [False]
+        stray = (ink & ~is_on_text).sum() / max((~is_on_text[area]).sum(), 1)
+        return bool(np.mean(are_inked) > 0.9 and stray < ink[is_on_text].mean() / 3)
 
     def _surroundings(self, places: Any, boxes: Any, colours: Any) -> tuple[Any, Any]:
         """Whether each lies under something or on its own colour, and whether white on no panel."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from pal.formats.readers.pdf_calls import Handle, function, handle_of, returned, written
 from pal.formats.readers.pdf_layer import Layer, turn_and_size
-from pal.formats.readers.prose import SYMBOL_FONTS
+from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
 _WORD = re.compile(r"[^\W\d_]{3}")

@@ -27,6 +27,7 @@ from pal.formats.readers.pdf_lines import (
     NEXT_LINE,
     SPACE,
     WIDE_GAP,
+    WIDEST_JUSTIFIED,
     Piece,
     commonest,
     unstretched,
@@ -35,7 +36,6 @@ from pal.formats.readers.pdf_tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
 # In times the size of the font
-_WIDEST_JUSTIFIED = 4
 _SHIFT = 0.07
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER, _STRUCK = (0.45, 0.92), (0.15, 0.45)
@@ -296,11 +296,11 @@ def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
     size = max(glyph.size for _, glyph in inked)
     gaps = [(after.left - before.right) / size for (_, before), (_, after) in pairwise(inked)]
     spaces = [gap for gap in gaps if gap > SPACE]
-    is_justified = len(spaces) > 1 and max(spaces) < min(_WIDEST_JUSTIFIED, 1.15 * min(spaces))
+    is_justified = len(spaces) > 1 and max(spaces) < min(WIDEST_JUSTIFIED, 1.15 * min(spaces))
     is_justified &= all(" " not in glyph.text for _, glyph in inked)
     part = [inked[0][1]]
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
-        is_wide = (gap > WIDE_GAP and not is_justified) or gap < -_WIDEST_JUSTIFIED
+        is_wide = (gap > WIDE_GAP and not is_justified) or gap < -WIDEST_JUSTIFIED
         # A line of the next cell may stand a little higher, and is no superscript for that.
         shift = abs(glyph.y - before.y) / size
         is_apart = gap > 3 * SPACE and glyph.size == before.size

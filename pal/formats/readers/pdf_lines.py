@@ -17,6 +17,7 @@ STOPS = _SENTENCE_ENDS + ":;"
 # In times the size of the font
 SAME_ROW, NEXT_LINE, BLANK_LINE, _INDENT = 0.5, 0.8, 3.2, 4
 SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
+WIDEST_JUSTIFIED = 4  # of the spaces in a line of several words
 # In letters, of which a Chinese one counts as two
 _NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _SHORTEST_TAGGED_LINE = 10, 18, 30, 45
 # How many lines on each side show the column's width, and how much of it a wrapped line fills.
@@ -26,6 +27,7 @@ _AROUND, _BRIM = (
     10,
     0.95,
 )  # the same, where the beginning of a line speaks against its being wrapped
+_LETTERS_IN_BODY = 2_000
 _MOST_PAGES_BETWEEN = 3  # of figures and tables, within a sentence
 _OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
@@ -117,7 +119,9 @@ def unstretched(rows: list[list[Piece]]) -> list[Piece]:
 def _is_stretched(rows: list[list[Piece]], number: int) -> bool:
     words, size = rows[number], rows[number][0].size
     first, last = words[0], words[-1]
-    if any(" " in word.text for word in words) or _are_tagged_apart(first, last):
+    widest = max(after.left - before.right for before, after in pairwise(words))
+    are_phrases = widest > WIDEST_JUSTIFIED * size and any(" " in word.text for word in words)
+    if are_phrases or _are_tagged_apart(first, last):
         return False
     near = [row[0] for row in rows[max(number - 2, 0) : number + 3] if len(row) == 1]
     flush = [line for line in near if abs(line.right - last.right) < size / 2 and " " in line.text]
@@ -135,10 +139,7 @@ def running_text(lines: Sequence[Piece]) -> str:
     paragraphs: list[list[str]] = []
     # The latest of such paragraphs in each size of type, with the places of their last lines
     unfinished: dict[int, list[tuple[int, list[str]]]] = {}
-    paragraph, start, sizes = list[str](), 0, Counter[float]()
-    for line in lines:
-        sizes[round(line.size, 1)] += len(line.text)
-    body = max(sizes, key=sizes.__getitem__, default=0)
+    paragraph, start, body = list[str](), 0, _body_size(lines)
     for stack in stacks_of(lines):
         right = max([line.right for line in stack])
         for number, line in enumerate(stack):
@@ -162,6 +163,16 @@ def running_text(lines: Sequence[Piece]) -> str:
                 paragraphs.append(paragraph := [line.text])
         start += len(stack)
     return PARAGRAPH_BREAK.join(map("".join, paragraphs))
+
+
+def _body_size(lines: Sequence[Piece]) -> float:
+    """Return the size of the main text. An article may have more letters in smaller type."""
+    sizes = Counter[float]()
+    for line in lines:
+        sizes[round(line.size, 1)] += len(line.text)
+    enough = max(sizes.total() / 4, _LETTERS_IN_BODY)
+    commonest = max(sizes, key=sizes.__getitem__, default=0)
+    return max([commonest, *(size for size, count in sizes.items() if count > enough)])
 
 
 def _gap(line: str, following: str) -> str:
@@ -245,7 +256,9 @@ def _right_edge(lines: Sequence[Piece], place: int) -> float:
     """Return how far to the right the lines over or under the one at `place` reach."""
     line, near = lines[place], lines[max(place - 3, 0) : place + 4]
     over = [each for each in near if each.left <= line.right and line.left <= each.right]
-    return max([each.right for each in [line, *over]])
+    return max(
+        [line.right, *(e.right for e in over if e.page == line.page and _is_same_size(e, line))]
+    )
 
 
 def _is_same_size(line: Piece, other: Piece) -> bool:
@@ -282,7 +295,7 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     """Whether the line at `place` goes on from the unfinished one at `end`.
 
     Only tables and type smaller than the `body`'s, as in footnotes and captions, may part them. In
-    mid-sentence, so may labels and what stands at a page's edge.
+    mid-sentence, so may labels, and at a column's end all that is not running text of their size.
     """
     last, line = lines[end], lines[place]
     if not _is_same_size(last, line) or line.role == "row":
@@ -298,11 +311,13 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     larger = [each for each in between if each.size >= small]
     if not is_mid_sentence:
         is_open = last.text[-1] not in STOPS and not _are_tagged_apart(last, line)
-        return is_overleaf and is_open and not larger
+        return is_overleaf and is_open and not (larger or line.text.isdecimal())
     if not is_overleaf and (last.text[-1] in STOPS or len(larger) == len(between) > 0):
         return False
     prose = [each for each in larger if each.role != "row" and _is_prose(each)]
-    return not prose or (is_overleaf and len(prose) <= 2 and _is_same_size(last, Piece(*last[:4], body, *last[5:])) and not any(_is_same_size(each, last) for each in prose))
+    if is_overleaf and abs(last.size - body) <= _SAME_SIZE * body:
+        return not any(_is_same_size(last, each) for each in prose)
+    return not prose
 
 
 def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
