@@ -16,7 +16,7 @@ from pal.formats.readers.pdf_fonts import Fonts
 from pal.formats.readers.pdf_glyphs import printed_on
 from pal.formats.readers.pdf_layer import NOTHING
 from pal.formats.readers.pdf_lines import Piece, running_text, with_whole_words
-from pal.formats.readers.pdf_margins import take_margins
+from pal.formats.readers.pdf_margins import take_line_numbers, take_margins
 from pal.formats.sources import Source
 
 # From a font that has no table
@@ -32,6 +32,9 @@ _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark
 _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that no font names, in {}"
 _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
+_CUT = "Read in two parts, as the layout leaves it unclear: some sentences in {}"
+# The first word of a paragraph that runs on to a full stop
+_SENTENCE_END = re.compile(r"\n\n([^\W\d_]+),? (?:[^\s.]+ ){3}[^\n\t]*\.")
 _HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
 
 
@@ -103,13 +106,15 @@ def read(file: InputFile) -> Iterator[Source]:
 
 
 def _text_of(pages: list[list[Piece]], maker: str, headings: set[str]) -> str:
-    """Return the text with its headers and footers last, and add the headings of its notes."""
-    margins = take_margins(pages)
+    """Return the text with what stands in its margins last, and add the headings of its notes."""
+    numbers = take_line_numbers(pages)
+    margins = take_margins(pages) + numbers
     lines, is_doubtful = lines_of(pages)
     headings.update([_SIDE_BY_SIDE] * is_doubtful)
     text = prose.PARAGRAPH_BREAK.join([running_text(lines), *margins])
     text, is_guessed = with_whole_words(text.replace(NOTHING, ""), "TeX" in maker)
     headings.update([_HYPHENS] * is_guessed)
+    headings.update([_CUT] * any(map(str.islower, _SENTENCE_END.findall(text))))
     return text
 
 

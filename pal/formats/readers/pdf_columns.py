@@ -188,6 +188,8 @@ def _are_tall_columns(row: Row) -> bool:
 
 def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
     """Return the columns with one more row in them, if it fits."""
+    if not row[1:] and row[0][0].tags:  # the text after a table
+        return None
     size = row[0][0].size
     drop = (min(cell[-1].y for cell in above) - max(cell[0].y for cell in row)) / size
     if not (extents and -SAME_ROW < drop < BLANK_LINE) or row[0][0].turn != above[0][0].turn:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -19,14 +19,11 @@ SAME_ROW, NEXT_LINE, BLANK_LINE, _INDENT = 0.5, 0.8, 3.2, 4
 SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
 WIDEST_JUSTIFIED = 4  # of the spaces in a line of several words
 # In letters, of which a Chinese one counts as two
-_NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _SHORTEST_TAGGED_LINE = 10, 18, 30, 45
-# How many lines on each side show the column's width, and how much of it a wrapped line fills.
-# A capital may as well begin a heading or a field, and so needs more evidence.
-_USUAL, _BEFORE_CAPITAL = (2, 0.7), (5, 0.88)
-_AROUND, _BRIM = (
-    10,
-    0.95,
-)  # the same, where the beginning of a line speaks against its being wrapped
+_NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _LONGEST_ITEM = 10, 18, 30, 45
+# How much of a column's width a wrapped line fills, with the next word. A capital may as well begin
+# a heading or a field, and so needs more. Nearly all lines of a paragraph reach the brim.
+_USUAL, _BEFORE_CAPITAL, _BRIM = 0.7, 0.88, 0.93
+_NEAR, _AROUND, _FEWEST_FULL = 2, 10, 3  # lines
 _LETTERS_IN_BODY = 2_000
 _MOST_PAGES_BETWEEN = 3  # of figures and tables, within a sentence
 _OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
@@ -95,12 +92,16 @@ def stacks_of(pieces: Sequence[Piece], is_ruled: bool = True) -> Iterator[list[P
         yield stack
 
 
-def fills(line: Piece, following: Piece, right: float, needed: float = _BEFORE_CAPITAL[1]) -> bool:
+def fills(line: Piece, following: Piece, right: float, needed: float = _BEFORE_CAPITAL) -> bool:
     """Whether the next word would have had too little room on a line that may reach to `right`."""
+    return _reach(line, following) - line.left >= needed * (right - line.left)
+
+
+def _reach(line: Piece, following: Piece) -> float:
+    """Return about where a line would end with the first word of the next."""
     text = following.text
     letters = 1 if text[0] >= WIDE_LETTERS[0] else len(text.partition(" ")[0])
-    word = (letters + 1) * (following.right - following.left) / len(text)
-    return line.right + word - line.left >= needed * (right - line.left)
+    return line.right + (letters + 1) * (following.right - following.left) / len(text)
 
 
 def unstretched(rows: list[list[Piece]]) -> list[Piece]:
@@ -191,7 +192,7 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     is_together = _are_tagged_together(above, line)
     is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
     if _are_tagged_apart(above, line):
-        is_long = width_of(above.text) > _SHORTEST_TAGGED_LINE and line.tags[0].is_in_paragraph
+        is_long = width_of(above.text) > _LONGEST_ITEM and line.tags[0].is_in_paragraph
         if not (is_mid_sentence and is_long) or _is_set_off(stack, number):
             return False
     if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE):
@@ -207,30 +208,39 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
             return False
     if not is_mid_sentence and ("\t" in line.text or _is_set_off(stack, number)):
         return False
-    reach, needed = _BEFORE_CAPITAL if is_item or first.isupper() else _USUAL
+    needed = _BEFORE_CAPITAL if is_item or first.isupper() else _USUAL
     if above.right - above.left >= needed * (right - above.left):  # however wide the column is
         return True
-    near = stack[max(number - 1 - reach, 0) : number + reach]
-    if fills(above, line, max([each.right for each in near]), needed):
-        return True
-    # A narrow column may begin under a wider text, or end over one.
-    for three in stack[number - 1 : number + 2], stack[max(number - 3, 0) : number]:
-        widths = [each.right - each.left for each in three]
-        if len(three) == 3 and min(widths) > _BEFORE_CAPITAL[1] * max(widths) and last not in STOPS:
-            return not is_item and any(each.text[0].islower() for each in three[1:])
-    return not is_item and _is_at_brim(stack[number - 1 : number + _AROUND], 1)
+    if width_of(above.text) > _LONGEST_ITEM:
+        reach = _NEAR if needed == _USUAL else _AROUND // 2
+        right = max([each.right for each in stack[max(number - 1 - reach, 0) : number + reach]])
+    return fills(above, line, right, needed) or (not is_item and _is_at_brim(stack, number))
 
 
 def _is_at_brim(stack: list[Piece], number: int) -> bool:
-    """Whether the line above is full, up to an edge at which others end in mid-sentence."""
-    near = stack[max(number - _AROUND, 0) : number + _AROUND]
-    right = max([line.right for line in near])
-    wrapped = [
-        line.text[0].islower() and " " in above.text and fills(above, line, right, _BRIM)
-        for above, line in pairwise(near)
-        if line is not stack[number]
+    """Whether the line above is full, up to an edge at which most lines around it are wrapped.
+
+    A narrow column may stand under or over a wider text. So may a list, whose lines are less even.
+    """
+    above, line = stack[number - 1 : number + 1]
+    widest = above.left + (_reach(above, line) - above.left) / _BEFORE_CAPITAL
+    before, after = (
+        list(takewhile(lambda each: each.right <= widest, lines))
+        for lines in (
+            stack[max(number - _AROUND, 0) : number][::-1],
+            stack[number : number + _AROUND],
+        )
+    )
+    pairs = list(pairwise(column := before[::-1] + after))
+    edge, drop = max([each.right for each in [above, *column]]), above.y - line.y
+    if any(_WIDER_SPACING * (upper.y - lower.y) < drop for upper, lower in pairs):
+        return False
+    are_full = [
+        fills(upper, lower, edge, _BRIM)
+        for upper, lower in pairs
+        if upper.y - lower.y < _WIDER_SPACING * drop and upper.text[-1] not in STOPS
     ]
-    return sum(wrapped) > 1 and fills(stack[number - 1], stack[number], right, _BRIM)
+    return bool(after) and sum(are_full) >= max(_FEWEST_FULL, 0.7 * len(are_full))
 
 
 def _are_tagged_apart(above: Piece, line: Piece) -> bool:
@@ -249,7 +259,7 @@ def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
     if not (line.tags and _are_tagged_together(above, line)) or "row" in (above.role, line.role):
         return False
     is_overleaf = line.page > above.page or (line.y > above.y and line.left > above.right)
-    return is_overleaf and fills(above, line, _right_edge(lines, place - 1), _USUAL[1])
+    return is_overleaf and fills(above, line, _right_edge(lines, place - 1), _USUAL)
 
 
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
@@ -287,7 +297,7 @@ def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
     if line.role == "row" or line.text[-1] in _SENTENCE_ENDS:
         return False
     return line.text[-1] == HYPHEN or (
-        _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL[1])
+        _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL)
     )
 
 

@@ -1,4 +1,4 @@
-"""The headers and footers of a PDF, which would otherwise cut its sentences at each page's end."""
+"""A PDF's headers, footers and line numbers, which would otherwise cut its sentences."""
 
 import re
 from collections import Counter
@@ -12,7 +12,37 @@ _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
 )
 _MOST_ROWS = 3
+_SHORTEST_NUMBERED_LINE, _LEAST_WRAPPED = 40, 0.15  # letters, and a share of the numbered lines
 _SET_APART = 1.8  # times the size of the font
+
+
+def take_line_numbers(pages: list[list[Piece]]) -> list[str]:
+    """Take a manuscript's line numbers out of the pages, and return those of each page."""
+    columns = list(map(_numbers_at_left, pages))
+    wrapped = sum(
+        line.text[0].islower() and len(line.text) > _SHORTEST_NUMBERED_LINE
+        for page, column in zip(pages, columns, strict=True)
+        for number in column
+        for line in page
+        if abs(line.y - number.y) < SAME_ROW * line.size
+    )
+    if wrapped <= sum(map(len, columns)) * _LEAST_WRAPPED:  # they number the rows of a table
+        return []
+    for page, column in zip(pages, map(set, columns), strict=True):
+        page[:] = (piece for piece in page if piece not in column)
+    pages[:] = filter(None, pages)
+    return [" ".join(number.text for number in column) for column in columns if column]
+
+
+def _numbers_at_left(page: list[Piece]) -> list[Piece]:
+    """Return the numbers that count up at an even pace, to the left of the page's running text."""
+    numbers = [piece for piece in page if piece.text.isdecimal() and len(piece.text) < 5]
+    if len(numbers) < 2:
+        return []
+    margin = min([p.left for p in page if len(p.text) > _SHORTEST_NUMBERED_LINE], default=0)
+    numbers = sorted((each for each in numbers if each.right < margin), key=lambda each: -each.y)
+    steps = [int(lower.text) - int(upper.text) for upper, lower in pairwise(numbers)]
+    return numbers if max(map(steps.count, (1, 5, 10))) > 0.7 * len(steps) else []
 
 
 def take_margins(pages: list[list[Piece]]) -> list[str]:

@@ -1,5 +1,6 @@
 """The paragraphs and table rows of pages that have tags."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, pairwise
@@ -48,9 +49,15 @@ def _all_tagged(
 ) -> Iterator[Piece]:
     """Yield the pieces. Those with no tags get a place after the paragraph or row above them."""
     last = Tag((-1,))  # of the pages so far
+    earlier: dict[TreePath, list[str]] = {}
     for page in pages:
         tagged = [piece for piece in page if piece.tags]
-        yield from tagged
+        texts = defaultdict[TreePath, list[str]](list)
+        for piece in tagged:
+            texts[_path(piece)[:-1]].append(piece.text)
+        # A browser draws a table's headings again on each page, under the same tags.
+        yield from (p for p in tagged if texts[leaf := _path(p)[:-1]] != earlier.get(leaf))
+        earlier = texts
         loose = stacks_of([piece for piece in page if not piece.tags])
         for above, stacks in groupby(loose, partial(_tag_above, tagged, last)):
             run = [piece for stack in stacks for piece in stack]
