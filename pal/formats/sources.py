@@ -15,6 +15,8 @@ from pal.text.forms import Respelling
 from pal.text.placed import Extent
 from pal.text.sentences import Sentence, from_text
 
+PARAGRAPH_BREAK = "\n\n"  # a single line break may be taken for a wrapped line
+
 
 @dataclass(slots=True)  # never changed, but a frozen one takes four times as long to make
 class Source:

@@ -13,6 +13,7 @@ from pal.formats.css.cascade import Cascade
 from pal.formats.css.looks import Look, look_of
 from pal.formats.readers import prose
 from pal.formats.readers.html_equations import character_in, equations_in
+from pal.formats.sources import PARAGRAPH_BREAK
 from pal.formats.symbol_fonts import SYMBOL_FONTS, symbols
 
 _UNSTYLED = "Read with any text that it hides, as a stylesheet was not saved with it: {}"
@@ -35,7 +36,7 @@ _LABEL = re.compile(r"data-(?:entity|ent|label|ner|annotation)\b")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _SCRIPTS = {"sup": raised_text.raised, "sub": raised_text.lowered}
 _WIDEST_CELL = 1_000  # columns, as in browsers
-_WIDTHS = {"": 0, " ": 1, "\n": 2, prose.PARAGRAPH_BREAK: 3}  # a gap gives way to a wider one
+_WIDTHS = {"": 0, " ": 1, "\n": 2, PARAGRAPH_BREAK: 3}  # a gap gives way to a wider one
 _LONGEST_INITIAL = 2  # characters, of a large first letter with its quotation mark
 _WINDOW = Look({})  # around the page
 
@@ -119,7 +120,7 @@ class Page:
             if not equation.text:
                 return None
             self.headings.update([prose.EQUATIONS] * look.is_visible)
-            edge = prose.PARAGRAPH_BREAK if equation.is_displayed else _edge(node, look)
+            edge = PARAGRAPH_BREAK if equation.is_displayed else _edge(node, look)
             return self._stand_in(
                 _Open(tag, look, iter(()), edge), attributes, equation.text, outer
             )
@@ -160,7 +161,7 @@ class Page:
     def _place(self, element: _Open, attributes: Attributes) -> None:
         self._widen(element.edge)
         if element.tag == "br":
-            self._widen(prose.PARAGRAPH_BREAK if self._gap == "\n" else "\n")
+            self._widen(PARAGRAPH_BREAK if self._gap == "\n" else "\n")
         elif element.look.display == "table-cell":
             self._tabs += self._tables[-1].steps_to_cell(attributes)
         elif element.look.display == "table-row":
@@ -227,7 +228,7 @@ def _edge(node: LexborNode, look: Look) -> str:
     if look.values.get("float") in ("left", "right") and look.display != "contents":
         letters = node.text().strip()
         is_initial = len(letters) <= _LONGEST_INITIAL and letters[-1:].isupper()
-        return "" if is_initial and node.tag != "div" else prose.PARAGRAPH_BREAK
+        return "" if is_initial and node.tag != "div" else PARAGRAPH_BREAK
     if look.display.startswith(("inline", "contents", "ruby", "math", "-webkit-inline")):
         return ""
-    return " " if look.display in ("spaced", "table-cell") else prose.PARAGRAPH_BREAK
+    return " " if look.display in ("spaced", "table-cell") else PARAGRAPH_BREAK

@@ -7,17 +7,19 @@ from unicodedata import normalize
 
 from pal.errors import PalError, listed
 from pal.formats.archives import encrypted
+from pal.formats.pdf.columns import lines_of
+from pal.formats.pdf.drawing import Drawing
+from pal.formats.pdf.fonts import Fonts
+from pal.formats.pdf.hyphens import with_whole_words
+from pal.formats.pdf.layer import NOTHING
+from pal.formats.pdf.margins import take_line_numbers, take_margins
+from pal.formats.pdf.paragraphs import running_text
+from pal.formats.pdf.pieces import Piece
+from pal.formats.pdf.printed import printed_on
 from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
-from pal.formats.readers.pdf_columns import lines_of
-from pal.formats.readers.pdf_drawing import Drawing
-from pal.formats.readers.pdf_fonts import Fonts
-from pal.formats.readers.pdf_glyphs import printed_on
-from pal.formats.readers.pdf_layer import NOTHING
-from pal.formats.readers.pdf_lines import Piece, running_text, with_whole_words
-from pal.formats.readers.pdf_margins import take_line_numbers, take_margins
-from pal.formats.sources import Source
+from pal.formats.sources import PARAGRAPH_BREAK, Source
 
 # From a font that has no table
 _NO_CHARACTER = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ufffd\uffff]")
@@ -111,7 +113,7 @@ def _text_of(pages: list[list[Piece]], maker: str, headings: set[str]) -> str:
     margins = take_margins(pages) + numbers
     lines, is_doubtful = lines_of(pages)
     headings.update([_SIDE_BY_SIDE] * is_doubtful)
-    text = prose.PARAGRAPH_BREAK.join([running_text(lines), *margins])
+    text = PARAGRAPH_BREAK.join([running_text(lines), *margins])
     text, is_guessed = with_whole_words(text.replace(NOTHING, ""), "TeX" in maker)
     headings.update([_HYPHENS] * is_guessed)
     headings.update([_CUT] * any(map(str.islower, _SENTENCE_END.findall(text))))

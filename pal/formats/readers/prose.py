@@ -8,7 +8,6 @@ from pal.formats.readers.file_kinds import Kind, damaged
 from pal.formats.readers.input_file import InputFile
 from pal.formats.sources import Source
 
-PARAGRAPH_BREAK = "\n\n"  # a single line break may be taken for a wrapped line
 # The headings of notes. Each has {} where the count of files goes.
 PICTURES = "Not read: the pictures in {}"
 EMBEDDED = "Not read: the charts, frames or embedded files in {}"

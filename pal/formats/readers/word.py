@@ -10,7 +10,7 @@ from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.word_styles import Styles, setting, styles_in, value_of
 from pal.formats.readers.word_text import Part
-from pal.formats.sources import Source
+from pal.formats.sources import PARAGRAPH_BREAK, Source
 from pal.formats.xml_parsing import Element, local
 
 _ORDER = ("header", "body", "footnotes", "endnotes", "footer")
@@ -29,7 +29,7 @@ def read(file: InputFile) -> Iterator[Source]:
             texts = dict.fromkeys(_texts(archive, headings))  # sections may repeat a header
         except (KeyError, ValueError, PalError):
             raise damaged(file.path, "Word") from None
-    text = prose.PARAGRAPH_BREAK.join(filter(None, texts))
+    text = PARAGRAPH_BREAK.join(filter(None, texts))
     if not text and prose.PICTURES in headings:
         prose.refuse_scan(file)
     else:

@@ -10,6 +10,7 @@ from pal.formats import equations, raised_text
 from pal.formats.readers import prose
 from pal.formats.readers.word_equations import equation_text
 from pal.formats.readers.word_styles import OWNERS, PROPERTIES, Styles, setting, value_of
+from pal.formats.sources import PARAGRAPH_BREAK
 from pal.formats.symbol_fonts import symbols
 from pal.formats.xml_parsing import Element, local
 
@@ -65,7 +66,7 @@ class Part:
         for box in reversed(list(root.iter("{*}txbxContent"))) if self._has_boxes else ():
             if (paragraph := next(box.iterancestors("{*}p"), None)) is not None:
                 paragraph.addnext(box)
-        self.text = prose.PARAGRAPH_BREAK.join(self._blocks(root))
+        self.text = PARAGRAPH_BREAK.join(self._blocks(root))
         if has_equations:
             self.text = equations.settled(self.text)
 
@@ -144,7 +145,7 @@ class Part:
                 row = self._tabs.get(child, "") + "\t".join(self._blocks(child))
                 blocks += filter(str.strip, [row])
             elif name == "tc":
-                text = prose.PARAGRAPH_BREAK.join(self._blocks(child))
+                text = PARAGRAPH_BREAK.join(self._blocks(child))
                 blocks.append(text + self._tabs.get(child, ""))
             elif not name.endswith("Pr"):
                 blocks += self._blocks(child)

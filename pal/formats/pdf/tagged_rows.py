@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, pairwise
 
-from pal.formats.readers.pdf_lines import (
+from pal.formats.pdf.pieces import (
     MARKER,
     SAME_ROW,
     SPACE,
@@ -16,7 +16,7 @@ from pal.formats.readers.pdf_lines import (
     extent_of,
     stacks_of,
 )
-from pal.formats.readers.pdf_tags import Tag, TreePath, after
+from pal.formats.pdf.tags import Tag, TreePath, after
 
 _UNNAMED = ("NonStruct", "Div")  # as a browser tags the cells of a table that has no border
 _TALLEST_CELL = 40  # lines

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pal.formats.readers.pdf_direction import Glyph
-from pal.formats.readers.pdf_lines import SPACE, WIDE_GAP, Piece, stacks_of
+from pal.formats.pdf.direction import Glyph
+from pal.formats.pdf.pieces import SPACE, WIDE_GAP, Piece, stacks_of
 
 # In times the size of the font
 _WIDEST_SPACE, _OVERLAP = 0.36, 0.1

@@ -13,8 +13,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from pal.formats.readers.pdf_calls import Handle, function, handle_of, returned, written
-from pal.formats.readers.pdf_layer import Layer, turn_and_size
+from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
+from pal.formats.pdf.layer import Layer, turn_and_size
 from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
@@ -144,7 +144,7 @@ def _is_garbled(readings: dict[str, _Reading]) -> bool:
 
 def _reading(said: str, layer: Layer, place: int, together: list[int]) -> _Reading:
     """Return what a glyph shows: what it is said to be, another sign, or the unknown character."""
-    from pal.formats.readers.pdf_shapes import sign_like, unlikeness
+    from pal.formats.pdf.shapes import sign_like, unlikeness
 
     if (shape := _shape(layer, place, together)) is None:
         return _Reading(said)
@@ -166,7 +166,7 @@ def _shape(layer: Layer, place: int, together: list[int]) -> Any:
     """Return the shape of a character, cut from a picture of those that are drawn `together`."""
     from pypdfium2 import PdfBitmap, raw
 
-    from pal.formats.readers.pdf_shapes import PIXELS_IN_EM, shape_of
+    from pal.formats.pdf.shapes import PIXELS_IN_EM, shape_of
 
     ((turn, size),), (owner,) = layer.fonts([place]), layer.owners([place])
     corners = (layer.corners(together) - layer.origins([place])) * turn / size

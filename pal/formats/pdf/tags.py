@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pal.formats.readers.pdf_calls import Handle, function, returned
+from pal.formats.pdf.calls import Handle, function, returned
 
 TreePath = tuple[float, ...]
 

@@ -6,22 +6,20 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, groupby, pairwise
 from math import inf
 
-from pal.formats.readers.pdf_lines import (
+from pal.formats.pdf.paragraphs import LONG_LINE, fills, running_text
+from pal.formats.pdf.pieces import (
     BLANK_LINE,
     HYPHEN,
-    LONG_LINE,
     SAME_ROW,
     STOPS,
     Cell,
     Piece,
     Row,
     extent_of,
-    fills,
-    running_text,
     stacks_of,
     width_of,
 )
-from pal.formats.readers.pdf_tagged_rows import tagged_rows
+from pal.formats.pdf.tagged_rows import tagged_rows
 
 _NARROWEST_GUTTER, _WIDEST_SPACING = 0.8, 1.5  # times the size of the font
 _LONGEST_FIELD = 35  # letters

@@ -7,38 +7,26 @@ several times as long as reading it, so that is done only where the edges of the
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pal.formats import raised_text
-from pal.formats.readers.pdf_calls import handle_of, returned
-from pal.formats.readers.pdf_characters import OVERPRINTED, doubles, mended, without_overprinted
-from pal.formats.readers.pdf_direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
-from pal.formats.readers.pdf_drawing import AT_A_TIME, Drawing
-from pal.formats.readers.pdf_fonts import Fonts
-from pal.formats.readers.pdf_late import Reach, with_late_blocks, with_late_words
-from pal.formats.readers.pdf_layer import NOTHING, Layer, codes_of
-from pal.formats.readers.pdf_lines import (
-    HYPHEN,
-    MARKER,
-    NEXT_LINE,
-    SPACE,
-    WIDE_GAP,
-    WIDEST_JUSTIFIED,
-    Piece,
-    commonest,
-    unstretched,
-)
-from pal.formats.readers.pdf_tags import Tag, TaggedText, tags_of
+from pal.formats.pdf.calls import handle_of, returned
+from pal.formats.pdf.characters import OVERPRINTED, doubles, mended, without_overprinted
+from pal.formats.pdf.direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
+from pal.formats.pdf.drawing import AT_A_TIME, Drawing
+from pal.formats.pdf.fonts import Fonts
+from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
+from pal.formats.pdf.layer import NOTHING, Layer, codes_of
+from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
+from pal.formats.pdf.spacing import SHIFT, parted, unstretched, with_scripts
+from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
 # In times the size of the font
-_SHIFT = 0.07
-_RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
-_SMALLER, _STRUCK = (0.45, 0.92), (0.15, 0.45)
+_STRUCK = 0.15, 0.45  # how high a line through the text lies
 
 
 class _Line(NamedTuple):
@@ -81,7 +69,7 @@ class Printed:
 
     def pieces(self) -> list[Piece]:
         """Return the page's pieces: the lines mostly as drawn, and each line's as they are read."""
-        parted, printed = list[list[Piece]](), self._printed
+        parts_of_lines, printed = list[list[Piece]](), self._printed
         are_placed = [bool(self._tags and self._tags[lines[0].start]) for lines in printed]
         moved = with_late_words(list(map(_reach, printed)), self._letters, are_placed)
         self.has_late_words = bool(moved)
@@ -89,17 +77,19 @@ class Printed:
             rows = [moved[n] if n in moved else self._glyphs(row) for n, row in enumerate(printed)]
             for lines, glyphs in zip(printed, self.direction.as_seen(rows), strict=True):
                 parts = list(self._pieces(glyphs, lines[0].turn))
-                parted.append(parts[::-1] if self.direction.is_leftward else parts)
+                parts_of_lines.append(parts[::-1] if self.direction.is_leftward else parts)
         else:
             for number, lines in enumerate(printed):
                 start, end, turn, size, first, last, cuts = lines[0]
                 if len(lines) > 1 or cuts or number in moved or self._tags:
                     glyphs = moved[number] if number in moved else self._glyphs(lines)
-                    parted.append(list(self._pieces(glyphs, turn)))
+                    parts_of_lines.append(list(self._pieces(glyphs, turn)))
                 else:
                     place = first.real, last.real + size / 2, first.imag
-                    parted.append([Piece(self.text[start:end], *place, size, turn, self._number)])
-        pieces = unstretched(parted)
+                    parts_of_lines.append(
+                        [Piece(self.text[start:end], *place, size, turn, self._number)]
+                    )
+        pieces = unstretched(parts_of_lines)
         pieces = pieces if self._tags else with_late_blocks(pieces)
         if not len(rules := self._drawing.rules()):
             return pieces
@@ -112,12 +102,12 @@ class Printed:
         return sorted(glyphs, key=lambda glyph: glyph.left) if self.is_mixed else glyphs
 
     def _pieces(self, glyphs: list[Glyph], turn: complex) -> Iterator[Piece]:
-        for part in _parted(glyphs, self.is_mixed):
+        for part in parted(glyphs, self.is_mixed):
             left, right = part[0].left, max(part[-1].right, part[0].left)
             tags = self._tags_of(part) if self._tags else ()
             base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
             if any(glyph.y != base.y for glyph in part):
-                part = _with_scripts(part, base)
+                part = with_scripts(part, base)
             text = self.direction.read(part) if self.is_mixed else "".join(g.text for g in part)
             left, right = (-right, -left) if self.direction.is_leftward else (left, right)
             if text := text.strip():
@@ -176,7 +166,7 @@ class Printed:
         first, second = self._tags[before.end - 1], self._tags[line.start]
         if not (first and second):
             return first != second
-        is_script = abs(step.imag) > _SHIFT * line.size and line.size != before.size
+        is_script = abs(step.imag) > SHIFT * line.size and line.size != before.size
         return first.holder != second.holder and not (is_script and first.block == second.block)
 
     def _tags_of(self, glyphs: list[Glyph]) -> tuple[Tag, ...]:
@@ -223,7 +213,7 @@ class Printed:
         self.has_unnamed = 1 in returned(
             "FPDFText_HasUnicodeMapError", initials, self._layer.handle
         )
-        is_odd = abs(steps.imag) > _SHIFT
+        is_odd = abs(steps.imag) > SHIFT
         is_next = (codes[places[1:]] == 32) | (np.diff(places) == 1)
         has_gap = np.zeros(len(starts), bool)  # then its other spaces show if it is justified
         has_gap[owners[1:][is_next & (steps.real > WIDE_GAP + 0.25)]] = True
@@ -257,7 +247,7 @@ class Printed:
             size = line.size if text.isspace() else size
             if self.is_mixed and raw.FPDFText_HasUnicodeMapError(layer, place) == 1:
                 _, bottom, _, top = self._layer.wrapped.get_charbox(place)
-                is_flat = top - bottom < SPACE * size and abs(bottom - origin.imag) < _SHIFT * size
+                is_flat = top - bottom < SPACE * size and abs(bottom - origin.imag) < SHIFT * size
                 text = STRETCH if is_flat else "\ufffd"
             yield Glyph(text, origin.real, right, origin.imag, size, place)
 
@@ -286,54 +276,3 @@ def _reach(lines: list[_Line]) -> Reach:
     ends = [point.real for line in lines for point in (line.first, line.last)]
     first = lines[0]
     return Reach(min(ends), max(ends) + lines[-1].size, first.first.imag, first.size, first.turn)
-
-
-def _parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
-    """Yield the parts of a line between its wide gaps, with a space at each narrower one."""
-    inked = [(n, glyph) for n, glyph in enumerate(glyphs) if glyph.text.strip(f" {NOTHING}\xa0\t")]
-    if not inked:
-        return
-    size = max(glyph.size for _, glyph in inked)
-    gaps = [(after.left - before.right) / size for (_, before), (_, after) in pairwise(inked)]
-    spaces = [gap for gap in gaps if gap > SPACE]
-    is_justified = len(spaces) > 1 and max(spaces) < min(WIDEST_JUSTIFIED, 1.15 * min(spaces))
-    is_justified &= all(" " not in glyph.text for _, glyph in inked)
-    part = [inked[0][1]]
-    for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
-        is_wide = (gap > WIDE_GAP and not is_justified) or gap < -WIDEST_JUSTIFIED
-        # A line of the next cell may stand a little higher, and is no superscript for that.
-        shift = abs(glyph.y - before.y) / size
-        is_apart = gap > 3 * SPACE and glyph.size == before.size
-        is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
-        if is_wide and not MARKER.fullmatch("".join(each.text for each in part)):
-            yield part
-            part = []
-        elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > SPACE:
-            part.append(glyph._replace(text=" "))
-        part.append(glyph)
-    yield part
-
-
-def _with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
-    """Return the glyphs with each superscript and subscript as one, in plain text."""
-
-    def level(glyph: Glyph) -> int:
-        nonlocal base
-        shift = (glyph.y - base.y) / base.size
-        is_small = _SMALLER[0] < glyph.size / base.size < _SMALLER[1]
-        lowest = _RAISED if is_small else _RAISED_AT_FULL_SIZE
-        if lowest < shift < NEXT_LINE and (is_small or glyph.size == base.size):
-            return 1
-        if is_small and _SHIFT < -shift < NEXT_LINE:
-            return -1
-        base = glyph if glyph.size >= base.size and shift > -_RAISED else base
-        return 0
-
-    marked: list[Glyph] = []
-    for height, group in groupby(glyphs, level):
-        run = list(group)
-        if height:
-            write = raised_text.raised if height > 0 else raised_text.lowered
-            run = [run[0]._replace(text=write("".join(glyph.text for glyph in run)))]
-        marked += run
-    return marked

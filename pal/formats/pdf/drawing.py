@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from pal.formats.readers.pdf_calls import Handle, function, handle_of, returned, written
-from pal.formats.readers.pdf_layer import Layer
-from pal.formats.readers.pdf_lines import WIDE_LETTERS
+from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
+from pal.formats.pdf.layer import Layer
+from pal.formats.pdf.pieces import WIDE_LETTERS
 
 _TEXT, _PATH, _PICTURE, _SHADING, _FORM = range(1, 6)  # PDFium's kinds of object
 _INVISIBLE, _CLIPPING = 3, 7  # render modes

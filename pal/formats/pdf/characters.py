@@ -10,9 +10,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from pal.formats.readers.pdf_calls import function
-from pal.formats.readers.pdf_layer import NOTHING, Layer, codes_of
-from pal.formats.readers.pdf_lines import HYPHEN, NEXT_LINE, SPACE
+from pal.formats.pdf.calls import function
+from pal.formats.pdf.layer import NOTHING, Layer, codes_of
+from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE
 from pal.formats.symbol_fonts import symbols
 
 OVERPRINTED = 0.1  # times the size of the font

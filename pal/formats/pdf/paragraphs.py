@@ -1,23 +1,23 @@
-"""From the printed lines of a PDF, which has no paragraphs, back to running text."""
+"""From the printed lines of a PDF back to its paragraphs."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
-from math import inf
-from typing import Literal, NamedTuple
 
-from pal.formats.readers.pdf_tags import Tag
-from pal.formats.readers.prose import PARAGRAPH_BREAK
+from pal.formats.pdf.pieces import (
+    HYPHEN,
+    SENTENCE_ENDS,
+    STOPS,
+    WIDE_LETTERS,
+    Piece,
+    are_tagged_apart,
+    are_tagged_together,
+    stacks_of,
+    width_of,
+)
+from pal.formats.sources import PARAGRAPH_BREAK
 
-HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
-WIDE_LETTERS = "\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff60"
-_SENTENCE_ENDS = ".?!。؟"
-STOPS = _SENTENCE_ENDS + ":;"
-# In times the size of the font
-SAME_ROW, NEXT_LINE, BLANK_LINE, _INDENT = 0.5, 0.8, 3.2, 4
-SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
-WIDEST_JUSTIFIED = 4  # of the spaces in a line of several words
 # In letters, of which a Chinese one counts as two
 _NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _LONGEST_ITEM = 10, 18, 30, 45
 # How much of a column's width a wrapped line fills, with the next word. A capital may as well begin
@@ -27,69 +27,14 @@ _NEAR, _AROUND, _FEWEST_FULL = 2, 10, 3  # lines
 _LETTERS_IN_BODY = 2_000
 _MOST_PAGES_BETWEEN = 3  # of figures and tables, within a sentence
 _OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
-_BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}(\w+)")
-# These take long to compile, which is left until they are used. Korean has spaces.
-_WIDE, _UNSPACED = f"[{WIDE_LETTERS}]", rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
-MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
+# This takes long to compile, which is left until it is used. Korean has spaces.
+_UNSPACED = rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
 _BULLET = re.compile(r"[•‣⁃·■-◿☐-☒✓-➿\ufffd]")
 # Each kind of beginning may also be that of a wrapped line, as in "5 / mm. The"
 _ITEM = re.compile(
     r"(?:(?P<dash>[-–*]|o(?= [A-Z]))|(?P<number>\(?[0-9]{1,2}[.)])|(?P<letter>\(?(?:\w|[ivx]+)[.)])"
     r"|(?P<label>[^\W\da-z][\w /]{0,25}:))\s"
 )
-
-
-class Piece(NamedTuple):
-    """A printed line, or a part of one. On a page that is read leftward, `left` is mirrored."""
-
-    text: str
-    left: float
-    right: float
-    y: float
-    size: float
-    turn: complex  # by which its points were multiplied, so that it runs to the right
-    page: int
-    ceiling: float = inf  # the y of the nearest ruled line above it
-    role: Literal["line", "in a column", "row"] = "line"
-    tags: tuple[Tag, ...] = ()  # of its start and its end, if the page has tags
-
-
-Cell = list[Piece]
-Row = list[Cell]
-
-
-def extent_of(cell: Cell) -> tuple[float, float]:
-    if len(cell) == 1:
-        return cell[0].left, cell[0].right
-    return min([line.left for line in cell]), max([line.right for line in cell])
-
-
-def width_of(text: str) -> int:
-    return len(text) if text.isascii() else len(text) + len(re.findall(_WIDE, text))
-
-
-def commonest(turns: list[complex]) -> complex:
-    return max(dict.fromkeys(turns), key=turns.count, default=1)
-
-
-def stacks_of(pieces: Sequence[Piece], is_ruled: bool = True) -> Iterator[list[Piece]]:
-    """Yield each run of pieces that stand one under another, up to a ruled line if so asked."""
-    stack = list(pieces[:1])
-    for above, piece in pairwise(pieces):
-        if not (
-            SAME_ROW * piece.size < above.y - piece.y < BLANK_LINE * piece.size
-            and (
-                abs(above.left - piece.left) < _INDENT * piece.size
-                or (piece.left < above.right and above.left < piece.right)
-            )
-            and (piece.ceiling > above.y or not is_ruled)
-            and piece.page == above.page
-        ):
-            yield stack
-            stack = []
-        stack.append(piece)
-    if stack:
-        yield stack
 
 
 def fills(line: Piece, following: Piece, right: float, needed: float = _BEFORE_CAPITAL) -> bool:
@@ -102,37 +47,6 @@ def _reach(line: Piece, following: Piece) -> float:
     text = following.text
     letters = 1 if text[0] >= WIDE_LETTERS[0] else len(text.partition(" ")[0])
     return line.right + (letters + 1) * (following.right - following.left) / len(text)
-
-
-def unstretched(rows: list[list[Piece]]) -> list[Piece]:
-    """Return the pieces of printed lines, with words as one if they only fill out a line."""
-    pieces: list[Piece] = []
-    for number, words in enumerate(rows):
-        if words[1:] and _is_stretched(rows, number):
-            text, last = " ".join(word.text for word in words), words[-1]
-            tags = words[0].tags[:1] + last.tags[1:]
-            words = [words[0]._replace(text=text, right=last.right, tags=tags * (len(tags) > 1))]
-            rows[number] = words
-        pieces += words
-    return pieces
-
-
-def _is_stretched(rows: list[list[Piece]], number: int) -> bool:
-    words, size = rows[number], rows[number][0].size
-    first, last = words[0], words[-1]
-    widest = max(after.left - before.right for before, after in pairwise(words))
-    are_phrases = widest > WIDEST_JUSTIFIED * size and any(" " in word.text for word in words)
-    if are_phrases or _are_tagged_apart(first, last):
-        return False
-    near = [row[0] for row in rows[max(number - 2, 0) : number + 3] if len(row) == 1]
-    flush = [line for line in near if abs(line.right - last.right) < size / 2 and " " in line.text]
-    for line in near if flush else ():
-        drop, indent = (first.y - line.y) / size, (first.left - line.left) / size
-        if -2 < drop < 0 and abs(indent) < 0.5 and line in flush and line.text[-1] not in STOPS:
-            return True
-        if 0 < drop < 2 and abs(indent) < _INDENT and (" " in line.text or line.tags):
-            return line.text[0].islower() or _are_tagged_together(last, line)
-    return False
 
 
 def running_text(lines: Sequence[Piece]) -> str:
@@ -189,12 +103,14 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     first, last = line.text[0], above.text[-1]
     if "row" in (above.role, line.role) or (first > "z" and _BULLET.match(first)):
         return False
-    is_together = _are_tagged_together(above, line)
+    is_together = are_tagged_together(above, line)
     is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
-    if _are_tagged_apart(above, line):
-        is_long = width_of(above.text) > _LONGEST_ITEM and line.tags[0].is_in_paragraph
-        if not (is_mid_sentence and is_long) or _is_set_off(stack, number):
-            return False
+    if are_tagged_apart(above, line) and (
+        not _may_be_one(above, line) or _is_set_off(stack, number)
+    ):
+        return False
+    if is_together and is_mid_sentence and last not in STOPS and opening != above.text:
+        return True
     if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE):
         return True
     shortest = LONG_LINE if is_mid_sentence else _SHORTEST_WRAPPED
@@ -243,20 +159,18 @@ def _is_at_brim(stack: list[Piece], number: int) -> bool:
     return bool(after) and sum(are_full) >= max(_FEWEST_FULL, 0.7 * len(are_full))
 
 
-def _are_tagged_apart(above: Piece, line: Piece) -> bool:
-    """Whether two lines are tagged as different blocks, as some programs tag every line."""
-    return bool(above.tags and line.tags) and above.tags[1].block != line.tags[0].block
-
-
-def _are_tagged_together(above: Piece, line: Piece) -> bool:
-    is_named = bool(above.tags and line.tags and above.tags[1].kinds)
-    return is_named and above.tags[1].run == line.tags[0].run
+def _may_be_one(above: Piece, line: Piece) -> bool:
+    """Whether two blocks may be one paragraph, as some programs tag every line or page apart."""
+    is_mid_sentence = above.text[-1] == HYPHEN or (
+        line.text[0].islower() and above.text[-1] not in STOPS
+    )
+    return is_mid_sentence and line.tags[0].is_in_paragraph and width_of(above.text) > _LONGEST_ITEM
 
 
 def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
     """Whether a line is tagged as the rest of a full one on an earlier page or column."""
     above, line = lines[place - 1], lines[place]
-    if not (line.tags and _are_tagged_together(above, line)) or "row" in (above.role, line.role):
+    if not (line.tags and are_tagged_together(above, line)) or "row" in (above.role, line.role):
         return False
     is_overleaf = line.page > above.page or (line.y > above.y and line.left > above.right)
     return is_overleaf and fills(above, line, _right_edge(lines, place - 1), _USUAL)
@@ -265,10 +179,9 @@ def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
     """Return how far to the right the lines over or under the one at `place` reach."""
     line, near = lines[place], lines[max(place - 3, 0) : place + 4]
-    over = [each for each in near if each.left <= line.right and line.left <= each.right]
-    return max(
-        [line.right, *(e.right for e in over if e.page == line.page and _is_same_size(e, line))]
-    )
+    alike = [each for each in near if each.page == line.page and _is_same_size(each, line)]
+    over = [each for each in alike if each.left <= line.right and line.left <= each.right]
+    return max([each.right for each in [line, *over]])
 
 
 def _is_same_size(line: Piece, other: Piece) -> bool:
@@ -294,7 +207,7 @@ def _is_set_off(stack: list[Piece], number: int) -> bool:
 def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
     """Whether a line is full, and ends in the middle of a sentence."""
     line = lines[place]
-    if line.role == "row" or line.text[-1] in _SENTENCE_ENDS:
+    if line.role == "row" or line.text[-1] in SENTENCE_ENDS:
         return False
     return line.text[-1] == HYPHEN or (
         _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL)
@@ -312,6 +225,8 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
         return False
     if "\t" in line.text or _BULLET.match(line.text) or _ITEM.match(line.text):
         return False
+    if are_tagged_apart(last, line) and not _may_be_one(last, line):
+        return False
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
     if line.page > last.page + (_MOST_PAGES_BETWEEN if is_mid_sentence else 0) + 1:
         return False
@@ -320,39 +235,10 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     small = min(last.size, body) * (1 - _SAME_SIZE)
     larger = [each for each in between if each.size >= small]
     if not is_mid_sentence:
-        is_open = last.text[-1] not in STOPS and not _are_tagged_apart(last, line)
-        return is_overleaf and is_open and not (larger or line.text.isdecimal())
+        return is_overleaf and not (last.text[-1] in STOPS or larger or line.text.isdecimal())
     if not is_overleaf and (last.text[-1] in STOPS or len(larger) == len(between) > 0):
         return False
     prose = [each for each in larger if each.role != "row" and _is_prose(each)]
     if is_overleaf and abs(last.size - body) <= _SAME_SIZE * body:
         return not any(_is_same_size(last, each) for each in prose)
     return not prose
-
-
-def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
-    """Settle each hyphen at a line's end by the other words, and tell if one was guessed."""
-    if HYPHEN not in text:
-        return text, False
-    unbroken = _BROKEN_WORD.sub("", text).casefold()
-    words = set(re.findall(r"\w+", unbroken))
-    compounds = set(re.findall(r"(?=\b(\w+)-(\w+))", unbroken))
-
-    def known(start: str, end: str) -> str | None:
-        """Return what stands between the two halves elsewhere in the text."""
-        if not (start.isalpha() and end.isalpha()) or (end[0].isupper() and not start.isupper()):
-            return "-"
-        start, end = start.casefold(), end.casefold()
-        return "-" if (start, end) in compounds else "" if start + end in words else None
-
-    gaps = Counter(known(*parts) for parts in _BROKEN_WORD.findall(text))
-    is_hyphenated = gaps[""] + is_typeset > gaps["-"] / 2
-
-    def mended(parts: re.Match[str]) -> str:
-        start, end = parts.groups()
-        if (gap := known(start, end)) is None:
-            are_words = {start.casefold(), end.casefold()} <= words and len(start + end) > 6
-            gap = "" if is_hyphenated and not are_words and end.islower() else "-"
-        return start + gap + end
-
-    return _BROKEN_WORD.sub(mended, text).replace(HYPHEN, "-"), is_hyphenated and gaps[None] > 0

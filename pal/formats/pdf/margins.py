@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pal.formats.readers.pdf_lines import SAME_ROW, Piece, commonest
+from pal.formats.pdf.pieces import SAME_ROW, Piece, commonest
 
 _NUMBER = re.compile(r"[0-9]+")
 _PAGE_NUMBER = re.compile(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pal.formats.readers.pdf_calls import Handle, handle_of, returned, written
+from pal.formats.pdf.calls import Handle, handle_of, returned, written
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 
