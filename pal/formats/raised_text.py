@@ -8,7 +8,7 @@ _FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸�
 _RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
-_POWER = "\ufdd1"  # the same, for letters that cannot be raised
+_POWER = "\ufdef"  # the same, for letters that cannot be raised
 _ENDINGS = (
     "st|nd|rd|th|ers?|[èe]?res?|i?[èe]mes?|n?de|s?te|[dmnrtv][ao]|[aeo]s|tm"  # as of ordinals
 )

@@ -235,7 +235,8 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     small = min(last.size, body) * (1 - _SAME_SIZE)
     larger = [each for each in between if each.size >= small]
     if not is_mid_sentence:
-        return is_overleaf and not (last.text[-1] in STOPS or larger or line.text.isdecimal())
+        is_label = not _is_prose(line) and line.text[-1] not in STOPS
+        return is_overleaf and not (last.text[-1] in STOPS or larger or is_label)
     if not is_overleaf and (last.text[-1] in STOPS or len(larger) == len(between) > 0):
         return False
     prose = [each for each in larger if each.role != "row" and _is_prose(each)]

@@ -18,7 +18,7 @@ _SIGNS += "αβγδεϵζηθκλμνξπρστφϕχψωΓΔΘΛΠΣΦΨΩ"
 _LETTERS = string.ascii_letters + string.digits
 _SAME = str.maketrans("⩽⩾ϵϕ∗Σ·—", "≤≥εφ*∑•−")
 # The forms that only their widths tell apart, and the limits between them, in ems
-_BY_WIDTH = {"−": ("-–−—", [0.4, 0.54, 0.9]), "•": ("·•", [0.2])}
+_BY_WIDTH = {"−": ("-–−—", [0.35, 0.48, 0.9]), "•": ("·•", [0.2])}
 _FONTS = ["STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"]
 _FONTS += ["DejaVuSans", "DejaVuSans-Oblique", "DejaVuSans-Bold", "DejaVuSerif"]
 _TEX_FONTS = ["cmr10", "cmmi10", "cmss10"]
@@ -27,7 +27,7 @@ _OTHER_FORMS = {"′": [("cmsy10", "0")], "1": [("DejaVuSans", "↿")]}
 _SIDE, _INKED = 24, 0.3  # pixels, and a share of the darkest one's ink
 _PIXELS = np.indices((_SIDE, _SIDE)).reshape(2, -1, 1) / _SIDE
 _SQUARED_DISTANCES = ((_PIXELS - _PIXELS.transpose(0, 2, 1)) ** 2).sum(0, np.float32)
-_WEIGHTS = np.array([0.2, 0.2, 0.1])  # of a glyph's bottom, top and width, beside its form
+_WEIGHTS = np.array([0.2, 0.2, 0.1, 0.02])  # of a glyph's measures, beside its form
 _NEAR, _TIE = 0.118, 0.003  # degrees of unlikeness
 
 
@@ -36,7 +36,7 @@ class Shape(NamedTuple):
 
     ink: Any  # each pixel's share of it
     distances: Any  # the square of each pixel's distance from the ink
-    edges: Any  # its bottom and top over the baseline, and its width, in ems
+    measures: Any  # its bottom, top and width in ems, and the number of its parts less its holes
 
 
 def shape_of(ink: Image.Image, bottom: float, top: float, width: float) -> Shape | None:
@@ -50,10 +50,18 @@ def shape_of(ink: Image.Image, bottom: float, top: float, width: float) -> Shape
     square.paste(stretched, ((_SIDE - wide) // 2, (_SIDE - high) // 2))
     levels = np.asarray(square).ravel()
     is_ink = levels >= _INKED * levels.max()
-    edges = np.array([bottom, top, width])
+    measures = np.array([bottom, top, width, _euler_number(np.asarray(ink) > 32)])
     return Shape(
-        (is_ink / is_ink.sum()).astype(np.float32), _SQUARED_DISTANCES[is_ink].min(0), edges
+        (is_ink / is_ink.sum()).astype(np.float32), _SQUARED_DISTANCES[is_ink].min(0), measures
     )
+
+
+def _euler_number(is_ink: Any) -> float:
+    """Return the number of a picture's parts less that of its holes, by the corners of its ink."""
+    ink = np.pad(is_ink, 1).astype(int)
+    a, b, c, d = ink[:-1, :-1], ink[:-1, 1:], ink[1:, :-1], ink[1:, 1:]
+    inked = a + b + c + d
+    return float((inked == 1).sum() - (inked == 3).sum() - 2 * ((inked == 2) & (a == d)).sum()) / 4
 
 
 def unlikeness(shape: Shape, character: str) -> float:
@@ -68,17 +76,17 @@ def sign_like(shape: Shape) -> tuple[str, float]:
     distances = _distances(shape, shapes)
     least = float(distances.min())
     sign, *rivals = set("".join(characters[distances < least + _TIE]).translate(_SAME))
-    is_arrow = sign == "†" and shape.edges[0] >= 0  # perhaps, as a dagger reaches under the line
+    is_arrow = sign == "†" and shape.measures[0] >= 0  # perhaps, as a dagger reaches under the line
     if rivals or is_arrow or least > _NEAR or sign in _LETTERS:
         return "", least
     forms, limits = _BY_WIDTH.get(sign, (sign, []))
-    return forms[bisect(limits, shape.edges[2])], least
+    return forms[bisect(limits, shape.measures[2])], least
 
 
 def _distances(shape: Shape, known: Shape) -> Any:
     """Return how far each one's ink lies from the other's, whatever the weight of its strokes."""
     squares = known.ink @ shape.distances + known.distances @ shape.ink
-    return 2 * np.sqrt(squares) + abs(known.edges - shape.edges) @ _WEIGHTS
+    return 2 * np.sqrt(squares) + abs(known.measures - shape.measures) @ _WEIGHTS
 
 
 @cache

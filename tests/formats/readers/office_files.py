@@ -100,6 +100,12 @@ def pdf_file(*pages, page_entries="", trailer=""):
     ).encode()
 
 
+def with_objects(content, objects):
+    """A PDF with further objects, by their numbers. A reader finds them without the table."""
+    added = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in objects.items())
+    return content.replace("\nxref", f"\n{added}xref")
+
+
 def pdf(text):
     return pdf_file(drawn(text))
 

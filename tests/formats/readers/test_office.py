@@ -298,6 +298,7 @@ def test_what_lies_on_a_pdf_is_named(tmp_path, kind, note):
         ("<span style='text-decoration: overline'>x</span>", "x̄", ""),
         ("<p>A<p><a><img alt=2></a>", "A", "pictures"),
         ("<p><math><mi>a</mi></math><img alt=Photo>", "a", "pictures"),
+        ("2<sup>N</sup> 2<sup>nd</sup> 1<sup>ER</sup> X<sup>TM</sup>", "2^N 2nd 1ER XTM", ""),
         ("<pre>A\n  B</pre>", "A\n  B", ""),
         ("<html><body>A</body></html><p>B", "A\n\nB", ""),
         pytest.param("<font>a" * 3000, "a" * 3000, "", id="deep"),

@@ -155,6 +155,23 @@ def test_unseen_text_on_a_picture_is_its_recognised_text(tmp_path, drawing):
     assert result.only.text == "Odile" and "OCR" in result.notes and "hidden" not in result.notes
 
 
+@pytest.mark.parametrize(
+    ("inked", "lines", "is_scan"),
+    [("lines", 3, True), ("nothing", 3, False), ("all", 3, False), ("lines", 1, False)],
+)
+def test_text_under_a_small_picture_is_read_if_that_is_its_scan(tmp_path, inked, lines, is_scan):
+    """The picture has a pixel for each point, and strokes for letters."""
+    strokes, blank = "~~ " * 20, "~" * 60
+    rows = {"lines": [strokes] * 6 + [blank] * 14, "nothing": [blank] * 20, "all": [strokes] * 20}
+    height, pixels = 20 * lines, "".join(rows[inked] * lines)
+    picture = f"BI /W 60 /H {height} /BPC 8 /CS /G ID {pixels} EI"
+    scan = f"q 60 0 0 {height} 40 {606 - height} cm {picture} Q"
+    words = "".join(placed(40, 600 - 20 * line, "Odile Varn") for line in range(lines))
+    result = read_page(tmp_path, SEEN + words + scan)
+    assert result.only.text.split() == ["Seen.", *["Odile", "Varn"] * lines * is_scan]
+    assert ("OCR" in result.notes, "hidden text" in result.notes) == (is_scan, not is_scan)
+
+
 def test_recognised_text_is_left_out_where_the_scan_is_covered(tmp_path):
     result = read_page(tmp_path, f"{STRIPES} {placed(40, 600, 'Odile is well', mode=3)} {BOX} f")
     assert result.only.text == "is well" and "hidden text" in result.notes

@@ -59,3 +59,8 @@ def test_a_late_paragraph_goes_back_between_its_neighbours(tmp_path, late):
     drawn = [placed(40, 700 - 24 * row, text) for row, text in enumerate(texts)]
     drawn.append(drawn.pop(late))
     assert read_page(tmp_path, *drawn).only.text.split() == " ".join(texts).split()
+
+
+def test_labels_that_only_touch_stay_apart(tmp_path):
+    labels = placed(40, 700, "23.3"), placed(40, 600, LAST), placed(64.5, 700, "23.4")
+    assert {"23.3", "23.4"} <= set(read_page(tmp_path, *labels).only.text.split())

@@ -68,6 +68,11 @@ def test_an_accent_that_is_drawn_after_its_word_joins_its_letter(tmp_path):
     assert text_of(tmp_path, drawing) == "Müller was seen."
 
 
+def test_an_accent_that_is_drawn_after_its_line_joins_its_letter(tmp_path):
+    line = "Muller was seen in the clinic on a day in the spring."
+    assert text_of(tmp_path, placed(40, 700, line) + placed(46, 700, "¨")) == f"Mü{line[2:]}"
+
+
 @pytest.mark.parametrize(
     ("drawing", "text"),
     [

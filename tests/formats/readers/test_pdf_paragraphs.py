@@ -226,3 +226,66 @@ def test_a_long_heading_in_slightly_larger_type_stays_apart(tmp_path):
     text = "She came to the clinic in May, and the drug was then stopped."
     page = placed(40, 700, heading, 14) + placed(40, 680, text, 12)
     assert read(tmp_path, "a.pdf", pdf_file(page)).only.text == f"{heading}\n\n{text}"
+
+
+LONG = [f"{line} and so it went on" for line in [*START, *END[:1]]]
+
+
+@pytest.mark.parametrize("pages_between", [0, 2])
+def test_a_figure_cuts_no_sentence(tmp_path, pages_between):
+    labels = placed(200, 760, "Weeks", 12) + placed(300, 730, "Dose")
+    captions = [column([f"Figure {n}: {START[0]}"] * 2, y=650 - 40 * n, size=8) for n in range(4)]
+    rest = ["until the spring, when she was well."]
+    figures = [captions[n] + placed(40, 200, "AB"[n]) for n in range(pages_between)]
+    pages = column(LONG * 4, y=200), *figures, labels + "".join(captions) + column(rest, y=300)
+    assert " ".join(LONG * 4 + rest) in paragraphs(tmp_path, *pages)
+
+
+def test_a_sentence_that_stays_cut_is_named(tmp_path):
+    box = column([f"{LONG[0]}."] * 2) + column(["until the spring, when she was well."], y=600)
+    assert "in two parts" in read(tmp_path, "a.pdf", pdf_file(column(LONG), box)).notes
+
+
+def test_two_columns_are_no_table_for_having_a_footnote(tmp_path):
+    left, right = (
+        [START[0]] + [START[1]] * 13,
+        ["Varnhagen, who found that she had a", *[START[1]] * 13],
+    )
+    page = column(left) + column(right, x=320) + placed(40, 525, "1 As she recalls it.", 8)
+    assert paragraphs(tmp_path, page) == [" ".join(left + right), "1 As she recalls it."]
+
+
+def test_a_list_in_small_letters_is_no_narrow_paragraph(tmp_path):
+    text = [LONG[0], "and so on.", "She takes these."]
+    drugs = ["aspirin 75 mg daily with food", "metformin 500 mg at night", "ramipril 5 mg"]
+    assert paragraphs(tmp_path, column(text + drugs))[2:] == drugs
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_manuscript_s_line_numbers_go_last(tmp_path, is_first):
+    lines = [LONG[0], LONG[1], LONG[1], "until the spring."]
+    drawn = [
+        (placed(20, 700 - 24 * n, f"1{n}"), placed(60, 700 - 24 * n, line))
+        for n, line in enumerate(lines)
+    ]
+    page = "".join(number + line if is_first else line + number for number, line in drawn)
+    assert paragraphs(tmp_path, page) == [" ".join(lines), "10 11 12 13"]
+
+
+def test_the_numbers_of_a_table_s_rows_stay_in_them(tmp_path):
+    rows = [[str(n), f"{LONG[0]}."] for n in range(1, 5)]
+    assert paragraphs(tmp_path, by_line(*rows)) == list(map("\t".join, rows))
+
+
+def test_one_cell_goes_on_overleaf_above_other_text(tmp_path):
+    first = by_line(["Gout", "None", "1"], ["Asthma", "Two tablets in", "2"])
+    second = placed(160, 700, "the morning") + placed(40, 676, f"{LONG[0]}.")
+    assert paragraphs(tmp_path, first, second)[1] == "Asthma\tTwo tablets in the morning\t2"
+
+
+def test_the_first_line_of_a_paragraph_may_be_stretched(tmp_path):
+    lines = placed(40, 700, "Mild") + placed(124, 700, "spondyloarthropathy")
+    lines += column(["was found in the clinic that week", "too."], y=688)
+    assert paragraphs(tmp_path, lines) == [
+        "Mild spondyloarthropathy was found in the clinic that week too."
+    ]

@@ -1,0 +1,101 @@
+"""Fonts that name other characters than they draw, as those of many journals do."""
+
+import io
+from functools import cache
+from pathlib import Path
+
+import matplotlib
+import pytest
+from fontTools import subset
+from fontTools.ttLib import TTFont
+
+from pal.errors import PalError
+from tests.formats.readers.office_files import pdf_file, placed, with_objects
+from tests.formats.readers.reading import read
+
+FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
+TEXT = "the patient was given warfarin by a doctor"
+
+
+@cache
+def embedded(characters, name):
+    """The numbers and widths of the characters' glyphs, and a font that has only those."""
+    font, cutter = TTFont(FONTS / f"{name}.ttf"), subset.Subsetter()
+    cutter.populate(text=characters)
+    cutter.subset(font)
+    font.save(data := io.BytesIO())
+    glyphs = [font.getBestCmap()[ord(character)] for character in characters]
+    widths = [1000 * font["hmtx"][glyph][0] // font["head"].unitsPerEm for glyph in glyphs]
+    return list(map(font.getGlyphID, glyphs)), widths, data.getvalue().hex()
+
+
+def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold"):
+    """The font /S draws each of `shown`, and says that it is the one of `said`.
+
+    Each {} in the drawing is replaced by one of them, and {all} by them all.
+    """
+    ids, widths, data = embedded(shown, name)
+    codes = [f"{id_:04x}" for id_ in ids]
+    pairs = {f"<{c}> <{s.encode('utf-16-be').hex()}>" for c, s in zip(codes, said, strict=True)}
+    table = f"begincmap {len(pairs)} beginbfchar {' '.join(sorted(pairs))} endbfchar endcmap"
+    sizes = " ".join(f"{id_} [{width}]" for id_, width in zip(ids, widths, strict=True))
+    font = (
+        "/S << /Subtype /Type0 /BaseFont /Pi /Encoding /Identity-H /ToUnicode 90 0 R "
+        "/DescendantFonts [<< /Subtype /CIDFontType2 /BaseFont /Pi /CIDToGIDMap /Identity "
+        f"/W [{sizes}] /FontDescriptor << /FontName /Pi /Flags 4 /FontFile2 91 0 R >> >>] >>"
+    )
+    objects = {
+        90: f"<< /Length {len(table)} >>\nstream\n{table}\nendstream",
+        91: f"<< /Length {len(data)} /Filter /ASCIIHexDecode >>\nstream\n{data}\nendstream",
+    }
+    page = pdf_file(drawing.format(*codes, all="".join(codes))).decode()
+    return read(
+        tmp_path, "a.pdf", with_objects(page.replace("/Font <<", f"/Font << {font}"), objects)
+    )
+
+
+BETWEEN = "BT /F 10 Tf 40 700 Td (Given 5) Tj /S 10 Tf <{}> Tj /F 10 Tf (g today) Tj ET"
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 0 cm "])
+@pytest.mark.parametrize(
+    ("shown", "said"),
+    ["μm", "μl", "=5", "=¼", "±6", "<,", ">.", "≥$", "+þ", "×3", "°8", "βb", "ΔD", "−2", "≤\x01"],
+)
+def test_a_misnamed_sign_is_read_by_its_shape(tmp_path, shown, said, turn):
+    result = read_glyphs(tmp_path, shown, said, turn + BETWEEN)
+    assert result.only.text == f"Given 5{shown}g today"
+    assert "by their shapes" in result.notes
+
+
+@pytest.mark.parametrize("name", ["DejaVuSerif-Italic", "DejaVuSansMono-Bold"])
+def test_characters_that_stand_alone_in_an_honest_font_are_left_as_they_are(tmp_path, name):
+    characters = "abdemnpvxyPAI0158*,.<(-µ"
+    drawing = " ".join(
+        f"BT /S 10 Tf {40 + 15 * n} 700 Td <{{}}> Tj ET" for n in range(len(characters))
+    )
+    result = read_glyphs(tmp_path, characters, characters, drawing, name)
+    assert "".join(result.only.text.split()) == characters and not result.notes
+
+
+def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
+    drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
+    assert read_glyphs(tmp_path, "<>", "\ufffd\ufffd", drawing).only.text.endswith("<>")
+
+
+def test_a_misnamed_glyph_that_is_no_known_sign_is_read_as_unknown(tmp_path):
+    result = read_glyphs(tmp_path, "➤", "7", BETWEEN, "DejaVuSans")
+    assert result.only.text == "Given 5\ufffdg today" and "no known character" in result.notes
+
+
+@pytest.mark.parametrize("name", ["DejaVuSerif-Bold", "DejaVuSansMono"])
+def test_an_honest_text_is_read_as_it_is(tmp_path, name):
+    result = read_glyphs(tmp_path, TEXT, TEXT, "BT /S 10 Tf 40 700 Td <{all}> Tj ET", name)
+    assert result.only.text == TEXT and not result.notes
+
+
+@pytest.mark.parametrize("shift", [3, 7, 13])
+def test_a_text_whose_font_names_the_wrong_letters_is_refused(tmp_path, shift):
+    said = "".join(chr(97 + (ord(each) - 97 + shift) % 26) if each > " " else " " for each in TEXT)
+    with pytest.raises(PalError, match="do not say which letters"):
+        read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET")
