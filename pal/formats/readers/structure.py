@@ -89,7 +89,7 @@ def watched(file: InputFile, sources: Iterable[Source], remedy: str) -> Iterator
     count, first, tagged = 0, None, list[re.Match[str]]()
     for source in sources:
         count, text = count + 1, source.text or ""
-        if ("</" in text or "]" in text) and file.options.form == "auto":
+        if ("</" in text or "](" in text or '"entity"' in text) and file.options.form == "auto":
             text = _CODE.sub("", text) if is_markdown else text
             (tags, others), brackets = tags_in(text), list(_BRACKETED.finditer(text))
             for markup in (*others, *brackets) * is_wary:
