@@ -7,6 +7,8 @@ looked at. A font that spells words is looked at only if its letters have unlike
 import ctypes
 import re
 from collections import defaultdict
+from itertools import compress, count
+from operator import attrgetter
 from statistics import correlation, median
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -66,9 +68,10 @@ class Fonts:
             return text
         font_of = {o.value: v for o, v in zip(objects, values, strict=True) if v in doubted}
         glyphs: dict[int | None, _Owners] = {value: {} for value in doubted}
-        for place, owner in enumerate(layer.owners(range(len(text)))):
-            if owner.value in font_of and text[place] != " ":
-                glyphs[font_of[owner.value]][place] = owner.value
+        drawers = list(map(attrgetter("value"), layer.owners(range(len(text)))))
+        for place in compress(count(), map(font_of.__contains__, drawers)):
+            if text[place] != " ":
+                glyphs[font_of[drawers[place]]][place] = drawers[place]
         characters = list(text)
         for value, owners in glyphs.items():
             spelt = "".join(text[place] + " " * (place + 1 not in owners) for place in owners)

@@ -16,7 +16,7 @@ from pal.formats.pdf.direction import Glyph
 from pal.formats.pdf.pieces import SPACE, WIDE_GAP, Piece, stacks_of
 
 # In times the size of the font
-_WIDEST_SPACE, _OVERLAP = 0.36, 0.1
+_WIDEST_SPACE, _OVERLAP, _LONG = 0.36, 0.1, 10
 _NEAR_ROWS, _SAME_ROW, _SAME_PLACE, _SCRIPT = 5, 0.6, 0.05, 0.92
 
 _ROOM = 0.8, 5  # between the baselines of two paragraphs
@@ -66,7 +66,8 @@ def _near_pairs(reaches: Sequence[Reach]) -> list[list[int]]:
             if other.y - one.y > _SAME_ROW * size:
                 break
             gap = max(one.left, other.left) - min(one.right, other.right)
-            if gap < WIDE_GAP * size and one.turn == other.turn:
+            are_columns = min(one.right - one.left, other.right - other.left) > _LONG * size
+            if gap < (_OVERLAP if are_columns else WIDE_GAP) * size and one.turn == other.turn:
                 pairs.append(sorted([number, order[start]], reverse=True))
     return sorted(pairs)
 

@@ -85,8 +85,11 @@ def sign_like(shape: Shape) -> tuple[str, float]:
 
 def _distances(shape: Shape, known: Shape) -> Any:
     """Return how far each one's ink lies from the other's, whatever the weight of its strokes."""
-    squares = known.ink @ shape.distances + known.distances @ shape.ink
-    return 2 * np.sqrt(squares) + abs(known.measures - shape.measures) @ _WEIGHTS
+    # A product of matrices would wake threads that take longer than the work.
+    squares = np.einsum("kp,p", known.ink, shape.distances) + np.einsum(
+        "kp,p", known.distances, shape.ink
+    )
+    return 2 * np.sqrt(squares) + (abs(known.measures - shape.measures) * _WEIGHTS).sum(1)
 
 
 @cache
