@@ -29,7 +29,7 @@ def leads_somewhere(link, source):
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)(?!`)", prose(page))
     assert [link for link in links if not leads_somewhere(link, page)] == []
 
 

@@ -9,9 +9,8 @@ _RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃ
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
 _POWER = "\ufdef"  # the same, for letters that cannot be raised
-_ENDINGS = (
-    "st|nd|rd|th|ers?|[èe]?res?|i?[èe]mes?|n?de|s?te|[dmnrtv][ao]|[aeo]s|tm"  # as of ordinals
-)
+# Of ordinals in some languages, and of a trade mark
+_ENDINGS = "st|nd|rd|th|ers?|[èe]?res?|i?[èe]mes?|n?de|s?te|[dmnrtv][ao]|[aeo]s|tm"
 _EXPONENT = re.compile(rf"(?i)(?!(?:{_ENDINGS})\b)[-−+(]?[^\W\d_ºª]")
 _AFTER_NUMBER = re.compile(rf"(?<=[0-9)]){_POWER}")
 _JOINING_NUMBERS = re.compile(rf"(?<=[0-9]){_EDGE}[0-9]+{_EDGE}|{_EDGE}[0-9]+{_EDGE}(?=[0-9])")

@@ -210,6 +210,7 @@ def test_the_answer_is_told_from_each_model_s_reasoning(study, llm):
         lambda answer: f"[THINK]{draft}[/THINK]{answer}",
         lambda answer: f"{harmony}{answer}<|return|>",
         lambda answer: answer.replace('"mentions"', '"mentions": [], "entities"'),
+        lambda answer: answer.replace("{", '{"reasoning": "I read it.", "confidence": 0.9, ', 1),
         lambda answer: completion(answer, reasoning_content=draft),
         lambda answer: completion("", reasoning_content=answer),
         lambda answer: completion(None, reasoning=answer),

@@ -14,7 +14,6 @@ import regex
 from pal.errors import quote
 from pal.formats.columns.boundaries import document_ids
 from pal.formats.columns.labelled import read_columns, split_fields
-from pal.formats.columns.pool import read_pool
 from pal.formats.readers import tokens
 from pal.formats.readers.column_dialect import SPACE, SUFFIXES, Dialect, content_of, find_dialect
 from pal.formats.readers.input_file import CSV_SUFFIXES, InputFile
@@ -96,6 +95,8 @@ def _sources(file: InputFile, dialect: Dialect | None) -> Iterator[Source]:
     options = file.options
     if dialect is None or (options.ignore_labels and _suits_the_pool(file, dialect)):
         tokens.refuse_inline_tags(file)
+        from pal.formats.columns.pool import read_pool  # which would slow the reading of a table
+
         pool = read_pool(file.path, file.stream.open)
         if not options.ignore_labels and len(split_fields(_middle_line(file))) > 1:
             file.note("no column has tags such as O and B-type, so only its tokens were read.")

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +20,6 @@ from pal.formats.xml_parsing import Element, local, parse
 
 _COLUMNS = 16_384  # of a sheet
 _MERGED = "where a cell is merged over several rows, only the first has it."
-_IN_SYMBOL = "where a cell's own font is Symbol, it was read as typed, with m for µ."
 _UNREAD_PARTS = {
     "xl/comments": "comments",
     "xl/drawings/drawing": "text boxes, charts and pictures",
@@ -60,7 +61,10 @@ def survey(path: Path) -> Survey:
     notes, result = dict[str, None](), Survey(defaultdict(SheetSurvey), [], {})
     with opened_archive(path) as archive:
         try:
-            sheets, codes = _sheets(archive, result), _codes(archive, result)
+            sheets, (codes, fonts) = _sheets(archive, result), _styles(archive, result)
+            if fonts:
+                mend = partial(_spell_out_cells, fonts, _shared_texts(archive))
+                result.mends.update(dict.fromkeys(sheets.keys() & archive.NameToInfo.keys(), mend))
         except (KeyError, ValueError, PalError):
             raise unreadable(path, "a part of it is missing or damaged") from None
         is_asked = b'fullCalcOnLoad="1"' in member_bytes(archive, main_part(archive))
@@ -132,18 +136,43 @@ def mended_copy(path: Path, surveyed: Survey) -> BytesIO:
 
 
 def _spell_out_scripts(root: Element) -> None:
-    """Put all of each cell's text into its first run, with 10⁹ and not 109, and µg and not mg."""
     for text in root.iter("{*}si", "{*}is"):
-        runs, pieces = text.findall("{*}r/{*}t"), []
-        for run in runs:
-            settings = {local(s.tag): s.get("val") for s in run.getparent().iterfind("{*}rPr/*")}
-            letters, font = run.text or "", settings.get("rFont")
-            letters = symbols(letters, font) if font in SYMBOL_FONTS else letters
-            pieces.append(raised_text.BY_ALIGNMENT.get(settings.get("vertAlign", ""), str)(letters))
-            run.text = ""
-        if runs:
-            runs[0].text = raised_text.settled("".join(pieces))
-            runs[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        _spell_out(text)
+
+
+def _spell_out(text: Element, font: str = "") -> None:
+    """Put all of a cell's text into its first run, with 10⁹ and not 109, and µg and not mg.
+
+    A run with no format has the `font` of the cell.
+    """
+    runs, pieces = text.findall("{*}r/{*}t") or text.findall("{*}t") * bool(font), []
+    for run in runs:
+        settings = {local(s.tag): s.get("val") for s in run.getparent().iterfind("{*}rPr/*")}
+        letters, name = run.text or "", settings.get("rFont", font)
+        letters = symbols(letters, name) if name in SYMBOL_FONTS else letters
+        pieces.append(raised_text.BY_ALIGNMENT.get(settings.get("vertAlign", ""), str)(letters))
+        run.text = ""
+    if runs:
+        runs[0].text = raised_text.settled("".join(pieces))
+        runs[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+
+
+def _spell_out_cells(fonts: dict[str, str], shared: list[Element], sheet: Element) -> None:
+    """Spell out a sheet's texts, given the font of symbols that some styles have."""
+    for cell in sheet.iter("{*}c"):
+        font, number = fonts.get(cell.get("s", "0"), ""), cell.findtext("{*}v") or ""
+        if font and cell.get("t") == "s" and number.isdecimal() and int(number) < len(shared):
+            cell[:] = [text := deepcopy(shared[int(number)])]
+            text.tag = text.tag.removesuffix("si") + "is"
+            cell.set("t", "inlineStr")
+        for text in cell.iterfind("{*}is"):
+            _spell_out(text, font)
+
+
+def _shared_texts(archive: ZipFile) -> list[Element]:
+    links = linked_parts(archive, main_part(archive))
+    parts = (link.part for link in links if link.kind == "sharedStrings")
+    return [text for part in parts for text in xml_member(archive, part).iterfind("{*}si")]
 
 
 def _drop_modules(workbook: Element) -> None:
@@ -173,23 +202,26 @@ def _sheets(archive: ZipFile, surveyed: Survey) -> dict[str, str]:
     return {parts.get(_link_of(sheet), ""): sheet.get("name") for sheet in sheets}
 
 
-def _codes(archive: ZipFile, surveyed: Survey) -> dict[bytes, str]:
-    """Return the format's code of each style that has one."""
-    codes, links = {}, linked_parts(archive, main_part(archive))
+def _styles(archive: ZipFile, surveyed: Survey) -> tuple[dict[bytes, str], dict[str, str]]:
+    """Return the format's code, and the font of symbols, of each style that has one."""
+    codes, fonts, links = {}, {}, linked_parts(archive, main_part(archive))
     for part in (link.part for link in links if link.kind == "styles"):
         if (root := xml_member(archive, part)).findall(_FALLBACKS):
             surveyed.mends[part] = _take_fallbacks
             _take_fallbacks(root)
         known = {str(number): code for number, code in BUILT_IN.items()}
         known |= {f.get("numFmtId"): f.get("formatCode") for f in root.iterfind("{*}numFmts/*")}
-        fonts = [font.find("{*}name[@val='Symbol']") for font in root.iterfind("{*}fonts/*")]
-        of_symbols = {str(number) for number, name in enumerate(fonts) if name is not None}
+        names = {
+            str(number): name.get("val")
+            for number, font in enumerate(root.iterfind("{*}fonts/*"))
+            for name in font.iterfind("{*}name")
+        }
         for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
-            if style.get("fontId") in of_symbols and _IN_SYMBOL not in surveyed.notes:
-                surveyed.notes.append(_IN_SYMBOL)
+            if (font := names.get(style.get("fontId"))) in SYMBOL_FONTS:
+                fonts[str(number)] = font
             if (code := known.get(style.get("numFmtId")) or "@").lower() not in ("general", "@"):
                 codes[b"%d" % number] = code
-    return codes
+    return codes, fonts
 
 
 def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:

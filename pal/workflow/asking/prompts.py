@@ -1,6 +1,7 @@
 """What an LLM is told, and the reading of its reply. Both follow from the project's schema."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,8 @@ from pal.text.segmentation import positions
 from pal.workflow.asking.chat import BadReply, Message
 
 WHERE = Path("reply")
+# Keys under which an answer is explained. Any other remark beside an empty one may be a refusal.
+_REASONS = re.compile(r"(?i)reason|explan|rationale|thought|think|analysis|confidence")
 
 
 class Shown(NamedTuple):
@@ -122,7 +125,8 @@ class Task:
         listed = value.get("mentions") if isinstance(value, dict) else None
         if not isinstance(listed, list) or (quotes := quotes_in(value)) is None:
             raise BadReply("the reply was not the JSON that was asked for")
-        if not quotes and any(said and said != text for said in value.values()):
+        remarks = (said for key, said in value.items() if not _REASONS.search(key))
+        if not quotes and any(said and said != text for said in remarks):
             raise BadReply("the reply had no mentions, but said something else")
         types = [namesake(quote.type, self.types) for quote in quotes]
         typed = [quote._replace(type=t or "") for quote, t in zip(quotes, types, strict=True)]

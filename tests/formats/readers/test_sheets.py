@@ -149,12 +149,16 @@ def test_a_letter_in_a_font_of_symbols_is_read_as_it_is_drawn(tmp_path):
     from openpyxl.styles import Font
 
     def change(book):
-        book.active["A3"].font = Font(name="Symbol")
+        for cell, font in {"A3": "Symbol", "A4": "Wingdings", "A5": "Symbol"}.items():
+            book.active[cell].font = Font(name=font)
 
     dose = CellRichText("5 ", TextBlock(InlineFont(rFont="Symbol"), "m"), "g")
     result = read(tmp_path, "a.xlsx", xlsx(["text"], [dose]))
     assert result.only.text == "5 μg" and not result.notes
-    assert "Symbol" in read(tmp_path, "b.xlsx", xlsx(["text"], ["a"], ["m"], change=change)).notes
+    unit = CellRichText("m", TextBlock(InlineFont(rFont="Arial"), "g/L"))
+    book = xlsx(["text"], ["m"], ["m"], ["ü"], [unit], change=change)
+    result = read(tmp_path, "b.xlsx", book, form="table")
+    assert [source.text for source in result.sources] == ["m", "μ", "✓", "μg/L"]
 
 
 def test_a_long_id_keeps_all_its_figures():
