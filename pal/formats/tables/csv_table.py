@@ -12,6 +12,7 @@ from pal.formats.tables.lines import Row, Stream, too_large
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 10
+_FENCE = "```"  # which ends a table that is copied from a chat
 
 
 class Header(NamedTuple):
@@ -148,6 +149,8 @@ class CsvTable:
             for cells in reader:
                 if width == 1 < len(cells):  # with one column, a comma is just punctuation
                     cells = [latest.rstrip("\r\n")]
+                if cells == [_FENCE]:
+                    cells = []
                 if cells and len(cells) != width:
                     cells = self._fitted(cells, line)
                 if above + reader.line_num > line and _bytes_in(cells) > limits.BYTES_IN_DOCUMENT:

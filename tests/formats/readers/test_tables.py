@@ -179,3 +179,8 @@ def test_phrases_under_a_name_that_says_nothing_are_named(tmp_path, value):
 def test_the_ends_of_a_relation_for_opennre_are_named(tmp_path):
     row = {"token": ["Zinc", "helped"], "h": {"name": "Zinc", "pos": [0, 1]}}
     assert "'h' looks like annotation" in read(tmp_path, "a.jsonl", lines(row)).notes
+
+
+@pytest.mark.parametrize("table", ["text\nShe took zinc.", "id,text\n1,She took zinc."])
+def test_a_table_that_is_copied_from_a_chat_is_read_without_its_fence(tmp_path, table):
+    assert read(tmp_path, "a.csv", f"```csv\n{table}\n```\n").only.text == "She took zinc."
