@@ -78,12 +78,11 @@ def _with_accent(whole: str, layer: Layer, place: int) -> str:
     corners = layer.corners(range(start, end)) * turn
     offsets = (corners.mean(1) - corners[at].mean()) / size
     is_under = (abs(offsets.real) < SPACE) & (abs(offsets.imag) < NEXT_LINE)
-    for under in np.flatnonzero(is_under).tolist():
-        letter = normalize("NFC", text[under].replace("ı", "i") + _AS_MARK[whole[place]])
-        if len(letter) == 1 and text[under].isalpha():
-            text[under] = letter
-            break
-    else:
+    beside = np.flatnonzero(is_under).tolist()
+    letters = [near for near in beside if text[near].isalpha() and text[near] not in _ACCENTS]
+    under = min(letters, key=lambda near: abs(offsets[near]), default=at)
+    text[under] = normalize("NFC", text[under].replace("ı", "i") + _AS_MARK[whole[place]])
+    if not letters or len(text[under]) > 1:
         return whole
     before = at - 1 - (text[at - 1] == " ")
     after = at + 1 + (text[at + 1 : at + 2] == [" "])

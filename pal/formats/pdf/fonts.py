@@ -1,7 +1,7 @@
 """Glyphs that a PDF's fonts misname, as where a journal's µ is said to be m, and its = to be 5.
 
-Such signs stand in fonts of their own, which spell no words. Each glyph of those is drawn and
-looked at. A font that spells words is looked at only if its letters have unlikely widths.
+Such signs stand in fonts of their own, whose families spell no words. Each glyph of those is drawn
+and looked at. A font that spells words is looked at only if its letters have unlikely widths.
 """
 
 import ctypes
@@ -21,6 +21,8 @@ from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
 _WORD = re.compile(r"[^\W\d_]{3}")
+# The parts of a font's name in which the members of one family differ
+_STYLE = re.compile(rb"^[A-Z]{6}\+|Bold|Italic|Oblique|Regular|Roman|PS|MT|[-, ]")
 # A font that names another character has been given a table for it.
 _DOUBTFUL = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f!-\x9f\xa1-\u02ff\u2010-\u2044\ue000-\uf8ff\ufffd]"
@@ -29,8 +31,9 @@ _DOUBTFUL = re.compile(
 _WIDTHS = "55555355325285555343557554", "67776677357687767766779766"
 _FEWEST_LETTERS, _LEAST_CORRELATION, _LONGEST_SAMPLE = 8, 0.5, 200
 # Degrees of unlikeness between a glyph and the character that it is said to be
-_LIKE, _GARBLED, _UNLIKE, _UNLIKE_CAPITAL = 0.09, 0.18, 0.24, 0.33
+_LIKE, _GARBLED, _DOUBTED, _UNLIKE = 0.095, 0.18, 0.24, 0.32
 _NEAR_GREEK = 0.14
+_SMALL_CAPITALS = "abcdefghijlmnopqrstuvwxyz"  # that of k looks like κ, which is far commoner
 # How many times as like another sign must be, and the Greek letter that is usually in that place
 _CLEARER, _CLEARER_GREEK = 1.75, 1.15
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
@@ -50,7 +53,8 @@ class Fonts:
     """What has been found out about the fonts of one document."""
 
     def __init__(self) -> None:
-        self.have_misnamed = False
+        self.have_misnamed = self.may_have_misnamed = False
+        self._text_families: set[bytes] = set()
         self._honest: set[_Font] = set()
         self._readings: dict[tuple[_Font, str], _Reading] = {}
 
@@ -75,13 +79,24 @@ class Fonts:
         characters = list(text)
         for value, owners in glyphs.items():
             spelt = "".join(text[place] + " " * (place + 1 not in owners) for place in owners)
-            if not self._is_honest(doubted[value], Handle(value), spelt):
-                readings = self._looked_at(text, layer, owners, doubted[value])
+            if not self._is_honest(font := doubted[value], Handle(value), spelt):
+                readings = self._looked_at(text, layer, owners, font)
                 is_garbled = _is_garbled({text[place]: each for place, each in readings.items()})
                 for place in readings if is_garbled or not _WORD.search(spelt) else ():
-                    characters[place] = UNKNOWN if is_garbled else readings[place].character
-                    self.have_misnamed |= characters[place] not in (UNKNOWN, text[place])
+                    said = text[place]
+                    characters[place] = (
+                        UNKNOWN if is_garbled else self._chosen(said, readings[place], font)
+                    )
         return "".join(characters)
+
+    def _chosen(self, said: str, reading: _Reading, font: _Font) -> str:
+        """Return the reading, unless the font is one for text and is said to draw plain ASCII."""
+        if "!" <= said <= "~" and _STYLE.sub(b"", font[0]) in self._text_families:
+            return said
+        self.have_misnamed |= reading.character not in (UNKNOWN, said)
+        is_kept = reading.character == said != UNKNOWN
+        self.may_have_misnamed |= is_kept and reading.unlikeness > _DOUBTED
+        return reading.character
 
     def _is_honest(self, font: _Font, handle: Handle, text: str) -> bool:
         """Whether a font spells a word, and its small Latin letters have about the usual widths."""
@@ -94,6 +109,7 @@ class Fonts:
         fits = (correlation(widths, case) for case in usual if len(set(case)) > 1)
         if len(set(widths)) == 1 or max(fits, default=1) > _LEAST_CORRELATION:
             self._honest.add(font)
+            self._text_families.add(_STYLE.sub(b"", font[0]))
         return font in self._honest
 
     def _looked_at(
@@ -147,12 +163,15 @@ def _is_garbled(readings: dict[str, _Reading]) -> bool:
 
 def _reading(said: str, layer: Layer, place: int, together: list[int]) -> _Reading:
     """Return what a glyph shows: what it is said to be, another sign, or the unknown character."""
-    from pal.formats.pdf.shapes import sign_like, unlikeness
+    from pal.formats.pdf.shapes import sign_like, unlikeness, unlikeness_as_small_capital
 
     if (shape := _shape(layer, place, together)) is None:
         return _Reading(said)
-    is_named = said.isprintable() and said != UNKNOWN
-    if (error := unlikeness(shape, said) if is_named else 1) < _LIKE:
+    error = unlikeness(shape, said) if said.isprintable() and said != UNKNOWN else 1
+    if error > _LIKE and said in _SMALL_CAPITALS:
+        small = unlikeness_as_small_capital(shape, said)
+        error = small if small < _LIKE else error
+    if error < _LIKE:
         return _Reading(said, error)
     sign, least = sign_like(shape)
     if sign and error > least * _CLEARER:
@@ -160,9 +179,9 @@ def _reading(said: str, layer: Layer, place: int, together: list[int]) -> _Readi
     greek = SYMBOL_FONTS["Symbol"].get(said, "") * said.islower()
     if greek and unlikeness(shape, greek) < min(error / _CLEARER_GREEK, _NEAR_GREEK):
         return _Reading(greek, error)
-    is_wrong = error > (_UNLIKE_CAPITAL if said.isupper() else _UNLIKE)
-    is_cut_well = said.isalnum() or not together[1:]
-    return _Reading(UNKNOWN if is_named and is_wrong and is_cut_well else said, error)
+    # Fonts differ too much in their brackets and other signs for those to be called wrong.
+    is_wrong = error > _UNLIKE and (said.isalpha() or said.isdecimal())
+    return _Reading(UNKNOWN if is_wrong else said, error)
 
 
 def _shape(layer: Layer, place: int, together: list[int]) -> Any:

@@ -2,47 +2,67 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from pal.formats.pdf.pieces import SAME_ROW, Piece, commonest
+from pal.formats.pdf.layer import Layer
+from pal.formats.pdf.pieces import HYPHEN, SAME_ROW, Piece, commonest
 
 _NUMBER = re.compile(r"[0-9]+")
+_LINE_NUMBER = re.compile(rf"(?<![^\s{HYPHEN}])[0-9]{{1,4}}(?!\S)")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
 )
 _MOST_ROWS = 3
 _SHORTEST_NUMBERED_LINE, _LEAST_WRAPPED = 40, 0.15  # letters, and a share of the numbered lines
-_SET_APART = 1.8  # times the size of the font
+_MOST_IN_MARGIN = 0.15  # of the long lines, as where a preprint server stamps each page
+_SET_APART, _DIGIT = 1.8, 0.65  # times the size of the font
 
 
-def take_line_numbers(pages: list[list[Piece]]) -> list[str]:
-    """Take a manuscript's line numbers out of the pages, and return those of each page."""
-    columns = list(map(_numbers_at_left, pages))
-    wrapped = sum(
-        line.text[0].islower() and len(line.text) > _SHORTEST_NUMBERED_LINE
+def line_number_places(pages: list[list[Piece]]) -> set[float]:
+    """Return how far from the left a manuscript's line numbers begin, if it has some."""
+    columns = list(map(_counting_lines, pages))
+    wrapped = [
+        number
         for page, column in zip(pages, columns, strict=True)
         for number in column
         for line in page
         if abs(line.y - number.y) < SAME_ROW * line.size
-    )
-    if wrapped <= sum(map(len, columns)) * _LEAST_WRAPPED:  # they number the rows of a table
-        return []
-    for page, column in zip(pages, map(set, columns), strict=True):
-        page[:] = (piece for piece in page if piece not in column)
-    pages[:] = filter(None, pages)
-    return [" ".join(number.text for number in column) for column in columns if column]
+        and len(line.text) > _SHORTEST_NUMBERED_LINE
+        and line.text.lstrip("0123456789 ")[:1].islower()
+    ]
+    if len(wrapped) <= sum(map(len, columns)) * _LEAST_WRAPPED:  # they number the rows of a table
+        return set()
+    edge = max(number.left + _DIGIT * number.size for number in wrapped)
+    lines = [line for page in pages for line in page if len(line.text) > _SHORTEST_NUMBERED_LINE]
+    across = sum(line.left < edge and not _LINE_NUMBER.match(line.text) for line in lines)
+    return {number.left for number in wrapped if across < _MOST_IN_MARGIN * len(lines)}
 
 
-def _numbers_at_left(page: list[Piece]) -> list[Piece]:
-    """Return the numbers that count up at an even pace, to the left of the page's running text."""
-    numbers = [piece for piece in page if piece.text.isdecimal() and len(piece.text) < 5]
-    if len(numbers) < 2:
+def _counting_lines(page: list[Piece]) -> list[Piece]:
+    """Return the leftmost pieces that begin with numbers, if those count up at an even pace."""
+    pieces = [each for each in page if each.text[0].isdecimal() and _LINE_NUMBER.match(each.text)]
+    if len(pieces) < 2:
         return []
-    margin = min([p.left for p in page if len(p.text) > _SHORTEST_NUMBERED_LINE], default=0)
-    numbers = sorted((each for each in numbers if each.right < margin), key=lambda each: -each.y)
-    steps = [int(lower.text) - int(upper.text) for upper, lower in pairwise(numbers)]
-    return numbers if max(map(steps.count, (1, 5, 10))) > 0.7 * len(steps) else []
+    edge = min(each.left + 2 * _DIGIT * each.size for each in pieces)
+    pieces = sorted((each for each in pieces if each.left < edge), key=lambda each: -each.y)
+    numbers = [int(_NUMBER.findall(each.text)[0]) for each in pieces]
+    steps = [lower - upper for upper, lower in pairwise(numbers)]
+    return pieces if max(map(steps.count, (1, 5, 10))) > 0.7 * len(steps) else []
+
+
+def without_line_numbers(text: str, layer: Layer, lefts: Collection[float]) -> tuple[str, str]:
+    """Return a page's text with spaces for the numbers that begin at those places, and these."""
+    numbers: list[str] = []
+
+    def taken(number: re.Match[str]) -> str:
+        ((turn, size),), (origin,) = layer.fonts([number.start()]), layer.origins([number.start()])
+        if all(abs((origin * turn).real - left) > _DIGIT * size for left in lefts):
+            return number[0]
+        numbers.append(number[0])
+        return " " * len(number[0])
+
+    return _LINE_NUMBER.sub(taken, text) if lefts else text, " ".join(numbers)
 
 
 def take_margins(pages: list[list[Piece]]) -> list[str]:

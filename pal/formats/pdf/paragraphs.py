@@ -161,6 +161,8 @@ def _is_at_brim(stack: list[Piece], number: int) -> bool:
 
 def _may_be_one(above: Piece, line: Piece) -> bool:
     """Whether two blocks may be one paragraph, as some programs tag every line or page apart."""
+    if line.page > above.page and line.tags[0].opens_list:  # as Word tags the rest of an item
+        return "LI" in above.tags[1].kinds
     is_mid_sentence = above.text[-1] == HYPHEN or (
         line.text[0].islower() and above.text[-1] not in STOPS
     )

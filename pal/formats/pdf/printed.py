@@ -5,7 +5,7 @@ several times as long as reading it, so that is done only where the edges of the
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from math import inf
@@ -20,6 +20,7 @@ from pal.formats.pdf.drawing import AT_A_TIME, Drawing
 from pal.formats.pdf.fonts import Fonts
 from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
 from pal.formats.pdf.layer import NOTHING, Layer, codes_of
+from pal.formats.pdf.margins import without_line_numbers
 from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
 from pal.formats.pdf.spacing import SHIFT, parted, unstretched, with_scripts
 from pal.formats.pdf.tags import Tag, TaggedText, tags_of
@@ -39,25 +40,30 @@ class _Line(NamedTuple):
     cuts: list[int]  # where its baseline shifts, or a gap ends
 
 
-def printed_on(page: Any, number: int, drawing: Drawing, fonts: Fonts) -> "Printed":
+def printed_on(
+    page: Any, number: int, drawing: Drawing, fonts: Fonts, numbered: Collection[float]
+) -> "Printed":
     """Return a page's text. A page on its side is turned first, as PDFium orders it as shown."""
-    printed = Printed(page, number, drawing, fonts)
+    printed = Printed(page, number, drawing, fonts, numbered)
     upright = {1: 0, -1j: 90, -1: 180, 1j: 270}.get(printed.turn, page.get_rotation())
     if upright == page.get_rotation():
         return printed
     page.set_rotation(upright)
-    return Printed(page, number, drawing, fonts)
+    return Printed(page, number, drawing, fonts, numbered)
 
 
 class Printed:
-    """The text of one page."""
+    """The text of one page, less the line numbers that begin at the places in `numbered`."""
 
-    def __init__(self, page: Any, number: int, drawing: Drawing, fonts: Fonts) -> None:
+    def __init__(
+        self, page: Any, number: int, drawing: Drawing, fonts: Fonts, numbered: Collection[float]
+    ) -> None:
         from pypdfium2 import raw
 
         self._raw, self._page, self._layer = raw, page, Layer(page)
         self._number, self._drawing = number, drawing
-        self.text = mended(drawing.shown(self._layer), self._layer)
+        text = mended(drawing.shown(self._layer), self._layer)
+        self.text, self.line_numbers = without_line_numbers(text, self._layer, numbered)
         if not drawing.is_recognised:
             self.text = fonts.mended(self.text, self._layer, drawing.texts())
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
@@ -226,9 +232,11 @@ class Printed:
         return list(map(_Line._make, zip(*columns, strict=True)))
 
     def _glyphs(self, lines: list[_Line], singly: bool = False) -> list[Glyph]:
-        glyphs = (
-            glyph for line in lines for glyph in self._measured(line, singly or self.is_mixed)
-        )
+        glyphs: list[Glyph] = []
+        for before, line in zip([None, *lines], lines, strict=False):
+            if before and not self.is_mixed and self.text[before.end : line.start] == " ":
+                glyphs.append(glyphs[-1]._replace(text=" ", left=glyphs[-1].right))
+            glyphs += self._measured(line, singly or self.is_mixed)
         return [glyph for glyph in glyphs if glyph.text != NOTHING]
 
     def _measured(self, line: _Line, singly: bool) -> Iterator[Glyph]:

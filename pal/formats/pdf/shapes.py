@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 PIXELS_IN_EM = 48
 # What journals set in fonts of symbols
-_SIGNS = "=+−—×±÷<>≤≥⩽⩾≪≫≈∼≠≡°′·•■*∗†‡§¶©®™→←↑↓∞∈∑√∂%&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
+_SIGNS = "=+−—×±÷<>≤≥⩽⩾≲≳≪≫≈≅∼≠≡°′·•■*∗†‡§¶©®™→←↑↓∞∈∑√∂%&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
 _SIGNS += "αβγδεϵζηθκλμνξπρστφϕχψωΓΔΘΛΠΣΦΨΩ"
 _LETTERS = string.ascii_letters + string.digits
 _SAME = str.maketrans("⩽⩾ϵϕ∗Σ·—", "≤≥εφ*∑•−")
@@ -28,6 +28,7 @@ _SIDE, _INKED = 24, 0.3  # pixels, and a share of the darkest one's ink
 _PIXELS = np.indices((_SIDE, _SIDE)).reshape(2, -1, 1) / _SIDE
 _SQUARED_DISTANCES = ((_PIXELS - _PIXELS.transpose(0, 2, 1)) ** 2).sum(0, np.float32)
 _WEIGHTS = np.array([0.2, 0.2, 0.1, 0.02])  # of a glyph's measures, beside its form
+_TO_CAPITAL = np.array([1.4, 1.4, 1.26, 1])  # from the measures of a small one
 _NEAR, _TIE = 0.118, 0.003  # degrees of unlikeness
 
 
@@ -68,6 +69,10 @@ def unlikeness(shape: Shape, character: str) -> float:
     """Return 0 if a shape is the character's in some font, or none has it. 0.3 is very unlike."""
     characters, shapes = _known(character)
     return float(_distances(shape, shapes).min()) if len(characters) else 0
+
+
+def unlikeness_as_small_capital(shape: Shape, letter: str) -> float:
+    return unlikeness(shape._replace(measures=shape.measures * _TO_CAPITAL), letter.upper())
 
 
 def sign_like(shape: Shape) -> tuple[str, float]:

@@ -33,6 +33,10 @@ class Tag(NamedTuple):
         return self.block or self.path[:-1]
 
     @property
+    def opens_list(self) -> bool:
+        return ("LI", 0) in zip(self.kinds, self.path, strict=False)
+
+    @property
     def holder(self) -> TreePath:
         """The element whose parts may share a line."""
         return self.block or self.path[:-2]

@@ -1,7 +1,7 @@
 """A PDF's text layer as raw text, page by page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 from unicodedata import normalize
 
@@ -12,7 +12,7 @@ from pal.formats.pdf.drawing import Drawing
 from pal.formats.pdf.fonts import Fonts
 from pal.formats.pdf.hyphens import with_whole_words
 from pal.formats.pdf.layer import NOTHING
-from pal.formats.pdf.margins import take_line_numbers, take_margins
+from pal.formats.pdf.margins import line_number_places, take_margins
 from pal.formats.pdf.paragraphs import running_text
 from pal.formats.pdf.pieces import Piece
 from pal.formats.pdf.printed import printed_on
@@ -31,7 +31,7 @@ _SIDE_BY_SIDE = "Read across as a table, a row at a time: the columns of text in
 _RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictures in {}"
 _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
 _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
-_UNNAMED = "Read by their codes, and so perhaps wrongly: characters that no font names, in {}"
+_UNNAMED = "Read by their codes, and so perhaps wrongly: characters that fonts may misname, in {}"
 _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _CUT = "Read in two parts, as the layout leaves it unclear: some sentences in {}"
@@ -44,12 +44,13 @@ def recognises(file: InputFile) -> bool:
     return file.kind == "PDF"
 
 
-def read(file: InputFile) -> Iterator[Source]:
+def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
+    """A manuscript is read a second time, once it is known where its lines are `numbered`."""
     import pypdfium2
 
     if not prose.has_content(file, "PDF"):
         return
-    headings, fonts = set[str](), Fonts()
+    headings, fonts, numbers = set[str](), Fonts(), list[str]()
     pages, scanned, doubts, has_text = list[list[Piece]](), [], list[str](), False
     try:
         with pypdfium2.PdfDocument(file.path) as document:
@@ -57,7 +58,8 @@ def read(file: InputFile) -> Iterator[Source]:
             for number, page in enumerate(document, 1):
                 drawing, annotations = Drawing(page), list(_annotations(page))
                 drawing.remove_hidden([box for _, box in annotations])
-                printed = printed_on(page, len(pages), drawing, fonts)
+                printed = printed_on(page, len(pages), drawing, fonts, numbered)
+                numbers += filter(None, [printed.line_numbers])
                 if pieces := printed.pieces():
                     pages.append(pieces)
                 doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
@@ -84,6 +86,9 @@ def read(file: InputFile) -> Iterator[Source]:
         locks = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         is_locked = error.err_code in locks
         raise (encrypted(file.path) if is_locked else damaged(file.path, "PDF")) from None
+    if not numbered and (numbered := line_number_places(pages)):
+        yield from read(file, numbered)
+        return
     if scanned and not has_text:
         prose.refuse_scan(file)
         return
@@ -96,7 +101,8 @@ def read(file: InputFile) -> Iterator[Source]:
         problem = f"{file.path} {cause}. Use the file that it was made from, if you can"
         file.options.findings.conflict(problem, "read in the likelier order")
     headings.update([_MISNAMED] * fonts.have_misnamed)
-    text = _text_of(pages, maker, headings)
+    headings.update([_UNNAMED] * fonts.may_have_misnamed)
+    text = _text_of(pages, numbers, maker, headings)
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))
     if unreadable > _MOST_UNREADABLE * len(text):
@@ -107,9 +113,8 @@ def read(file: InputFile) -> Iterator[Source]:
     yield prose.source_of(file, "PDF", text, headings)
 
 
-def _text_of(pages: list[list[Piece]], maker: str, headings: set[str]) -> str:
+def _text_of(pages: list[list[Piece]], numbers: list[str], maker: str, headings: set[str]) -> str:
     """Return the text with what stands in its margins last, and add the headings of its notes."""
-    numbers = take_line_numbers(pages)
     margins = take_margins(pages) + numbers
     lines, is_doubtful = lines_of(pages)
     headings.update([_SIDE_BY_SIDE] * is_doubtful)

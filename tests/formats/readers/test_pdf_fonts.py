@@ -18,23 +18,24 @@ TEXT = "the patient was given warfarin by a doctor"
 
 
 @cache
-def embedded(characters, name):
+def embedded(characters, name, scale):
     """The numbers and widths of the characters' glyphs, and a font that has only those."""
     font, cutter = TTFont(FONTS / f"{name}.ttf"), subset.Subsetter()
     cutter.populate(text=characters)
     cutter.subset(font)
+    font["head"].unitsPerEm = round(font["head"].unitsPerEm / scale)
     font.save(data := io.BytesIO())
     glyphs = [font.getBestCmap()[ord(character)] for character in characters]
     widths = [1000 * font["hmtx"][glyph][0] // font["head"].unitsPerEm for glyph in glyphs]
     return list(map(font.getGlyphID, glyphs)), widths, data.getvalue().hex()
 
 
-def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold"):
-    """The font /S draws each of `shown`, and says that it is the one of `said`.
+def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", scale=1):
+    """The font /S draws each of `shown`, and says that it is the one of `said`. So does /I.
 
     Each {} in the drawing is replaced by one of them, and {all} by them all.
     """
-    ids, widths, data = embedded(shown, name)
+    ids, widths, data = embedded(shown, name, scale)
     codes = [f"{id_:04x}" for id_ in ids]
     pairs = {f"<{c}> <{s.encode('utf-16-be').hex()}>" for c, s in zip(codes, said, strict=True)}
     table = f"begincmap {len(pairs)} beginbfchar {' '.join(sorted(pairs))} endbfchar endcmap"
@@ -44,6 +45,7 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold"):
         "/DescendantFonts [<< /Subtype /CIDFontType2 /BaseFont /Pi /CIDToGIDMap /Identity "
         f"/W [{sizes}] /FontDescriptor << /FontName /Pi /Flags 4 /FontFile2 91 0 R >> >>] >>"
     )
+    font += font.replace("/S <<", "/I <<").replace("/Pi", "/Pi-Italic")
     objects = {
         90: f"<< /Length {len(table)} >>\nstream\n{table}\nendstream",
         91: f"<< /Length {len(data)} /Filter /ASCIIHexDecode >>\nstream\n{data}\nendstream",
@@ -76,6 +78,23 @@ def test_characters_that_stand_alone_in_an_honest_font_are_left_as_they_are(tmp_
     )
     result = read_glyphs(tmp_path, characters, characters, drawing, name)
     assert "".join(result.only.text.split()) == characters and not result.notes
+
+
+@pytest.mark.parametrize("letter", "adelrt")
+def test_a_small_capital_is_read_as_its_letter(tmp_path, letter):
+    result = read_glyphs(tmp_path, letter.upper(), letter, BETWEEN, scale=0.7)
+    assert result.only.text == f"Given 5{letter}g today" and not result.notes
+
+
+def test_a_font_of_the_same_family_as_the_text_s_is_trusted(tmp_path):
+    letters = " ".join(f"<{{{n}}}>" for n in range(1, len(TEXT) + 1))
+    drawing = f"BT /S 10 Tf 40 700 Td [{letters}] TJ /I 10 Tf <{{0}}> Tj ET"
+    assert read_glyphs(tmp_path, f"/{TEXT}", f"|{TEXT}", drawing).only.text == f"{TEXT}|"
+
+
+def test_a_sign_of_an_unusual_form_is_kept_with_a_note(tmp_path):
+    result = read_glyphs(tmp_path, "➤", "%", BETWEEN, "DejaVuSans")
+    assert result.only.text == "Given 5%g today" and "may misname" in result.notes
 
 
 def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):

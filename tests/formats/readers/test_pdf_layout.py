@@ -68,6 +68,11 @@ def test_an_accent_that_is_drawn_after_its_word_joins_its_letter(tmp_path):
     assert text_of(tmp_path, drawing) == "Müller was seen."
 
 
+def test_an_accent_joins_no_letter_of_the_line_above(tmp_path):
+    drawing = placed(40, 709, "Muller or") + placed(40, 700, "Muller") + placed(46, 700, "¨")
+    assert text_of(tmp_path, drawing).split() == ["Muller", "or", "Müller"]
+
+
 def test_an_accent_that_is_drawn_after_its_line_joins_its_letter(tmp_path):
     line = "Muller was seen in the clinic on a day in the spring."
     assert text_of(tmp_path, placed(40, 700, line) + placed(46, 700, "¨")) == f"Mü{line[2:]}"
@@ -138,7 +143,7 @@ def test_a_private_character_is_read_by_its_font(tmp_path, font, text):
 )
 def test_a_character_that_its_font_does_not_name_is_noted(tmp_path, old, new, is_named):
     content = pdf_file(placed(40, 700, "Dose 5 \uf06dg")).replace(old, new)
-    assert ("no font names" in read(tmp_path, "a.pdf", content).notes) == is_named
+    assert ("fonts may misname" in read(tmp_path, "a.pdf", content).notes) == is_named
 
 
 def test_a_table_of_long_cells_is_read_across_and_named(tmp_path):

@@ -261,15 +261,23 @@ def test_a_list_in_small_letters_is_no_narrow_paragraph(tmp_path):
     assert paragraphs(tmp_path, column(text + drugs))[2:] == drugs
 
 
+@pytest.mark.parametrize("x", [20, 42], ids=["far", "near"])
 @pytest.mark.parametrize("is_first", [False, True])
-def test_a_manuscript_s_line_numbers_go_last(tmp_path, is_first):
+def test_a_manuscript_s_line_numbers_go_last(tmp_path, is_first, x):
     lines = [LONG[0], LONG[1], LONG[1], "until the spring."]
     drawn = [
-        (placed(20, 700 - 24 * n, f"1{n}"), placed(60, 700 - 24 * n, line))
+        (placed(x, 700 - 24 * n, f"1{n}"), placed(60, 700 - 24 * n, line))
         for n, line in enumerate(lines)
     ]
     page = "".join(number + line if is_first else line + number for number, line in drawn)
-    assert paragraphs(tmp_path, page) == [" ".join(lines), "10 11 12 13"]
+    legend = placed(x, 700, "14") + placed(60, 700, "25 patients")
+    found = paragraphs(tmp_path, page, legend)
+    assert found == [" ".join(lines), "25 patients", "10 11 12 13", "14"]
+
+
+def test_numbers_that_begin_where_the_text_does_are_no_line_numbers(tmp_path):
+    lines = [f"{n} {LONG[1]}" for n in (1, 2, 3)] + [LONG[0], f"25 {LONG[1]}"]
+    assert " ".join(paragraphs(tmp_path, column(lines[:4]), column(lines[4:]))) == " ".join(lines)
 
 
 def test_the_numbers_of_a_table_s_rows_stay_in_them(tmp_path):

@@ -81,6 +81,17 @@ def test_the_items_of_a_list_stay_apart(tmp_path, page):
     assert len(paragraphs(tmp_path, ("L", *items))) == 2
 
 
+@pytest.mark.parametrize("kind", ["Lbl", "LBody"])
+def test_an_item_goes_on_in_the_new_list_that_word_begins_overleaf(tmp_path, kind):
+    lists = ("L", ("LI", Text(FULL))), ("L", ("LI", (kind, Text("the nurse.", page=1))))
+    assert paragraphs(tmp_path, *lists) == [f"{FULL} the nurse."]
+
+
+def test_a_narrow_space_beside_an_empty_tag_parts_two_words(tmp_path):
+    words = Text("also "), Text(" ", 59), Text("required", 59.6)
+    assert paragraphs(tmp_path, ("P", *words)) == ["also required"]
+
+
 def test_a_paragraph_whose_lines_are_tagged_apart_is_whole(tmp_path):
     lines = ("P", Text(FULL)), ("P", Text("the nurse.", y=688))
     assert paragraphs(tmp_path, *lines) == [f"{FULL} the nurse."]
