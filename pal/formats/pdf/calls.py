@@ -17,6 +17,7 @@ _AT_ONCE = 2_000
 _WRITTEN: dict[str, tuple[Any, int, int]] = {
     "FPDFText_GetCharOrigin": (ctypes.c_double, 2, 2),
     "FPDFText_GetCharBox": (ctypes.c_double, 4, 4),
+    "FPDFText_GetLooseCharBox": (ctypes.c_float, 4, 1),
     "FPDFText_GetMatrix": (ctypes.c_float, 6, 1),
     "FPDFPageObj_GetBounds": (ctypes.c_float, 4, 4),
     "FPDFPageObj_GetFillColor": (ctypes.c_int, 4, 4),

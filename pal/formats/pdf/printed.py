@@ -5,6 +5,7 @@ several times as long as reading it, so that is done only where the edges of the
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -22,7 +23,7 @@ from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
 from pal.formats.pdf.layer import NOTHING, Layer, codes_of
 from pal.formats.pdf.margins import without_line_numbers
 from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
-from pal.formats.pdf.spacing import SHIFT, parted, unstretched, with_scripts
+from pal.formats.pdf.spacing import SHIFT, missed_spaces, parted, unstretched, with_scripts
 from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
@@ -69,6 +70,7 @@ class Printed:
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
+        self._unspaced = set() if self.is_mixed else missed_spaces(self.text, self._layer)
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])
@@ -228,6 +230,9 @@ class Printed:
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
             cuts[owner] += range(before + 1, after + 1)
+        for place in self._unspaced:
+            if place < ends[owner := bisect_left(spans[0], place) - 1] and owner >= 0:
+                cuts[owner] = sorted({*cuts[owner], place})
         columns = (*spans, turns, sizes, points[firsts].tolist(), points[lasts].tolist(), cuts)
         return list(map(_Line._make, zip(*columns, strict=True)))
 
@@ -257,6 +262,8 @@ class Printed:
                 _, bottom, _, top = self._layer.wrapped.get_charbox(place)
                 is_flat = top - bottom < SPACE * size and abs(bottom - origin.imag) < SHIFT * size
                 text = STRETCH if is_flat else "\ufffd"
+            if place in self._unspaced:
+                yield Glyph(" ", origin.real, origin.real, origin.imag, size, place)
             yield Glyph(text, origin.real, right, origin.imag, size, place)
 
     @cached_property

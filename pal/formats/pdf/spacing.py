@@ -1,12 +1,17 @@
 """How the glyphs of a printed line fall into words, cells, superscripts and subscripts."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+import numpy as np
+
 from pal.formats import raised_text
+from pal.formats.pdf.calls import returned, written
 from pal.formats.pdf.direction import Glyph
-from pal.formats.pdf.layer import NOTHING
+from pal.formats.pdf.layer import NOTHING, Layer, codes_of
 from pal.formats.pdf.pieces import (
+    HYPHEN,
     INDENT,
     MARKER,
     NEXT_LINE,
@@ -23,6 +28,38 @@ from pal.formats.pdf.pieces import (
 SHIFT = 0.07  # the least that counts, of a baseline
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER = 0.45, 0.92
+_TIGHTEST = 0.09  # of the spaces between words
+_LINE_OF_WORDS = re.compile(f"[^\r\n{HYPHEN}]{{20,}}")
+_WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
+
+
+def missed_spaces(text: str, layer: Layer) -> set[int]:
+    """Return where words begin that lack a space before them, in a tightly set line.
+
+    Typesetters draw no spaces, and PDFium adds one only where a gap is wide for its font.
+    """
+    samples = [text.find(" ", len(text) * third // 3) for third in (1, 2)]
+    if 1 not in returned("FPDFText_IsGenerated", samples, layer.handle):
+        return set()
+    origins = layer.origins(places := range(len(text)))
+    rights = written("FPDFText_GetLooseCharBox", places, layer.handle)[:, 2]
+    gaps, codes = origins.real[1:] - rights[:-1], codes_of(text)
+    is_level = (codes[1:] > 32) & (codes[:-1] > 32) & (np.diff(origins.imag) == 0)
+    missed: set[int] = set()
+    for line in _LINE_OF_WORDS.finditer(text):
+        start, end = line.start(), line.end() - 1
+        if not len(pairs := start + np.flatnonzero(is_level[start:end])):
+            continue
+        ((turn, size),) = layer.fonts([start])
+        if turn != 1 or gaps[pairs].max() < _TIGHTEST * size:
+            continue
+        spaces = start + 1 + np.flatnonzero(codes[start + 1 : end] == 32)
+        if returned("FPDFText_IsGenerated", spaces[:1].tolist(), layer.handle) == [1]:
+            tracking = max(np.median(gaps[pairs]), 0)
+            space = np.median(origins.real[spaces + 1] - rights[spaces - 1]) - tracking
+            wide = pairs[gaps[pairs] - tracking > max(_TIGHTEST * size, space / 2)].tolist()
+            missed.update(place + 1 for place in wide if _WORD_EDGE.match(text, place))
+    return missed
 
 
 def parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:

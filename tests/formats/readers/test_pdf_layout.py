@@ -58,6 +58,13 @@ def test_columns_that_are_drawn_row_by_row_are_read_down(tmp_path, drawing):
     assert text_of(tmp_path, page).split() == f"Course {FIRST} {SECOND}".split()
 
 
+@pytest.mark.parametrize("tracking", [0, 0.3])
+def test_words_that_only_a_tight_gap_parts_stay_apart(tmp_path, tracking):
+    words = "(We) -190 (ga) 20 (v) -40 (e) -190 (them) -120 (warfarin) -190 (at) -190 (night.)"
+    drawing = f"BT /F 10 Tf {tracking} Tc 40 700 Td [{words}] TJ ET"
+    assert text_of(tmp_path, drawing) == "We gave them warfarin at night."
+
+
 def test_an_accent_that_is_drawn_over_a_letter_joins_it(tmp_path):
     drawing = r"BT /F 10 Tf 40 700 Td [(M\250) 444 (uller has Crohn\264s.)] TJ ET"
     assert text_of(tmp_path, drawing) == "Müller has Crohn´s."
