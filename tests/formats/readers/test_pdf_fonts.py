@@ -80,6 +80,11 @@ def test_characters_that_stand_alone_in_an_honest_font_are_left_as_they_are(tmp_
     assert "".join(result.only.text.split()) == characters and not result.notes
 
 
+def test_a_sign_that_is_repeated_spells_no_word(tmp_path):
+    drawing = BETWEEN.replace("{}", "{all}")
+    assert read_glyphs(tmp_path, "+++", "þþþ", drawing).only.text == "Given 5+++g today"
+
+
 @pytest.mark.parametrize("letter", "adelrt")
 def test_a_small_capital_is_read_as_its_letter(tmp_path, letter):
     result = read_glyphs(tmp_path, letter.upper(), letter, BETWEEN, scale=0.7)
