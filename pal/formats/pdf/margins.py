@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import pairwise
+from statistics import median
 
 from pal.formats.pdf.layer import Layer
-from pal.formats.pdf.pieces import HYPHEN, SAME_ROW, Piece, commonest
+from pal.formats.pdf.pieces import BLANK_LINE, HYPHEN, SAME_ROW, Piece, commonest
 
 _NUMBER = re.compile(r"[0-9]+")
 _LINE_NUMBER = re.compile(rf"(?<![^\s{HYPHEN}])[0-9]{{1,4}}(?!\S)")
@@ -14,41 +15,52 @@ _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
 )
 _MOST_ROWS = 3
-_SHORTEST_NUMBERED_LINE, _LEAST_WRAPPED = 40, 0.15  # letters, and a share of the numbered lines
+_SHORTEST_NUMBERED_LINE, _LEAST_WRAPPED = 30, 0.15  # letters, and a share of the numbered lines
 _MOST_IN_MARGIN = 0.15  # of the long lines, as where a preprint server stamps each page
 _SET_APART, _DIGIT = 1.8, 0.65  # times the size of the font
 
 
 def line_number_places(pages: list[list[Piece]]) -> set[float]:
     """Return how far from the left a manuscript's line numbers begin, if it has some."""
-    columns = list(map(_counting_lines, pages))
+    numbers = [(page, number) for page in pages for number in _counting(page)]
     wrapped = [
         number
-        for page, column in zip(pages, columns, strict=True)
-        for number in column
-        for line in page
-        if abs(line.y - number.y) < SAME_ROW * line.size
-        and len(line.text) > _SHORTEST_NUMBERED_LINE
-        and line.text.lstrip("0123456789 ")[:1].islower()
+        for page, number in numbers
+        if any(
+            abs(line.y - number.y) < SAME_ROW * line.size
+            and line.text.lstrip("0123456789 ")[:1].islower()
+            for line in filter(_is_long, page)
+        )
     ]
-    if len(wrapped) <= sum(map(len, columns)) * _LEAST_WRAPPED:  # they number the rows of a table
+    if len(wrapped) <= len(numbers) * _LEAST_WRAPPED:  # they number the rows of a table
         return set()
-    edge = max(number.left + _DIGIT * number.size for number in wrapped)
-    lines = [line for page in pages for line in page if len(line.text) > _SHORTEST_NUMBERED_LINE]
-    across = sum(line.left < edge and not _LINE_NUMBER.match(line.text) for line in lines)
-    return {number.left for number in wrapped if across < _MOST_IN_MARGIN * len(lines)}
+    lines = [line for page in pages for line in filter(_is_long, page)]
+    plain = [line for line in lines if not _LINE_NUMBER.match(line.text)]
+    return {
+        left
+        for left, size in {(round(number.left), number.size) for number in wrapped}
+        if sum(line.left - _DIGIT * size < left < line.right for line in plain)
+        < _MOST_IN_MARGIN * len(lines)
+    }
 
 
-def _counting_lines(page: list[Piece]) -> list[Piece]:
-    """Return the leftmost pieces that begin with numbers, if those count up at an even pace."""
+def _is_long(line: Piece) -> bool:
+    return len(line.text) > _SHORTEST_NUMBERED_LINE
+
+
+def _counting(page: list[Piece]) -> Iterator[Piece]:
+    """Yield the pieces that begin with numbers, one under another, that count the lines."""
     pieces = [each for each in page if each.text[0].isdecimal() and _LINE_NUMBER.match(each.text)]
-    if len(pieces) < 2:
-        return []
-    edge = min(each.left + 2 * _DIGIT * each.size for each in pieces)
-    pieces = sorted((each for each in pieces if each.left < edge), key=lambda each: -each.y)
-    numbers = [int(_NUMBER.findall(each.text)[0]) for each in pieces]
-    steps = [lower - upper for upper, lower in pairwise(numbers)]
-    return pieces if max(map(steps.count, (1, 5, 10))) > 0.7 * len(steps) else []
+    while pieces[1:]:
+        edge = min(each.left + 2 * _DIGIT * each.size for each in pieces)
+        column = sorted((each for each in pieces if each.left <= edge), key=lambda each: -each.y)
+        pieces = [each for each in pieces if not each.left <= edge]
+        numbers = [int(_NUMBER.findall(each.text)[0]) for each in column]
+        steps = [lower - upper for upper, lower in pairwise(numbers)]
+        if steps.count(step := max((1, 5, 10), key=steps.count)) > 0.7 * len(steps):
+            drop = median(upper.y - lower.y for upper, lower in pairwise(column)) / step
+            if any(drop < BLANK_LINE * line.size for line in filter(_is_long, page)):
+                yield from column
 
 
 def without_line_numbers(text: str, layer: Layer, lefts: Collection[float]) -> tuple[str, str]:

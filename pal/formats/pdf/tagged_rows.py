@@ -90,7 +90,9 @@ def _rows(pieces: list[Piece], depth: int) -> Iterator[Row]:
         return
     children = [list(group) for _, group in groupby(pieces, lambda piece: _path(piece)[depth])]
     if tag.kinds[depth - 1 : depth] == ("TR",) and not _hold_table(pieces, depth):
-        yield sorted(children, key=extent_of)  # Excel may tag them in another order
+        # Excel may tag the cells in another order, and print a wide row on several pages.
+        is_cut = any(cell[0].page < cell[-1].page for cell in children)
+        yield sorted(children, key=lambda cell: (0 if is_cut else cell[0].page, extent_of(cell)))
         return
     row: Row = []
     for child in [*children, []]:

@@ -261,7 +261,7 @@ def test_a_list_in_small_letters_is_no_narrow_paragraph(tmp_path):
     assert paragraphs(tmp_path, column(text + drugs))[2:] == drugs
 
 
-@pytest.mark.parametrize("x", [20, 42], ids=["far", "near"])
+@pytest.mark.parametrize("x", [20, 42, 540], ids=["far", "near", "right"])
 @pytest.mark.parametrize("is_first", [False, True])
 def test_a_manuscript_s_line_numbers_go_last(tmp_path, is_first, x):
     lines = [LONG[0], LONG[1], LONG[1], "until the spring."]
@@ -283,6 +283,14 @@ def test_numbers_that_begin_where_the_text_does_are_no_line_numbers(tmp_path):
 def test_the_numbers_of_a_table_s_rows_stay_in_them(tmp_path):
     rows = [[str(n), f"{LONG[0]}."] for n in range(1, 5)]
     assert paragraphs(tmp_path, by_line(*rows)) == list(map("\t".join, rows))
+
+
+def test_a_row_s_number_stays_in_it_beside_the_middle_of_a_wrapped_cell(tmp_path):
+    lines = [LONG[0], LONG[1], "until the spring."]
+    page = "".join(
+        placed(10, 688 - 40 * n, f"{n + 1}") + column(lines, y=700 - 40 * n) for n in range(4)
+    )
+    assert paragraphs(tmp_path, page) == [f"{n + 1}\t{' '.join(lines)}" for n in range(4)]
 
 
 def test_one_cell_goes_on_overleaf_above_other_text(tmp_path):

@@ -128,6 +128,12 @@ def test_cells_are_read_from_the_left_in_whatever_order_they_are_tagged(tmp_path
     assert paragraphs(tmp_path, ("Table", row)) == ["12\t34\t56"]
 
 
+def test_a_row_that_is_wider_than_a_page_is_read_page_by_page(tmp_path):
+    cells = [Text(f"{page}{n}", 40 + 50 * n, page=page) for page in (0, 1) for n in (0, 1)]
+    row = ("TR", *(("TD", cell) for cell in cells))
+    assert paragraphs(tmp_path, ("Table", row)) == ["00\t01\t10\t11"]
+
+
 def test_headings_that_are_drawn_again_on_each_page_are_read_once(tmp_path):
     headings = [("TH", Text(word, x), Text(word, x, page=1)) for word, x in [("A", 40), ("B", 99)]]
     rows = [
