@@ -177,8 +177,13 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
         start = end
 
 
+def _is_ruled(row: Row) -> bool:
+    return all(cell[0].is_walled and cell[-1].is_walled for cell in row)
+
+
 def _are_tall_columns(row: Row) -> bool:
     is_tall = bool(row[1:]) and min(map(len, row)) > _TALLEST_CELL and not row[0][0].tags
+    is_tall = is_tall and not _is_ruled(row)
     return is_tall and all(
         width_of(cell[0].text) > _LONGEST_FIELD and _runs_on(cell) for cell in row
     )
@@ -222,6 +227,8 @@ def _is_by_line(block: list[Row]) -> bool:
 
 
 def _are_running(block: list[Row], columns: list[Cell]) -> bool:
+    if _is_ruled(block[0]):
+        return False
     # Columns are drawn one after another, so only the first two of their parts stand as a row.
     is_one_row = all(len(row) == 1 for row in block[1:])
     if is_one_row and max(map(len, block[0])) > _TALLEST_CELL:
@@ -271,12 +278,16 @@ class _Table:
         is_overleaf, are_lower = cells[0][0].page > above[min(above)][-1].page, []
         for number, cell in row.items():
             last, line, (left, right) = above[number][-1], cell[0], self._extents[number]
-            is_near = abs(line.left - left) < line.size and line.right < 2 * right - left
+            indent = min(abs(line.left - left), abs(line.left - last.left))
+            is_near = indent < line.size and line.right < 2 * right - left
             if not (is_near if is_overleaf else _is_next_line(last, line)):
                 return False
             if not fills(last, line, right):
                 return False
             are_lower.append(line.text[0].islower() or last.text[-1] == HYPHEN)
+            # Between ruled lines, a page's end may cut a cell's sentence before a capital too.
+            is_cut = is_overleaf and line.is_walled and last.text[-1] not in STOPS
+            are_lower[-1] |= is_cut and len(above[number]) > 1 and len(row) < len(above)
         if len(row) < len(above):
             wraps = are_lower[0] if 0 in row else any(are_lower)
         else:  # a table may also be all in small letters, or so under a row of headings

@@ -36,6 +36,7 @@ _NEAR_GREEK = 0.14
 _SMALL_CAPITALS = "abcdefghijlmnopqrstuvwxyz"  # that of k looks like κ, which is far commoner
 # How many times as like another sign must be, and the Greek letter that is usually in that place
 _CLEARER, _CLEARER_GREEK = 1.75, 1.15
+_ALIKE = set("|/"), set("([{"), set(")]}")  # in italic or heavy type
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
 _NO_CODES = f"\0{UNKNOWN}\ufffe"  # each of which may stand for several glyphs
 _MOST_LOOKS = 200  # at one font on one page
@@ -174,7 +175,7 @@ def _reading(said: str, layer: Layer, place: int, together: list[int]) -> _Readi
     if error < _LIKE:
         return _Reading(said, error)
     sign, least = sign_like(shape)
-    if sign and error > least * _CLEARER:
+    if sign and error > least * _CLEARER and not any({said, sign} <= each for each in _ALIKE):
         return _Reading(said if sign == normalize("NFKC", said) else sign, error)
     greek = SYMBOL_FONTS["Symbol"].get(said, "") * said.islower()
     if greek and unlikeness(shape, greek) < min(error / _CLEARER_GREEK, _NEAR_GREEK):

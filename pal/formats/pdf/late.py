@@ -42,7 +42,7 @@ def with_late_words(
     """
     mended: dict[int, list[Glyph]] = {}
     measured, pairs = cache(measured), [] if all(are_placed) else _near_pairs(reaches)
-    pairs = [pair for pair in pairs if not are_placed[pair[0]]]
+    pairs = [[n, m] for n, m in pairs if not (are_placed[n] or _is_in_next_cell(n, m, reaches))]
     is_changed = True
     while is_changed:  # a word may fit only once its neighbour is in place
         is_changed = False
@@ -70,6 +70,16 @@ def _near_pairs(reaches: Sequence[Reach]) -> list[list[int]]:
             if gap < (_OVERLAP if are_columns else WIDE_GAP) * size and one.turn == other.turn:
                 pairs.append(sorted([number, order[start]], reverse=True))
     return sorted(pairs)
+
+
+def _is_in_next_cell(late: int, early: int, reaches: Sequence[Reach]) -> bool:
+    """Whether a line to the right of an earlier one is drawn in turn, under another of its own."""
+    above, line = reaches[late - 1 : late + 1]
+    is_under = abs(above.left - line.left) < 1 and _ROOM[0] < (above.y - line.y) / line.size < 2
+    return (
+        is_under
+        and line.right - line.left > _LONG * line.size > line.left - reaches[early].left > 0
+    )
 
 
 def _column_of(number: int, reaches: Sequence[Reach]) -> tuple[float, float]:

@@ -35,7 +35,8 @@ def line_number_places(pages: list[list[Piece]]) -> set[float]:
     if len(wrapped) <= len(numbers) * _LEAST_WRAPPED:  # they number the rows of a table
         return set()
     lines = [line for page in pages for line in filter(_is_long, page)]
-    plain = [line for line in lines if not _LINE_NUMBER.match(line.text)]
+    # A second column's number may have been taken for the end of a line in the first.
+    plain = [e for e in lines if not (_LINE_NUMBER.match(e.text) or e.text[-1].isdecimal())]
     return {
         left
         for left, size in {(round(number.left), number.size) for number in wrapped}

@@ -30,6 +30,7 @@ class Piece(NamedTuple):
     turn: complex  # by which its points were multiplied, so that it runs to the right
     page: int
     ceiling: float = inf  # the y of the nearest ruled line above it
+    is_walled: bool = False  # by ruled lines to its left and right, as in a table's cell
     role: Literal["line", "in a column", "row"] = "line"
     tags: tuple[Tag, ...] = ()  # of its start and its end, if the page has tags
 

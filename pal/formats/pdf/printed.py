@@ -102,7 +102,7 @@ class Printed:
         if not len(rules := self._drawing.rules()):
             return pieces
         blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
-        return [piece for block in blocks for piece in self._with_ceilings(block, rules)]
+        return [piece for block in blocks for piece in self._with_rules(block, rules)]
 
     def _letters(self, number: int) -> list[Glyph]:
         """Return each character of a printed line, from left to right."""
@@ -121,8 +121,8 @@ class Printed:
             if text := text.strip():
                 yield Piece(text, left, right, base.y, base.size, turn, self._number, tags=tags)
 
-    def _with_ceilings(self, pieces: list[Piece], rules: Any) -> list[Piece]:
-        """Give each piece the ruled line over it, which begins to its left, unlike an underline."""
+    def _with_rules(self, pieces: list[Piece], rules: Any) -> list[Piece]:
+        """Tell each piece of the lines around it. A ceiling, unlike an underline, juts out left."""
         ends = np.ascontiguousarray(rules).view(complex) * self.turn
         starts, stops = np.sort(ends.real * (-1 if self.direction.is_leftward else 1)).T
         lefts, rights, ys, sizes = np.array([p[1:5] for p in pieces]).T[:, :, None]
@@ -132,7 +132,13 @@ class Printed:
         self.is_struck_out |= bool((is_inside & (_STRUCK[0] < rises) & (rises < _STRUCK[1])).any())
         is_over = (starts < lefts - 1) & (stops > lefts + 1) & (rises > _STRUCK[1])
         ceilings = np.where(is_over, heights, np.inf).min(1).tolist()
-        return [Piece(*p[:7], y, *p[8:]) for p, y in zip(pieces, ceilings, strict=True)]
+        bottoms, tops = np.sort(ends.imag).T
+        is_beside = (bottoms < ys) & (ys + sizes / 2 < tops)
+        are_walled = (is_beside & (stops < lefts + 1)).any(1) & (
+            is_beside & (starts > rights - sizes)
+        ).any(1)
+        measures = zip(pieces, ceilings, are_walled.tolist(), strict=True)
+        return [Piece(*p[:7], y, is_walled, *p[9:]) for p, y, is_walled in measures]
 
     def _printed_lines(self) -> list[list[_Line]]:
         """Return PDFium's lines, with those together that only a raised or lowered sign parts."""

@@ -34,6 +34,7 @@ _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark
 _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that fonts may misname, in {}"
 _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
+_NUMBERED = "Put last, as line numbers: the numbers at the left edge of the text in {}"
 _CUT = "Read in two parts, as the layout leaves it unclear: some sentences in {}"
 # The first word of a paragraph that runs on to a full stop
 _SENTENCE_END = re.compile(r"\n\n([^\W\d_]+),? (?:[^\s.]+ ){3}[^\n\t]*\.")
@@ -116,6 +117,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
 def _text_of(pages: list[list[Piece]], numbers: list[str], maker: str, headings: set[str]) -> str:
     """Return the text with what stands in its margins last, and add the headings of its notes."""
     margins = take_margins(pages) + numbers
+    headings.update([_NUMBERED] * bool(numbers))
     lines, is_doubtful = lines_of(pages)
     headings.update([_SIDE_BY_SIDE] * is_doubtful)
     text = PARAGRAPH_BREAK.join([running_text(lines), *margins])

@@ -72,7 +72,7 @@ def test_a_misnamed_sign_is_read_by_its_shape(tmp_path, shown, said, turn):
 
 @pytest.mark.parametrize("name", ["DejaVuSerif-Italic", "DejaVuSansMono-Bold"])
 def test_characters_that_stand_alone_in_an_honest_font_are_left_as_they_are(tmp_path, name):
-    characters = "abdemnpvxyPAI0158*,.<(-µ"
+    characters = "abdemnpvxyPAI0158*,.<(-µ|{"
     drawing = " ".join(
         f"BT /S 10 Tf {40 + 15 * n} 700 Td <{{}}> Tj ET" for n in range(len(characters))
     )

@@ -80,6 +80,11 @@ def test_an_accent_joins_no_letter_of_the_line_above(tmp_path):
     assert text_of(tmp_path, drawing).split() == ["Muller", "or", "Müller"]
 
 
+@pytest.mark.parametrize(("gap", "text"), [(25, "differ"), (278, "dif fer")])
+def test_an_f_that_is_moved_off_the_next_ends_no_word(tmp_path, gap, text):
+    assert text_of(tmp_path, f"BT /F 10 Tf 40 700 Td [(dif ) {278 - gap} (fer)] TJ ET") == text
+
+
 def test_an_accent_that_is_drawn_after_its_line_joins_its_letter(tmp_path):
     line = "Muller was seen in the clinic on a day in the spring."
     assert text_of(tmp_path, placed(40, 700, line) + placed(46, 700, "¨")) == f"Mü{line[2:]}"

@@ -305,3 +305,17 @@ def test_the_first_line_of_a_paragraph_may_be_stretched(tmp_path):
     assert paragraphs(tmp_path, lines) == [
         "Mild spondyloarthropathy was found in the clinic that week too."
     ]
+
+
+def test_tall_cells_between_ruled_lines_are_no_columns_of_text(tmp_path):
+    walls = "".join(f"{x} 20 m {x} 720 l S " for x in (35, 315, 595))
+    cells = [START[0], *[START[1]] * 13]
+    first = walls + column(cells) + column([*cells, "and so on."], x=320)
+    found = paragraphs(tmp_path, first, walls + column(END))
+    assert found == [f"{' '.join(cells + END)}\t{' '.join(cells)} and so on."]
+
+
+def test_a_line_of_a_cell_does_not_join_a_number_in_the_cell_before(tmp_path):
+    lines = [START[0], START[1], END[0]]
+    page = placed(26, 688, "10") + column(lines)
+    assert " ".join(lines) in "\t".join(paragraphs(tmp_path, page))
