@@ -25,7 +25,7 @@ _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?=
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
-_SPLIT_LIGATURE = re.compile("f (?<=[a-z]f )(?=[fil][a-z])")
+_SPLIT_LIGATURE = re.compile("f (?<=[A-Za-z]f )(?=[fil][a-z])")
 _WIDEST_F, _TOUCHING = 0.4, 0.04  # times the size of the font
 _SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 

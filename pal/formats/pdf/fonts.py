@@ -20,7 +20,8 @@ from pal.formats.pdf.layer import Layer, turn_and_size
 from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
-_WORD = re.compile(r"([^\W\d_])(?!\1)[^\W\d_]{2}")  # but ‡‡‡ may be said to be zzz
+# ‡‡‡ may be said to be zzz, and )=( to be Þ¼ð.
+_WORD = re.compile(r"([^\W\d_¼½ðÞþ])(?!\1)[^\W\d_¼½ðÞþ]{2}")
 # The parts of a font's name in which the members of one family differ
 _STYLE = re.compile(rb"^[A-Z]{6}\+|Bold|Italic|Oblique|Regular|Roman|PS|MT|[-, ]")
 # A font that names another character has been given a table for it.

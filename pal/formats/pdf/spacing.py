@@ -33,18 +33,26 @@ _LINE_OF_WORDS = re.compile(f"[^\r\n{HYPHEN}]{{20,}}")
 _WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
 
 
+def draws_no_spaces(text: str, layer: Layer) -> bool:
+    """Whether a page has only gaps between its words, as typesetters leave."""
+    samples = [text.find(" ", len(text) * third // 3) for third in (1, 2)]
+    return 1 in returned("FPDFText_IsGenerated", samples, layer.handle)
+
+
 def missed_spaces(text: str, layer: Layer) -> set[int]:
     """Return where words begin that lack a space before them, in a tightly set line.
 
-    Typesetters draw no spaces, and PDFium adds one only where a gap is wide for its font.
+    PDFium adds one only where a gap is wide for its font.
     """
-    samples = [text.find(" ", len(text) * third // 3) for third in (1, 2)]
-    if 1 not in returned("FPDFText_IsGenerated", samples, layer.handle):
-        return set()
     origins = layer.origins(places := range(len(text)))
     rights = written("FPDFText_GetLooseCharBox", places, layer.handle)[:, 2]
     gaps, codes = origins.real[1:] - rights[:-1], codes_of(text)
     is_level = (codes[1:] > 32) & (codes[:-1] > 32) & (np.diff(origins.imag) == 0)
+    # The box of an f reaches over what follows. The letters of a ligature have one origin.
+    is_single = (steps := np.diff(origins.real) > 0) & np.r_[True, steps[:-1]]
+    fs = np.flatnonzero(is_level & is_single & (codes[:-1] == ord("f")))
+    for width in np.unique(widths := np.round(rights[fs] - origins.real[fs], 1)):
+        gaps[fs[widths == width]] -= min(np.median(gaps[fs[widths == width]]), 0)
     missed: set[int] = set()
     for line in _LINE_OF_WORDS.finditer(text):
         start, end = line.start(), line.end() - 1

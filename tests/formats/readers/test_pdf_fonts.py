@@ -107,6 +107,11 @@ def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
     assert read_glyphs(tmp_path, "<>", "\ufffd\ufffd", drawing).only.text.endswith("<>")
 
 
+def test_signs_that_stand_together_spell_no_word(tmp_path):
+    drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
+    assert read_glyphs(tmp_path, ")=(", "Þ¼ð", drawing).only.text.endswith(")=(")
+
+
 def test_a_misnamed_glyph_that_is_no_known_sign_is_read_as_unknown(tmp_path):
     result = read_glyphs(tmp_path, "➤", "7", BETWEEN, "DejaVuSans")
     assert result.only.text == "Given 5\ufffdg today" and "no known character" in result.notes
