@@ -25,9 +25,9 @@ from pal.formats.pdf.margins import without_line_numbers
 from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
 from pal.formats.pdf.spacing import (
     SHIFT,
-    draws_no_spaces,
     missed_spaces,
     parted,
+    share_of_gaps,
     unstretched,
     with_scripts,
 )
@@ -77,8 +77,8 @@ class Printed:
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
-        self.has_only_gaps = not self.is_mixed and draws_no_spaces(self.text, self._layer)
-        self._unspaced = missed_spaces(self.text, self._layer) if self.has_only_gaps else set()
+        self.gaps = 0 if self.is_mixed else share_of_gaps(self.text, self._layer)
+        self._unspaced = missed_spaces(self.text, self._layer) if self.gaps else set()
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])

@@ -33,10 +33,10 @@ _LINE_OF_WORDS = re.compile(f"[^\r\n{HYPHEN}]{{20,}}")
 _WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
 
 
-def draws_no_spaces(text: str, layer: Layer) -> bool:
-    """Whether a page has only gaps between its words, as typesetters leave."""
-    samples = [text.find(" ", len(text) * third // 3) for third in (1, 2)]
-    return 1 in returned("FPDFText_IsGenerated", samples, layer.handle)
+def share_of_gaps(text: str, layer: Layer) -> float:
+    """Return about how many of a page's spaces are mere gaps, as typesetters leave them."""
+    samples = [text.find(" ", len(text) * part // 6) for part in range(1, 6)]
+    return returned("FPDFText_IsGenerated", samples, layer.handle).count(1) / len(samples)
 
 
 def missed_spaces(text: str, layer: Layer) -> set[int]:

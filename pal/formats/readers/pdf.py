@@ -76,7 +76,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
                     prose.FORMS: drawing.has_tick_boxes(),
                     prose.STRUCK_OUT: printed.is_struck_out,
                     _LATE: printed.has_late_words,
-                    _GAPS: printed.has_only_gaps and len(printed.text) > _CHARACTERS_IN_PAGE,
+                    _GAPS: printed.gaps == 1 and len(printed.text) > _CHARACTERS_IN_PAGE,
                     _UNNAMED: printed.has_unnamed or _PRIVATE.search(printed.text),
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }
