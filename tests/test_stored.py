@@ -317,6 +317,14 @@ def test_a_teams_export_of_format_3_still_claims_the_unnamed_labels(pal, tmp_pat
     assert "1 checked" in study("export", "--annotator", "unnamed")
 
 
+def test_an_llm_s_replies_of_format_3_are_scored_and_kept_to_their_model(pal, tmp_path):
+    study = Study(pal, shutil.copytree(FORMAT_3 / "asked", tmp_path / "asked"))
+    scores = study.json("evaluate")["sources"]["small"]["source"]["overall"]
+    assert (scores["correct"], scores["predicted"], scores["gold"]) == (6, 6, 6)
+    request = "--llm", "http://127.0.0.1:9/v1", "--model", "large", "--source", "small"
+    assert "is of small" in study("suggest", *request, "--show-prompt")
+
+
 def test_a_project_of_format_3_carries_on(layered, open_tab):
     layered("import", "--annotated", latest(layered.root))
     layered("undo")
