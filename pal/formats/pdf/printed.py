@@ -78,7 +78,8 @@ class Printed:
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
         self.gaps = 0 if self.is_mixed else share_of_gaps(self.text, self._layer)
-        self._unspaced = missed_spaces(self.text, self._layer) if self.gaps else set()
+        may_lack = self.gaps or (not self.is_mixed and page.pdf.is_tagged())  # Word omits some
+        self._unspaced = missed_spaces(self.text, self._layer) if may_lack else set()
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])
@@ -302,6 +303,8 @@ class Printed:
 
 
 def _reach(lines: list[_Line]) -> Reach:
-    ends = [point.real for line in lines for point in (line.first, line.last)]
     first = lines[0]
+    ends = [first.first.real, first.last.real]
+    for line in lines[1:]:
+        ends += line.first.real, line.last.real
     return Reach(min(ends), max(ends) + lines[-1].size, first.first.imag, first.size, first.turn)

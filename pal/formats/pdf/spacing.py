@@ -62,7 +62,7 @@ def missed_spaces(text: str, layer: Layer) -> set[int]:
         if turn != 1 or gaps[pairs].max() < _TIGHTEST * size:
             continue
         spaces = start + 1 + np.flatnonzero(codes[start + 1 : end] == 32)
-        if returned("FPDFText_IsGenerated", spaces[:1].tolist(), layer.handle) == [1]:
+        if 1 in returned("FPDFText_IsGenerated", spaces.tolist(), layer.handle):
             tracking = max(np.median(gaps[pairs]), 0)
             space = np.median(origins.real[spaces + 1] - rights[spaces - 1]) - tracking
             wide = pairs[gaps[pairs] - tracking > max(_TIGHTEST * size, space / 2)].tolist()

@@ -65,6 +65,14 @@ def test_words_that_only_a_tight_gap_parts_stay_apart(tmp_path, tracking):
     assert text_of(tmp_path, drawing) == "We gave them warfarin at night."
 
 
+def test_a_tight_gap_parts_words_where_word_has_drawn_the_other_lines_with_spaces(tmp_path):
+    words = "(We) -190 (gave) -190 (them) -120 (warfarin) -190 (at) -190 (night.)"
+    spaced = "".join(placed(40, 680 - 12 * n, "She took it as she was told.") for n in range(20))
+    page = pdf_file(f"BT /F 10 Tf 40 700 Td [{words}] TJ ET {spaced}").decode()
+    tagged = page.replace("/Catalog", "/Catalog /MarkInfo << /Marked true >>")
+    assert read(tmp_path, "a.pdf", tagged).only.text.startswith("We gave them warfarin at")
+
+
 def test_an_accent_that_is_drawn_over_a_letter_joins_it(tmp_path):
     drawing = r"BT /F 10 Tf 40 700 Td [(M\250) 444 (uller has Crohn\264s.)] TJ ET"
     assert text_of(tmp_path, drawing) == "Müller has Crohn´s."
