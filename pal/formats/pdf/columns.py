@@ -10,6 +10,7 @@ from pal.formats.pdf.paragraphs import LONG_LINE, fills, running_text
 from pal.formats.pdf.pieces import (
     BLANK_LINE,
     HYPHEN,
+    INDENT,
     SAME_ROW,
     STOPS,
     Cell,
@@ -41,6 +42,17 @@ def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
                 _add_untagged(page, parts)
     is_doubtful = any(isinstance(part, _Table) and part.is_doubtful for part in parts)
     return [line for part in parts for line in part], is_doubtful
+
+
+def may_cut_row(lines: Sequence[Piece]) -> bool:
+    """Whether a page ends in a row of phrases, of which the next page may have the rest."""
+    return any(
+        row.role == "row"
+        and line.page > row.page
+        and any(cell.count(" ") > 1 for cell in row.text.split("\t"))
+        and (not row.tags or line.left > row.left + INDENT * row.size)
+        for row, line in pairwise(lines)
+    )
 
 
 def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:

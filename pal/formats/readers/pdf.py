@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from pal.errors import PalError, listed
 from pal.formats.archives import encrypted
-from pal.formats.pdf.columns import lines_of
+from pal.formats.pdf.columns import lines_of, may_cut_row
 from pal.formats.pdf.drawing import Drawing
 from pal.formats.pdf.fonts import Fonts
 from pal.formats.pdf.hyphens import with_whole_words
@@ -37,7 +37,7 @@ _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misna
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _NUMBERED = "Put last, as line numbers: the numbers at the left edge of the text in {}"
 _GAPS = "Parted by their gaps, and so now and then wrongly: the words of {} with no spaces"
-_CUT = "Read in two parts, as the layout leaves it unclear: some sentences in {}"
+_CUT = "Perhaps read in two parts, as the layout is unclear: some sentences or cells in {}"
 # The first word of a paragraph that runs on to a full stop
 _SENTENCE_END = re.compile(r"\n\n([^\W\d_]+),? (?:[^\s.]+ ){3}[^\n\t]*\.")
 _HYPHENS = "Read as the likelier word: some that a hyphen parts at a line's end in {}"
@@ -126,7 +126,8 @@ def _text_of(pages: list[list[Piece]], numbers: list[str], maker: str, headings:
     text = PARAGRAPH_BREAK.join([running_text(lines), *margins])
     text, is_guessed = with_whole_words(text.replace(NOTHING, ""), "TeX" in maker)
     headings.update([_HYPHENS] * is_guessed)
-    headings.update([_CUT] * any(map(str.islower, _SENTENCE_END.findall(text))))
+    is_cut = may_cut_row(lines) or any(map(str.islower, _SENTENCE_END.findall(text)))
+    headings.update([_CUT] * is_cut)
     return text
 
 

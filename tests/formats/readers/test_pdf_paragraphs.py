@@ -319,3 +319,9 @@ def test_a_line_of_a_cell_does_not_join_a_number_in_the_cell_before(tmp_path):
     lines = [START[0], START[1], END[0]]
     page = placed(26, 688, "10") + column(lines)
     assert " ".join(lines) in "\t".join(paragraphs(tmp_path, page))
+
+
+def test_a_row_that_may_go_on_overleaf_is_named(tmp_path):
+    first = by_line(["Gout", "None", "1"], ["Asthma", "Two tablets in", "2"])
+    result = read(tmp_path, "a.pdf", pdf_file(first, placed(160, 700, "May and June")))
+    assert "in two parts" in result.notes
