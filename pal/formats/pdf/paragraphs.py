@@ -104,6 +104,8 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     if "row" in (above.role, line.role) or (first > "z" and _BULLET.match(first)):
         return False
     is_together = are_tagged_together(above, line)
+    if is_together and line.role != "line" and line.tags[0].shares_text_node(above.tags[1]):
+        return True
     is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
     if are_tagged_apart(above, line) and (
         not _may_be_one(above, line) or _is_set_off(stack, number)
@@ -130,7 +132,8 @@ def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
     if width_of(above.text) > _LONGEST_ITEM:
         reach = _NEAR if needed == _USUAL else _AROUND // 2
         right = max([each.right for each in stack[max(number - 1 - reach, 0) : number + reach]])
-    return fills(above, line, right, needed) or (not is_item and _is_at_brim(stack, number))
+    is_plain = is_together or not is_item
+    return fills(above, line, right, needed) or (is_plain and _is_at_brim(stack, number))
 
 
 def _is_at_brim(stack: list[Piece], number: int) -> bool:

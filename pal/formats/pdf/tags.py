@@ -36,6 +36,10 @@ class Tag(NamedTuple):
     def opens_list(self) -> bool:
         return ("LI", 0) in zip(self.kinds, self.path, strict=False)
 
+    def shares_text_node(self, other: "Tag") -> bool:
+        """Whether a browser has tagged both as one text, which has no <br> in it."""
+        return self.kinds[-1:] == ("NonStruct",) and self.path[:-1] == other.path[:-1]
+
     @property
     def holder(self) -> TreePath:
         """The element whose parts may share a line."""

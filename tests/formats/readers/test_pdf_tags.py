@@ -123,6 +123,12 @@ def test_a_row_that_a_page_s_end_cuts_is_whole(tmp_path, kinds):
     assert paragraphs(tmp_path, row) == ["Seen by Odile Varnhagen\tAt the Northern General"]
 
 
+def test_a_text_of_a_browser_s_cell_is_whole_however_its_lines_begin(tmp_path):
+    text = ("NonStruct", Text("Results:"), Text("Haemoglobin: 9", y=688))
+    row = ("TR", ("TD", text), ("TD", ("NonStruct", Text("Low", 160))))
+    assert paragraphs(tmp_path, ("Table", row)) == ["Results: Haemoglobin: 9\tLow"]
+
+
 def test_cells_are_read_from_the_left_in_whatever_order_they_are_tagged(tmp_path):
     row = ("TR", *(("TD", Text(word, x)) for word, x in [("12", 40), ("56", 70), ("34", 55)]))
     assert paragraphs(tmp_path, ("Table", row)) == ["12\t34\t56"]
