@@ -24,6 +24,7 @@ UNKNOWN = "\ufffd"
 _WORD = re.compile(r"([^\W\d_¼½ðÞþ])(?!\1)[^\W\d_¼½ðÞþ]{2}")
 # The parts of a font's name in which the members of one family differ
 _STYLE = re.compile(rb"^[A-Z]{6}\+|Bold|Italic|Oblique|Regular|Roman|PS|MT|[-, ]")
+_CAPITALS = re.compile(rb"Caps|SC(?![A-Za-z])")  # in the name of a font of small ones
 # A font that names another character has been given a table for it.
 _DOUBTFUL = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f!-\x9f\xa1-\u02ff\u2010-\u2044\ue000-\uf8ff\ufffd]"
@@ -93,7 +94,8 @@ class Fonts:
 
     def _chosen(self, said: str, reading: _Reading, font: _Font) -> str:
         """Return the reading, unless the font is one for text and is said to draw plain ASCII."""
-        if "!" <= said <= "~" and _STYLE.sub(b"", font[0]) in self._text_families:
+        is_for_text = _STYLE.sub(b"", font[0]) in self._text_families or _CAPITALS.search(font[0])
+        if "!" <= said <= "~" and is_for_text:
             return said
         self.have_misnamed |= reading.character not in (UNKNOWN, said)
         is_kept = reading.character == said != UNKNOWN

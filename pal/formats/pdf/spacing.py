@@ -62,11 +62,14 @@ def missed_spaces(text: str, layer: Layer) -> set[int]:
         if turn != 1 or gaps[pairs].max() < _TIGHTEST * size:
             continue
         spaces = start + 1 + np.flatnonzero(codes[start + 1 : end] == 32)
-        if 1 in returned("FPDFText_IsGenerated", spaces.tolist(), layer.handle):
+        if len(spaces):
             tracking = max(np.median(gaps[pairs]), 0)
             space = np.median(origins.real[spaces + 1] - rights[spaces - 1]) - tracking
             wide = pairs[gaps[pairs] - tracking > max(_TIGHTEST * size, space / 2)].tolist()
-            missed.update(place + 1 for place in wide if _WORD_EDGE.match(text, place))
+            # Among drawn spaces, a gap before a capital is likelier a logo's, as in BioMed.
+            has_gaps = 1 in returned("FPDFText_IsGenerated", spaces.tolist(), layer.handle)
+            starts = (place + 1 for place in wide if _WORD_EDGE.match(text, place))
+            missed.update(place for place in starts if has_gaps or text[place].islower())
     return missed
 
 

@@ -30,7 +30,7 @@ def embedded(characters, name, scale):
     return list(map(font.getGlyphID, glyphs)), widths, data.getvalue().hex()
 
 
-def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", scale=1):
+def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called="Pi", scale=1):
     """The font /S draws each of `shown`, and says that it is the one of `said`. So does /I.
 
     Each {} in the drawing is replaced by one of them, and {all} by them all.
@@ -50,6 +50,7 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", scale=1
         90: f"<< /Length {len(table)} >>\nstream\n{table}\nendstream",
         91: f"<< /Length {len(data)} /Filter /ASCIIHexDecode >>\nstream\n{data}\nendstream",
     }
+    font = font.replace("/Pi", f"/{called}")
     page = pdf_file(drawing.format(*codes, all="".join(codes))).decode()
     return read(
         tmp_path, "a.pdf", with_objects(page.replace("/Font <<", f"/Font << {font}"), objects)
@@ -105,6 +106,12 @@ def test_a_sign_of_an_unusual_form_is_kept_with_a_note(tmp_path):
 def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
     drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
     assert read_glyphs(tmp_path, "<>", "\ufffd\ufffd", drawing).only.text.endswith("<>")
+
+
+@pytest.mark.parametrize(("called", "letter"), [("Pi", "κ"), ("RomanCaps10", "k")])
+def test_a_small_capital_k_is_known_by_the_name_of_its_font(tmp_path, called, letter):
+    result = read_glyphs(tmp_path, "κ", "k", BETWEEN, "STIXGeneral", called)
+    assert result.only.text == f"Given 5{letter}g today"
 
 
 def test_signs_that_stand_together_spell_no_word(tmp_path):

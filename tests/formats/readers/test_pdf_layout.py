@@ -65,8 +65,10 @@ def test_words_that_only_a_tight_gap_parts_stay_apart(tmp_path, tracking):
     assert text_of(tmp_path, drawing) == "We gave them warfarin at night."
 
 
-def test_a_tight_gap_parts_words_where_word_has_drawn_the_other_lines_with_spaces(tmp_path):
-    words = "(We) -190 (gave) -190 (them) -120 (warfarin) -190 (at) -190 (night.)"
+@pytest.mark.parametrize("space", [") -190 (", " "])
+def test_a_tight_gap_parts_words_where_word_has_drawn_other_spaces(tmp_path, space):
+    gap = -120 if space.strip() else -145
+    words = f"(We{space}gave{space}them) {gap} (warfarin{space}at{space}night.)"
     spaced = "".join(placed(40, 680 - 12 * n, "She took it as she was told.") for n in range(20))
     page = pdf_file(f"BT /F 10 Tf 40 700 Td [{words}] TJ ET {spaced}").decode()
     tagged = page.replace("/Catalog", "/Catalog /MarkInfo << /Marked true >>")
