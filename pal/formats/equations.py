@@ -28,7 +28,6 @@ _FACTOR = re.compile(rf"(?:{_NUMBER}|{_LETTER}|∞)[⁰¹²³⁴-⁹₀-₉]*")
 _WORD = re.compile(rf"{_NUMBER}|(?:{_LETTER}|[0-9])+|.")
 _CHARACTER = re.compile(f"{_LETTER}|.")
 _FRACTION = re.compile(f"([/÷] ?|[0-9][ {GAP}]?)?{_START}(.*?){_END}(?=(.?))")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _ACCENTS = {
     sign: mark
     for mark, signs in {
@@ -63,7 +62,8 @@ def scripted(base: str, below: str = "", above: str = "") -> str:
     base = base.rstrip(f" {GAP}")
     if base.endswith(_END) or (above and re.search(r"[⁰¹²³⁴-ⁿ]$|\^\w+$", base)):
         base = _grouped(base, None)
-    lower = below.translate(_LOWERED) if re.fullmatch("[0-9]*", below) else f"_{_grouped(below)}"
+    is_number = re.fullmatch("[0-9]*", below)
+    lower = below.translate(raised_text.LOWERED) if is_number else f"_{_grouped(below)}"
     upper = raised_text.settled(raised_text.raised(above))
     if re.fullmatch("[′″‴'∘°*†‡]*", above):
         upper = above.replace("∘", "°")

@@ -6,7 +6,7 @@ import re
 _SUPERSCRIPT = re.compile(r"(?:[-+−–=,.() 0-9*†‡§]|[a-pr-z](?![a-z]))+")
 _FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁻")
 _RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
 _POWER = "\ufdef"  # the same, for letters that cannot be raised
 # Of ordinals in some languages, and of a trade mark
@@ -37,7 +37,7 @@ def settled(text: str) -> str:
         text = _AFTER_NUMBER.sub("^", text).replace(_POWER, "")
     if _EDGE not in text:
         return text
-    text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(_LOWERED), text)
+    text = _JOINING_NUMBERS.sub(lambda figure: figure[0].translate(LOWERED), text)
     return _NOTE_AFTER_WORD.sub(" ", text).replace(_EDGE, "")
 
 

@@ -57,7 +57,6 @@ class Fonts:
 
     def __init__(self) -> None:
         self.have_misnamed = self.may_have_misnamed = False
-        self._text_families: set[bytes] = set()
         self._honest: set[_Font] = set()
         self._readings: dict[tuple[_Font, str], _Reading] = {}
 
@@ -82,19 +81,25 @@ class Fonts:
         characters = list(text)
         for value, owners in glyphs.items():
             spelt = "".join(text[place] + " " * (place + 1 not in owners) for place in owners)
-            if not self._is_honest(font := doubted[value], Handle(value), spelt):
-                readings = self._looked_at(text, layer, owners, font)
-                is_garbled = _is_garbled({text[place]: each for place, each in readings.items()})
-                for place in readings if is_garbled or not _WORD.search(spelt) else ():
-                    said = text[place]
-                    characters[place] = (
-                        UNKNOWN if is_garbled else self._chosen(said, readings[place], font)
-                    )
+            if self._is_honest(font := doubted[value], Handle(value), spelt):
+                continue
+            readings = self._looked_at(text, layer, owners, font)
+            if _is_garbled({text[place]: each for place, each in readings.items()}):
+                for place in readings:
+                    characters[place] = UNKNOWN
+            elif not _WORD.search(spelt):
+                is_for_text = self._is_for_text(font)
+                for place, reading in readings.items():
+                    characters[place] = self._chosen(text[place], reading, is_for_text)
         return "".join(characters)
 
-    def _chosen(self, said: str, reading: _Reading, font: _Font) -> str:
+    def _is_for_text(self, font: _Font) -> bool:
+        """Whether a font has small capitals, or is of the family of an honest one."""
+        families = {_STYLE.sub(b"", name) for name, _ in self._honest}
+        return _STYLE.sub(b"", font[0]) in families or bool(_CAPITALS.search(font[0]))
+
+    def _chosen(self, said: str, reading: _Reading, is_for_text: bool) -> str:
         """Return the reading, unless the font is one for text and is said to draw plain ASCII."""
-        is_for_text = _STYLE.sub(b"", font[0]) in self._text_families or _CAPITALS.search(font[0])
         if "!" <= said <= "~" and is_for_text:
             return said
         self.have_misnamed |= reading.character not in (UNKNOWN, said)
@@ -113,7 +118,6 @@ class Fonts:
         fits = (correlation(widths, case) for case in usual if len(set(case)) > 1)
         if len(set(widths)) == 1 or max(fits, default=1) > _LEAST_CORRELATION:
             self._honest.add(font)
-            self._text_families.add(_STYLE.sub(b"", font[0]))
         return font in self._honest
 
     def _looked_at(

@@ -177,8 +177,12 @@ def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
     above, line = lines[place - 1], lines[place]
     if not (line.tags and are_tagged_together(above, line)) or "row" in (above.role, line.role):
         return False
-    is_overleaf = line.page > above.page or (line.y > above.y and line.left > above.right)
-    return is_overleaf and fills(above, line, _right_edge(lines, place - 1), _USUAL)
+    return _is_overleaf(above, line) and fills(above, line, _right_edge(lines, place - 1), _USUAL)
+
+
+def _is_overleaf(last: Piece, line: Piece) -> bool:
+    """Whether a line is on a later page than the last, or in a later column."""
+    return line.page > last.page or (line.y > last.y and line.left > last.right)
 
 
 def _right_edge(lines: Sequence[Piece], place: int) -> float:
@@ -235,7 +239,7 @@ def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
     is_mid_sentence = line.text[0].islower() and _is_prose(line)
     if line.page > last.page + (_MOST_PAGES_BETWEEN if is_mid_sentence else 0) + 1:
         return False
-    is_overleaf = line.page > last.page or (line.y > last.y and line.left > last.right)
+    is_overleaf = _is_overleaf(last, line)
     between = [each for each in lines[end + 1 : place] if each.turn == last.turn]
     small = min(last.size, body) * (1 - _SAME_SIZE)
     larger = [each for each in between if each.size >= small]

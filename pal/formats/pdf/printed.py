@@ -177,7 +177,7 @@ class Printed:
         """Return the lines in the order of their tags, or none unless most of the text has one."""
         if not (tags := tags_of(handle_of(self._page))):
             return []
-        tagged = TaggedText(tags, self.text, self._layer.handle, self._drawing.in_forms())
+        tagged = TaggedText(tags, self.text, self._layer, self._drawing.in_forms())
         parts = [part for line in lines for part in tagged.parts(line.start, line.end)]
         if sum(end - start if tagged.at[start] else start - end for start, end in parts) <= 0:
             return []

@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pal.formats.pdf.calls import Handle, function, returned
+from pal.formats.pdf.layer import NOTHING, Layer
 
 TreePath = tuple[float, ...]
 
@@ -89,7 +90,7 @@ def _contents(element: Handle, parent: Tag, number: int) -> Iterator[tuple[int, 
 class TaggedText:
     """The tag of each character of a page, if it has one."""
 
-    def __init__(self, tags: dict[int, Tag], text: str, layer: Handle, in_forms: Container[object]):
+    def __init__(self, tags: dict[int, Tag], text: str, layer: Layer, in_forms: Container[object]):
         self._tags, self._text, self._layer, self._in_forms = tags, text, layer, in_forms
         self._ranks = {id_: rank for rank, id_ in enumerate(tags)}
         self.at: list[Tag | None] = [None] * len(text)
@@ -100,7 +101,7 @@ class TaggedText:
         if first == last >= 0:
             self.at[start:end] = [self._tags[first]] * (end - start)
             return [(start, end)]
-        places = [place for place in range(start, end) if self._text[place] not in " \xad"]
+        places = [place for place in range(start, end) if self._text[place] not in f" {NOTHING}"]
         ids = dict(zip(places, self._ids(places), strict=True))
         parts, before = [(start, end)], None
         for id_, group in groupby(places, ids.__getitem__):
@@ -119,7 +120,7 @@ class TaggedText:
 
     def _ids(self, places: Sequence[int]) -> list[int]:
         """Return the id of each character's marked content, or -1. A form has ids of its own."""
-        owners = returned("FPDFText_GetTextObject", places, self._layer)
+        owners = self._layer.owners(places)
         ids = returned("FPDFPageObj_GetMarkedContentID", owners)
         return [
             id_ if id_ in self._tags and owner.value not in self._in_forms else -1
