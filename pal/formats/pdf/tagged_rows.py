@@ -57,13 +57,20 @@ def _all_tagged(
             texts[_path(piece)[:-1]].append(piece.text)
         # A browser draws a table's headings again on each page, under the same tags.
         yield from (p for p in tagged if texts[leaf := _path(p)[:-1]] != earlier.get(leaf))
-        earlier = texts
+        earlier = {leaf: texts[leaf] for leaf in _leaves_above_last_row(tagged)}
         loose = stacks_of([piece for piece in page if not piece.tags])
         for above, stacks in groupby(loose, partial(_tag_above, tagged, last)):
             run = [piece for stack in stacks for piece in stack]
             tag = Tag((*after(_whole(above)), -1))
             yield from (line._replace(tags=(tag, tag)) for line in laid_out(run))
         last = max(piece.tags[0] for piece in tagged)
+
+
+def _leaves_above_last_row(page: list[Piece]) -> set[TreePath]:
+    """Return the elements in a page's rows, but for its last row, which may go on overleaf."""
+    in_rows = [piece.tags[0] for piece in page if "TR" in piece.tags[0].kinds]
+    last_row = max(map(_whole, in_rows), default=())
+    return {tag.path[:-1] for tag in in_rows if _whole(tag) < last_row}
 
 
 def _tag_above(tagged: list[Piece], default: Tag, lines: list[Piece]) -> Tag:

@@ -150,6 +150,14 @@ def test_headings_that_are_drawn_again_on_each_page_are_read_once(tmp_path):
     assert [row for row in found if row != "A\tB"] == ["Zinc\tlow", "Iron\thigh"]
 
 
+@pytest.mark.parametrize("is_in_cell", [False, True])
+def test_a_line_that_comes_again_overleaf_is_no_repeated_heading(tmp_path, is_in_cell):
+    tree = ("P", Text("5 mg", y=50), Text("5 mg", page=1))
+    if is_in_cell:
+        tree = ("Table", ("TR", ("TD", tree), ("TD", Text("Zinc", 160, 50))))
+    assert " ".join(paragraphs(tmp_path, tree)).count("5 mg") == 2
+
+
 def test_text_with_no_tag_is_kept_in_its_place_and_cuts_no_paragraph(tmp_path):
     tree = ("P", Text(FULL), Text("Odile.", y=688)), ("P", Text(f"{FULL} us.", y=600))
     untagged = [Text("Printed today", y=30), Text("Ward 7", y=780), Text("A label", 420, 694)]
