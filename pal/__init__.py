@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pal.errors import PalError, PalWarning
     from pal.tagger import Tagger
 
-__version__ = "3.0.0"  # the first number is that of the records' format
+__version__ = "3.0.0.dev0"  # the first number is that of the records' format
 # `open` is left out, so that `from pal import *` does not hide Python's own.
 __all__ = ["Batch", "Document", "Mention", "PalError", "PalWarning", "Project", "Relation", "load"]
 
