@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from pal.actions.export import ExportedDocument
 from pal.annotation import records
 from pal.annotation.layers import NESTED
@@ -129,7 +131,7 @@ class Document(_Annotated, dict[str, Any]):
         row = exported.row
         dict.__init__(self, row)
         source = Source(row["id"], "", HANDED_IN, row["text"], exported_at=exported.exported_at)
-        source = replace(source, annotator=exported.annotator)
+        source = structs.replace(source, annotator=exported.annotator)
         _Annotated.__init__(self, source, exported.marks, exported.relations)
         self.root, self._disputed = root, exported.disputed
         self._stretches = {key: row.get(key, ()) for key in _STRETCHES}
@@ -137,7 +139,7 @@ class Document(_Annotated, dict[str, Any]):
     def _as_read(self) -> Source:
         """Return the document with what is known to be unread or unchecked in it."""
         checked, types, layers = (self._stretches[key] for key in _STRETCHES)
-        return replace(
+        return structs.replace(
             self._source,
             unchecked=list(Stretches([(start, end) for start, end in checked]).gaps(self.text)),
             unknown=[((start, end), tuple(names)) for start, end, names in types],
@@ -159,7 +161,9 @@ class Document(_Annotated, dict[str, Any]):
 
         With `checked=True`, the unread ones become checked too, and predicted mentions may stay.
         """
-        source = replace(self._source, unchecked=self._disputed) if checked else self._as_read()
+        source = (
+            structs.replace(self._source, unchecked=self._disputed) if checked else self._as_read()
+        )
         if not (checked or self._stretches["checked"]):
             raise PalError(
                 f"No sentence of {source.name} is checked yet. If you have read it all, add "
@@ -202,7 +206,7 @@ def _marked(
         )
     named = {end for relation in relations for end in relation.ends}
     marks = [as_mark(mention, text, source.name, mention.id in named) for mention in mentions]
-    source = replace(
+    source = structs.replace(
         source,
         kind="text marked in Python",
         marks=marks,
@@ -258,7 +262,7 @@ def _labelled_layers(original: _Annotated) -> frozenset[str]:
     """Return the layers in which people have marked the text, so that a value can be taken away."""
     marks = [m._origin for m in original.mentions if m._origin and m.by_person]
     relations = [relation for relation in original._relations if relation.confidence is None]
-    layers = replace(original._source, marks=marks, relations=relations).named_layers
+    layers = structs.replace(original._source, marks=marks, relations=relations).named_layers
     return frozenset(layers | {NESTED for mark in marks if mark.is_inner})
 
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
+
+from zlib_ng import zlib_ng
 
 from pal import limits
 from pal.errors import PalError
@@ -17,7 +19,15 @@ from pal.formats.xml_parsing import Element, parse
 
 _ENCRYPTED = 0x1  # among a member's flags
 # zipfile raises each of these for some kind of damage.
-_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError, UnicodeError)
+_FAULTS: Any = (
+    zipfile.BadZipFile,
+    zlib.error,
+    zlib_ng.error,
+    NotImplementedError,
+    EOFError,
+    OSError,
+    UnicodeError,
+)
 
 
 @contextmanager
@@ -46,9 +56,17 @@ def opened_archive(path: Path, inner: bytes | None = None) -> Iterator[zipfile.Z
         raise PalError(f"{path} cannot be unpacked: {str(error) or 'it is cut short'}.") from None
 
 
+def opened_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    """Open a member with zlib-ng, which unpacks twice as quickly. `zipfile` still checks it."""
+    member = archive.open(name)
+    if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
+        vars(member)["_decompressor"] = zlib_ng.decompressobj(-zlib.MAX_WBITS)
+    return member
+
+
 def member_bytes(archive: zipfile.ZipFile, name: str) -> bytes:
     """A whole member. `ZipFile.read` would unpack past the declared size before cutting it."""
-    with archive.open(name) as member:
+    with opened_member(archive, name) as member:
         return member.read(archive.getinfo(name).file_size + 1)
 
 

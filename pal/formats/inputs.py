@@ -4,10 +4,12 @@ import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain, islice
 from typing import TypeVar
+
+from msgspec import structs
 
 from pal import limits
 from pal.annotation.layers import NESTED
@@ -82,7 +84,7 @@ def on_grid(
 ) -> tuple[Prepared, Aligned]:
     """Put a source's marks, and what it says of its stretches, on the sentences of a grid."""
     if source.has_stray_guesses:
-        source = replace(source, unchecked=_whole_sentences(grid, source.unchecked))
+        source = structs.replace(source, unchecked=_whole_sentences(grid, source.unchecked))
     unchecked = source.unchecked if source.checked else [(0, len(grid.text))]
     breaks = [*unchecked, *source.stretches]
     result = align(grid, marks, findings, types, source.relations, breaks, unchecked)

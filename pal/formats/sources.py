@@ -1,10 +1,12 @@
 """A document as a file has it, before PAL has cut it into sentences."""
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
 
 from pal.annotation.layers import RELATION, layers_in_details
 from pal.annotation.records import Relation, whole
@@ -18,31 +20,30 @@ from pal.text.sentences import Sentence, from_text
 PARAGRAPH_BREAK = "\n\n"  # a single line break may be taken for a wrapped line
 
 
-@dataclass(slots=True)  # never changed, but a frozen one takes four times as long to make
-class Source:
+class Source(Struct, frozen=True):
     name: str
     kind: str  # what it was read as, for the summary
     path: Path  # the file with its annotations, or else with its text
     text: str | None = None  # None if it came as tokens
-    sentences: list[Sentence] = field(default_factory=list)  # those tokens, with their chunks
+    sentences: list[Sentence] = []  # those tokens, with their chunks
     # In code points of the text. With tokens, these are further spans, on `brat.lay_out`'s text.
-    marks: list[Mark] = field(default_factory=list)
-    relations: list[Relation] = field(default_factory=list)
+    marks: list[Mark] = []
+    relations: list[Relation] = []
     checked: bool = False  # someone has annotated it, apart from the `unchecked` stretches
-    unchecked: list[Extent] = field(default_factory=list)
+    unchecked: list[Extent] = []
     has_stray_guesses: bool = False  # some of those are mere spans, which stand for their sentences
     # From PAL's own exports: stretches not to train on, and types that nobody has looked for
-    test: list[Extent] = field(default_factory=list)
-    held_out: list[Extent] = field(default_factory=list)
-    unknown: list[tuple[Extent, tuple[str, ...]]] = field(default_factory=list)
-    unknown_layers: list[tuple[Extent, tuple[str, ...]]] = field(default_factory=list)
+    test: list[Extent] = []
+    held_out: list[Extent] = []
+    unknown: list[tuple[Extent, tuple[str, ...]]] = []
+    unknown_layers: list[tuple[Extent, tuple[str, ...]]] = []
     layers: frozenset[str] = (
         frozenset()
     )  # that its file declares, or the user says it is checked for
     # If it is from an export: the key of the project's latest event then, or empty if unknown
     exported_at: str | None = None
     group: str = ""
-    fields: dict[str, Any] = field(default_factory=dict)  # a table row's other columns
+    fields: dict[str, Any] = {}  # a table row's other columns
     loose: bool = False  # tokens with no document marks, so perhaps no one document
     batch: str = ""  # the stamp that PAL gave a task, if it is a sentence of a batch
     annotator: str = ""  # whose version it is, if the file says
@@ -84,7 +85,7 @@ class Source:
 
     def unannotated(self) -> "Source":
         sentences = [sentence.with_spans(()) for sentence in self.sentences]
-        return replace(self, sentences=sentences, marks=[], relations=[], checked=False)
+        return structs.replace(self, sentences=sentences, marks=[], relations=[], checked=False)
 
     def renamed(self, names: Names) -> "Source":
         """Return the source with new names for some types and layers, or without those."""
@@ -98,7 +99,7 @@ class Source:
             for mark in self.marks
             if (type_ := names.get(mark.type, mark.type))
         ]
-        return replace(
+        return structs.replace(
             self,
             sentences=[sentence.retyped(names) for sentence in self.sentences],
             marks=marks,
@@ -111,11 +112,11 @@ class Source:
     def respelt(self, content: str) -> "Source":
         """Return the source with `content`, its text or lines of tokens in another Unicode form."""
         if self.text is not None:
-            return replace(self._moved(Respelling(self.text, content).extent), text=content)
+            return structs.replace(self._moved(Respelling(self.text, content).extent), text=content)
         pairs = zip(self.sentences, from_text(content), strict=True)
         sentences = [replace(sentence, tokens=tokens) for sentence, tokens in pairs]
         respelling = Respelling(lay_out(self.sentences)[0], lay_out(sentences)[0])
-        return replace(self._moved(respelling.extent), sentences=sentences)
+        return structs.replace(self._moved(respelling.extent), sentences=sentences)
 
     def without(self, numbers: Container[int]) -> "Source":
         """Drop some sentences, and the marks on them, from a source that came as tokens."""
@@ -125,7 +126,7 @@ class Source:
         offsets = list(accumulate(stays, initial=0))
         moved = self._moved(lambda extent: (offsets[extent[0]], offsets[extent[1]]))
         marks = [mark for mark in moved.marks if all(a < b for a, b in mark.fragments)]
-        return replace(
+        return structs.replace(
             moved,
             sentences=[sentence for n, sentence in enumerate(self.sentences) if n not in numbers],
             marks=marks,
@@ -133,7 +134,7 @@ class Source:
         )
 
     def _moved(self, move: Callable[[Extent], Extent]) -> "Source":
-        return replace(
+        return structs.replace(
             self,
             marks=[mark.moved(move) for mark in self.marks],
             unchecked=list(map(move, self.unchecked)),

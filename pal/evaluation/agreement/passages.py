@@ -12,6 +12,8 @@ from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from unicodedata import normalize
 
+from msgspec import structs
+
 from pal.annotation.facts import facts_of
 from pal.annotation.layers import NESTED
 from pal.annotation.moving import joined, moved, shifted, within
@@ -154,7 +156,7 @@ def read_side(reader: Reader, path: Path, empty_is_checked: bool, language: str)
     spellings = {type_: composed(type_) for type_ in types if composed(type_) != type_}
     for source in sources:
         source = source.renamed(spellings) if spellings else source
-        source = replace(source, checked=False) if source.path in empty_files else source
+        source = structs.replace(source, checked=False) if source.path in empty_files else source
         grid, aligned = _aligned(source, reader.types)
         text = _annotated_text(source, grid, aligned, sentence_counts[source.path], language)
         text = replace(text, group="") if len(sources) == 1 else text

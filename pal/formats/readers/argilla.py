@@ -1,8 +1,10 @@
 """Argilla's records, nested or flat: responses are labels, and suggestions are a model's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec.structs import replace
 
 from pal.errors import PalError
 from pal.formats.readers import rows

@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+from msgspec import structs
+
 from pal.annotation.records import Details, Relation
 from pal.formats.readers import json_files, offsets, unread, xml_files
 from pal.formats.readers.features import details_of
@@ -66,7 +68,7 @@ def _sources(file: InputFile) -> Iterator[Source]:
         source = Source(id_ or f"{file.name}_{number}", "BioC document", file.path)
         with expecting(where, "BioC"):
             read = _Document(file, where, document)
-            versions = read.versions(source if id_ else replace(source, table=file.name))
+            versions = read.versions(source if id_ else structs.replace(source, table=file.name))
         yield from each_or_last(file, versions)
 
 
@@ -177,7 +179,7 @@ class _Document:
             and all(mark.text in ("", offsets.held(mark, self._text)) for mark in marks)
         )
         marks = next(fitting, None) or next(self._readings())
-        source = replace(source, text=self._text, fields=self.fields)
+        source = structs.replace(source, text=self._text, fields=self.fields)
         makers = {id_: _infons(node).get("annotator", "") for id_, node, _ in self._annotations}
         authors = {mark.id: makers[mark.id.rstrip("_")] for mark in marks}
         if any("," in names for names in authors.values()):  # TeamTat has merged their versions

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 from typing import Literal
 
 from msgspec import structs
@@ -16,6 +15,7 @@ from pal.errors import PalError, quote
 from pal.formats import files
 from pal.formats.readers import offsets
 from pal.formats.readers.brat_guesses import Cover, Guesses, Sifter, taken
+from pal.formats.readers.companions import beside
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import connected
 from pal.formats.readers.span_lists import type_name
@@ -54,12 +54,6 @@ _NUMBERS = r"[0-9]{1,12} [0-9]{1,12}"
 _SPAN = re.compile(rf"(T\S*)\t(\S+) ((?:{_NUMBERS}(?:;{_NUMBERS})*)?) *(?:\t(.*))?")
 _OTHER = re.compile(r"#.*|[AMREN*]\S*\t.*")
 _Kind = Literal["relation", "event", "equivalence"]
-
-
-def beside(path: Path, suffix: str) -> Path:
-    """Return the other file of a pair, whose suffix may be in capitals."""
-    usual, capitals = path.with_suffix(suffix), path.with_suffix(suffix.upper())
-    return capitals if not usual.exists() and capitals.exists() else usual
 
 
 def recognises(file: InputFile) -> bool:

@@ -7,14 +7,13 @@ from pal.errors import PalError, counted, quote
 from pal.formats.columns.boundaries import is_comment, is_document_mark
 from pal.formats.columns.labelled import split_fields
 from pal.formats.readers import tokens
-from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.input_file import COLUMN_SUFFIXES, InputFile
 from pal.formats.readers.span_lists import type_name
 from pal.formats.readers.tag_columns import REMARK, are_layers, cells, less_syntax, tag_columns
 from pal.formats.readers.token_layout import count_in, is_header
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER
 from pal.text.tags import BARE
 
-SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".bmes")
 SPACE = "\0"  # stands for a token that is a space. No file that PAL reads has this character.
 _MOST_COLUMNS = 12
 
@@ -110,7 +109,7 @@ def find_dialect(file: InputFile) -> Dialect | None:
     title, rows = lines[:above], rows[above:]
     # A type with a space in it can make any other line wider.
     width = mode(map(len, [row for row in rows if "O" in row] or rows or [[]]))
-    is_likely = file.suffix in SUFFIXES or all(line.endswith("\tO") for line in lines)
+    is_likely = file.suffix in COLUMN_SUFFIXES or all(line.endswith("\tO") for line in lines)
     if len(rows) < (1 if is_likely else 2) or not 2 <= width <= _MOST_COLUMNS:
         return None
     columns = tag_columns(file, rows, width)

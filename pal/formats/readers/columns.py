@@ -15,8 +15,8 @@ from pal.errors import quote
 from pal.formats.columns.boundaries import document_ids
 from pal.formats.columns.labelled import read_columns, split_fields
 from pal.formats.readers import tokens
-from pal.formats.readers.column_dialect import SPACE, SUFFIXES, Dialect, content_of, find_dialect
-from pal.formats.readers.input_file import CSV_SUFFIXES, InputFile
+from pal.formats.readers.column_dialect import SPACE, Dialect, content_of, find_dialect
+from pal.formats.readers.input_file import COLUMN_SUFFIXES, CSV_SUFFIXES, InputFile
 from pal.formats.readers.tag_columns import REMARK, cut_chunk
 from pal.formats.sources import Source
 from pal.text.sentences import Sentence
@@ -38,7 +38,7 @@ _NOT_FOR_TRAINING = {
 def recognises(file: InputFile) -> bool:
     if file.is_json or (file.suffix in CSV_SUFFIXES and file.options.column):
         return False
-    if file.suffix in SUFFIXES:
+    if file.suffix in COLUMN_SUFFIXES:
         return True
     headings = [heading.strip(' "') for heading in re.split("[,;|]", file.first_line.casefold())]
     is_table = file.suffix in CSV_SUFFIXES and len(headings) > 1 and "text" in headings

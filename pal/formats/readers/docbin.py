@@ -2,10 +2,11 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.util import find_spec
 from itertools import groupby
 from typing import Any
+
+from msgspec.structs import replace
 
 from pal import limits
 from pal.annotation.records import Details, Link, Relation

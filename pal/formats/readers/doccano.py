@@ -2,9 +2,10 @@
 
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from pal.errors import PalError
 from pal.formats.archives import opened_archive

@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import filterfalse, pairwise
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from pal.annotation.layers import NESTED, RELATION, still_unchecked
 from pal.annotation.records import Details, Link, Relation, without_loose_ends

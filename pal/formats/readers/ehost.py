@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from pal.annotation.records import Relation
 from pal.errors import PalError
 from pal.formats.readers import offsets, xml_files
+from pal.formats.readers.companions import EHOST_SUFFIX, folder_beside
 from pal.formats.readers.features import details_of
 from pal.formats.readers.input_file import InputFile
 from pal.formats.readers.relations import between
@@ -16,35 +16,20 @@ from pal.formats.sources import Source
 from pal.formats.standoff.marks import Mark
 from pal.formats.xml_parsing import Element
 
-SUFFIX = ".knowtator.xml"
-
 
 def recognises(file: InputFile) -> bool:
     names = xml_files.first_names(file)
-    is_named = file.path.name.endswith(SUFFIX)
+    is_named = file.path.name.endswith(EHOST_SUFFIX)
     return names[:1] == ["annotations"] and (is_named or "mention" in names[:4])
-
-
-def annotations_of(text: Path) -> Path | None:
-    others = [text.with_name(text.name + SUFFIX)]
-    if is_in_project(text):
-        others.append(_folder_beside(text, "saved") / others[0].name)
-    return next(filter(os.path.isfile, others), None)
-
-
-def is_in_project(text: Path) -> bool:
-    return text.absolute().parent.name == "corpus" and _folder_beside(text, "saved").is_dir()
-
-
-def _folder_beside(path: Path, name: str) -> Path:
-    return Path(os.path.normpath(path.parent / os.pardir / name))
 
 
 def read(file: InputFile) -> Iterator[Source]:
     root = xml_files.root_of(file)
     stated = root.get("textSource", "").replace("\\", "/").rpartition("/")[2]
-    names = [file.path.name.removesuffix(SUFFIX)] * file.path.name.endswith(SUFFIX) + [stated]
-    folders = _folder_beside(file.path, "corpus"), file.path.parent
+    names = [file.path.name.removesuffix(EHOST_SUFFIX)] * file.path.name.endswith(EHOST_SUFFIX) + [
+        stated
+    ]
+    folders = folder_beside(file.path, "corpus"), file.path.parent
     paths = (folder / name for name in names for folder in folders)
     if not (path := next(filter(os.path.isfile, paths), None)):
         raise PalError(f"{file.path} has no text {names[0]!r} beside it, or in ../corpus.")

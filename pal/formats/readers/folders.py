@@ -8,15 +8,19 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from pal.errors import PalError, counted
-from pal.formats.readers import html
-from pal.formats.readers.brat import beside
-from pal.formats.readers.column_dialect import SUFFIXES
+from pal.formats.readers.companions import beside
 from pal.formats.readers.file_kinds import KINDS, UNREAD
-from pal.formats.readers.input_file import CSV_SUFFIXES, JSON_SUFFIXES
+from pal.formats.readers.input_file import (
+    COLUMN_SUFFIXES,
+    CSV_SUFFIXES,
+    HTML_SUFFIXES,
+    JSON_SUFFIXES,
+)
 
 _TEXTS = (".txt", ".text", ".md")
 _ANNOTATED = (".conllu", ".pubtator", ".xml", ".xmi", ".con", ".spacy")
-_SUFFIXES = (*_TEXTS, *_ANNOTATED, *SUFFIXES, *CSV_SUFFIXES, *JSON_SUFFIXES, *KINDS, *html.SUFFIXES)
+_TABLES = (*COLUMN_SUFFIXES, *CSV_SUFFIXES, *JSON_SUFFIXES)
+_SUFFIXES = (*_TEXTS, *_ANNOTATED, *_TABLES, *KINDS, *HTML_SUFFIXES)
 _SPLIT = re.compile(
     r"(?i)(all|train(ing)?|dev(el(opment)?)?|val(id(ation)?)?|test)([ _-]?(set|data|\d+))?"
 )

@@ -8,10 +8,9 @@ from contextlib import suppress
 
 from pal.formats import files
 from pal.formats.readers import prose
-from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.input_file import HTML_SUFFIXES, InputFile
 from pal.formats.sources import Source
 
-SUFFIXES = (".html", ".htm", ".xhtml")
 _OPENING = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--(?:(?!-->).)*-->\s*)*<(?:!doctype\s+html|html|head|body)[\s>]",
     re.IGNORECASE | re.DOTALL,
@@ -40,7 +39,7 @@ _CLOSED = "Read past a tag such as <script/>, which hides what follows from a br
 
 
 def recognises(file: InputFile) -> bool:
-    return file.suffix in SUFFIXES or bool(_OPENING.match("\n".join(file.head[:50])))
+    return file.suffix in HTML_SUFFIXES or bool(_OPENING.match("\n".join(file.head[:50])))
 
 
 def read(file: InputFile) -> Iterator[Source]:

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+from msgspec import structs
+
 from pal.errors import PalError
 from pal.formats.readers import rows, token_relations, tokens
 from pal.formats.readers.input_file import InputFile
@@ -161,4 +163,4 @@ def _exported(file: InputFile, part: tokens.Part, checked: bool) -> Source:
         for extent, sentence in zip(extents, part.sentences, strict=True)
         if sentence.unknown
     ]
-    return tokens.set_apart(replace(source, unknown=unknown), tokens.standing_by_name(file))
+    return tokens.set_apart(structs.replace(source, unknown=unknown), tokens.standing_by_name(file))

@@ -24,6 +24,8 @@ from pal.text.tags import TagStyle
 
 CSV_SUFFIXES = (".csv", ".tsv")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bioes", ".bmes")
 # How much of a file its format is judged by
 _BYTES_IN_SIGNATURE = 1_024
 _BYTES_IN_HEAD = 40_000

@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from msgspec import structs
+
 from pal.annotation.records import Details, Relation
 from pal.errors import PalError, quote
 from pal.formats.readers import offsets, rows
@@ -107,9 +109,9 @@ def _sources(
     unread = _controls_left(file, task, controls)
     for (annotator, results), key in product(versions.items(), wanted):
         source = rows.source_of(file, task.data, _KIND, key, [*wanted, *unread])
-        source = replace(source, annotator=annotator)
+        source = structs.replace(source, annotator=annotator)
         if len(wanted) > 1:
-            source = replace(source, name=f"{source.name}_{key}")
+            source = structs.replace(source, name=f"{source.name}_{key}")
         if results is not None:
             spans = [span for span in _spans(results) if keys[_target(span)] == key]
             unit = file.options.offsets or (offsets.UTF16 if task.is_old else offsets.CODE_POINTS)
@@ -122,7 +124,7 @@ def _sources(
             fields = _answers(results) | source.fields
             # A project in which nobody has marked a span may have been about something else.
             checked = bool(keys or source.batch) or file.is_checked(False, "task", source.name)
-            source = replace(
+            source = structs.replace(
                 source,
                 marks=marks,
                 relations=relations,

@@ -1,8 +1,9 @@
 """LangExtract's annotated documents: quoted phrases, most of which it has given a place."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from pal.annotation.records import Details
 from pal.formats.readers import rows

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from pal.annotation.layers import ATTRIBUTE, CODES, RELATION
 from pal.annotation.records import Details, Link

@@ -5,14 +5,21 @@ import re
 from collections.abc import Iterator
 
 from pal.errors import PalError, quote
-from pal.formats.readers import brat, rows, structure
+from pal.formats.readers import rows, structure
 from pal.formats.readers.input_file import CSV_SUFFIXES, InputFile
 from pal.formats.readers.span_lists import has_span_columns
 from pal.formats.readers.tokens import refuse_inline_tags
-from pal.formats.readers.unread import ONLY_TEXT, are_plain, name_keys, refuse_annotations
+from pal.formats.readers.unread import (
+    ONLY_TEXT,
+    are_plain,
+    are_plain_columns,
+    name_keys,
+    refuse_annotations,
+)
 from pal.formats.sources import Source
 
 _AS_TEXT = "To read only the text, add --read-as text."
+_ROW = "table row"
 _INLINE = re.compile(r"<(?:ENAMEX|TIMEX3?|NUMEX) [^<>]*>|<START:[^\s<>]+>")  # MUC's and OpenNLP's
 
 
@@ -21,6 +28,8 @@ def is_text(file: InputFile) -> bool:
 
 
 def read_text(file: InputFile) -> Iterator[Source]:
+    from pal.formats.readers import brat
+
     if brat.recognises(file):
         yield from brat.read(file)
     else:
@@ -65,9 +74,15 @@ def _rows(file: InputFile) -> Iterator[Source]:
             f"text one row, with a list of [start, end, type] under 'label'. {ONLY_TEXT}"
         )
     key = rows.text_key(file) if file.first_line else ""
-    for row in file.table.rows() if key else ():
-        source = rows.source_of(file, row, "table row", key)
-        if wary and not are_plain(source.fields):
-            refuse_annotations(row, source.fields)
-            name_keys(file, source.fields, are_kept=True, text=source.text or "")
-        yield source
+    for run in file.table.runs() if key else ():
+        others = {name: column for name, column in run.columns.items() if name != key}
+        is_even = run.columns and not (wary and not are_plain_columns(others))
+        for row in run.rows:
+            if is_even and (sources := rows.sources_like(file, row, run.columns, _ROW, key)):
+                yield from sources
+                break
+            source, is_even = rows.source_of(file, row, _ROW, key), False
+            if wary and not are_plain(source.fields):
+                refuse_annotations(row, source.fields)
+                name_keys(file, source.fields, are_kept=True, text=source.text or "")
+            yield source

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from pal.annotation.records import Relation
 from pal.formats.readers import offsets, rows
 from pal.formats.readers.input_file import InputFile
@@ -67,7 +69,7 @@ def _annotated(file: InputFile, row: Row, source: Source, text: str) -> Source:
     joined = connected(file, row.where, marks, relations)
     # A relation can also join bare tokens, which are not spans. Then all stay, as a field.
     fields = source.fields | ({"relations": listed} if len(joined) < len(relations) else {})
-    return replace(source, marks=marks, relations=joined, checked=True, fields=fields)
+    return structs.replace(source, marks=marks, relations=joined, checked=True, fields=fields)
 
 
 def _has_moved(tokens: list[Any], text: str) -> bool:

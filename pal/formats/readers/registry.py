@@ -1,6 +1,6 @@
 """The formats that PAL reads. To add one, add a line to READERS and its name to `names.FORMS`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from pal.errors import PalError
-from pal.formats.readers import companions, fields, structure, unread
+from pal.formats.readers import companions, structure
 from pal.formats.readers.folders import named_files
 from pal.formats.readers.input_file import InputFile, Options, Tally
 from pal.formats.sources import FieldRow, Source
@@ -107,25 +107,33 @@ class Reader(Options):
         notes name what was left out or taken as not annotated, and any names that are repeated.
         Given a `tally`, which several calls may share, the caller takes those notes from that.
         """
-        is_shared, tally, names = tally is not None, tally or Tally(), list[tuple[str, str]]()
+        is_shared, tally, names = (
+            tally is not None,
+            tally or Tally(),
+            defaultdict[str, list[str]](list),
+        )
         files, given = self.files(paths, tally)[::-1], set(paths)
         self.bytes_read, self.bytes_total = 0, sum(size for _, size in files)
         while files:  # each is let go once it is read, since it keeps its first rows
             (file, size), before = files.pop(), self.bytes_read
             with file.naming_encoding():
+                stream, position = file.stream, 0
                 for source in self._sources_in(file, is_named=file.path in given):
-                    names.append((source.name, source.annotator))
+                    names[source.annotator].append(source.name)
                     if source.test or source.held_out:
                         heading = "Sentences are marked as test or held out in {}"
                         tally.add(heading, "document", source.name)
-                    if self.bytes_read < before + file.stream.position:
-                        self.bytes_read = before + min(file.stream.position, size)
+                    if stream.position > position:
+                        self.bytes_read = before + min(position := stream.position, size)
                     yield source
             self.bytes_read = before + size
-        for (name, _), count in Counter(names).items():
-            if count > 1:
-                heading = "More than one document has the same id or name, for {}"
-                tally.add(heading, "name", f"{name} ({count:,} times)")
+        for versions in names.values():  # by one annotator
+            for name, count in (
+                Counter(versions).items() if len(set(versions)) < len(versions) else ()
+            ):
+                if count > 1:
+                    heading = "More than one document has the same id or name, for {}"
+                    tally.add(heading, "name", f"{name} ({count:,} times)")
         self.findings.notes.extend(() if is_shared else tally.notes())
 
     def _sources_in(self, file: InputFile, is_named: bool) -> Iterator[Source]:
@@ -139,19 +147,28 @@ class Reader(Options):
             return
         has_text, form = False, self._format(file)
         is_table = form is READERS["table"]
-        if self.field_rows is not None and is_table and (column := fields.id_column(file)):
-            self.field_rows += fields.read(file, column)
-            return
+        if self.field_rows is not None and is_table:
+            from pal.formats.readers import fields
+
+            if column := fields.id_column(file):
+                self.field_rows += fields.read(file, column)
+                return
         for number, source in enumerate(form.read(file)):
             if source.sentences or (source.text and not source.text.isspace()):
                 has_text = True
-                if source.fields and not is_table:
-                    unread.name_keys(file, source.fields, are_kept=True, text=source.text or "")
-                if number < _DOCUMENTS_TO_JUDGE_BY and source.fields and self.form != "table":
-                    unread.name_phrases(file, source.fields, source.text or "")
+                if (number < _DOCUMENTS_TO_JUDGE_BY or not is_table) and source.fields:
+                    self._name_unread(file, source, number, is_table)
                 yield source
         if not has_text:
             file.tally.add("Left out: {} with no text", "file", str(file.path))
+
+    def _name_unread(self, file: InputFile, source: Source, number: int, is_table: bool) -> None:
+        from pal.formats.readers import unread
+
+        if not is_table:
+            unread.name_keys(file, source.fields, are_kept=True, text=source.text or "")
+        if number < _DOCUMENTS_TO_JUDGE_BY and self.form != "table":
+            unread.name_phrases(file, source.fields, source.text or "")
 
     def _format(self, file: InputFile) -> Format:
         if self.form == "auto":

@@ -2,8 +2,11 @@
 
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from itertools import repeat
 from typing import Any
+
+from msgspec import structs
 
 from pal.errors import PalError
 from pal.formats.readers.id_columns import choose_id
@@ -116,3 +119,28 @@ def source_of(
         group=group_of(file, row),
         **parts,
     )
+
+
+def sources_like(
+    file: InputFile, first: Row, columns: Mapping[str, Sequence[str]], kind: str, key: str
+) -> list[Source]:
+    """Return the documents of a run at once, unless a row lacks its text, id or group."""
+    if BATCH_FIELD in columns or not all(map(str.strip, texts := columns.get(key, [""]))):
+        return []
+    source, options = source_of(file, first, kind, key), file.options
+    groups = map(file.table.key, [options.group] if options.group else options.known_groups)
+    naming = {
+        "name": source.id_column or file.id_columns[tuple(columns)],
+        "group": next(filter(columns.__contains__, groups), ""),
+    }
+    parts = {part: list(map(str.strip, columns[name])) for part, name in naming.items() if name}
+    if not all(map(all, parts.values())):
+        return []
+    stem = source.name.removesuffix(str(first.number))
+    names = parts.get("name") or [f"{stem}{first.number + n}" for n in range(len(texts))]
+    fields = [source.fields.copy() for _ in texts]
+    for name in source.fields:
+        for values, value in zip(fields, columns[name], strict=True):
+            values[name] = value
+    each = zip(names, texts, fields, parts.get("group", repeat("")), strict=False)
+    return [structs.replace(source, name=n, text=t, fields=f, group=g) for n, t, f, g in each]

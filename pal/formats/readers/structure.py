@@ -85,11 +85,15 @@ def watched(file: InputFile, sources: Iterable[Source], remedy: str) -> Iterator
     It is annotation if it names one of the types, or if most texts have tags of their own.
     """
     is_markdown, is_wary = file.suffix == ".md", not file.options.ignore_labels
-    types = {type_.casefold() for type_ in file.options.types}
+    types, is_auto = {type_.casefold() for type_ in file.options.types}, file.options.form == "auto"
     count, first, tagged = 0, None, list[re.Match[str]]()
     for source in sources:
         count, text = count + 1, source.text or ""
-        if ("</" in text or "](" in text or '"entity"' in text) and file.options.form == "auto":
+        if is_auto and (  # a single character is found several times as quickly
+            ("<" in text and "</" in text)
+            or ("]" in text and "](" in text)
+            or ('"' in text and '"entity"' in text)
+        ):
             text = _CODE.sub("", text) if is_markdown else text
             (tags, others), brackets = tags_in(text), list(_BRACKETED.finditer(text))
             for markup in (*others, *brackets) * is_wary:

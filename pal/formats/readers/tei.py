@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from pal.annotation.records import Details, Link, Relation
 from pal.errors import PalError
 from pal.formats import raised_text
@@ -77,7 +79,7 @@ def _source(file: InputFile, document: Element, number: int) -> Source:
     if number:
         id_ = xml_files.attributes(document).get("id")
         name, table = (id_, "") if id_ else (f"{file.name}_{number}", file.name)
-        source = replace(source, name=name, table=table)
+        source = structs.replace(source, name=name, table=table)
     return annotated(file, source, flat.whole_marks(), list(_relations(document)))
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import NamedTuple
 
+from msgspec import structs
+
 from pal import limits
 from pal.annotation.records import Details, Relation
 from pal.errors import PalError
@@ -152,7 +154,7 @@ def set_apart(source: Source, standing: str) -> Source:
     if standing not in ("test", "held_out"):
         return source
     whole = [(0, len(lay_out(source.sentences)[0].rstrip("\n")))]
-    return replace(source, test=whole) if standing == "test" else replace(source, held_out=whole)
+    return structs.replace(source, **{"test" if standing == "test" else "held_out": whole})
 
 
 def sources_of(
@@ -166,4 +168,4 @@ def sources_of(
     for place, part in enumerate(parts, 1):
         table = file.name if marked and not part.name else ""
         part.name = part.name or (f"{file.name}_{place}" if marked else file.name)
-        yield replace(source_of(file, part, kind, checked, not marked), table=table)
+        yield structs.replace(source_of(file, part, kind, checked, not marked), table=table)

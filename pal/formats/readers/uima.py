@@ -10,6 +10,8 @@ from io import BytesIO
 from pathlib import Path, PurePath
 from typing import Any
 
+from msgspec import structs
+
 from pal.annotation.records import Details, Relation
 from pal.errors import PalError
 from pal.formats.archives import member_bytes, opened_archive
@@ -102,7 +104,7 @@ def _unpacked(file: InputFile, archive: zipfile.ZipFile, outer: PurePath) -> Ite
         unpacked = InputFile(file.path, name, options, file.tally, stream)
         unpacked.is_json = member.suffix == ".json"
         lying = outer if is_alone and not is_in_project(member) else member
-        yield replace(_source(unpacked, lying), folder=file.path.parent)
+        yield structs.replace(_source(unpacked, lying), folder=file.path.parent)
 
 
 def _source(file: InputFile, lying: PurePath) -> Source:
@@ -110,10 +112,12 @@ def _source(file: InputFile, lying: PurePath) -> Source:
     source = Source(file.name, "UIMA document", file.path, folder=file.path.parent)
     if is_in_project(lying):
         folder = Path(lying.parent.parent)
-        source = replace(source, name=lying.parent.stem, annotator=lying.stem, folder=folder)
+        source = structs.replace(
+            source, name=lying.parent.stem, annotator=lying.stem, folder=folder
+        )
     with expecting(str(file.path), "a UIMA CAS"):
         view = _View(file, from_json(file) if file.is_json else from_xmi(file))
-    source = replace(source, text=view.text, fields=view.fields)
+    source = structs.replace(source, text=view.text, fields=view.fields)
     if lying.stem == _UPLOAD and not (view.marks and file.takes_guesses("document", source.name)):
         return source
     return annotated(file, source, view.marks, view.relations, offsets.UTF16)

@@ -1,7 +1,7 @@
 """Keys that look like annotation, and that the file's reader does not read."""
 
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,7 +21,8 @@ _NAME = re.compile(
 )
 _PHRASE_KEYS = {"text", "word", "mention", "phrase", "span", "entity", "name", "value", "quote"}
 _REPLIES = ("```", "<think")
-_OPENINGS, _FIRST_TAGS = set("[{`< \t\r\n"), {"O ", "O,", "B-", "I-"}
+_OPENING = re.compile(r"[\[{`< \t\r\n]|O[ ,]|[BI]-")  # of a list, an object or a run of tags
+_JOINED_OPENING = re.compile(f"\0(?:{_OPENING.pattern})")
 _BEFORE_TYPE = re.compile(r" <> | ?\| ?|\t| \(")
 _TYPE_KEYS = {"type", "label", "tag", "class", "category", "entity_type", "entity_group"}
 
@@ -84,13 +85,14 @@ def are_plain(fields: Mapping[str, Any]) -> bool:
     return True
 
 
+def are_plain_columns(columns: Mapping[str, Sequence[str]]) -> bool:
+    """Whether `are_plain` holds for each of their rows."""
+    joined = "\0".join(["", *map("\0".join, columns.values())])
+    return not (_JOINED_OPENING.search(joined) or any(map(_is_named, columns)))
+
+
 def _is_plain(value: Any) -> bool:
-    """Whether a cell begins like no list, object or run of tags, which is quick to tell."""
-    return (
-        value[:1] not in _OPENINGS and value[:2] not in _FIRST_TAGS
-        if isinstance(value, str)
-        else isinstance(value, int | float)
-    )
+    return not _OPENING.match(value) if isinstance(value, str) else isinstance(value, int | float)
 
 
 @lru_cache(maxsize=1_000)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from pal import limits
 from pal.errors import PalError
-from pal.formats.tables.lines import Row, Stream, too_large
+from pal.formats.tables.lines import Row, Run, Stream, too_large
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 10
@@ -125,6 +125,9 @@ class CsvTable:
             if not values[key]:
                 del values[key]
         return values
+
+    def runs(self) -> Iterator[Run]:
+        yield Run(self.rows(), {})
 
     def rows(self) -> Iterator[Row]:
         above, delimiter, headings = self.header

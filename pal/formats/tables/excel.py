@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice, repeat
-from operator import countOf
+from operator import contains, countOf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from pal.errors import PalError, counted, listed
 from pal.formats.tables.converted import ROWS_IN_BLOCK, Converted, cell_text, csv_blocks
 from pal.formats.tables.csv_table import ROWS_ABOVE_HEADER, CsvTable, Header, fold
 from pal.formats.tables.excel_parts import SheetSurvey, Survey, mended_copy, survey, unreadable
-from pal.formats.tables.lines import Row
+from pal.formats.tables.lines import Row, Run
 from pal.formats.tables.number_formats import showing, shown
 
 # The releases of python-calamine for Python 3.10 have no such options.
@@ -56,17 +56,14 @@ class Workbook(Converted):
                 f"{listed(others)}. To read one, save it as a file of its own."
             )
 
-    def numbered_rows(self) -> Iterator[tuple[str, int, Sequence[str]]]:
-        """Yield each row's sheet, unless that is the first, and its number and cells."""
-        return chain.from_iterable(self._numbered_blocks())
-
-    def _numbered_blocks(self) -> Iterator[Iterator[tuple[str, int, Sequence[str]]]]:
+    def blocks_of_cells(self) -> Iterator[tuple[str, int, list[Sequence[str]]]]:
+        """Yield each block's sheet, unless that is the first, and what `_blocks` gives."""
         total, done = sum(sheet.cells.total_height + 1 for sheet, _ in self.sheets), 0
         size = self.path.stat().st_size
         for sheet, above in self.sheets:
-            for first, rows in _blocks(sheet, above):
+            for first, columns in _blocks(sheet, above):
                 self.position = (done + first) * size // total
-                yield zip(repeat(sheet.name if above else ""), count(first), rows)
+                yield sheet.name if above else "", first, columns
             done += sheet.cells.total_height + 1
 
     def text_blocks(self) -> Iterator[bytes]:
@@ -75,11 +72,11 @@ class Workbook(Converted):
     def _spaced_rows(self) -> Iterator[Sequence[str]]:
         """Yield the rows with an empty one between sheets, so that no sentence runs on."""
         latest = ""
-        for sheet, _, cells in self.numbered_rows():
+        for sheet, _, columns in self.blocks_of_cells():
             if sheet != latest:
                 yield []
             latest = sheet
-            yield cells
+            yield from zip(*columns, strict=True)
 
     def table(self, wanted: Sequence[str]) -> CsvTable:
         return _SheetTable(self, wanted)
@@ -101,7 +98,7 @@ def _filled_sheets(path: Path, surveyed: Survey) -> tuple[list[_Sheet], list[str
                     sheets.append(
                         sheet := _Sheet(entry.name, cells, surveyed.sheets[entry.name], [])
                     )
-                    _, top = next(_blocks(sheet, 0))
+                    top = zip(*next(_blocks(sheet, 0))[1], strict=True)
                     sheet.top.extend(map(_folded, islice(top, ROWS_ABOVE_HEADER)))
     except calamine.CalamineError as error:
         is_vague = "detect" in str(error)  # as calamine says of any fault in those parts
@@ -115,35 +112,38 @@ def _opened(path: Path, surveyed: Survey) -> Any:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if not surveyed.mends:
-        with suppress(CalamineError), path.open("rb") as file:
-            return CalamineWorkbook.from_filelike(file)
+        with suppress(CalamineError):
+            return CalamineWorkbook.from_path(path)
     return CalamineWorkbook.from_filelike(mended_copy(path, surveyed))
 
 
-def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, Iterator[Sequence[str]]]]:
-    """Yield runs of rows as they are shown, each after its first row's number.
+def _blocks(sheet: _Sheet, above: int) -> Iterator[tuple[int, list[Sequence[str]]]]:
+    """Yield blocks of rows as they are shown: the first row's number, and the columns.
 
     They begin at the first column that has any cell. A column at a time is quicker to convert.
     """
     rows, first = islice(sheet.cells.iter_rows(**_WITH_ERRORS), above, None), above + 1
     while block := list(islice(rows, ROWS_IN_BLOCK)):
-        columns = []
-        for place, cells in enumerate(zip(*block, strict=True), sheet.cells.start[1]):
-            formats = sheet.survey.formats.get(place)
-            codes = list(map(formats.get, range(first, first + len(block)))) if formats else [None]
-            if len(set(codes)) > 1:
-                columns.append(
-                    [
-                        shown(c, code) if code else cell_text(c)
-                        for c, code in zip(cells, codes, strict=True)
-                    ]
-                )
-            elif codes[0]:
-                columns.append(list(map(showing(codes[0]), cells)))
-            else:
-                columns.append([cell if type(cell) is str else cell_text(cell) for cell in cells])
-        yield first, zip(*columns, strict=True)
+        numbers, columns = range(first, first + len(block)), zip(*block, strict=True)
+        formats = map(sheet.survey.formats.get, count(sheet.cells.start[1]))
+        yield first, list(map(_shown_column, columns, formats, repeat(numbers)))
         first += len(block)
+
+
+def _shown_column(
+    cells: Sequence[Any], formats: dict[int, str] | None, numbers: range
+) -> Sequence[str]:
+    codes = list(map(formats.get, numbers)) if formats else [None]
+    if len(set(codes)) > 1:
+        pairs = zip(cells, codes, strict=True)
+        return [shown(cell, code) if code else cell_text(cell) for cell, code in pairs]
+    if codes[0]:
+        return list(map(showing(codes[0]), cells))
+    if (kinds := set(map(type, cells))) == {str}:
+        return cells
+    if kinds == {float} and all(map(float.is_integer, cells)):
+        return list(map(repr, map(float.__trunc__, cells)))
+    return [cell if type(cell) is str else cell_text(cell) for cell in cells]
 
 
 def _note_on_hidden(sheet: _Sheet) -> str:
@@ -189,21 +189,34 @@ class _SheetTable(CsvTable):
     stream: Workbook
 
     def readings(self) -> list[Header]:
-        top = islice(self.stream.numbered_rows(), ROWS_ABOVE_HEADER)
+        _, _, columns = next(self.stream.blocks_of_cells(), ("", 1, []))
         width = max((sheet.cells.width for sheet, _ in self.stream.sheets), default=0)
         return [
             Header(number, ",", [cell.strip() for cell in cells] + [""] * (width - len(cells)))
-            for sheet, number, cells in top
-            if not sheet
+            for number, cells in enumerate(islice(zip(*columns, strict=True), ROWS_ABOVE_HEADER), 1)
         ]
 
     def rows(self) -> Iterator[Row]:
-        path, values_of, width = self.stream.path, self.values_of, len(self.header.headings)
-        has_several = len(self.stream.sheets) > 1
-        for sheet, number, cells in islice(self.stream.numbered_rows(), self.header.line, None):
-            if len(cells) < width:
-                cells = [*cells, *[""] * (width - len(cells))]
-            if any(cells) and (values := values_of(cells)) is not None:
-                if has_several:
-                    values.setdefault("sheet", sheet or self.stream.sheets[0][0].name)
-                yield Row(path, number, "row", values, sheet)
+        return chain.from_iterable(run.rows for run in self.runs())
+
+    def runs(self) -> Iterator[Run]:
+        (keys, folded, unnamed), above = self._columns, self.header.line
+        for sheet, first, columns in self.stream.blocks_of_cells():
+            columns, first, above = [column[above:] for column in columns], first + above, 0
+            columns += [[""] * len(columns[0])] * (len(keys) - len(columns))
+            name = sheet or self.stream.sheets[0][0].name
+            added = {"sheet": name} if self.stream.sheets[1:] and "sheet" not in keys else {}
+            named = dict(zip(keys, columns, strict=True))
+            named |= {key: [value] * len(columns[0]) for key, value in added.items()}
+            texts = ("".join(column).casefold() for column in columns)
+            may_repeat_header = all(map(contains, texts, folded))
+            is_even = not may_repeat_header and all(all(named[key]) for key in unnamed)
+            yield Run(self._rows_in(sheet, first, columns, added), named if is_even else {})
+
+    def _rows_in(
+        self, sheet: str, first: int, columns: list[Sequence[str]], added: dict[str, str]
+    ) -> Iterator[Row]:
+        for number, cells in enumerate(zip(*columns, strict=True), first):
+            if any(cells) and (values := self.values_of(cells)) is not None:
+                values |= added
+                yield Row(self.stream.path, number, "row", values, sheet)

@@ -13,7 +13,14 @@ from zipfile import ZipFile
 
 from pal.errors import PalError
 from pal.formats import raised_text
-from pal.formats.archives import linked_parts, main_part, member_bytes, opened_archive, xml_member
+from pal.formats.archives import (
+    linked_parts,
+    main_part,
+    member_bytes,
+    opened_archive,
+    opened_member,
+    xml_member,
+)
 from pal.formats.symbol_fonts import SYMBOL_FONTS, symbols
 from pal.formats.tables.number_formats import BUILT_IN
 from pal.formats.xml_parsing import Element, local, parse
@@ -69,10 +76,11 @@ def survey(path: Path) -> Survey:
             raise unreadable(path, "a part of it is missing or damaged") from None
         is_asked = b'fullCalcOnLoad="1"' in member_bytes(archive, main_part(archive))
         uncalculated = re.compile(_UNCALCULATED % (b"0?" * is_asked))
+        with_text = {*sheets, *_parts(archive, "sharedStrings")}
         for part in archive.namelist():
             prefix = None
             for block in _blocks(archive, part):
-                has_fonts = part not in sheets or block.rfind(b"rPr>") > 0
+                has_fonts = part not in with_text or block.rfind(b"rPr>") > 0
                 if has_fonts and (_SCRIPT.search(block) or _SYMBOLS.search(block)):
                     result.mends.setdefault(part, _spell_out_scripts)
                 if has_fonts and _STRUCK_OUT.search(block):
@@ -83,7 +91,8 @@ def survey(path: Path) -> Survey:
                         notes[_MERGED] = None
                     if block.rfind(b"</f>") > 0 and uncalculated.search(block):
                         sheet.lacks_results = True
-                    _add_hidden(sheet, block)
+                    if block.rfind(b"hidden=") > 0:
+                        _add_hidden(sheet, block)
                     if codes and not _add_formats(
                         sheet, block, prefix[1] if prefix else b"", codes
                     ):
@@ -169,9 +178,12 @@ def _spell_out_cells(fonts: dict[str, str], shared: list[Element], sheet: Elemen
             _spell_out(text, font)
 
 
+def _parts(archive: ZipFile, kind: str) -> list[str]:
+    return [link.part for link in linked_parts(archive, main_part(archive)) if link.kind == kind]
+
+
 def _shared_texts(archive: ZipFile) -> list[Element]:
-    links = linked_parts(archive, main_part(archive))
-    parts = (link.part for link in links if link.kind == "sharedStrings")
+    parts = _parts(archive, "sharedStrings")
     return [text for part in parts for text in xml_member(archive, part).iterfind("{*}si")]
 
 
@@ -204,8 +216,8 @@ def _sheets(archive: ZipFile, surveyed: Survey) -> dict[str, str]:
 
 def _styles(archive: ZipFile, surveyed: Survey) -> tuple[dict[bytes, str], dict[str, str]]:
     """Return the format's code, and the font of symbols, of each style that has one."""
-    codes, fonts, links = {}, {}, linked_parts(archive, main_part(archive))
-    for part in (link.part for link in links if link.kind == "styles"):
+    codes, fonts = {}, {}
+    for part in _parts(archive, "styles"):
         if (root := xml_member(archive, part)).findall(_FALLBACKS):
             surveyed.mends[part] = _take_fallbacks
             _take_fallbacks(root)
@@ -226,7 +238,7 @@ def _styles(archive: ZipFile, surveyed: Survey) -> tuple[dict[bytes, str], dict[
 
 def _blocks(archive: ZipFile, part: str) -> Iterator[bytes]:
     """Yield the part in blocks, none of which ends inside a cell."""
-    with archive.open(part) as content:
+    with opened_member(archive, part) as content:
         rest = b""
         while block := content.read(_BYTES_IN_BLOCK):
             end = block.rfind(b"c>") + 2

@@ -12,7 +12,7 @@ from pal import limits
 from pal.errors import PalError
 from pal.formats.files import decode
 from pal.formats.standoff.tasks import checked_text, parse_json
-from pal.formats.tables.lines import Row, Stream, too_large
+from pal.formats.tables.lines import Row, Run, Stream, too_large
 
 # A list, unless it is a row that starts with its text; or an object that goes on past its line.
 _ONE_VALUE = re.compile(rb'\s*(?:\[(?!\s*")|\{[ \t]*[\r\n])')
@@ -33,6 +33,9 @@ class JsonTable:
         return PalError(
             f"{row.where} has no field {name!r}{remedy}. It has: {', '.join(row.values)}."
         )
+
+    def runs(self) -> Iterator[Run]:
+        yield Run(self.rows(), {})
 
     def rows(self) -> Iterator[Row]:
         if _ONE_VALUE.match(self.stream.start(1_000)):

@@ -1,7 +1,7 @@
 """A file's lines, a block at a time, so that a large table is never held whole."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -23,6 +23,13 @@ class Row(NamedTuple):
     def where(self) -> str:
         sheet = f" of the sheet {self.sheet!r}" if self.sheet else ""
         return f"{self.path}, {self.unit} {self.number}{sheet}"
+
+
+class Run(NamedTuple):
+    """Rows that follow one another. They are made only if they are asked for."""
+
+    rows: Iterable[Row]
+    columns: Mapping[str, Sequence[str]]  # their values, if known and under the same keys in all
 
 
 def too_large(path: Path, number: int, unit: str = "line") -> PalError:

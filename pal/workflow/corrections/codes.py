@@ -46,7 +46,7 @@ class CodeChecker:
         If its annotator `is_asked` for codes, a mention with no answer is unchecked for them.
         """
         marks = [self._checked(mark, is_asked, findings) for mark in source.marks]
-        return source if marks == source.marks else replace(source, marks=marks)
+        return source if marks == source.marks else structs.replace(source, marks=marks)
 
     def _checked(self, mark: Mark, is_asked: bool, findings: Findings) -> Mark:
         is_answered = mark.has_typed_codes or bool(mark.details.links)

@@ -9,6 +9,8 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from pal import limits
 from pal.annotation.facts import facts_of
 from pal.annotation.layers import CODES
@@ -137,7 +139,9 @@ class Interpreter:
             spellings = {composed(line): line for line in lines if not line.isascii()}
             sources = [with_present_names(s, self.contents, batch.retypings) for s in sources]
             if batch.sent.cover:
-                sources = [replace(s, marks=list(map(without_versions, s.marks))) for s in sources]
+                sources = [
+                    structs.replace(s, marks=list(map(without_versions, s.marks))) for s in sources
+                ]
             return [_with_lines(source, spellings) if spellings else source for source in sources]
         return [s for s in map(self._fitter.fit, sources) if not self._is_withdrawn(s)]
 

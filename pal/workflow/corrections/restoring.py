@@ -33,7 +33,11 @@ def restored(task: Source, offer: Offer, view: CorpusView, has_overlap: bool) ->
     if text == task.text:
         task = _with_gaps(task, marks) if has_overlap else _with_chunks(task, marks)
     sent = {_statement(relation, marks): relation for relation in relations}
-    return replace(task, relations=list(_as_sent(task, sent, view))) if task.relations else task
+    return (
+        structs.replace(task, relations=list(_as_sent(task, sent, view)))
+        if task.relations
+        else task
+    )
 
 
 def _with_gaps(task: Source, sent: Sequence[Mark]) -> Source:
@@ -53,7 +57,7 @@ def _with_gaps(task: Source, sent: Sequence[Mark]) -> Source:
         structs.replace(r, arguments=tuple((role, ids.get(to, to)) for role, to in r.arguments))
         for r in task.relations
     ]
-    return replace(task, marks=marks, relations=relations)
+    return structs.replace(task, marks=marks, relations=relations)
 
 
 def _with_chunks(task: Source, sent: Sequence[Mark]) -> Source:
@@ -75,7 +79,7 @@ def _with_chunks(task: Source, sent: Sequence[Mark]) -> Source:
         for m in task.marks
         if any(a < c.fragments[0][0] < b for c in chunks for a, b in m.fragments)
     ]
-    return replace(task, marks=[*(m for m in task.marks if m not in hidden), *chunks])
+    return structs.replace(task, marks=[*(m for m in task.marks if m not in hidden), *chunks])
 
 
 def _statement(relation: Relation, marks: Sequence[Mark]) -> tuple[Hashable, ...]:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from pal.annotation.coverage import Coverage
 from pal.annotation.layers import CODES, NESTED, reported, short_name
 from pal.annotation.restricting import restricted
@@ -211,7 +213,7 @@ def _returns(
     for source in reader.sources([file], tally):
         name = source.batch or (file.stem if reader.reads_disk else safe_name(source.name))
         new = _Return(source.path, name, [], Findings(overall.resolve))
-        source = replace(source, annotator=annotator or source.annotator)
+        source = structs.replace(source, annotator=annotator or source.annotator)
         group = groups.setdefault((source.batch, name, source.annotator), new)
         group.findings.absorb(findings)  # which has this source's, so that others can be taken
         findings.clear()

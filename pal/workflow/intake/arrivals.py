@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from pal.errors import PalError
 from pal.formats import inputs
 from pal.formats.sources import Source
@@ -53,7 +55,9 @@ def as_records(
             raise PalError(f"{source.path}: {source.name} cannot be stored ({error}).") from None
         annotated = None
         if prepared.checked or prepared.held_out or prepared.annotations:
-            bare = replace(source, text=None, sentences=[], marks=[], relations=[], original="")
+            bare = structs.replace(
+                source, text=None, sentences=[], marks=[], relations=[], original=""
+            )
             annotated = replace(prepared, source=bare)
         arrival = Arrival(source.kind, annotated, source.table, source.id_column)
         is_alike = not annotated and arrivals and arrivals[-1] == arrival

@@ -1,10 +1,12 @@
 """Reading what a user brings, as records that are ready to be written."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pal import progress
 from pal.errors import error_list, listed
@@ -46,9 +48,10 @@ class Intake:
 
 def read_sources(reader: Reader, paths: Sequence[Path], language: str) -> Iterator[Source]:
     """Yield what the paths hold, and raise at the end if there was a problem or no text."""
-    is_empty, has_raw_text = True, False
+    is_empty, has_raw_text, reported = True, False, -1
     for source in reader.sources(paths):
-        progress.report("Reading the text", reader.bytes_read, reader.bytes_total)
+        if reader.bytes_read > reported:
+            progress.report("Reading the text", reported := reader.bytes_read, reader.bytes_total)
         is_empty, has_raw_text = False, has_raw_text or source.text is not None
         yield source
     reader.findings.raise_problems("The text was not read")

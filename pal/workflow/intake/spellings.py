@@ -1,6 +1,6 @@
 """Taking a text that comes in another Unicode form for the one that the project has."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from pal.formats.sources import Source
 from pal.project.documents import content_key

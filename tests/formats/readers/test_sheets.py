@@ -6,6 +6,7 @@ import re
 import sys
 from datetime import date, datetime, time, timedelta
 from io import BytesIO, StringIO
+from unittest.mock import patch
 from zipfile import ZipFile, ZipInfo
 
 import pytest
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from pal.errors import PalError
 from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
+from pal.formats.tables import excel
 from pal.formats.tables import parquet as parquet_table
 from pal.formats.tables.number_formats import shown
 from tests.formats.readers.office_files import xlsx, zipped
@@ -56,6 +58,47 @@ def test_a_table_is_read_as_its_csv_file_is(tmp_path, name, table):
     csv.writer(text := StringIO()).writerows(TABLES[table])
     expected = gist(read(tmp_path, "a.csv", text.getvalue(), **options))
     assert gist(read(tmp_path, name, WRITERS[name](*TABLES[table]), **options)) == expected != []
+
+
+@given(
+    headings=st.permutations(["text", "id", "patient", "ward", "", "entities"]),
+    width=st.integers(1, 6),
+    odd=st.lists(
+        st.tuples(
+            st.integers(1, 29), st.integers(0, 6), st.sampled_from(["", "7", "[1]", "O B-drug"])
+        ),
+        max_size=3,
+    ),
+    options=st.sampled_from([{}, {"known_groups": ["ward", "patient"]}, {"id_column": "text"}]),
+)
+def test_rows_that_are_read_a_column_at_a_time_are_as_one_by_one(
+    tmp_path_factory, headings, width, odd, options
+):
+    def gist(name, content):
+        result = read(tmp_path_factory.mktemp("rows"), name, content, **options)
+        return [(s.name, s.text, s.group, s.fields, s.id_column) for s in result.sources], len(
+            result.findings.notes
+        )
+
+    headings = list(dict.fromkeys(["text", *headings[:width]]))[::-1]
+    rows = [headings] + [
+        [f"Took {n} of {place} ." for place in range(len(headings))] for n in range(29)
+    ]
+    for number, place, value in odd:
+        rows[number] = [
+            value if n == place and heading != "text" else cell
+            for n, (heading, cell) in enumerate(zip(headings, rows[number], strict=True))
+        ]
+        rows[number] = headings if place == 6 and number > 10 else rows[number]
+    csv.writer(text := StringIO()).writerows(rows)
+    with patch.object(excel, "ROWS_IN_BLOCK", 10):
+        try:
+            expected = gist("a.csv", text.getvalue())
+        except PalError as error:
+            with pytest.raises(PalError, match=re.escape(str(error).partition(": ")[2])):
+                gist("a.xlsx", xlsx(*rows))
+        else:
+            assert gist("a.xlsx", xlsx(*rows)) == expected
 
 
 @pytest.mark.parametrize("name", WRITERS)
