@@ -15,6 +15,7 @@ from tinycss2.bytes import decode_stylesheet_bytes
 
 from pal import limits
 from pal.errors import PalError
+from pal.formats.css import inks
 from pal.formats.css.conditions import is_for_screen
 from pal.formats.css.matching import Matcher
 from pal.formats.css.rules import (
@@ -25,10 +26,13 @@ from pal.formats.css.rules import (
     inline_declarations,
     rules_of,
 )
+from pal.formats.legibility import UNKNOWN
 
-_INK = {"color", "text-shadow"}  # which matter only to a page with transparent text
+# What a script or a missing stylesheet is likely to give a colour
+_STYLABLE = ":not(span, b, i, u, em, strong, font), [class], [id]"
 _FONTS = re.compile(r"//fonts\.|googleusercontent\.com/fonts/")  # these style no element
 _ADDED_WORDS = re.compile(r"""^["'][^"']*[^\W_]|(?:attr|counters?)\(""")
+_DRAWN = re.compile("(?i):+(?:before|after|first-l)")
 _OTHER_BROWSERS = re.compile(r":-(?:moz|ms|o)-")  # which makes the rest pass over the rule
 # Excel hides the end of a text that is wider than its cell.
 _EXCEL = 'td span[style="display:none"] { display: inline !important }'
@@ -42,6 +46,8 @@ class Cascade:
         self.with_added_words: set[int] = set()  # by ::before or ::after
         self.lacks_stylesheet = False
         self.is_in_doubt = False  # of whether a rule hides or shows something
+        self._has_unknown_colours = False
+        self._overlaid: set[int] = set()  # the elements that lie on others, or hold such
         self._page, self._imported = page, set[tuple[str, Path]]()
         self._blank = LexborHTMLParser("")  # on which to try whether a selector is understood
         self._layers: dict[tuple[str, ...], int] = {}
@@ -56,18 +62,29 @@ class Cascade:
             (element.mem_id, inline_declarations(element.attrs.sget("style")))
             for element in page.css("[style]")
         ]
-        matcher = Matcher(page)
-        clearing = (s for r in rules if _is_transparent(r.declared) for s in self._selectors(r))
-        if not any(_is_transparent(declared) for _, declared in inline) and not any(
-            any(matcher.matches(selector)) for selector in clearing
-        ):
-            rules = [r for r in rules if not r.selectors or {*r.declared[0], *r.declared[1]} - _INK]
-        ranked = self._matched(rules, matcher, path)
+        ranked = self._matched(rules, Matcher(page), path)
+        is_unknown = self._has_unknown_colours or self.lacks_stylesheet
+        is_unknown |= bool(page.css_first("meta[name=color-scheme][content*=dark]"))
+        if is_unknown or page.css_first("script"):
+            rank, values = ((0, 1), inks.UNKNOWNS) if is_unknown else ((), {"ground": UNKNOWN})
+            ranked.append((rank, [element.mem_id for element in page.css(_STYLABLE)], values))
         for id_, declared in inline:
             ranked += [((n, inf), [id_], values) for n, values in enumerate(declared) if values]
         for _, ids, values in sorted(ranked, key=lambda entry: entry[0]):
             for id_ in ids:
                 self.declared[id_].update(values)
+        self._doubt_grounds()
+
+    def _doubt_grounds(self) -> None:
+        """Make the background unknown in each element that has something laid over it."""
+        self._overlaid.update(id_ for id_, values in self.declared.items() if "layer" in values)
+        for column in self._page.css("col, colgroup"):
+            if "bgcolor" in column.attrs or "ground" in self.declared[column.mem_id]:
+                self._overlaid.add(column.mem_id)
+        for element in reversed(self._page.css("*")) if self._overlaid else ():
+            if element.mem_id in self._overlaid:
+                self.declared[element.mem_id]["ground"] = UNKNOWN
+                self._overlaid.add((element.parent or element).mem_id)
 
     def _all_rules(self, folder: Path) -> Iterator[Rule]:
         titles: list[str] = []  # of which the first names the set that is in use
@@ -139,15 +156,17 @@ class Cascade:
         matched: list[tuple[Rank, Iterable[int], Declarations]] = []
         for rule, ranks, selector in selecting:
             if selector.pseudo_element:
-                self.with_added_words.update(matcher.matches(selector))
+                added = self.with_added_words if _adds_words(rule) else set()
+                added.update(matches := list(matcher.matches(selector)))
+                self._overlaid.update(matches * _paints(rule))
             elif rule.is_certain:
                 matched += [
                     ((*rank, selector.specificity), matcher.matches(selector), values)
                     for rank, values in zip(ranks, rule.declared, strict=True)
                     if values
                 ]
-            elif _may_hide(rule):
-                self.is_in_doubt |= any(matcher.matches(selector))
+            elif any(matcher.matches(selector)):
+                self._doubt(rule)
         return matched
 
     def _ranks(self, rule: Rule) -> tuple[Rank, Rank]:
@@ -161,21 +180,36 @@ class Cascade:
 
         If a browser would not know one of them, it passes over the whole rule, so there are none.
         """
-        plain, important = rule.declared
-        content = re.sub(r"\\[0-9a-f]+", "", important.get("content") or plain.get("content", ""))
-        wanted = [s for s in rule.selectors if not s.pseudo_element or _ADDED_WORDS.search(content)]
+        wanted = [
+            s
+            for s in rule.selectors
+            if not s.pseudo_element
+            or _adds_words(rule)
+            or (_paints(rule) and _DRAWN.match(s.pseudo_element))
+        ]
         try:
             for selector in wanted:
                 self._blank.css(selector.text)
         except SelectolaxError:
-            is_foreign = any(_OTHER_BROWSERS.search(selector.text) for selector in wanted)
-            self.is_in_doubt |= _may_hide(rule) and not is_foreign
+            if not any(_OTHER_BROWSERS.search(selector.text) for selector in wanted):
+                self._doubt(rule)
             return []
         return wanted
 
+    def _doubt(self, rule: Rule) -> None:
+        self.is_in_doubt |= _may_hide(rule)
+        self._has_unknown_colours |= _paints(rule, "ink")
 
-def _is_transparent(declared: Iterable[Declarations]) -> bool:
-    return any(values.get("color") == "transparent" for values in declared)
+
+def _adds_words(rule: Rule) -> bool:
+    plain, important = rule.declared
+    content = re.sub(r"\\[0-9a-f]+", "", important.get("content") or plain.get("content", ""))
+    return bool(_ADDED_WORDS.search(content))
+
+
+def _paints(rule: Rule, *others: str) -> bool:
+    names = "ground", "picture", "layer", *others
+    return any(values.get(name) for values in rule.declared for name in names)
 
 
 def _may_hide(rule: Rule) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from pal.formats.css import inks
 from pal.formats.css.conditions import pixels
 from pal.formats.css.rules import Declarations
 
@@ -25,6 +26,7 @@ _RELATIVE_SIZE = re.compile(r"[0-9.]+(?:em|ex|ch|%)|smaller|larger")
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)")
 _ZERO = r"(?:0*\.)?0+%?"
 _FLATTENED = re.compile(rf"\bscale[xy]?\( ?(?:[^(),]*, ?)?{_ZERO} ?[,)]")
+_SMALL = 4  # pixels, of a font from which a larger may be derived
 _FAR_OFF = -900  # pixels
 _LEAST_LIFT = 4  # pixels, below which a text is only aligned with its neighbours
 
@@ -36,13 +38,14 @@ class Look:
     is_visible: bool = True
     script: str = ""  # or "sup" or "sub"
     font: str = ""
+    ink: inks.Ink = inks.PLAIN
 
 
 def look_of(
     tag: str, attributes: Mapping[str, str | None], declared: Declarations, outer: Look
 ) -> Look:
     if attributes or tag == "dialog":
-        declared = _implied(tag, attributes) | declared
+        declared = _implied(tag, attributes) | inks.implied(tag, attributes) | declared
     return _look(tag, tuple(declared.items()), outer)
 
 
@@ -50,7 +53,8 @@ def look_of(
 def _look(tag: str, declared: tuple[tuple[str, str], ...], outer: Look) -> Look:
     values = _values(_defaults(tag), dict(declared), outer.values)
     if tag in ("html", "body"):  # no page is meant to be blank, so a script would show these
-        return Look(values | {"visibility": "visible", "font-size": "medium", "color": ""})
+        shown = values | {"visibility": "visible", "font-size": "medium", "color": ""}
+        return Look(shown, ink=inks.ink_of(tag, values, outer.ink, outer.display))
     if is_animated := values.get("animation", "none") != "none":  # it may come into view
         values["color"] = ""
     display = values.get("display", "inline")
@@ -78,6 +82,7 @@ def _look(tag: str, declared: tuple[tuple[str, str], ...], outer: Look) -> Look:
         # Stylesheets often level <sup>, and then lift it by other means.
         tag if tag in ("sup", "sub") else _script(values, display) or outer.script,
         values.get("font-family", "").partition(",")[0].strip("\"' ").title(),
+        inks.ink_of(tag, values, outer.ink, outer.display),
     )
 
 
@@ -115,7 +120,8 @@ def _values(defaults: Declarations, declared: Declarations, outer: Declarations)
             or (value in ("unset", "currentcolor") and name in _INHERITED)
             or (name == "font-size" and pixels(value) and _RELATIVE_SIZE.fullmatch(value))
         ):
-            values[name] = outer.get(name, "")
+            is_resized = value.endswith(("m", "%")) and 0 < pixels(outer.get(name, "")) < _SMALL
+            values[name] = "" if is_resized else outer.get(name, "")
         elif value in ("initial", "unset"):
             values[name] = _INITIAL.get(name, "")
         elif not value.startswith(("revert", "var(")) or name in (

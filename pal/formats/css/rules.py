@@ -10,6 +10,7 @@ from typing import NamedTuple
 import tinycss2
 from tinycss2.color4 import parse_color
 
+from pal.formats.css import inks
 from pal.formats.css.conditions import Token, between_commas, is_for_screen, is_supported
 
 LANGUAGE = "data-language-in-force"  # an attribute that stands in for :lang(), which Lexbor lacks
@@ -117,8 +118,9 @@ def _declarations(items: Sequence[Token]) -> tuple[Declarations, Declarations]:
     declared: tuple[Declarations, Declarations] = ({}, {})
     for item in items:
         name = _SAME_AS.get(item.lower_name, item.lower_name) if item.type == "declaration" else ""
-        if name in _VALUES or name in ("font", "all"):
+        if name in _VALUES or name in ("font", "all") or name in inks.PROPERTIES:
             value = " ".join(tinycss2.serialize(item.value).lower().split())
+            declared[item.important].update(inks.declared_by(name, value))
             with suppress(ValueError):  # which tinycss2 raises for color()
                 if name == "color" and getattr(parse_color(value), "alpha", 1) == 0:
                     value = "transparent"
@@ -127,7 +129,9 @@ def _declarations(items: Sequence[Token]) -> tuple[Declarations, Declarations]:
                 parts = font.groups() if (font := _FONT.search(value)) else (value, value)
                 values = dict(zip(("font-size", "font-family"), parts, strict=True))
             declared[item.important].update(
-                (key, part) for key, part in values.items() if _VALUES[key].fullmatch(part)
+                (key, part)
+                for key, part in values.items()
+                if key in _VALUES and _VALUES[key].fullmatch(part)
             )
     return declared
 

@@ -11,6 +11,7 @@ from pal.errors import PalError
 from pal.formats import equations, raised_text
 from pal.formats.css.cascade import Cascade
 from pal.formats.css.looks import Look, look_of
+from pal.formats.legibility import blanked
 from pal.formats.readers import prose
 from pal.formats.readers.html_equations import character_in, equations_in
 from pal.formats.sources import PARAGRAPH_BREAK
@@ -141,7 +142,7 @@ class Page:
         if look.display == "none":
             element.edge = ""
         self._place(element, attributes)
-        self._write(text, Look({}, look.display, look.is_visible, outer.look.script))
+        self._write(text, Look({}, look.display, look.is_visible, outer.look.script, ink=look.ink))
         return element
 
     def _note(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> None:
@@ -183,6 +184,9 @@ class Page:
             self.headings.update([prose.HIDDEN] * bool(text.strip()))
             self._widen(" " * bool(text and look.display != "none"))  # it leaves a blank
             return
+        if look.ink.is_illegible and text.strip():
+            self.headings.add(prose.HIDDEN)
+            text = blanked(text)
         spacing = look.values.get("white-space", "")
         if spacing in ("pre", "pre-wrap", "break-spaces"):
             words = spaced = text

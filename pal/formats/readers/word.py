@@ -5,9 +5,11 @@ from zipfile import ZipFile
 
 from pal.errors import PalError
 from pal.formats.archives import Member, linked_parts, main_part, opened_archive, xml_member
+from pal.formats.legibility import UNKNOWN, WHITE
 from pal.formats.readers import prose
 from pal.formats.readers.file_kinds import damaged
 from pal.formats.readers.input_file import InputFile
+from pal.formats.readers.word_ink import Paper
 from pal.formats.readers.word_styles import Styles, setting, styles_in, value_of
 from pal.formats.readers.word_text import Part
 from pal.formats.sources import PARAGRAPH_BREAK, Source
@@ -44,15 +46,25 @@ def _texts(archive: ZipFile, headings: set[str]) -> Iterator[str]:
     if local((body := xml_member(archive, main)).tag) != "document":
         raise ValueError("The main part is another program's.")
     others = ((link.kind, link.part, link.id) for link in links if link.kind in _ORDER)
-    for _, name, id_ in sorted(
-        [("body", main, ""), *others], key=lambda p: (_ORDER.index(p[0]), p)
-    ):
-        part = Part(body if name == main else xml_member(archive, name), styles)
+    ordered = sorted([("body", main, ""), *others], key=lambda p: (_ORDER.index(p[0]), p))
+    roots = [body if name == main else xml_member(archive, name) for _, name, _ in ordered]
+    paper = Paper(roots, styles, _page_colour(body, archive, parts.get("settings")))
+    for root, (*_, id_) in zip(roots, ordered, strict=True):
+        part = Part(root, styles, paper)
         if id_ and part.text and _is_turned_off(id_, body, archive, parts.get("settings")):
             headings.add(prose.HIDDEN)
         else:
             headings |= part.headings
             yield part.text
+
+
+def _page_colour(body: Element, archive: ZipFile, settings: str | None) -> str:
+    for background in body.iterchildren("{*}background"):
+        shown = xml_member(archive, settings).iter("{*}displayBackgroundShape") if settings else ()
+        if len(background) or not any(map(setting, shown)):  # a picture, or it may not be shown
+            return WHITE if setting(background) in ("", WHITE) and not len(background) else UNKNOWN
+        return setting(background) or WHITE
+    return WHITE
 
 
 def _is_turned_off(id_: str, body: Element, archive: ZipFile, settings: str | None) -> bool:

@@ -7,9 +7,18 @@ that do, and those are rewritten, until a paragraph's text is that of its `t` el
 import re
 
 from pal.formats import equations, raised_text
+from pal.formats.legibility import WHITE, blanked
 from pal.formats.readers import prose
 from pal.formats.readers.word_equations import equation_text
-from pal.formats.readers.word_styles import OWNERS, PROPERTIES, Styles, setting, value_of
+from pal.formats.readers.word_ink import Paper
+from pal.formats.readers.word_styles import (
+    INKS,
+    OWNERS,
+    PROPERTIES,
+    Styles,
+    setting,
+    value_of,
+)
 from pal.formats.sources import PARAGRAPH_BREAK
 from pal.formats.symbol_fonts import symbols
 from pal.formats.xml_parsing import Element, local
@@ -35,24 +44,27 @@ _WIDEST_TABLE = 63  # columns, as in Word
 _LEAST_LIFT = 4  # half-points, below which a run is only aligned with its neighbours
 _OTHERS: tuple[str, ...] = ("sym", "symEx", "gridSpan", "gridBefore", "docPr", "txbxContent")
 _OTHERS += ("u", "framePr", "instrText")
-_PICKED = [f"{{*}}{name}" for name in {*_CHARACTERS, *_DROPPED, *_NOTED, *PROPERTIES, *_OTHERS}]
-_REFERENCES = [f"{{*}}{name}" for name in OWNERS]
+_PICKED = [
+    f"{{*}}{name}"
+    for name in {*_CHARACTERS, *_DROPPED, *_NOTED, *PROPERTIES, *_OTHERS, *OWNERS, *INKS}
+]
 _DRAWING_FIELD = re.compile(r'\s*(?:SYMBOL|EQ)\b(?: +([0-9]{2,4}) +\\f +"([^"]*))?', re.IGNORECASE)
 _REWRITTEN = "t"  # with no namespace, which tells it from a text that is yet to meet its font
 
 
 class Part:
-    def __init__(self, root: Element, styles: Styles) -> None:
+    def __init__(self, root: Element, styles: Styles, paper: Paper) -> None:
         self.headings: set[str] = set()  # of the notes on what plain text cannot hold
-        self._styles = styles
-        self._runs = set(root.iter("{*}r") if styles.bear_on_all else ())  # to be formatted
+        self._styles, self._paper = styles, paper
+        bear_on_all = styles.bear_on_all or paper.colour != WHITE
+        self._runs = set(root.iter("{*}r") if bear_on_all else ())  # to be formatted
         self._running_on: set[Element] = set()  # initials, and paragraphs with no end to show
         self._tabs: dict[Element, str] = {}  # for the columns after a cell's first, or before a row
         self._has_boxes = False
         dropped = [
             unshown
-            for element in root.iter(*_PICKED, *_REFERENCES * bool(styles.bearing))
-            if (unshown := self._take(element)) is not None
+            for element in root.iter(*_PICKED)
+            if styles.may_bear(element) and (unshown := self._take(element)) is not None
         ]
         for element in dropped:
             element.clear()
@@ -73,8 +85,6 @@ class Part:
     def _take(self, element: Element) -> Element | None:
         """Act on an element, and return any that it takes out of the text."""
         name = local(element.tag)
-        if name in PROPERTIES and not setting(element):
-            return None
         if (parent := element.getparent()) is None or (owner := parent.getparent()) is None:
             return None
         if name in _NOTED:
@@ -89,7 +99,7 @@ class Part:
             _draw_field(element)
         elif name in PROPERTIES and local(owner.tag) == "r":
             self._runs.add(owner)
-        elif name in OWNERS and value_of(element) in self._styles.bearing:
+        elif name in OWNERS or name in INKS:
             self._runs.update(owner.iter("{*}r"))
         elif name in _DROPPED:
             return owner if local(parent.tag) in ("trPr", "tcPr") else element
@@ -119,8 +129,13 @@ class Part:
             return
         styles, pieces = self._styles.of(run), list(run.iterchildren("{*}t"))
         self.headings.update(_NOTED_STYLES[name] for name in styles.keys() & _NOTED_STYLES.keys())
+        letters = "".join(piece.text or "" for piece in pieces)
         if "vanish" in styles:
             run.clear()
+        elif letters.strip() and self._paper.hides(run, letters, styles):
+            self.headings.add(prose.HIDDEN)
+            for piece in pieces:
+                piece.text = blanked(letters) * (piece is pieces[0])
         elif pieces:
             text, font, lift = "", styles.get("rFonts"), styles.get("position", "")
             for piece in pieces:
@@ -148,7 +163,7 @@ class Part:
                 text = PARAGRAPH_BREAK.join(self._blocks(child))
                 blocks.append(text + self._tabs.get(child, ""))
             elif not name.endswith("Pr"):
-                blocks += self._blocks(child)
+                blocks += self._blocks(child) if len(child) else ()
         return blocks
 
 

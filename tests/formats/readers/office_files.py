@@ -32,7 +32,7 @@ def _links(targets):
     return f"<Relationships>{links}</Relationships>"
 
 
-def word_file(body, namespace=W, main="document", prolog="", **parts):
+def word_file(body, namespace=W, main="document", prolog="", before="", **parts):
     """Each further part is named by its kind, such as header or footnotes."""
 
     def part(root, content):
@@ -41,7 +41,7 @@ def word_file(body, namespace=W, main="document", prolog="", **parts):
     return zipped(
         {
             "_rels/.rels": _links({"officeDocument": f"/word/{main}.xml"}),
-            f"word/{main}.xml": part("document", f"<w:body>{body}</w:body>"),
+            f"word/{main}.xml": part("document", f"{before}<w:body>{body}</w:body>"),
             f"word/_rels/{main}.xml.rels": _links({kind: f"{kind}.xml" for kind in parts}),
             **{f"word/{k}.xml": part(_ROOTS.get(k, k), content) for k, content in parts.items()},
         }

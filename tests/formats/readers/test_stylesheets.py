@@ -42,7 +42,7 @@ SHOWING = [
     "p{visibility:hidden} body p, .x{visibility:visible}",
     "body{display:none} html{visibility:hidden}",
     ".x{opacity:0; animation:appear 1s forwards}",
-    ".x{color:white; background:white} p{color:rgb(0, 0, 0)}",
+    ".x{color:white; background:navy} p{color:rgb(0, 0, 0)}",
     ".x{color:transparent; -webkit-background-clip:text}",
     ".x{color:transparent; text-shadow:0 0 1px red}",
     ".x{color:transparent} #y{color:var(--ink)}",
