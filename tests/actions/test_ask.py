@@ -3,6 +3,7 @@
 import _thread
 import json
 import random
+import re
 import socket
 import threading
 import time
@@ -117,6 +118,34 @@ def test_no_example_is_from_the_test_set_or_the_sentence_s_own_group(pal, tmp_pa
         assert len(turns) > 40 and tested.isdisjoint(map(key, turns[::2]))
         assert patient[key(last)] not in {patient[key(text)] for text in turns[::2]}
         assert list(map(json.loads, turns[1::2])) == list(map(knowing, turns[::2]))
+
+
+@pytest.mark.parametrize(
+    ("read", "copy"),
+    [
+        ("She took zinc 5 mg today.", "She took zinc 5mg today."),
+        ("She took prezinc today.", "She took prezinc today."),  # whose mark cuts a token
+        ("She took zinc at the café.", "She took zinc at the cafe\u0301."),
+    ],
+)
+def test_a_repeat_brings_no_labels_of_a_document_that_has_it(pal, tmp_path, llm, read, copy):
+    texts = {"a": f"{read} Ann has zinc.", "b": "Bob has zinc.", "c": "Cy has zinc."}
+    rows = [
+        {
+            "id": name,
+            "text": text,
+            "label": [[*m.span(), "drug"] for m in re.finditer("zinc", text)],
+        }
+        for name, text in texts.items()
+    ]
+    study = Study.of(pal, tmp_path, layered_notes.written(tmp_path / "a.jsonl", rows))
+    study("add", layered_notes.written(tmp_path / "b.jsonl", [{"text": f"{copy} Di is well."}]))
+    llm.answer = lambda *_: {"mentions": []}
+    suggest(study, llm)
+    turns = ([message["content"] for message in request["messages"]] for request in llm.requests)
+    examples = {last: set(others[::2]) for _, *others, last in turns}
+    assert examples["Di is well."] == {"Ann has zinc.", "Bob has zinc.", "Cy has zinc."}
+    assert examples[read] == examples.get(copy, examples[read]) == {"Bob has zinc.", "Cy has zinc."}
 
 
 def test_the_prompt_has_the_guidelines_and_can_be_shown_and_replaced(study, llm, tmp_path):

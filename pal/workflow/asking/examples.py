@@ -12,7 +12,8 @@ from pal.project import ids
 from pal.project.contents import Contents
 from pal.project.events import Judgement, Ref
 from pal.project.library import text_numbers
-from pal.text.corpus import Array, Corpus
+from pal.text.corpus import Array
+from pal.text.forms import composed
 from pal.text.placed import as_line
 from pal.text.segmentation import positions
 from pal.text.sentences import Sentence, Tokens
@@ -25,11 +26,11 @@ class Examples:
     def __init__(self, contents: Contents) -> None:
         self._contents, view = contents, contents.view
         self._document = lru_cache(_TEXTS_AT_HAND)(self._read)
-        tested, part = set(view.tested), view.training
+        tested, part = set(map(_wording, view.tested)), view.training
         usable = {
             sentence.tokens: (label, sentence)
             for label, sentence in zip(part.judgements, part.sentences, strict=True)
-            if sentence.tokens not in tested and self._is_complete(label, sentence)
+            if _wording(sentence.tokens) not in tested and self._is_complete(label, sentence)
         }
         self._labels = [label for label, _ in usable.values()]
 
@@ -83,22 +84,30 @@ class Examples:
 
     def _units_of(self, tokens: Tokens) -> set[str]:
         """Return a key of its text, and those of all the documents and groups that have a copy."""
-        library, (prints, texts) = self._contents.library, self._copies
-        wanted = Corpus.of([tokens]).fingerprints[0]
-        rows = slice(*(np.searchsorted(prints, wanted, side) for side in ("left", "right")))
+        library, (hashes, texts) = self._contents.library, self._copies
+        wanted = hash(wording := _wording(tokens))
+        rows = slice(*(np.searchsorted(hashes, wanted, side) for side in ("left", "right")))
         keys = (library.texts[number][1].key for number in np.unique(texts[rows]).tolist())
-        units = {*map(library.unit, keys), *self._labelled_in.get(tokens, ())}
-        return units - {""} | {"\t" + ids.characters(tokens).casefold()}
+        units = {*map(library.unit, keys), *self._labelled_in.get(wording, ())}
+        return units - {""} | {"\t" + wording}
 
     @cached_property
     def _copies(self) -> tuple[Array, Array]:
-        register = self._contents.register
-        order = np.argsort(register.fingerprints)
-        return register.fingerprints[order], text_numbers(register.starts[order])
+        """The hash of each sentence's wording, in rising order, and the number of its text."""
+        library = self._contents.library
+        sentences = (tokens for text in library.texts for tokens in library.read(*text).sentences())
+        order = np.argsort(hashes := np.fromiter(map(hash, map(_wording, sentences)), np.int64))
+        return hashes[order], text_numbers(library.ends[order])
 
     @cached_property
-    def _labelled_in(self) -> dict[Tokens, set[str]]:
+    def _labelled_in(self) -> dict[str, set[str]]:
+        """The units of the labelled sentences, which someone may have split or joined."""
         units = defaultdict(set)
         for sentence in (s for part in self._contents.view.parts for s in part.sentences):
-            units[sentence.tokens].add(sentence.group)
+            units[_wording(sentence.tokens)].add(sentence.group)
         return units
+
+
+def _wording(tokens: Tokens) -> str:
+    """Return what copies have in common. One reply serves them all, however they are spaced."""
+    return composed(ids.characters(tokens)).casefold()
