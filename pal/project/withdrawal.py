@@ -59,8 +59,13 @@ class Withdrawal:
             text_numbers(register.starts), [numbers[key] for key in self.texts if key in numbers]
         )
         is_shared = among(Corpus.of(sentences).fingerprints, register.fingerprints[~theirs])
-        shared = set(in_all_forms(sentences[n] for n in np.flatnonzero(is_shared)))
-        only = [tokens for tokens in sentences if tokens not in shared]
+        shared = [sentences[n] for n in np.flatnonzero(is_shared)]
+        # A removal names a sentence by a key that its copies have too, however they are spaced.
+        sought = set(map(sentence_key, sentences))
+        others = (contents.library.text(key) for key in numbers if key not in self.texts)
+        shared += (s for other in others for s in other.sentences() if sentence_key(s) in sought)
+        kept = set(map(sentence_key, in_all_forms(shared)))
+        only = [tokens for tokens in sentences if sentence_key(tokens) not in kept]
         heads = [head for _, head in self.going]
         names = {name_key(head.name, kind) for head in heads for kind in ("document", "file")}
         last = {key for key in self.texts if self.texts.issuperset(self.library.twins(key))}

@@ -128,7 +128,9 @@ def test_no_example_is_from_the_test_set_or_the_sentence_s_own_group(pal, tmp_pa
         ("She took zinc at the café.", "She took zinc at the cafe\u0301."),
     ],
 )
-def test_a_repeat_brings_no_labels_of_a_document_that_has_it(pal, tmp_path, llm, read, copy):
+def test_a_repeat_gets_no_help_from_its_documents_and_keeps_its_reply(
+    pal, tmp_path, llm, read, copy
+):
     texts = {"a": f"{read} Ann has zinc.", "b": "Bob has zinc.", "c": "Cy has zinc."}
     rows = [
         {
@@ -146,6 +148,8 @@ def test_a_repeat_brings_no_labels_of_a_document_that_has_it(pal, tmp_path, llm,
     examples = {last: set(others[::2]) for _, *others, last in turns}
     assert examples["Di is well."] == {"Ann has zinc.", "Bob has zinc.", "Cy has zinc."}
     assert examples[read] == examples.get(copy, examples[read]) == {"Bob has zinc.", "Cy has zinc."}
+    study("remove", "a", "--yes")
+    assert "Nothing is left" in suggest(study, llm)
 
 
 def test_the_prompt_has_the_guidelines_and_can_be_shown_and_replaced(study, llm, tmp_path):
