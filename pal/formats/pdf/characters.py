@@ -25,16 +25,11 @@ _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?=
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
-_SPLIT_LIGATURE = re.compile("f (?<=[A-Za-z]f )(?=[fil][a-z])")
-_WIDEST_F, _TOUCHING = 0.4, 0.04  # times the size of the font
-_SPACED_LIGATURE = re.compile(r"f[fil] (?=\w)")
 
 
 def mended(text: str, layer: Layer) -> str:
     if "\2" in text or HYPHEN in text:
         text = re.sub(f"[\2{HYPHEN}]", partial(_hyphen, layer), text)
-    text = _SPACED_LIGATURE.sub(partial(_ligature, layer), text)
-    text = _SPLIT_LIGATURE.sub(partial(_kerned, layer), text)
     text = _LONE_LETTER.sub(lambda s: "\n" + _symbol(layer, s[0][1], s.start()), f"\n{text}")[1:]
     if not text.isascii():
         text = _DOUBLED_SIGN.sub(partial(_sign, layer), text)
@@ -47,23 +42,6 @@ def mended(text: str, layer: Layer) -> str:
 def _hyphen(layer: Layer, code: re.Match[str]) -> str:
     """Tell a hyphen from a glyph that stands for no character, which has the same code."""
     return HYPHEN if function("FPDFText_IsHyphen")(layer.handle, code.start()) else "\ufffd"
-
-
-def _ligature(layer: Layer, spaced: re.Match[str]) -> str:
-    """Take out the space with which InDesign fills out a ligature, if it lies under that."""
-    first, second, space = layer.origins(range(*spaced.span()))
-    right = layer.wrapped.get_charbox(spaced.start())[2]
-    is_under = first == second and first.real < space.real < (first.real + 3 * right) / 4
-    return spaced[0][:2] + NOTHING if is_under else spaced[0]
-
-
-def _kerned(layer: Layer, split: re.Match[str]) -> str:
-    """Take out the space that PDFium sees after an f that is only moved off the next letter."""
-    ((turn, size),), (f, following) = layer.fonts([split.start()]), layer.origins(split.span())
-    if turn != 1 or not 0 < (following - f).real < _WIDEST_F * size:
-        return split[0]
-    gap = following.real - layer.wrapped.get_charbox(split.start(), loose=True)[2]
-    return f"f{NOTHING}" if gap < _TOUCHING * size else split[0]
 
 
 def _sign(layer: Layer, twice: re.Match[str]) -> str:

@@ -19,18 +19,12 @@ from pal.formats.pdf.characters import OVERPRINTED, doubles, mended, without_ove
 from pal.formats.pdf.direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.pdf.drawing import AT_A_TIME, Drawing
 from pal.formats.pdf.fonts import Fonts
+from pal.formats.pdf.glyphs import SHIFT, parted, unstretched, with_scripts
 from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
 from pal.formats.pdf.layer import NOTHING, Layer, codes_of
 from pal.formats.pdf.margins import without_line_numbers
 from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
-from pal.formats.pdf.spacing import (
-    SHIFT,
-    missed_spaces,
-    parted,
-    share_of_gaps,
-    unstretched,
-    with_scripts,
-)
+from pal.formats.pdf.spaces import respaced
 from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
@@ -77,9 +71,9 @@ class Printed:
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
-        self.gaps = 0 if self.is_mixed else share_of_gaps(self.text, self._layer)
-        may_lack = self.gaps or (not self.is_mixed and page.pdf.is_tagged())  # Word omits some
-        self._unspaced = missed_spaces(self.text, self._layer) if may_lack else set()
+        self._unspaced = set[int]()
+        if not self.is_mixed:
+            self.text, self._unspaced = respaced(self.text, self._layer, page.pdf.is_tagged())
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])

@@ -27,7 +27,6 @@ _PRIVATE = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _MOST_UNREADABLE = 0.2  # of a text, as a share
 # A scanned page may have a little text stamped on it, such as a fax's header.
 _CHARACTERS_IN_STAMP = 200
-_CHARACTERS_IN_PAGE = 500  # of running text, and not of labels or fields that stand far apart
 _SIDE_BY_SIDE = "Read across as a table, a row at a time: the columns of text in {}"
 _RECOGNISED = "Read as recognised (OCR) text: the unseen words that lie on pictures in {}"
 _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks in {}"
@@ -36,7 +35,6 @@ _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that fonts m
 _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _NUMBERED = "Put last, as line numbers: the numbers at the left edge of the text in {}"
-_GAPS = "Parted by their gaps, and so now and then wrongly: the words of {} with no spaces"
 _CUT = "Perhaps read in two parts, as the layout is unclear: some sentences or cells in {}"
 # The first word of a paragraph that runs on to a full stop
 _SENTENCE_END = re.compile(r"\n\n([^\W\d_]+),? (?:[^\s.]+ ){3}[^\n\t]*\.")
@@ -76,7 +74,6 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
                     prose.FORMS: drawing.has_tick_boxes(),
                     prose.STRUCK_OUT: printed.is_struck_out,
                     _LATE: printed.has_late_words,
-                    _GAPS: printed.gaps == 1 and len(printed.text) > _CHARACTERS_IN_PAGE,
                     _UNNAMED: printed.has_unnamed or _PRIVATE.search(printed.text),
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }

@@ -277,12 +277,3 @@ def test_an_order_that_the_page_does_not_show_is_refused(tmp_path, drawing, caus
     (problem,) = read(tmp_path, "a.pdf", pdf_file(drawing), problems=True).findings.problems
     assert cause in problem and "page 1" in problem
     assert "היום" in (text := text_of(tmp_path, drawing, resolve=True)) or "Aspirin 100" in text
-
-
-@pytest.mark.parametrize(("space", "is_named"), [(") -250 (", True), (" ", False)])
-def test_a_page_with_gaps_for_spaces_is_named(tmp_path, space, is_named):
-    line = space.join(["She", "was", "seen", "at", "the", "clinic."] * 2)
-    page = "".join(f"BT /F 10 Tf 40 {700 - 12 * n} Td [({line})] TJ ET " for n in range(10))
-    result = read(tmp_path, "a.pdf", pdf_file(page))
-    assert result.only.text.split() == ["She", "was", "seen", "at", "the", "clinic."] * 20
-    assert ("with no spaces" in result.notes) == is_named

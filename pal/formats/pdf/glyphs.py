@@ -1,17 +1,12 @@
 """How the glyphs of a printed line fall into words, cells, superscripts and subscripts."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-import numpy as np
-
 from pal.formats import raised_text
-from pal.formats.pdf.calls import returned, written
 from pal.formats.pdf.direction import Glyph
-from pal.formats.pdf.layer import NOTHING, Layer, codes_of
+from pal.formats.pdf.layer import NOTHING
 from pal.formats.pdf.pieces import (
-    HYPHEN,
     INDENT,
     MARKER,
     NEXT_LINE,
@@ -28,49 +23,6 @@ from pal.formats.pdf.pieces import (
 SHIFT = 0.07  # the least that counts, of a baseline
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER = 0.45, 0.92
-_TIGHTEST = 0.09  # of the spaces between words
-_LINE_OF_WORDS = re.compile(f"[^\r\n{HYPHEN}]{{20,}}")
-_WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
-
-
-def share_of_gaps(text: str, layer: Layer) -> float:
-    """Return about how many of a page's spaces are mere gaps, as typesetters leave them."""
-    samples = [text.find(" ", len(text) * part // 6) for part in range(1, 6)]
-    return returned("FPDFText_IsGenerated", samples, layer.handle).count(1) / len(samples)
-
-
-def missed_spaces(text: str, layer: Layer) -> set[int]:
-    """Return where words begin that lack a space before them, in a tightly set line.
-
-    PDFium adds one only where a gap is wide for its font.
-    """
-    origins = layer.origins(places := range(len(text)))
-    rights = written("FPDFText_GetLooseCharBox", places, layer.handle)[:, 2]
-    gaps, codes = origins.real[1:] - rights[:-1], codes_of(text)
-    is_level = (codes[1:] > 32) & (codes[:-1] > 32) & (np.diff(origins.imag) == 0)
-    # The box of an f reaches over what follows. The letters of a ligature have one origin.
-    is_single = (steps := np.diff(origins.real) > 0) & np.r_[True, steps[:-1]]
-    fs = np.flatnonzero(is_level & is_single & (codes[:-1] == ord("f")))
-    for width in np.unique(widths := np.round(rights[fs] - origins.real[fs], 1)):
-        gaps[fs[widths == width]] -= min(np.median(gaps[fs[widths == width]]), 0)
-    missed: set[int] = set()
-    for line in _LINE_OF_WORDS.finditer(text):
-        start, end = line.start(), line.end() - 1
-        if not len(pairs := start + np.flatnonzero(is_level[start:end])):
-            continue
-        ((turn, size),) = layer.fonts([start])
-        if turn != 1 or gaps[pairs].max() < _TIGHTEST * size:
-            continue
-        spaces = start + 1 + np.flatnonzero(codes[start + 1 : end] == 32)
-        if len(spaces):
-            tracking = max(np.median(gaps[pairs]), 0)
-            space = np.median(origins.real[spaces + 1] - rights[spaces - 1]) - tracking
-            wide = pairs[gaps[pairs] - tracking > max(_TIGHTEST * size, space / 2)].tolist()
-            # Among drawn spaces, a gap before a capital is likelier a logo's, as in BioMed.
-            has_gaps = 1 in returned("FPDFText_IsGenerated", spaces.tolist(), layer.handle)
-            starts = (place + 1 for place in wide if _WORD_EDGE.match(text, place))
-            missed.update(place for place in starts if has_gaps or text[place].islower())
-    return missed
 
 
 def parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
