@@ -6,6 +6,7 @@ import re
 _SUPERSCRIPT = re.compile(r"(?:[-+−–=,.() 0-9*†‡§]|[a-pr-z](?![a-z]))+")
 _FIGURES = str.maketrans("0123456789+-−–‐‑", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁻")
 _RAISED = _FIGURES | str.maketrans("=()abcdefghijklmnoprstuvwxyz", "⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+_RINGS = ("◦", "∘", "○")  # which, once raised, stand for a degree sign
 LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _EDGE = "\ufdd0"  # no character: it marks a script until `settled` sees what stands beside it
 _POWER = "\ufdef"  # the same, for letters that cannot be raised
@@ -19,6 +20,8 @@ _NOTE_AFTER_WORD = re.compile(rf"(?<=[^\W\d]{{3}}){_EDGE}(?=[ᵃᵇᶜᵈᵉᶠ�
 
 def raised(text: str) -> str:
     """A superscript as plain text, in which 10⁹ must not become 109."""
+    if text.strip() in _RINGS:
+        return text.replace(text.strip(), "°")
     if not _SUPERSCRIPT.fullmatch(text):
         if text.lstrip().startswith("["):
             return text

@@ -24,12 +24,14 @@ _LONGEST_WORD, _LONGEST_LINE, _MOST_COPIES = 30, 130, 12  # characters
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
+_LAST_HYPHEN = re.compile(r"[‐‑](?<=[^\W\d].)(?=\r)")  # of a kind that PDFium does not know
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 
 
 def mended(text: str, layer: Layer) -> str:
     if "\2" in text or HYPHEN in text:
         text = re.sub(f"[\2{HYPHEN}]", partial(_hyphen, layer), text)
+    text = text if text.isascii() else _LAST_HYPHEN.sub(HYPHEN, text)
     text = _LONE_LETTER.sub(lambda s: "\n" + _symbol(layer, s[0][1], s.start()), f"\n{text}")[1:]
     if not text.isascii():
         text = _DOUBLED_SIGN.sub(partial(_sign, layer), text)

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, groupby, pairwise
 from math import inf
 
-from pal.formats.pdf.paragraphs import LONG_LINE, fills, running_text
+from pal.formats.pdf.flow import running_text
+from pal.formats.pdf.measure import in_column, with_columns
+from pal.formats.pdf.paragraphs import LONG_LINE, fills
 from pal.formats.pdf.pieces import (
     BLANK_LINE,
     HYPHEN,
@@ -38,7 +40,7 @@ def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
             rows = list(tagged_rows(list(run), lambda loose: lines_of([loose])[0]))
             parts += (_Table(*block) if block[1] else block[0][0][0] for block in _blocks(rows))
         else:
-            for page in run:
+            for page in with_columns(list(run)):
                 _add_untagged(page, parts)
     is_doubtful = any(isinstance(part, _Table) and part.is_doubtful for part in parts)
     return [line for part in parts for line in part], is_doubtful
@@ -67,7 +69,7 @@ def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
         if not extents:
             parts.append(block[0][0])
         elif _are_running(block, columns := _columns(block, extents)):
-            parts += map(_in_column, columns)
+            parts += map(in_column, columns)
         else:
             parts.append(table := _Table(block, extents))
             long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
@@ -100,7 +102,9 @@ def _in_rows(pieces: Sequence[Piece]) -> Sequence[Piece]:
     if not heights:
         return pieces
     low, high = min(heights), max(heights)
-    is_in = [low <= levels[piece.y] <= high for piece in pieces]
+    is_in = [low <= levels[piece.y] <= high and piece.role == "line" for piece in pieces]
+    if not any(is_in):
+        return pieces
     table = sorted(compress(pieces, is_in), key=lambda piece: (-levels[piece.y], piece.left))
     others = [piece for piece, is_moved in zip(pieces, is_in, strict=True) if not is_moved]
     return [*others[: is_in.index(True)], *table, *others[is_in.index(True) :]]
@@ -137,6 +141,7 @@ def _is_beside(row: Row, stack: Cell) -> bool:
     level = SAME_ROW * first.size
     return (
         first.left >= right
+        and first.role == last.role == "line"
         and first.turn == last.turn
         and first.y > min(cell[-1].y for cell in row) - level
         and stack[-1].y < max(cell[0].y for cell in row) + level
@@ -177,7 +182,7 @@ def _is_next_line(above: Piece, line: Piece) -> bool:
 
 def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
     """Yield each run of rows that keep to the same columns, with those. Plain text has none."""
-    start = 0
+    start, rows = 0, [row for _, run in groupby(rows, _rule_over) for row in _as_ruled([*run])]
     while start < len(rows):
         extents = list(map(extent_of, rows[start])) if len(rows[start]) > 1 else []
         end = start + 1
@@ -187,6 +192,33 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
             extents, end = wider, end + 1
         yield rows[start:end], extents
         start = end
+
+
+def _rule_over(row: Row) -> tuple[int, float] | None:
+    first = row[0][0]
+    return (first.page, first.ceiling) if first.ceiling < inf and _is_ruled(row) else None
+
+
+def _as_ruled(rows: list[Row]) -> list[Row]:
+    """Return as one the rows between two ruled lines, if all but one are a few cells' other lines.
+
+    Excel draws a table a line at a time, and may also tag it so.
+    """
+    if not (rows[1:] and _rule_over(rows[0])):
+        return rows
+    fullest = max(rows, key=len)
+    extents, cells = list(map(extent_of, fullest)), [list[Piece]() for _ in fullest]
+    for row in rows:
+        for cell in row:
+            left, right = extent_of(cell)
+            met = [n for n, (start, end) in enumerate(extents) if left < end and start < right]
+            above = cells[met[0]][-1:] if len(met) == 1 else None
+            if above is None or (row is not fullest and 2 * len(row) > len(fullest)):
+                return rows
+            if above and not _is_next_line(above[0], cell[0]):
+                return rows
+            cells[met[0]] += cell
+    return [[[line._replace(tags=cell[0].tags) for line in cell] for cell in cells]]
 
 
 def _is_ruled(row: Row) -> bool:
@@ -203,7 +235,7 @@ def _are_tall_columns(row: Row) -> bool:
 
 def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
     """Return the columns with one more row in them, if it fits."""
-    if not row[1:] and row[0][0].tags:  # the text after a table
+    if not row[1:] and (row[0][0].tags or row[0][0].role != "line"):  # the text after a table
         return None
     size = row[0][0].size
     drop = (min(cell[-1].y for cell in above) - max(cell[0].y for cell in row)) / size
@@ -252,10 +284,6 @@ def _are_running(block: list[Row], columns: list[Cell]) -> bool:
     )
 
 
-def _in_column(lines: Cell) -> Cell:
-    return [line._replace(role="in a column") for line in lines]
-
-
 def _runs_on(column: list[Piece]) -> bool:
     """Whether most of a column's lines are full, and end in the middle of a sentence."""
     widest = max(piece.right - piece.left for piece in column) if column else 0
@@ -297,9 +325,11 @@ class _Table:
             if not fills(last, line, right):
                 return False
             are_lower.append(line.text[0].islower() or last.text[-1] == HYPHEN)
-            # Between ruled lines, a page's end may cut a cell's sentence before a capital too.
-            is_cut = is_overleaf and line.is_walled and last.text[-1] not in STOPS
-            are_lower[-1] |= is_cut and len(above[number]) > 1 and len(row) < len(above)
+            # A page's end may cut a cell's sentence before a capital too.
+            is_cut = is_overleaf and len(row) < len(above) and (" " in last.text or len(cell) > 1)
+            is_stray = 0 not in row and 2 * len(row) <= len(above)  # and so is unlike a row
+            is_ruled = line.is_walled and len(above[number]) > 1
+            are_lower[-1] |= is_cut and (is_stray or is_ruled) and last.text[-1] != "."
         if len(row) < len(above):
             wraps = are_lower[0] if 0 in row else any(are_lower)
         else:  # a table may also be all in small letters, or so under a row of headings
@@ -333,9 +363,10 @@ def _text_of(cell: Cell) -> str:
     """Return a cell's running text. Its lines on the next page are set under the others."""
     if len(cell) == 1:
         return cell[0].text
-    lines = _in_column(cell)
+    lines = in_column(cell)
+    drops = [above.y - line.y for above, line in pairwise(cell) if above.page == line.page]
     for number, (above, line) in enumerate(pairwise(cell), 1):
-        drop = above.y - line.y if line.page == above.page else line.size
+        drop = above.y - line.y if line.page == above.page else min(drops, default=line.size)
         lines[number] = lines[number]._replace(
             y=lines[number - 1].y - drop, page=cell[0].page, ceiling=inf
         )

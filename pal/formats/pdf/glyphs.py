@@ -1,9 +1,11 @@
 """How the glyphs of a printed line fall into words, cells, superscripts and subscripts."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from pal.formats import raised_text
+from pal.formats.pdf.broken_words import gap_between
 from pal.formats.pdf.direction import Glyph
 from pal.formats.pdf.layer import NOTHING
 from pal.formats.pdf.pieces import (
@@ -23,10 +25,12 @@ from pal.formats.pdf.pieces import (
 SHIFT = 0.07  # the least that counts, of a baseline
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER = 0.45, 0.92
+INITIAL = 1.8  # the least size of a dropped capital, beside its text's
+_SHORT = 12  # letters
 
 
-def parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
-    """Yield the parts of a line between its wide gaps, with a space at each narrower one."""
+def parted(glyphs: list[Glyph], walls: list[float], is_mixed: bool) -> Iterator[list[Glyph]]:
+    """Yield the parts of a line between its walls and wide gaps, with a space at each other gap."""
     inked = [(n, glyph) for n, glyph in enumerate(glyphs) if glyph.text.strip(f" {NOTHING}\xa0\t")]
     if not inked:
         return
@@ -42,13 +46,25 @@ def parted(glyphs: list[Glyph], is_mixed: bool) -> Iterator[list[Glyph]]:
         shift = abs(glyph.y - before.y) / size
         is_apart = gap > 3 * SPACE and glyph.size == before.size
         is_wide |= not is_mixed and shift > (_RAISED_AT_FULL_SIZE if is_apart else 1)
-        if is_wide and not MARKER.fullmatch("".join(each.text for each in part)):
+        is_wide |= not earlier and before.size > INITIAL * glyph.size and len(before.text) == 1
+        is_walled = gap > SPACE and any(before.right < wall < glyph.left for wall in walls)
+        if is_walled or (is_wide and not MARKER.fullmatch("".join(each.text for each in part))):
             yield part
             part = []
         elif any(each.text.isspace() for each in glyphs[earlier:number]) or gap > SPACE:
             part.append(glyph._replace(text=" "))
         part.append(glyph)
     yield part
+
+
+def base_of(glyphs: list[Glyph]) -> Glyph:
+    """Return the first glyph of the largest size, but for a size that is rare in a long line."""
+    letters = Counter[float]()
+    for glyph in glyphs:
+        letters[round(glyph.size, 1)] += len(glyph.text)
+    fewest = (letters.total() - _SHORT) / 4
+    size = max([size for size, count in letters.items() if count > fewest] or letters)
+    return next(glyph for glyph in glyphs if round(glyph.size, 1) == size)
 
 
 def with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
@@ -74,6 +90,28 @@ def with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
             run = [run[0]._replace(text=write("".join(glyph.text for glyph in run)))]
         marked += run
     return marked
+
+
+def with_initials(rows: list[list[Piece]]) -> list[list[Piece]]:
+    """Put each dropped capital at the start of the first of the lines that stand beside it."""
+    for initial in [
+        row[0] for row in rows if row and row[0].text.isupper() and not row[0].text[1:]
+    ]:
+        beside = [
+            piece
+            for piece in chain(*rows)
+            if INITIAL * piece.size < initial.size
+            and -piece.size < piece.y - initial.y < initial.size
+            and -2 * piece.size < initial.right - piece.left < initial.size / 2
+            and len(piece.text) > _SHORT
+        ]
+        if beside[1:]:
+            first = max(beside, key=lambda piece: piece.y)
+            gap = gap_between(initial.text, first.text) if initial.text in "AIOY" else ""
+            moved = {piece: piece._replace(left=initial.left) for piece in beside}
+            moved[first] = moved[first]._replace(text=initial.text + gap + first.text)
+            rows = [[moved.get(p, p) for p in row if p is not initial] for row in rows]
+    return rows
 
 
 def unstretched(rows: list[list[Piece]]) -> list[Piece]:

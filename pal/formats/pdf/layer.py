@@ -1,12 +1,13 @@
 """The characters of a PDF's page as PDFium gives them, each known by its place in the text."""
 
+import ctypes
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from pal.formats.pdf.calls import Handle, handle_of, returned, written
+from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 
@@ -15,6 +16,7 @@ class Layer:
     def __init__(self, page: Any) -> None:
         self.page, self.wrapped = page, page.get_textpage()
         self.handle = handle_of(self.wrapped)
+        self._faces: dict[int | None, bytes] = {}
         self.text: str = self.wrapped.get_text_range()
         if len(self.text) != (count := self.wrapped.count_chars()):  # some are left out or paired
             codes = returned("FPDFText_GetUnicode", range(count), self.handle)
@@ -36,6 +38,16 @@ class Layer:
         matrices = written("FPDFText_GetMatrix", places, self.handle).T[:4].tolist()
         sizes = returned("FPDFText_GetFontSize", places, self.handle)
         return list(map(turn_and_size, *matrices, sizes))
+
+    def faces(self, places: Iterable[int]) -> list[bytes]:
+        """Return the name of each character's font, without that of its subset."""
+        fonts = returned("FPDFTextObj_GetFont", self.owners(places))
+        for font in fonts:
+            if font.value not in self._faces:
+                name = ctypes.create_string_buffer(200)
+                function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
+                self._faces[font.value] = name.value.rpartition(b"+")[2]
+        return [self._faces[font.value] for font in fonts]
 
     def owners(self, places: Iterable[int]) -> list[Handle]:
         """Return the text object that draws each character."""

@@ -10,6 +10,7 @@ from pal.formats.pdf.layer import Layer
 from pal.formats.pdf.pieces import BLANK_LINE, HYPHEN, SAME_ROW, Piece, commonest
 
 _NUMBER = re.compile(r"[0-9]+")
+_WORD = re.compile(r"[^\W\d]+")
 _LINE_NUMBER = re.compile(rf"(?<![^\s{HYPHEN}])[0-9]{{1,4}}(?!\S)")
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:p|page|p[aá]gina|sida|seite)?\W*[0-9]{1,4}(?:\W+\w{0,4}\W*[0-9]{1,4})?\W*"
@@ -82,7 +83,7 @@ def take_margins(pages: list[list[Piece]]) -> list[str]:
     """Take the headers and footers out of the pages and return them, but for the first header."""
     if len(pages) < 2:
         return []
-    edges = [list(_edges(page)) for page in pages]
+    edges = list(map(_edges, pages))
     times = Counter(
         key
         for page in edges
@@ -96,28 +97,37 @@ def take_margins(pages: list[list[Piece]]) -> list[str]:
             page.sort(key=lambda piece: not any(piece in row for row in rows))
             rows = []
         rows += (row for row in _margin(bottom, times, often)[::-1] if row not in rows)
+        # A page may have a table on its side, under the same header as the others.
+        turn = commonest([piece.turn for piece in page])
+        aside = _rows([piece for piece in page if piece.turn != turn])
+        rows += (row for row in aside if len(key := _keys(row)[0]) > 3 and times[key] > often)
         if len(taken := {piece for row in rows for piece in row}) < len(page):
             page[:] = (piece for piece in page if piece not in taken)
             margins += ("\t".join(piece.text for piece in row) for row in rows)
     return margins
 
 
-def _edges(page: list[Piece]) -> Iterator[list[list[Piece]]]:
-    """Yield the page's rows from the top, and from the bottom."""
+def _edges(page: list[Piece]) -> tuple[list[list[Piece]], list[list[Piece]]]:
+    """Return the page's rows from the top, and from the bottom."""
     turn = commonest([piece.turn for piece in page])
+    rows = _rows([piece for piece in page if piece.turn == turn])
+    return rows[: _MOST_ROWS + 1], rows[::-1][: _MOST_ROWS + 1]
+
+
+def _rows(pieces: list[Piece]) -> list[list[Piece]]:
     rows: list[list[Piece]] = []
-    for piece in sorted((each for each in page if each.turn == turn), key=lambda each: -each.y):
+    for piece in sorted(pieces, key=lambda each: -each.y):
         if not rows or rows[-1][0].y - piece.y > SAME_ROW * piece.size:
             rows.append([])
         rows[-1].append(piece)
-    for edge in rows, rows[::-1]:
-        yield [sorted(row, key=lambda piece: piece.left) for row in edge[: _MOST_ROWS + 1]]
+    return [sorted(row, key=lambda piece: piece.left) for row in rows]
 
 
 def _keys(row: list[Piece]) -> list[str]:
     """Return what other pages may share: a row's words, and its page number less the page's."""
     ends = [each for each in (row[0], row[-1]) if each.text.isdecimal() and len(each.text) < 5]
-    words = _NUMBER.sub("#", " ".join(piece.text for piece in row))
+    text = " ".join(piece.text for piece in row)
+    words = " ".join(_WORD.findall(text)) or _NUMBER.sub("#", text)
     return [words, *(str(int(each.text) - each.page) for each in ends)]
 
 

@@ -1,8 +1,7 @@
-"""From the printed lines of a PDF back to its paragraphs."""
+"""Which of a PDF's printed lines are wrapped, and so go on from the one above."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from pal.formats.pdf.pieces import (
@@ -13,28 +12,40 @@ from pal.formats.pdf.pieces import (
     Piece,
     are_tagged_apart,
     are_tagged_together,
+    is_same_size,
     stacks_of,
     width_of,
 )
-from pal.formats.sources import PARAGRAPH_BREAK
 
 # In letters, of which a Chinese one counts as two
-_NARROW_COLUMN, LONG_LINE, _SHORTEST_WRAPPED, _LONGEST_ITEM = 10, 18, 30, 45
+LONG_LINE, SHORTEST_WRAPPED, _LONGEST_ITEM = 18, 30, 45
 # How much of a column's width a wrapped line fills, with the next word. A capital may as well begin
 # a heading or a field, and so needs more. Nearly all lines of a paragraph reach the brim.
-_USUAL, _BEFORE_CAPITAL, _BRIM = 0.7, 0.88, 0.93
-_NEAR, _AROUND, _FEWEST_FULL = 2, 10, 3  # lines
-_LETTERS_IN_BODY = 2_000
-_MOST_PAGES_BETWEEN = 3  # of figures and tables, within a sentence
-_OTHER_SIZE, _HEADING, _SAME_SIZE, _WIDER_SPACING = 0.2, 0.12, 0.05, 1.2
-# This takes long to compile, which is left until it is used. Korean has spaces.
-_UNSPACED = rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
+USUAL, _BEFORE_CAPITAL, BRIM = 0.7, 0.88, 0.93
+_NEAR, _AROUND, _FEWEST_FULL, _TALLEST_HEADING = 2, 10, 3, 3  # lines
+_OTHER_SIZE, _HEADING, _WIDER_SPACING, _FLUSH = 0.2, 0.12, 1.2, 0.35
+INDENTED = 0.6  # times the size of the font
 _BULLET = re.compile(r"[•‣⁃·■-◿☐-☒✓-➿\ufffd]")
 # Each kind of beginning may also be that of a wrapped line, as in "5 / mm. The"
 _ITEM = re.compile(
-    r"(?:(?P<dash>[-–*]|o(?= [A-Z]))|(?P<number>\(?[0-9]{1,2}[.)])|(?P<letter>\(?(?:\w|[ivx]+)[.)])"
+    r"(?:(?P<dash>[-–*]|o(?= [A-Z]))|\(?(?P<number>[0-9]{1,2})[.)]|\(?(?P<letter>\w|[ivx]+)[.)]"
     r"|(?P<label>[^\W\da-z][\w /]{0,25}:))\s"
 )
+_CAPITALS = re.compile(r"[0-9. ]*(?:[A-ZÀ-Þ]{2,} ){2,}[A-ZÀ-Þ]{2,}")
+_ROMAN = "i ii iii iv v vi vii viii ix x xi xii "
+
+Paragraph = list[Piece]
+
+
+def paragraphs_of(lines: Sequence[Piece]) -> Iterator[Paragraph]:
+    """Yield each run of wrapped lines that stand one under another."""
+    for stack in stacks_of(lines):
+        right, start = max([line.right for line in stack]), 0
+        for number in range(1, len(stack)):
+            if not _wraps(stack, number, start, right):
+                yield stack[start:number]
+                start = number
+        yield stack[start:]
 
 
 def fills(line: Piece, following: Piece, right: float, needed: float = _BEFORE_CAPITAL) -> bool:
@@ -49,91 +60,105 @@ def _reach(line: Piece, following: Piece) -> float:
     return line.right + (letters + 1) * (following.right - following.left) / len(text)
 
 
-def running_text(lines: Sequence[Piece]) -> str:
-    """Join the wrapped lines. A paragraph that a footnote or a figure interrupts is kept whole."""
-    paragraphs: list[list[str]] = []
-    # The latest of such paragraphs in each size of type, with the places of their last lines
-    unfinished: dict[int, list[tuple[int, list[str]]]] = {}
-    paragraph, start, body = list[str](), 0, _body_size(lines)
-    for stack in stacks_of(lines):
-        right = max([line.right for line in stack])
-        for number, line in enumerate(stack):
-            place, resumed = start + number, None
-            if (number and _wraps(stack, number, paragraph[0], right)) or (
-                place and not number and _goes_on_by_tags(lines, place)
-            ):
-                paragraph += (_gap(paragraph[-1], line.text), line.text)
-                continue
-            if place and not (number and _is_same_size(stack[number - 1], line)):
-                if _is_unfinished(lines, place - 1):
-                    latest = unfinished.setdefault(round(lines[place - 1].size), [])
-                    latest[:] = (place - 1, paragraph), *latest[:2]
-                waiting = unfinished.get(round(line.size), [])
-                resumed = next((e for e in waiting if _resumes(lines, e[0], place, body)), None)
-            if resumed:
-                waiting.remove(resumed)
-                paragraph = resumed[1]
-                paragraph += (_gap(paragraph[-1], line.text), line.text)
-            else:
-                paragraphs.append(paragraph := [line.text])
-        start += len(stack)
-    return PARAGRAPH_BREAK.join(map("".join, paragraphs))
+def begins_item(line: Piece, above: Piece, opening: Piece) -> bool:
+    """Whether a line has a bullet, or is a list's first item, or the next after the `opening`."""
+    if line.text[0] > "z" and _BULLET.match(line.text):
+        return True
+    if not (item := _ITEM.match(line.text)) or not (kind := item.lastgroup):
+        return False
+    mark, is_after_stop = item[kind].lower(), above.text[-1] in STOPS
+    before = (_ITEM.match(opening.text) or {kind: None})[kind]
+    if kind == "label":
+        return bool(before) and (opening is above or is_after_stop)
+    if kind == "dash":
+        return bool(before) or is_after_stop
+    if before and kind == "number":
+        return int(mark) in (int(before) + 1, is_after_stop)
+    if before and (ord(mark[0]) - ord(before.lower()[0]) == 1 or f"{before} {mark} " in _ROMAN):
+        return True
+    return is_after_stop and item[kind] in ("1", "a", "i")
 
 
-def _body_size(lines: Sequence[Piece]) -> float:
-    """Return the size of the main text. An article may have more letters in smaller type."""
-    sizes = Counter[float]()
-    for line in lines:
-        sizes[round(line.size, 1)] += len(line.text)
-    enough = max(sizes.total() / 4, _LETTERS_IN_BODY)
-    commonest = max(sizes, key=sizes.__getitem__, default=0)
-    return max([commonest, *(size for size, count in sizes.items() if count > enough)])
-
-
-def _gap(line: str, following: str) -> str:
-    last, first = line[-1], following[0]
-    if last == HYPHEN or (last in "-‐–—/@" and line[-2:-1].strip() and first.isalnum()):
-        return ""
-    return "" if last >= WIDE_LETTERS[0] and re.match(_UNSPACED, last + first) else " "
-
-
-def _wraps(stack: list[Piece], number: int, opening: str, right: float) -> bool:
-    """Whether a line goes on from the one above it, in the paragraph that begins with `opening`."""
+def _wraps(stack: list[Piece], number: int, start: int, right: float) -> bool:
+    """Whether a line goes on from the one above it, in the paragraph that begins at `start`."""
     above, line = stack[number - 1], stack[number]
-    first, last = line.text[0], above.text[-1]
+    first, last, is_second = line.text[0], above.text[-1], number == start + 1
     if "row" in (above.role, line.role) or (first > "z" and _BULLET.match(first)):
+        return False
+    if above.y - line.y > 2 * line.size and not is_same_size(above, line):  # as under a caption
         return False
     is_together = are_tagged_together(above, line)
     if is_together and line.role != "line" and line.tags[0].shares_text_node(above.tags[1]):
         return True
     is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
     if are_tagged_apart(above, line) and (
-        not _may_be_one(above, line) or _is_set_off(stack, number)
+        not may_be_one(above, line) or _is_set_off(stack, number)
     ):
         return False
-    if is_together and is_mid_sentence and last not in STOPS and opening != above.text:
+    if is_together and is_mid_sentence and last not in STOPS and not is_second:
         return True
-    if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE):
+    if last == HYPHEN and above.size < line.size * (1 + _OTHER_SIZE) and "\t" not in line.text:
         return True
-    shortest = LONG_LINE if is_mid_sentence else _SHORTEST_WRAPPED
-    is_short = opening == above.text and above.role == "line" and width_of(opening) < shortest
-    if is_short and not (is_together and _is_at_brim(stack, number)):
-        return False
+    shortest = LONG_LINE if is_mid_sentence else SHORTEST_WRAPPED
+    is_short = is_second and above.role == "line" and width_of(above.text) < shortest
     is_item = None if first.islower() and line.text[1:3].isalpha() else _ITEM.match(line.text)
-    if is_item and not (is_together and _is_at_brim(stack, number)):
-        before = _ITEM.match(above.text if is_item.lastgroup == "label" else opening)
-        if last in STOPS or (before and before.lastgroup == is_item.lastgroup):
+    if is_short or (is_item and begins_item(line, above, stack[start])):
+        return is_together and _is_at_brim(stack, number) and not _is_set_off(stack, number)
+    if not is_mid_sentence:
+        is_closed = is_item or last in SENTENCE_ENDS
+        is_shifted = not is_second and abs(line.left - above.left) > INDENTED * line.size
+        is_new = (is_closed and is_shifted) or _is_indented(stack, number)
+        if "\t" in line.text or (not is_together and (is_new or _is_heading(stack, start, number))):
             return False
-    if not is_mid_sentence and ("\t" in line.text or _is_set_off(stack, number)):
-        return False
-    needed = _BEFORE_CAPITAL if is_item or first.isupper() else _USUAL
+        if _is_set_off(stack, number) and (
+            is_closed or is_shifted or not _is_justified(stack, number)
+        ):
+            return False
+    if is_item and last in STOPS and not is_together:
+        return _is_at_brim(stack, number)
+    needed = _BEFORE_CAPITAL if is_item or first.isupper() else USUAL
     if above.right - above.left >= needed * (right - above.left):  # however wide the column is
         return True
     if width_of(above.text) > _LONGEST_ITEM:
-        reach = _NEAR if needed == _USUAL else _AROUND // 2
+        reach = _NEAR if needed == USUAL else _AROUND // 2
         right = max([each.right for each in stack[max(number - 1 - reach, 0) : number + reach]])
-    is_plain = is_together or not is_item
-    return fills(above, line, right, needed) or (is_plain and _is_at_brim(stack, number))
+    if fills(above, line, right, needed) or (last not in STOPS and _is_justified(stack, number)):
+        return True
+    return _is_at_brim(stack, number)
+
+
+def _is_indented(stack: list[Piece], number: int) -> bool:
+    """Whether a full line begins with a capital, to the right of those over and under it."""
+    above, line, below = (*stack[number - 1 : number + 2], stack[number])[:3]
+    is_in = min(line.left - above.left, line.left - below.left) > INDENTED * line.size
+    is_full = line.right > max(above.right, below.right) - line.size
+    is_hanging = any(each.text[0] in "[0123456789" for each in (above, below))
+    is_new = above.text[-1] in STOPS or set(above.faces[1:]).isdisjoint(line.faces)
+    return is_in and is_full and is_new and line.text[0].isupper() and not is_hanging
+
+
+def _is_heading(stack: list[Piece], start: int, end: int) -> bool:
+    """Whether a few lines are in capitals or a font of their own, and end short of the margin."""
+    if end - start > _TALLEST_HEADING or (start and not _is_set_off(stack, start)):
+        return False
+    faces = [face for line in stack[start:end] for face in line.faces]
+    others = [face for line in stack[end : end + 2] for face in line.faces][1:]
+    is_other = bool(faces) and max(faces, key=faces.count) not in others and faces[-1] != others[-1]
+    is_other |= (
+        end == start + 1
+        and bool(_CAPITALS.fullmatch(stack[start].text)) > stack[end].text.isupper()
+    )
+    is_other |= all(line.size > stack[end].size * 1.06 for line in stack[start:end])
+    return is_other and stack[end - 1].text[-1] != "," and not _is_justified(stack, end)
+
+
+def _is_justified(stack: list[Piece], number: int) -> bool:
+    """Whether the line above is long, of this one's size, and ends just where two near it do."""
+    above, line = stack[number - 1 : number + 1]
+    near = stack[max(number - 4, 0) : number + 3]
+    flush = [each for each in near if abs(each.right - above.right) < _FLUSH * above.size]
+    is_long = width_of(above.text) > SHORTEST_WRAPPED and "\t" not in above.text
+    return is_long and len(flush) >= _FEWEST_FULL and is_same_size(above, line)
 
 
 def _is_at_brim(stack: list[Piece], number: int) -> bool:
@@ -155,14 +180,14 @@ def _is_at_brim(stack: list[Piece], number: int) -> bool:
     if any(_WIDER_SPACING * (upper.y - lower.y) < drop for upper, lower in pairs):
         return False
     are_full = [
-        fills(upper, lower, edge, _BRIM)
+        fills(upper, lower, edge, BRIM)
         for upper, lower in pairs
         if upper.y - lower.y < _WIDER_SPACING * drop and upper.text[-1] not in STOPS
     ]
     return bool(after) and sum(are_full) >= max(_FEWEST_FULL, 0.7 * len(are_full))
 
 
-def _may_be_one(above: Piece, line: Piece) -> bool:
+def may_be_one(above: Piece, line: Piece) -> bool:
     """Whether two blocks may be one paragraph, as some programs tag every line or page apart."""
     if line.page > above.page and line.tags[0].opens_list:  # as Word tags the rest of an item
         return "LI" in above.tags[1].kinds
@@ -172,83 +197,14 @@ def _may_be_one(above: Piece, line: Piece) -> bool:
     return is_mid_sentence and line.tags[0].is_in_paragraph and width_of(above.text) > _LONGEST_ITEM
 
 
-def _goes_on_by_tags(lines: Sequence[Piece], place: int) -> bool:
-    """Whether a line is tagged as the rest of a full one on an earlier page or column."""
-    above, line = lines[place - 1], lines[place]
-    if not (line.tags and are_tagged_together(above, line)) or "row" in (above.role, line.role):
-        return False
-    return _is_overleaf(above, line) and fills(above, line, _right_edge(lines, place - 1), _USUAL)
-
-
-def _is_overleaf(last: Piece, line: Piece) -> bool:
-    """Whether a line is on a later page than the last, or in a later column."""
-    return line.page > last.page or (line.y > last.y and line.left > last.right)
-
-
-def _right_edge(lines: Sequence[Piece], place: int) -> float:
-    """Return how far to the right the lines over or under the one at `place` reach."""
-    line, near = lines[place], lines[max(place - 3, 0) : place + 4]
-    alike = [each for each in near if each.page == line.page and _is_same_size(each, line)]
-    over = [each for each in alike if each.left <= line.right and line.left <= each.right]
-    return max([each.right for each in [line, *over]])
-
-
-def _is_same_size(line: Piece, other: Piece) -> bool:
-    return abs(line.size - other.size) <= _SAME_SIZE * line.size
-
-
-def _is_prose(line: Piece) -> bool:
-    return width_of(line.text) >= (_SHORTEST_WRAPPED if line.role == "line" else _NARROW_COLUMN)
-
-
 def _is_set_off(stack: list[Piece], number: int) -> bool:
     """Whether a line differs in size from the one above, or has more room over it than others."""
     above, line = stack[number - 1], stack[number]
-    near = pairwise(stack[max(number - 2, 0) : number + 2])
-    closest = min([(upper.y - lower.y) / max(upper.size, lower.size) for upper, lower in near])
     size = max(above.size, line.size)
-    return (
-        abs(above.size - line.size) > _HEADING * size
-        or above.y - line.y > _WIDER_SPACING * max(closest, 1) * size
-    )
-
-
-def _is_unfinished(lines: Sequence[Piece], place: int) -> bool:
-    """Whether a line is full, and ends in the middle of a sentence."""
-    line = lines[place]
-    if line.role == "row" or line.text[-1] in SENTENCE_ENDS:
-        return False
-    return line.text[-1] == HYPHEN or (
-        _is_prose(line) and fills(line, lines[place + 1], _right_edge(lines, place), _USUAL)
-    )
-
-
-def _resumes(lines: Sequence[Piece], end: int, place: int, body: float) -> bool:
-    """Whether the line at `place` goes on from the unfinished one at `end`.
-
-    Only tables and type smaller than the `body`'s, as in footnotes and captions, may part them. In
-    mid-sentence, so may labels, and at a column's end all that is not running text of their size.
-    """
-    last, line = lines[end], lines[place]
-    if not _is_same_size(last, line) or line.role == "row":
-        return False
-    if "\t" in line.text or _BULLET.match(line.text) or _ITEM.match(line.text):
-        return False
-    if are_tagged_apart(last, line) and not _may_be_one(last, line):
-        return False
-    is_mid_sentence = line.text[0].islower() and _is_prose(line)
-    if line.page > last.page + (_MOST_PAGES_BETWEEN if is_mid_sentence else 0) + 1:
-        return False
-    is_overleaf = _is_overleaf(last, line)
-    between = [each for each in lines[end + 1 : place] if each.turn == last.turn]
-    small = min(last.size, body) * (1 - _SAME_SIZE)
-    larger = [each for each in between if each.size >= small]
-    if not is_mid_sentence:
-        is_label = not _is_prose(line) and line.text[-1] not in STOPS
-        return is_overleaf and not (last.text[-1] in STOPS or larger or is_label)
-    if not is_overleaf and (last.text[-1] in STOPS or len(larger) == len(between) > 0):
-        return False
-    prose = [each for each in larger if each.role != "row" and _is_prose(each)]
-    if is_overleaf and abs(last.size - body) <= _SAME_SIZE * body:
-        return not any(_is_same_size(last, each) for each in prose)
-    return not prose
+    if abs(above.size - line.size) > _HEADING * size:
+        return True
+    near = pairwise(stack[max(number - 2, 0) : number + 2])
+    drops = [
+        (upper.y - lower.y) / lower.size for upper, lower in near if is_same_size(upper, lower)
+    ]
+    return above.y - line.y > _WIDER_SPACING * max(min(drops, default=1), 1) * size

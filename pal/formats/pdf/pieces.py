@@ -16,7 +16,7 @@ STOPS = SENTENCE_ENDS + ":;"
 SAME_ROW, NEXT_LINE, BLANK_LINE, INDENT = 0.5, 0.8, 3.2, 4
 SPACE, WIDE_GAP = 0.17, 1.4  # the least gaps that part two words, and two cells
 WIDEST_JUSTIFIED = 4  # of the spaces in a line of several words
-MARKER = re.compile(r"\W|\(?\w{1,2}[.)]")  # of a list's item
+MARKER = re.compile(r"\W|\(?(?:\w{1,2}|[ivx]{3,4})[.)]")  # of a list's item
 
 
 class Piece(NamedTuple):
@@ -33,6 +33,7 @@ class Piece(NamedTuple):
     is_walled: bool = False  # by ruled lines to its left and right, as in a table's cell
     role: Literal["line", "in a column", "row"] = "line"
     tags: tuple[Tag, ...] = ()  # of its start and its end, if the page has tags
+    faces: tuple[bytes, ...] = ()  # the fonts of its start, middle and end
 
 
 Cell = list[Piece]
@@ -47,6 +48,10 @@ def extent_of(cell: Cell) -> tuple[float, float]:
 
 def width_of(text: str) -> int:
     return len(text) if text.isascii() else len(text) + len(re.findall(f"[{WIDE_LETTERS}]", text))
+
+
+def is_same_size(line: Piece, other: Piece) -> bool:
+    return abs(line.size - other.size) <= 0.05 * line.size
 
 
 def commonest(turns: list[complex]) -> complex:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from math import inf
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,34 @@ from pal.formats.pdf.characters import OVERPRINTED, doubles, mended, without_ove
 from pal.formats.pdf.direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.pdf.drawing import AT_A_TIME, Drawing
 from pal.formats.pdf.fonts import Fonts
-from pal.formats.pdf.glyphs import SHIFT, parted, unstretched, with_scripts
+from pal.formats.pdf.glyphs import (
+    INITIAL,
+    SHIFT,
+    base_of,
+    parted,
+    unstretched,
+    with_initials,
+    with_scripts,
+)
 from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
 from pal.formats.pdf.layer import NOTHING, Layer, codes_of
 from pal.formats.pdf.margins import without_line_numbers
-from pal.formats.pdf.pieces import HYPHEN, NEXT_LINE, SPACE, WIDE_GAP, Piece, commonest
+from pal.formats.pdf.pieces import (
+    HYPHEN,
+    INDENT,
+    NEXT_LINE,
+    SAME_ROW,
+    SPACE,
+    WIDE_GAP,
+    Piece,
+    commonest,
+)
 from pal.formats.pdf.spaces import respaced
 from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
+_BLANK = re.compile(" ")
+_INK = re.compile(f"[^ {NOTHING}]")
 # In times the size of the font
 _STRUCK = 0.15, 0.45  # how high a line through the text lies
 
@@ -39,6 +59,7 @@ class _Line(NamedTuple):
     size: float
     first: complex  # where its first and last characters stand, once turned
     last: complex
+    faces: tuple[bytes, ...]
     cuts: list[int]  # where its baseline shifts, or a gap ends
 
 
@@ -75,6 +96,7 @@ class Printed:
         if not self.is_mixed:
             self.text, self._unspaced = respaced(self.text, self._layer, page.pdf.is_tagged())
         self._tags: list[Tag | None] = []  # of each character, if the page has any
+        self._rules = np.ascontiguousarray(drawing.rules()).view(complex)
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])
 
@@ -87,46 +109,56 @@ class Printed:
         if self.is_mixed:
             rows = [moved[n] if n in moved else self._glyphs(row) for n, row in enumerate(printed)]
             for lines, glyphs in zip(printed, self.direction.as_seen(rows), strict=True):
-                parts = list(self._pieces(glyphs, lines[0].turn))
+                parts = list(self._pieces(glyphs, lines))
                 parts_of_lines.append(parts[::-1] if self.direction.is_leftward else parts)
         else:
             for number, lines in enumerate(printed):
-                start, end, turn, size, first, last, cuts = lines[0]
+                start, end, turn, size, first, last, faces, cuts = lines[0]
                 if len(lines) > 1 or cuts or number in moved or self._tags:
                     glyphs = moved[number] if number in moved else self._glyphs(lines)
-                    parts_of_lines.append(list(self._pieces(glyphs, turn)))
+                    parts_of_lines.append(list(self._pieces(glyphs, lines)))
                 else:
                     place = first.real, last.real + size / 2, first.imag
                     parts_of_lines.append(
-                        [Piece(self.text[start:end], *place, size, turn, self._number)]
+                        [Piece(self.text[start:end], *place, size, turn, self._number, faces=faces)]
                     )
-        pieces = unstretched(parts_of_lines)
+        pieces = unstretched(with_initials(parts_of_lines))
         pieces = pieces if self._tags else with_late_blocks(pieces)
-        if not len(rules := self._drawing.rules()):
+        if not len(self._rules):
             return pieces
         blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
-        return [piece for block in blocks for piece in self._with_rules(block, rules)]
+        return [piece for block in blocks for piece in self._with_rules(block)]
 
     def _letters(self, number: int) -> list[Glyph]:
         """Return each character of a printed line, from left to right."""
         glyphs = self._glyphs(self._printed[number], singly=True)
         return sorted(glyphs, key=lambda glyph: glyph.left) if self.is_mixed else glyphs
 
-    def _pieces(self, glyphs: list[Glyph], turn: complex) -> Iterator[Piece]:
-        for part in parted(glyphs, self.is_mixed):
+    def _pieces(self, glyphs: list[Glyph], lines: list[_Line]) -> Iterator[Piece]:
+        turn, faces = lines[0].turn, sum((line.faces for line in lines), ())
+        for part in parted(glyphs, self._walls_in(lines[0]), self.is_mixed):
             left, right = part[0].left, max(part[-1].right, part[0].left)
             tags = self._tags_of(part) if self._tags else ()
-            base = max(part[:12], key=lambda glyph: round(glyph.size, 1))
+            base = base_of(part)
             if any(glyph.y != base.y for glyph in part):
                 part = with_scripts(part, base)
             text = self.direction.read(part) if self.is_mixed else "".join(g.text for g in part)
             left, right = (-right, -left) if self.direction.is_leftward else (left, right)
             if text := text.strip():
-                yield Piece(text, left, right, base.y, base.size, turn, self._number, tags=tags)
+                place = left, right, base.y, base.size, turn, self._number
+                yield Piece(text, *place, tags=tags, faces=faces)
 
-    def _with_rules(self, pieces: list[Piece], rules: Any) -> list[Piece]:
+    def _walls_in(self, line: _Line) -> list[float]:
+        """Return where the ruled lines are that cross a line from its top to its bottom."""
+        if not len(ends := self._rules * line.turn):
+            return []
+        (bottoms, tops), xs, y = np.sort(ends.imag).T, ends.real.mean(1), line.first.imag
+        is_across = (bottoms < y - SHIFT * line.size) & (y + 0.7 * line.size < tops)
+        return list(xs[is_across & (line.first.real < xs) & (xs < line.last.real)])
+
+    def _with_rules(self, pieces: list[Piece]) -> list[Piece]:
         """Tell each piece of the lines around it. A ceiling, unlike an underline, juts out left."""
-        ends = np.ascontiguousarray(rules).view(complex) * self.turn
+        ends = self._rules * self.turn
         starts, stops = np.sort(ends.real * (-1 if self.direction.is_leftward else 1)).T
         lefts, rights, ys, sizes = np.array([p[1:5] for p in pieces]).T[:, :, None]
         heights = ends.imag.mean(1)
@@ -153,6 +185,9 @@ class Printed:
         if any(line.cuts and self._is_broken(line) for line in lines):
             lines = self._lines([extent for line in lines for extent in self._extents(line)])
         lines = self._by_tags(lines) or lines
+        for line in filter(self._walls_in, lines):  # each of its words may begin a cell
+            starts = (word.end() for word in _BLANK.finditer(self.text, line.start, line.end))
+            line.cuts[:] = sorted({*line.cuts, *(n for s in starts for n in (s - 1, s))})
         for before, line in zip([None, *lines], lines, strict=False):
             # Most lines begin far to the left of the last one's end.
             step = line.first - before.last if before and before.turn == line.turn else None
@@ -195,7 +230,8 @@ class Printed:
     def _is_broken(self, line: _Line) -> bool:
         """Whether one of PDFium's lines ends on another row, or running in another direction."""
         is_level = abs((line.last - line.first).imag) < line.size
-        return not is_level or self._layer.fonts([line.end - 1])[0][0] != line.turn
+        ends = self._layer.fonts([line.start, line.end - 1])
+        return not is_level or any(turn != line.turn for turn, _ in ends)
 
     def _extents(self, line: _Line) -> list[tuple[int, int]]:
         """Return the start and end of each part of a line that has one row and direction."""
@@ -203,7 +239,9 @@ class Printed:
             return [(line.start, line.end)]
         places = [place for place in range(line.start, line.end) if self.text[place] != " "]
         turns = np.array([turn for turn, _ in self._layer.fonts(places)])
-        is_step = abs(np.diff((self._layer.origins(places) * turns).imag)) > line.size
+        steps = np.diff(self._layer.origins(places) * turns) / line.size
+        # The next row may begin with a superscript.
+        is_step = abs(steps.imag) > np.where(steps.real < -INDENT, SAME_ROW, 1)
         parts = np.split(places, np.flatnonzero(is_step | (np.diff(turns) != 0)) + 1)
         return [(int(part[0]), int(part[-1]) + 1) for part in parts]
 
@@ -219,8 +257,13 @@ class Printed:
         is_edge[: starts[0]] = False
         is_edge[starts] = is_edge[ends - 1] = True
         places = np.flatnonzero(is_edge)
-        turns, sizes = zip(*self._layer.fonts(starts.tolist()), strict=True)
         firsts, lasts = np.searchsorted(places, [starts, ends - 1])
+        # A line may have a heading or a sign in other type, so its start, middle and end are tried.
+        probes = places[np.c_[firsts, (firsts + lasts) // 2, lasts]].ravel().tolist()
+        fonts, names = self._layer.fonts(probes), self._layer.faces(probes)
+        faces = zip(names[::3], names[1::3], names[2::3], strict=True)
+        trios = zip(fonts[::3], fonts[1::3], fonts[2::3], strict=True)
+        turns, sizes = zip(*(sorted(trio, key=itemgetter(1))[1] for trio in trios), strict=True)
         owners = np.repeat(np.arange(len(starts)), np.diff(firsts, append=len(places)))
         points = self._layer.origins(places.tolist()) * np.array(turns)[owners]
         steps = (points[1:] - points[:-1]) * (1 / (heights := np.array(sizes)[owners])[1:])
@@ -239,10 +282,21 @@ class Printed:
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
             cuts[owner] += range(before + 1, after + 1)
+        for owner, ((start, end), (_, size)) in enumerate(zip(extents, fonts[::3], strict=True)):
+            if size > INITIAL * sizes[owner] and end - start > 1:
+                cuts[owner] = sorted({*cuts[owner], start + 1})
         for place in self._unspaced:
             if place < ends[owner := bisect_left(spans[0], place) - 1] and owner >= 0:
                 cuts[owner] = sorted({*cuts[owner], place})
-        columns = (*spans, turns, sizes, points[firsts].tolist(), points[lasts].tolist(), cuts)
+        columns = (
+            *spans,
+            turns,
+            sizes,
+            points[firsts].tolist(),
+            points[lasts].tolist(),
+            faces,
+            cuts,
+        )
         return list(map(_Line._make, zip(*columns, strict=True)))
 
     def _glyphs(self, lines: list[_Line], singly: bool = False) -> list[Glyph]:
@@ -258,9 +312,10 @@ class Printed:
         raw, layer, box = self._raw, self._layer.wrapped.raw, self._raw.FS_RECTF()
         places = range(line.start, line.end) if singly else [line.start, *line.cuts]
         origins = (self._layer.origins(places) * line.turn).tolist()
-        measures = zip(
-            pairwise([*places, line.end]), origins, self._layer.fonts(places), strict=True
-        )
+        spans = list(pairwise([*places, line.end]))
+        inks = (_INK.search(self.text, (start + end - 1) // 2, end) for start, end in spans)
+        middles = [ink.start() if ink else n for ink, n in zip(inks, places, strict=True)]
+        measures = zip(spans, origins, self._layer.fonts(middles), strict=True)
         for (place, end), origin, (_, size) in measures:
             raw.FPDFText_GetLooseCharBox(layer, end - 1, box)
             corners = complex(box.left, box.top), complex(box.right, box.bottom)

@@ -7,13 +7,13 @@ from unicodedata import normalize
 
 from pal.errors import PalError, listed
 from pal.formats.archives import encrypted
+from pal.formats.pdf.broken_words import with_whole_words
 from pal.formats.pdf.columns import lines_of, may_cut_row
 from pal.formats.pdf.drawing import Drawing
+from pal.formats.pdf.flow import running_text
 from pal.formats.pdf.fonts import Fonts
-from pal.formats.pdf.hyphens import with_whole_words
 from pal.formats.pdf.layer import NOTHING
 from pal.formats.pdf.margins import line_number_places, take_margins
-from pal.formats.pdf.paragraphs import running_text
 from pal.formats.pdf.pieces import Piece
 from pal.formats.pdf.printed import printed_on
 from pal.formats.readers import prose

@@ -38,6 +38,7 @@ def scripted(text, rise=4):
     [
         ("7 x 10^9}/L and 10^-5} in 2019^7}.", "7 x 10⁹/L and 10⁻⁵ in 2019⁷."),
         ("^99m}Tc, as before.^12,13} On the 2^nd} day", "⁹⁹ᵐTc, as before.¹²,¹³ On the 2nd day"),
+        ("at 37 ^◦}C", "at 37 °C"),
         ("Gout^a} and CO_2} and log_10}5", "Gout ᵃ and CO2 and log₁₀5"),
     ],
 )
@@ -63,6 +64,34 @@ def test_words_that_only_a_tight_gap_parts_stay_apart(tmp_path, tracking):
     words = "(We) -190 (ga) 20 (v) -40 (e) -190 (them) -120 (warfarin) -190 (at) -190 (night.)"
     drawing = f"BT /F 10 Tf {tracking} Tc 40 700 Td [{words}] TJ ET"
     assert text_of(tmp_path, drawing) == "We gave them warfarin at night."
+
+
+@pytest.mark.parametrize("drop", [0, 0.001])
+@pytest.mark.parametrize("words", ["Heart rate", "was synthesized by a lab in Basel"])
+def test_words_that_are_drawn_one_by_one_stay_apart(tmp_path, words, drop):
+    x, drawing = 40, ""
+    for number, word in enumerate(words.split()):
+        drawing += placed(x, 700 - drop * number, word)
+        x += WIDTH * len(word) + (2.2 if words[0] == "H" else 1.6 + 1.4 * (number == 3))
+    page = drawing + "".join(placed(40 + 30 * n, 600, "and") for n in range(12))
+    assert text_of(tmp_path, page).startswith(f"{words}\n")
+
+
+@pytest.mark.parametrize(
+    ("initial", "rest"), [("P", "eripheral"), ("A", "lthough"), ("A", " mild")]
+)
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_dropped_capital_begins_its_paragraph(tmp_path, initial, rest, is_first):
+    lines = [f"{rest} pain came on in the night, and", "she was seen on the same day by the"]
+    capital, after = placed(40, 688, initial, 27), placed(40, 676, "nurse, who sent her home.")
+    first, second = (placed(58, 700 - 12 * n, line.strip()) for n, line in enumerate(lines))
+    page = capital + first + second if is_first else first + capital + second
+    assert text_of(tmp_path, page, after) == f"{initial}{' '.join(lines)} nurse, who sent her home."
+
+
+def test_a_ruled_line_parts_cells_that_nearly_touch(tmp_path):
+    page = placed(40, 700, "Type 2 diabetes") + placed(136, 700, "None") + "133 695 m 133 712 l S"
+    assert text_of(tmp_path, page) == "Type 2 diabetes\tNone"
 
 
 @pytest.mark.parametrize("space", [") -190 (", " "])

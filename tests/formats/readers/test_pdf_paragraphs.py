@@ -153,12 +153,46 @@ def test_a_justified_line_of_two_words_is_no_row(tmp_path):
 def test_a_text_that_hyphenates_words_has_them_mended_and_is_named(tmp_path):
     lines = [
         "A long stay with hypertension, and hyper-",
-        "tension again, with a bout of pneu-",
-        "monia.",
+        "tension again, with a bout of hepato-",
+        "toxicosis.",
     ]
     result = read(tmp_path, "a.pdf", pdf_file(column(lines)))
-    assert result.only.text.endswith("hypertension again, with a bout of pneumonia.")
+    assert result.only.text.endswith("hypertension again, with a bout of hepatotoxicosis.")
     assert "hyphen" in result.notes
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "whole"),
+    [
+        ("metal-", "assisted", "metal-assisted"),
+        ("remark-", "able", "remarkable"),
+        ("phyto-", "chemicals", "phytochemicals"),
+        ("macro-", "and", "macro- and"),
+        ("neu‑", "tralization", "neutralization"),
+        ("FDA-", "approved", "FDA-approved"),
+        ("hyper", "tension", "hyper tension"),
+        ("supple", "mentary", "supplementary"),
+        ("with", "out", "with out"),
+        ("www.sigmaal", "drich.com", "www.sigmaaldrich.com"),
+        ("www.nhs.uk", "and", "www.nhs.uk and"),
+    ],
+)
+def test_a_word_at_a_line_s_end_is_whole(tmp_path, start, end, whole):
+    lines = [
+        "The supplementary part is without her pneu-",
+        "monia and her hypertension, and is the",
+    ]
+    lines += [f"one that we then came to know as the {start}", f"{end} one."]
+    assert paragraphs(tmp_path, column(lines))[0].endswith(f" the {whole} one.")
+
+
+@pytest.mark.parametrize(
+    ("lines", "cell"),
+    [(["Characteris", "tic"], "Characteristic"), (["Health", "care"], "Health care")],
+)
+def test_a_word_that_is_too_long_for_its_cell_is_whole(tmp_path, lines, cell):
+    page = column(START, y=740) + column(lines) + placed(150, 700, "12")
+    assert paragraphs(tmp_path, page)[1] == f"{cell}\t12"
 
 
 @pytest.mark.parametrize("turn", ["0 1 -1 0 800 0", "-1 0 0 -1 600 800", "0 -1 1 0 -200 800"])
@@ -242,7 +276,9 @@ def test_a_figure_cuts_no_sentence(tmp_path, pages_between):
 
 
 def test_a_sentence_that_stays_cut_is_named(tmp_path):
-    box = column([f"{LONG[0]}."] * 2) + column(["until the spring, when she was well."], y=600)
+    box = column([f"{LONG[1]}.", f"Dr. {LONG[2]}."][::-1], size=10) + column(
+        ["until the spring, when she was well."], y=600
+    )
     assert "in two parts" in read(tmp_path, "a.pdf", pdf_file(column(LONG), box)).notes
 
 
@@ -321,7 +357,24 @@ def test_a_line_of_a_cell_does_not_join_a_number_in_the_cell_before(tmp_path):
     assert " ".join(lines) in "\t".join(paragraphs(tmp_path, page))
 
 
-def test_a_row_that_may_go_on_overleaf_is_named(tmp_path):
+@pytest.mark.parametrize("rest", [["May and June"], ["May and June", "of that year"]])
+def test_a_cell_goes_on_overleaf_before_a_capital(tmp_path, rest):
     first = by_line(["Gout", "None", "1"], ["Asthma", "Two tablets in", "2"])
-    result = read(tmp_path, "a.pdf", pdf_file(first, placed(160, 700, "May and June")))
+    found = paragraphs(tmp_path, first, column(rest, x=160))
+    assert found[1:] == [f"Asthma\tTwo tablets in {' '.join(rest)}\t2"]
+
+
+def test_a_row_that_may_go_on_overleaf_is_named(tmp_path):
+    first = by_line(["Gout", "None", "1"], ["Seen by Odile", "Two tablets in", "2"])
+    result = read(tmp_path, "a.pdf", pdf_file(first, placed(40, 700, "Varnhagen")))
     assert "in two parts" in result.notes
+
+
+def test_a_ruled_row_is_whole_when_its_other_cells_stand_at_its_foot(tmp_path):
+    rules = "".join(f"{x} 640 m {x} 712 l S " for x in (35, 155, 275, 395))
+    rules += "".join(f"35 {y} m 395 {y} l S " for y in (710, 673))
+    lines = placed(160, 700, "Holiday Inn") + placed(160, 688, "Media City,")
+    for y, cells in (676, ["Gout", "Manchester", "1"]), (664, ["Asthma", "None", "2"]):
+        lines += "".join(placed(40 + 120 * n, y, cell) for n, cell in enumerate(cells))
+    found = paragraphs(tmp_path, rules + lines)
+    assert found == ["Gout\tHoliday Inn Media City, Manchester\t1", "Asthma\tNone\t2"]
