@@ -128,14 +128,15 @@ class Part:
         if next(run.iter("{*}t"), None) is None:
             return
         styles, pieces = self._styles.of(run), list(run.iterchildren("{*}t"))
-        self.headings.update(_NOTED_STYLES[name] for name in styles.keys() & _NOTED_STYLES.keys())
         letters = "".join(piece.text or "" for piece in pieces)
-        if "vanish" in styles:
-            run.clear()
-        elif letters.strip() and self._paper.hides(run, letters, styles):
+        if "vanish" not in styles and letters.strip() and self._paper.hides(run, letters, styles):
             self.headings.add(prose.HIDDEN)
             for piece in pieces:
                 piece.text = blanked(letters) * (piece is pieces[0])
+            return
+        self.headings.update(_NOTED_STYLES[name] for name in styles.keys() & _NOTED_STYLES.keys())
+        if "vanish" in styles:
+            run.clear()
         elif pieces:
             text, font, lift = "", styles.get("rFonts"), styles.get("position", "")
             for piece in pieces:

@@ -125,6 +125,7 @@ def test_word(tmp_path, body):
     is_seen = body in SEEN_IN_WORD
     assert result.only.text.split() == ["Wu"] * is_seen + ["End"]
     assert ("hidden text" in result.notes) != is_seen
+    assert is_seen or "highlighted" not in result.notes
 
 
 def test_a_picture_in_the_header_may_lie_behind_the_body(tmp_path):
