@@ -1,15 +1,16 @@
 """Glyphs that a PDF's fonts misname, as where a journal's µ is said to be m, and its = to be 5.
 
-Such signs stand in fonts of their own, whose families spell no words. Each glyph of those is drawn
-and looked at. A font that spells words is looked at only if its letters have unlikely widths.
+The glyphs of a font that spells no words are drawn and looked at. An odd shape alone changes none:
+it must be unnamed too, or its font have a suspect name, or mostly plainly misnamed glyphs.
 """
 
 import ctypes
 import re
-from collections import defaultdict
-from itertools import compress, count
-from operator import attrgetter
-from statistics import correlation, median
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
+from statistics import correlation
+from string import ascii_letters, ascii_lowercase
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -20,36 +21,99 @@ from pal.formats.pdf.layer import Layer, turn_and_size
 from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
-# ‡‡‡ may be said to be zzz, and )=( to be Þ¼ð.
-_WORD = re.compile(r"([^\W\d_¼½ðÞþ])(?!\1)[^\W\d_¼½ðÞþ]{2}")
-# The parts of a font's name in which the members of one family differ
-_STYLE = re.compile(rb"^[A-Z]{6}\+|Bold|Italic|Oblique|Regular|Roman|PS|MT|[-, ]")
-_CAPITALS = re.compile(rb"Caps|SC(?![A-Za-z])")  # in the name of a font of small ones
-# A font that names another character has been given a table for it.
-_DOUBTFUL = re.compile(
-    "[\0-\x08\x0b\x0c\x0e-\x1f!-\x9f\xa1-\u02ff\u2010-\u2044\ue000-\uf8ff\ufffd]"
+# ‡‡‡ may be said to be zzz, )=( to be Þ¼ð, αβγ to be abg or abc, and a bar to be ffiffi.
+_WORD = re.compile(r"(?!ab[cg])([^\W\d_¼½ðÞþ])(?!\1)([^\W\d_¼½ðÞþ])(?!\1|\2)[^\W\d_¼½ðÞþ]")
+# The names of fonts of signs, and the serial ones that typesetters give to fonts of any kind
+_OF_SIGNS = re.compile(
+    rb"(?i:math|symb|greek|dings|bats|msam|(cm|[tp]x)b?(mi|sy|ex))|Pi(?![a-z])|MT(2|SY|MI|EX)"
 )
+_SERIAL, _UNICODE_PAGE = re.compile(rb"Adv|MSTT"), re.compile(rb"Adv.*\+[0-9a-f]{2}$")
+# A font that names another character has been given a table for it.
+_DOUBTFUL = re.compile("[^\t\n\r \xa0\u0300-\U0010ffff]|[\u2010-\u2044€\uf020-\uf0ff\ufffd]")
+# An honest font too may leave its dashes, accents and ligatures unnamed, as in "de®ned, 47±52".
+_RARE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xa1-\xac\xae-\u02ff\ufffd]")
 # The usual widths of small and capital letters, in tenths of the font's size
 _WIDTHS = "55555355325285555343557554", "67776677357687767766779766"
-_FEWEST_LETTERS, _LEAST_CORRELATION, _LONGEST_SAMPLE = 8, 0.5, 200
-# Degrees of unlikeness between a glyph and the character that it is said to be
-_LIKE, _GARBLED, _DOUBTED, _UNLIKE = 0.095, 0.18, 0.24, 0.32
-_NEAR_GREEK = 0.14
-_SMALL_CAPITALS = "abcdefghijlmnopqrstuvwxyz"  # that of k looks like κ, which is far commoner
-# How many times as like another sign must be, and the Greek letter that is usually in that place
-_CLEARER, _CLEARER_GREEK = 1.75, 1.15
-_ALIKE = set("|/"), set("([{"), set(")]}")  # in italic or heavy type
+_FEWEST_LETTERS, _LEAST_CORRELATION, _LONGEST_SAMPLE, _STRIDE = 8, 0.5, 200, 6
+# Degrees of unlikeness between a glyph and a character, and the most that its size counts for
+_LIKE, _NEAR, _FAR, _UNLIKE, _RESIZED = 0.27, 0.4, 0.5, 0.65, 0.12
+_CLEARER = 1.6  # how many times as like another character must be as the one that is said
+_ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·", "°˚"  # in some type
+_USUAL = {said: sign for said, sign in SYMBOL_FONTS["Symbol"].items() if said.islower()}
+_USUAL |= {"®": "ﬁ", "¯": "ﬂ"}  # what these codes most often show, if not themselves
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
 _NO_CODES = f"\0{UNKNOWN}\ufffe"  # each of which may stand for several glyphs
-_MOST_LOOKS = 200  # at one font on one page
+_MOST_LOOKS, _ENOUGH = 200, 4  # at such glyphs on one page; right ones that clear a font
 
-_Font = tuple[bytes, int]  # its name, and the size of its data
 _Owners = dict[int, int | None]  # the text object that draws the character at each place
 
 
 class _Reading(NamedTuple):
-    character: str
-    unlikeness: float = 0
+    said: str
+    shown: str
+    is_doubtful: bool = False  # whether it is kept though it is far from what is said
+    is_plain: bool = False  # whether it is unlike what is said, and very like something else
+
+
+class _Font:
+    def __init__(self, name: bytes) -> None:
+        self.is_of_signs = bool(_OF_SIGNS.search(name))
+        self.is_suspect = self.is_of_signs or bool(_SERIAL.search(name))
+        self.is_honest = bool(_UNICODE_PAGE.search(name))
+        self._known: dict[str, _Reading] = {}
+
+    def spells(self, text: str, address: int) -> bool:
+        """Whether the text has a word, and its small Latin letters have about the usual widths."""
+        if self.is_of_signs or not _WORD.search(text):
+            return False
+        widths = {letter: _width(address, letter) for letter in set(text) & set(ascii_letters)}
+        small = {ord(each) - ord("a"): width for each, width in widths.items() if each.islower()}
+        if len(small) < _FEWEST_LETTERS or len(set(small.values())) == 1:
+            return len(widths) < 2 or len(set(widths.values())) > 1  # unnamed ones have one width
+        usual = [[int(case[number]) for number in small] for case in _WIDTHS]
+        fits = (correlation(list(small.values()), case) for case in usual if len(set(case)) > 1)
+        self.is_honest = max(fits, default=1) > _LEAST_CORRELATION
+        return self.is_honest
+
+    def readings(self, text: str, layer: Layer, owners: _Owners) -> dict[int, _Reading]:
+        """Return those readings of the font's characters that are to be believed, by place."""
+        found, seen = self._looked_at(text, layer, owners), self._known.values()
+        # Capitals and digits may be ornate, so the others show whether the font is garbled.
+        shown = [each.shown for each in seen if not (each.said.isupper() or each.said.isdecimal())]
+        if _FEWEST_LETTERS <= len(shown) < 2 * shown.count(UNKNOWN):
+            return {place: _Reading(text[place], UNKNOWN) for place in found}
+        is_believed = self.is_suspect or 2 * sum(each.is_plain for each in seen) > len(seen)
+        is_false = all(each.said != each.shown for each in seen) and bool(seen)
+        return {
+            place: reading or _Reading(text[place], UNKNOWN)
+            for place, reading in found.items()
+            if (is_believed or _is_unnamed(text, layer, place))
+            and (reading or is_false or (self.is_of_signs and _is_unnamed(text, layer, place)))
+        }
+
+    def _looked_at(self, text: str, layer: Layer, owners: _Owners) -> dict[int, _Reading | None]:
+        """Return the reading of each doubtful character, or None where it cannot be seen alone."""
+        found: dict[int, _Reading | None] = {}
+        lengths, looks = Counter(owners.values()), Counter[str]()
+        for place in sorted(owners, key=lambda place: lengths[owners[place]]):  # alone is best
+            said, code = text[place], layer.text[place]
+            if not (_DOUBTFUL.match(said) and said in (code, UNKNOWN)):
+                continue
+            found[place] = None if code in _NO_CODES else self._known.get(code)
+            if found[place] or looks[code] > (_MOST_LOOKS if code in _NO_CODES else 1):
+                continue
+            # A suspect font may have right digits, and one for equations right letters too.
+            seen = [e for e in self._known.values() if e.said.isalpha() or not self.is_suspect]
+            are_right = len(seen) >= _ENOUGH and all(e.said == e.shown != UNKNOWN for e in seen)
+            self.is_honest |= are_right and not self.is_of_signs
+            is_odd = (self.is_of_signs or _RARE.match(said)) and _is_unnamed(text, layer, place)
+            if not is_odd and (self.is_honest or (are_right and said in ascii_letters)):
+                del found[place]
+                continue
+            looks[code] += 1
+            if (shape := _shape(layer, place)) is not None:
+                found[place] = self._known[code] = _reading(said, shape)
+        return found
 
 
 class Fonts:
@@ -57,96 +121,57 @@ class Fonts:
 
     def __init__(self) -> None:
         self.have_misnamed = self.may_have_misnamed = False
-        self._honest: set[_Font] = set()
-        self._readings: dict[tuple[_Font, str], _Reading] = {}
+        self._fonts: dict[tuple[bytes, int], _Font] = {}
 
     def mended(self, text: str, layer: Layer, objects: list[Handle]) -> str:
         """Return the text with what each glyph shows. The text objects go from short to long."""
         values = [font.value for font in returned("FPDFTextObj_GetFont", objects)]
-        doubted = {
-            value: font
-            for value, longest in dict(zip(values, objects, strict=True)).items()
-            if (font := _embedded(Handle(value)))
-            and font not in self._honest
-            and not self._is_honest(font, Handle(value), _text_of(longest, layer))
-        }
-        if not doubted:
+        longest = dict(zip(values, objects, strict=True))
+        fonts = {value: font for value in longest if (font := self._embedded(Handle(value)))}
+        doubted = {v for v, font in fonts.items() if not font.is_honest}
+        doubted -= {v for v in doubted if fonts[v].spells(_text_of(longest[v], layer), v)}
+        odd = {at for s in _RARE.finditer(text) if _is_unnamed(text, layer, at := s.start())}
+        if not (doubted or odd):
             return text
-        font_of = {o.value: v for o, v in zip(objects, values, strict=True) if v in doubted}
-        glyphs: dict[int | None, _Owners] = {value: {} for value in doubted}
-        drawers = list(map(attrgetter("value"), layer.owners(range(len(text)))))
-        for place in compress(count(), map(font_of.__contains__, drawers)):
-            if text[place] != " ":
-                glyphs[font_of[drawers[place]]][place] = drawers[place]
-        characters = list(text)
+        font_of = {o.value: v for o, v in zip(objects, values, strict=True) if v in fonts}
+        wanted = {owner for owner, value in font_of.items() if value in doubted}
+        glyphs, characters = defaultdict[int, _Owners](dict), list(text)
+        places = sorted(odd.union(_about(wanted, layer)))
+        for place, owner in zip(places, layer.owners(places), strict=True):
+            if owner.value in (font_of if place in odd else wanted) and text[place] != " ":
+                glyphs[font_of[owner.value]][place] = owner.value
         for value, owners in glyphs.items():
             spelt = "".join(text[place] + " " * (place + 1 not in owners) for place in owners)
-            if self._is_honest(font := doubted[value], Handle(value), spelt):
-                continue
-            readings = self._looked_at(text, layer, owners, font)
-            if _is_garbled({text[place]: each for place, each in readings.items()}):
-                for place in readings:
-                    characters[place] = UNKNOWN
-            elif not _WORD.search(spelt):
-                is_for_text = self._is_for_text(font)
-                for place, reading in readings.items():
-                    characters[place] = self._chosen(text[place], reading, is_for_text)
+            if value in doubted and fonts[value].spells(spelt, value):
+                owners = {place: owners[place] for place in odd & owners.keys()}
+            for place, reading in fonts[value].readings(text, layer, owners).items():
+                characters[place] = reading.shown
+                self.have_misnamed |= reading.shown not in (UNKNOWN, reading.said)
+                self.may_have_misnamed |= reading.is_doubtful
         return "".join(characters)
 
-    def _is_for_text(self, font: _Font) -> bool:
-        """Whether a font has small capitals, or is of the family of an honest one."""
-        families = {_STYLE.sub(b"", name) for name, _ in self._honest}
-        return _STYLE.sub(b"", font[0]) in families or bool(_CAPITALS.search(font[0]))
-
-    def _chosen(self, said: str, reading: _Reading, is_for_text: bool) -> str:
-        """Return the reading, unless the font is one for text and is said to draw plain ASCII."""
-        if "!" <= said <= "~" and is_for_text:
-            return said
-        self.have_misnamed |= reading.character not in (UNKNOWN, said)
-        is_kept = reading.character == said != UNKNOWN
-        self.may_have_misnamed |= is_kept and reading.unlikeness > _DOUBTED
-        return reading.character
-
-    def _is_honest(self, font: _Font, handle: Handle, text: str) -> bool:
-        """Whether a font spells a word, and its small Latin letters have about the usual widths."""
-        if not _WORD.search(text):
-            return False
-        if len(letters := sorted(set(re.findall("[a-z]", text)))) < _FEWEST_LETTERS:
-            return True
-        widths = [_width(handle, letter) for letter in letters]
-        usual = [[int(case[ord(letter) - ord("a")]) for letter in letters] for case in _WIDTHS]
-        fits = (correlation(widths, case) for case in usual if len(set(case)) > 1)
-        if len(set(widths)) == 1 or max(fits, default=1) > _LEAST_CORRELATION:
-            self._honest.add(font)
-        return font in self._honest
-
-    def _looked_at(
-        self, text: str, layer: Layer, owners: _Owners, font: _Font
-    ) -> dict[int, _Reading]:
-        """Return the reading of each doubtful character of one font, by its place."""
-        drawn = defaultdict[int | None, list[int]](list)
-        for place, owner in owners.items():
-            drawn[owner].append(place)
-        readings, looks = dict[int, _Reading](), 0
-        for place in sorted(owners, key=lambda place: len(drawn[owners[place]])):  # alone is best
-            said, key = text[place], (font, code := layer.text[place])
-            if not (_DOUBTFUL.match(said) and said in (code, UNKNOWN)):
-                continue
-            if key not in self._readings or code in _NO_CODES:
-                if (looks := looks + 1) > _MOST_LOOKS:
-                    continue
-                self._readings[key] = _reading(said, layer, place, drawn[owners[place]])
-            readings[place] = self._readings[key]
-        return readings
+    def _embedded(self, handle: Handle) -> _Font | None:
+        """Return a font, known by its name and size, unless it is the viewer's or of drawings."""
+        name, size = ctypes.create_string_buffer(200), ctypes.c_size_t()
+        function("FPDFFont_GetFontData")(handle, None, ctypes.c_size_t(), ctypes.byref(size))
+        if function("FPDFFont_GetIsEmbedded")(handle) != 1 or not size.value:
+            return None
+        function("FPDFFont_GetBaseFontName")(handle, name, ctypes.c_size_t(len(name)))
+        return self._fonts.setdefault((name.value, size.value), _Font(name.value))
 
 
-def _embedded(font: Handle) -> _Font | None:
-    """Return what tells a font from others, unless it is the viewer's own or made of drawings."""
-    name, size = ctypes.create_string_buffer(200), ctypes.c_size_t()
-    if function("FPDFFont_GetIsEmbedded")(font) == 1:
-        function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
-        function("FPDFFont_GetFontData")(font, None, ctypes.c_size_t(), ctypes.byref(size))
-    return (name.value, size.value) if size.value else None
+def _about(objects: set[int | None], layer: Layer) -> Iterator[int]:
+    """Yield the places where some text objects may draw. Each one's characters lie together."""
+    starts = range(0, len(layer.text) * bool(objects), _STRIDE)
+    samples = [owner.value for owner in layer.owners(starts)]
+    for start, owner, following in zip_longest(starts, samples, samples[1:]):
+        if owner != following or not owner or owner in objects:
+            yield from range(start, min(start + _STRIDE, starts.stop))
+
+
+def _is_unnamed(text: str, layer: Layer, place: int) -> bool:
+    has_no_name = function("FPDFText_HasUnicodeMapError")(layer.handle, place) == 1
+    return has_no_name or text[place] == UNKNOWN or not text[place].isprintable()
 
 
 def _text_of(drawn: Handle, layer: Layer) -> str:
@@ -155,71 +180,69 @@ def _text_of(drawn: Handle, layer: Layer) -> str:
     return bytes(text).decode("utf-16-le", "replace")
 
 
-def _width(font: Handle, letter: str) -> float:
-    width = ctypes.c_float()
+def _width(address: int, letter: str) -> float:
+    font, width = Handle(address), ctypes.c_float()
     function("FPDFFont_GetGlyphWidth")(font, ord(letter), ctypes.c_float(1), ctypes.byref(width))
     return width.value
 
 
-def _is_garbled(readings: dict[str, _Reading]) -> bool:
-    """Whether most glyphs are unlike their names, and no signs. Capitals may be ornate ones."""
-    errors = [reading.unlikeness for said, reading in readings.items() if not said.isupper()]
-    signs = [said for said, reading in readings.items() if reading.character not in (said, UNKNOWN)]
-    is_enough = len(errors) >= max(_FEWEST_LETTERS, 3 * len(signs))
-    return is_enough and median(errors) > _GARBLED
-
-
-def _reading(said: str, layer: Layer, place: int, together: list[int]) -> _Reading:
+def _reading(said: str, shape: Any) -> _Reading:
     """Return what a glyph shows: what it is said to be, another sign, or the unknown character."""
-    from pal.formats.pdf.shapes import sign_like, unlikeness, unlikeness_as_small_capital
+    from pal.formats.pdf.shapes import likest_characters, unlikeness
 
-    if (shape := _shape(layer, place, together)) is None:
-        return _Reading(said)
-    error = unlikeness(shape, said) if said.isprintable() and said != UNKNOWN else 1
-    if error > _LIKE and said in _SMALL_CAPITALS:
-        small = unlikeness_as_small_capital(shape, said)
-        error = small if small < _LIKE else error
-    if error < _LIKE:
-        return _Reading(said, error)
-    sign, least = sign_like(shape)
-    if sign and error > least * _CLEARER and not any({said, sign} <= each for each in _ALIKE):
-        return _Reading(said if sign == normalize("NFKC", said) else sign, error)
-    greek = SYMBOL_FONTS["Symbol"].get(said, "") * said.islower()
-    if greek and unlikeness(shape, greek) < min(error / _CLEARER_GREEK, _NEAR_GREEK):
-        return _Reading(greek, error)
-    # Fonts differ too much in their brackets and other signs for those to be called wrong.
-    is_wrong = error > _UNLIKE and (said.isalpha() or said.isdecimal())
-    return _Reading(UNKNOWN if is_wrong else said, error)
+    error = in_form = 2.0
+    if said.isprintable() and said != UNKNOWN:
+        as_capital = unlikeness(shape, said.upper(), sized=False) if said in ascii_lowercase else 1
+        if min(error := unlikeness(shape, said), as_capital) < _LIKE:
+            return _Reading(said, said)
+        in_form = min(error, unlikeness(shape, said, sized=False) + _RESIZED)
+    (likest, *rivals), least = likest_characters(shape)
+    alike = next((each for each in _ALIKE if said in each), normalize("NFKC", said))
+    is_plain = least < _LIKE and in_form > _UNLIKE
+    near = _LIKE if "ﬀ" <= likest <= "ﬄ" else _NEAR  # a joined ti is near to a joined fi
+    is_other = least < near and error > least * _CLEARER
+    is_usual = likest == _USUAL.get(said) and least < _FAR
+    if any(each in alike for each in (likest, *rivals)):
+        return _Reading(said, said)
+    if (is_other or is_usual) and not (rivals or (likest.isascii() and likest.isalnum())):
+        return _Reading(said, likest, is_plain=is_plain)
+    if in_form > (_FAR if is_other else _UNLIKE):
+        return _Reading(said, UNKNOWN, is_plain=is_plain)
+    return _Reading(said, said, is_doubtful=in_form > _FAR)
 
 
-def _shape(layer: Layer, place: int, together: list[int]) -> Any:
-    """Return the shape of a character, cut from a picture of those that are drawn `together`."""
+def _shape(layer: Layer, place: int) -> Any:
+    """Return the shape of a character, cut from a picture of the text object that draws it."""
     from pypdfium2 import PdfBitmap, raw
 
     from pal.formats.pdf.shapes import PIXELS_IN_EM, shape_of
 
     ((turn, size),), (owner,) = layer.fonts([place]), layer.owners([place])
-    corners = (layer.corners(together) - layer.origins([place])) * turn / size
-    lefts, rights = np.sort(corners.real).T
-    at, span = together.index(place), rights.max() - lefts.min()
+    near = [n for n in (place, place - 1, place + 1) if layer.owners([n])[0].value == owner.value]
+    near = [each for each in near if layer.text[each] != " "]
+    corners = layer.corners(near)
+    upright = (corners - layer.origins([place])) * turn / size
+    lefts, rights = np.sort(upright.real).T
     # A ligature's letters have one box, and a slanting glyph may reach into its neighbour's.
-    overlaps = np.minimum(rights, rights[at]) - np.maximum(lefts, lefts[at])
-    is_shared = np.count_nonzero(overlaps > _MOST_OVERLAP) > 1
-    if is_shared or turn.real * turn.imag or not 0 < span < _LARGEST_PICTURE:
+    overlaps = np.minimum(rights[1:], rights[0]) - np.maximum(lefts[1:], lefts[0])
+    if (overlaps > _MOST_OVERLAP).any() or turn.real * turn.imag:
         return None
-    a, b, c, d, _, _ = written("FPDFPageObj_GetMatrix", [owner])[0].tolist()
+    # The object's matrix and box are as within its form, if it is in one.
+    on_page = written("FPDFText_GetMatrix", [place], layer.handle).reshape(3, 2)
+    in_form = written("FPDFPageObj_GetMatrix", [owner]).reshape(3, 2)
+    left, bottom, right, top = written("FPDFPageObj_GetBounds", [owner])[0]
     stated = returned("FPDFText_GetFontSize", [place], layer.handle)[0]
-    turn, size = turn_and_size(a, b, c, d, stated)  # as within its form, if it is in one
-    page, scale = layer.page, ctypes.c_float(PIXELS_IN_EM / size)
-    bitmap = function("FPDFTextObj_GetRenderedBitmap")(
-        handle_of(page.pdf), handle_of(page), owner, scale
-    )
-    if not bitmap:
+    turn, size = turn_and_size(*in_form[:2].flat, stated)
+    if max(right - left, top - bottom) > _LARGEST_PICTURE * size or not np.linalg.det(on_page[:2]):
         return None
+    page, scale = layer.page, PIXELS_IN_EM / size
+    render = function("FPDFTextObj_GetRenderedBitmap")
+    if not (bitmap := render(handle_of(page.pdf), handle_of(page), owner, ctypes.c_float(scale))):
+        return None
+    points = corners[0].view(float).reshape(2, 2) - on_page[2]
+    points = points @ np.linalg.solve(on_page[:2], in_form[:2]) + in_form[2]
+    box = np.sort((points - (left, top)) * (scale, -scale), axis=0) + np.c_[[-0.5, 0.5]]
     picture = PdfBitmap.from_raw(ctypes.cast(bitmap, raw.FPDF_BITMAP)).to_pil()
-    ink = picture.getchannel("A").rotate(round(np.angle(turn, deg=True)), expand=True)
-    start, _, end, _ = ink.getbbox() or (0, 0, 0, 0)
-    left, right = start + (np.r_[lefts[at], rights[at]] - lefts.min()) * (end - start) / span
-    glyph = ink.crop((round(left), 0, round(right), ink.height))
-    bottom, top = sorted(corners[at].imag)
-    return shape_of(glyph, bottom, top, rights[at] - lefts[at])
+    ink = picture.crop(tuple(box.flat)).getchannel("A")
+    ink = ink.rotate(round(np.angle(turn, deg=True)), expand=True)
+    return shape_of(ink, *sorted(upright[0].imag))

@@ -4,124 +4,104 @@ import string
 from bisect import bisect
 from functools import cache
 from importlib.util import find_spec
-from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 PIXELS_IN_EM = 48
-# What journals set in fonts of symbols
-_SIGNS = "=+−—×±÷<>≤≥⩽⩾≲≳≪≫≈≅∼≠≡°′·•■*∗†‡§¶©®™→←↑↓∞∈∑√∂%&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
-_SIGNS += "αβγδεϵζηθκλμνξπρστφϕχψωΓΔΘΛΠΣΦΨΩ"
+# What journals set in fonts of symbols, and rarer signs that would be mistaken for those
+_SIGNS = "=+−×±÷<>≤≥⩽⩾≲≳≪≫≈≅≃∼≠≡∝°′″·•*∗†‡§¶©®™→←↑↓↔⇒∞∈∑∫√∂∇%‰&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
+_GREEK, _TEX_GREEK = "αβγδϵζηθκλμνξπρστϕχψωεφ", "®¯°±²³´µ∙¸¹º»¼½¾¿ÁÂÃ!\"'"
+_SIGNS += f"{_GREEK}ΓΔΘΛΠΣΦΨΩ´`¨ˆ˜ˇ¯˚■□▲△▼▽▶◀◆◇●○◦★☆✓☑☒✉☯♀♂⊙⊕⊗∩∪∧∨⊂⊃⊆⊇≺≻⪰⪯≶≷⊥∀∃∅∓∉…ﬁﬂﬀﬃﬄ“”‘’"
 _LETTERS = string.ascii_letters + string.digits
-_SAME = str.maketrans("⩽⩾ϵϕ∗Σ·—", "≤≥εφ*∑•−")
+_SAME = str.maketrans("⩽⩾ϵϕ∗Σ·●☒", "≤≥εφ*∑••\ufffd")  # an envelope looks like a crossed box
 # The forms that only their widths tell apart, and the limits between them, in ems
 _BY_WIDTH = {"−": ("-–−—", [0.35, 0.48, 0.9]), "•": ("·•", [0.2])}
+# TeX draws a large circle around the c of ©, and a narrow box stands for a missing glyph.
+_BY_WIDTH |= {"○": ("○\ufffd", [0.8]), "□": ("\ufffd□", [0.55])}
 _FONTS = ["STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"]
 _FONTS += ["DejaVuSans", "DejaVuSans-Oblique", "DejaVuSans-Bold", "DejaVuSerif"]
-_TEX_FONTS = ["cmr10", "cmmi10", "cmss10"]
-# A prime as it is drawn before it is raised, and a 1 with no foot
-_OTHER_FORMS = {"′": [("cmsy10", "0")], "1": [("DejaVuSans", "↿")]}
-_SIDE, _INKED = 24, 0.3  # pixels, and a share of the darkest one's ink
-_PIXELS = np.indices((_SIDE, _SIDE)).reshape(2, -1, 1) / _SIDE
-_SQUARED_DISTANCES = ((_PIXELS - _PIXELS.transpose(0, 2, 1)) ** 2).sum(0, np.float32)
-_WEIGHTS = np.array([0.2, 0.2, 0.1, 0.02])  # of a glyph's measures, beside its form
-_TO_CAPITAL = np.array([1.4, 1.4, 1.26, 1])  # from the measures of a small one
-_NEAR, _TIE = 0.118, 0.003  # degrees of unlikeness
+# Further fonts, with the characters that they draw and their codes for those
+_OTHER_FORMS = [(name, _LETTERS, _LETTERS) for name in ("cmr10", "cmmi10", "cmss10")]
+_OTHER_FORMS += [("cmmi10", _GREEK, _TEX_GREEK), ("DejaVuSans", "1", "↿")]
+_OTHER_FORMS += [("cmsy10", f"′{string.ascii_uppercase}", f"0{string.ascii_uppercase}")]
+_SIDE, _CELLS = 32, 5
+# How much each row of pixels counts in each row of cells, and likewise for columns
+_SHARES = np.exp(-1.4 * (np.linspace(-0.4, _CELLS - 0.6, _SIDE) - np.c_[:_CELLS]) ** 2, dtype="f")
+_DIRECTIONS = np.arange(-4, 4, dtype="f").reshape(-1, 1, 1)  # in eighths of a turn
+_INKED = [0] * 64 + [1] * 192  # for each level of grey
+_WEIGHTS = np.array([0.5, 0.5, 0.2])  # of a glyph's bottom, top and width, beside its form
+_TIE = 0.01
 
 
-class Shape(NamedTuple):
-    """A glyph that is stretched over a square. Several are held as rows."""
-
-    ink: Any  # each pixel's share of it
-    distances: Any  # the square of each pixel's distance from the ink
-    measures: Any  # its bottom, top and width in ems, and the number of its parts less its holes
-
-
-def shape_of(ink: Image.Image, bottom: float, top: float, width: float) -> Shape | None:
-    if not (box := ink.point(lambda level: level > 64).getbbox()):
+def shape_of(ink: Image.Image, bottom: float, top: float) -> Any:
+    """Return a glyph's bottom, top and width in ems, then how its edges run in each part of it."""
+    if not (box := ink.point(_INKED).getbbox()):
         return None
     ink = ink.crop(box)
-    # Fonts differ in width, so a narrow glyph is stretched most of the way.
-    wide, high = (round(_SIDE * (side / max(ink.size)) ** 0.25) for side in ink.size)
-    square = Image.new("L", (_SIDE, _SIDE))
+    # Fonts differ in width, so a narrow glyph is stretched most of the way over a square.
+    wide, high = (round((_SIDE - 2) * (side / max(ink.size)) ** 0.25) for side in ink.size)
+    square = Image.new("L", (_SIDE + 1, _SIDE + 1))
     stretched = ink.resize((wide, high), Image.Resampling.BILINEAR)
-    square.paste(stretched, ((_SIDE - wide) // 2, (_SIDE - high) // 2))
-    levels = np.asarray(square).ravel()
-    is_ink = levels >= _INKED * levels.max()
-    measures = np.array([bottom, top, width, _euler_number(np.asarray(ink) > 32)])
-    return Shape(
-        (is_ink / is_ink.sum()).astype(np.float32), _SQUARED_DISTANCES[is_ink].min(0), measures
-    )
+    square.paste(stretched, ((_SIDE + 1 - wide) // 2, (_SIDE + 1 - high) // 2))
+    levels = np.asarray(square, "f")
+    slopes = levels[1:, 1:] - levels[:-1, :-1], levels[1:, :-1] - levels[:-1, 1:]
+    nearness = abs(abs(np.arctan2(*slopes) * (4 / np.pi) - _DIRECTIONS) - 4) - 3
+    cells = (_SHARES @ (np.maximum(nearness, 0) * np.hypot(*slopes)) @ _SHARES.T).ravel()
+    measures = bottom, top, ink.width / PIXELS_IN_EM
+    return np.concatenate([measures, np.sqrt(cells / cells.sum())], dtype="f")
 
 
-def _euler_number(is_ink: Any) -> float:
-    """Return the number of a picture's parts less that of its holes, by the corners of its ink."""
-    ink = np.pad(is_ink, 1).astype(int)
-    a, b, c, d = ink[:-1, :-1], ink[:-1, 1:], ink[1:, :-1], ink[1:, 1:]
-    inked = a + b + c + d
-    return float((inked == 1).sum() - (inked == 3).sum() - 2 * ((inked == 2) & (a == d)).sum()) / 4
-
-
-def unlikeness(shape: Shape, character: str) -> float:
-    """Return 0 if a shape is the character's in some font, or none has it. 0.3 is very unlike."""
+def unlikeness(shape: Any, character: str, *, sized: bool = True) -> float:
+    """Return 0 if a shape is the character's in some font, or none has it. 0.7 is very unlike."""
     characters, shapes = _known(character)
-    return float(_distances(shape, shapes).min()) if len(characters) else 0
+    return float(_distances(shape, shapes, sized).min()) if len(characters) else 0
 
 
-def unlikeness_as_small_capital(shape: Shape, letter: str) -> float:
-    return unlikeness(shape._replace(measures=shape.measures * _TO_CAPITAL), letter.upper())
-
-
-def sign_like(shape: Shape) -> tuple[str, float]:
-    """Return the sign that a shape clearly is, or else an empty one, with its unlikeness."""
+def likest_characters(shape: Any) -> tuple[set[str], float]:
+    """Return the character that a shape is likest, or the few that tie, and the unlikeness."""
     characters, shapes = _known(_SIGNS + _LETTERS)
     distances = _distances(shape, shapes)
     least = float(distances.min())
-    sign, *rivals = set("".join(characters[distances < least + _TIE]).translate(_SAME))
-    is_arrow = sign == "†" and shape.measures[0] >= 0  # perhaps, as a dagger reaches under the line
-    if rivals or is_arrow or least > _NEAR or sign in _LETTERS:
-        return "", least
-    forms, limits = _BY_WIDTH.get(sign, (sign, []))
-    return forms[bisect(limits, shape.measures[2])], least
+    likest = "".join(characters[distances < least + _TIE]).translate(_SAME)
+    choices = (_BY_WIDTH.get(each, (each, [])) for each in likest)
+    return {forms[bisect(limits, shape[2])] for forms, limits in choices}, least
 
 
-def _distances(shape: Shape, known: Shape) -> Any:
-    """Return how far each one's ink lies from the other's, whatever the weight of its strokes."""
-    # A product of matrices would wake threads that take longer than the work.
-    squares = np.einsum("kp,p", known.ink, shape.distances) + np.einsum(
-        "kp,p", known.distances, shape.ink
-    )
-    return 2 * np.sqrt(squares) + (abs(known.measures - shape.measures) * _WEIGHTS).sum(1)
+def _distances(shape: Any, known: Any, sized: bool = True) -> Any:
+    # A product of large matrices would wake threads that take longer than the work.
+    forms = np.sqrt(abs(2 - 2 * np.einsum("kp,p", known[:, 3:], shape[3:])))
+    return forms + sized * np.einsum("kp,p", abs(known[:, :3] - shape[:3]), _WEIGHTS)
 
 
 @cache
-def _known(characters: str) -> tuple[Any, Shape]:
+def _known(characters: str) -> tuple[Any, Any]:
     """Return the characters, each once for each font that has it, and their shapes."""
     names, shapes = [], []
-    for character in characters:
-        fonts = _FONTS + _TEX_FONTS * (character in _LETTERS)
-        for form in [*zip(fonts, repeat(character)), *_OTHER_FORMS.get(character, ())]:
-            if shape := _drawn(*form):
+    for font, drawn, codes in [(font, characters, characters) for font in _FONTS] + _OTHER_FORMS:
+        for character, code in zip(drawn, codes, strict=True):
+            if character in characters and (shape := _drawn(font, code)) is not None:
                 names.append(character)
                 shapes.append(shape)
-    return np.array(names), Shape(*(np.array([shape[n] for shape in shapes]) for n in range(3)))
+    return np.array(names), np.array(shapes)
 
 
-def _drawn(name: str, character: str) -> Shape | None:
-    font, unit = _font(name), PIXELS_IN_EM
-    if (box := font.getbbox(character, anchor="ls")) == font.getbbox("\uffff", anchor="ls"):
-        return None  # the font lacks it
+def _drawn(name: str, character: str) -> Any:
+    font, lacking = _font(name)
+    if (box := font.getbbox(character, anchor="ls")) == lacking:
+        return None
     ink = Image.new("L", (int(box[2] - box[0]), int(box[3] - box[1])))
     ImageDraw.Draw(ink).text((-box[0], -box[1]), character, 255, font, anchor="ls")
-    left, top, right, bottom = ink.getbbox() or (0, 0, 0, 0)
-    return shape_of(ink, -(box[1] + bottom) / unit, -(box[1] + top) / unit, (right - left) / unit)
+    _, top, _, bottom = ink.getbbox() or (0, 0, 0, 0)
+    return shape_of(ink, -(box[1] + bottom) / PIXELS_IN_EM, -(box[1] + top) / PIXELS_IN_EM)
 
 
 @cache
-def _font(name: str) -> ImageFont.FreeTypeFont:
+def _font(name: str) -> tuple[ImageFont.FreeTypeFont, tuple[float, ...]]:
+    """Return a font, and the box of what it draws for a character that it lacks."""
     package = Path(getattr(find_spec("matplotlib"), "origin", "")).parent
     path = package / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"
-    return ImageFont.truetype(path, PIXELS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
+    font = ImageFont.truetype(path, PIXELS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
+    return font, font.getbbox("\uffff", anchor="ls")

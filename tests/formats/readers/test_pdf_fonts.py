@@ -98,11 +98,6 @@ def test_a_font_of_the_same_family_as_the_text_s_is_trusted(tmp_path):
     assert read_glyphs(tmp_path, f"/{TEXT}", f"|{TEXT}", drawing).only.text == f"{TEXT}|"
 
 
-def test_a_sign_of_an_unusual_form_is_kept_with_a_note(tmp_path):
-    result = read_glyphs(tmp_path, "➤", "%", BETWEEN, "DejaVuSans")
-    assert result.only.text == "Given 5%g today" and "may misname" in result.notes
-
-
 def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
     drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
     assert read_glyphs(tmp_path, "<>", "\ufffd\ufffd", drawing).only.text.endswith("<>")
