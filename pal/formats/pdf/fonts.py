@@ -8,9 +8,10 @@ import ctypes
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
 from statistics import correlation
-from string import ascii_letters, ascii_lowercase
+from string import ascii_letters
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -24,23 +25,21 @@ UNKNOWN = "\ufffd"
 # ‡‡‡ may be said to be zzz, )=( to be Þ¼ð, αβγ to be abg or abc, and a bar to be ffiffi.
 _WORD = re.compile(r"(?!ab[cg])([^\W\d_¼½ðÞþ])(?!\1)([^\W\d_¼½ðÞþ])(?!\1|\2)[^\W\d_¼½ðÞþ]")
 # The names of fonts of signs, and the serial ones that typesetters give to fonts of any kind
-_OF_SIGNS = re.compile(
-    rb"(?i:math|symb|greek|dings|bats|msam|(cm|[tp]x)b?(mi|sy|ex))|Pi(?![a-z])|MT(2|SY|MI|EX)"
-)
+_OF_SIGNS = re.compile(rb"(?i:math|symb|greek|dings|bats|msam|(cm|mt2?|[tp]x)(mi|sy|ex))|Pi[^a-z]")
 _SERIAL, _UNICODE_PAGE = re.compile(rb"Adv|MSTT"), re.compile(rb"Adv.*\+[0-9a-f]{2}$")
 # A font that names another character has been given a table for it.
 _DOUBTFUL = re.compile("[^\t\n\r \xa0\u0300-\U0010ffff]|[\u2010-\u2044€\uf020-\uf0ff\ufffd]")
 # An honest font too may leave its dashes, accents and ligatures unnamed, as in "de®ned, 47±52".
-_RARE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xa1-\xac\xae-\u02ff\ufffd]")
+_RARE = re.compile("[\0-\t\x0b\x0c\x0e-\x1f\x7f-\x9f\xa1-\xac\xae-\u02ff\ufffd]")
+_NO_NAME = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\uf020-\uf0ff\ufffd]")
 # The usual widths of small and capital letters, in tenths of the font's size
 _WIDTHS = "55555355325285555343557554", "67776677357687767766779766"
 _FEWEST_LETTERS, _LEAST_CORRELATION, _LONGEST_SAMPLE, _STRIDE = 8, 0.5, 200, 6
 # Degrees of unlikeness between a glyph and a character, and the most that its size counts for
 _LIKE, _NEAR, _FAR, _UNLIKE, _RESIZED = 0.27, 0.4, 0.5, 0.65, 0.12
-_CLEARER = 1.6  # how many times as like another character must be as the one that is said
-_ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·", "°˚"  # in some type
-_USUAL = {said: sign for said, sign in SYMBOL_FONTS["Symbol"].items() if said.islower()}
-_USUAL |= {"®": "ﬁ", "¯": "ﬂ"}  # what these codes most often show, if not themselves
+_CLEARER, _CLEARER_USUAL = 1.6, 1.2  # how many times as like as what is said another must be
+_ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·-–", "°˚"  # in some type
+_USUAL = SYMBOL_FONTS["Symbol"] | {"®": "ﬁ", "¯": "ﬂ"}  # what a misnamed glyph most often shows
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
 _NO_CODES = f"\0{UNKNOWN}\ufffe"  # each of which may stand for several glyphs
 _MOST_LOOKS, _ENOUGH = 200, 4  # at such glyphs on one page; right ones that clear a font
@@ -51,22 +50,24 @@ _Owners = dict[int, int | None]  # the text object that draws the character at e
 class _Reading(NamedTuple):
     said: str
     shown: str
-    is_doubtful: bool = False  # whether it is kept though it is far from what is said
+    is_doubtful: bool = False  # whether it is far from what is said, and near nothing else
     is_plain: bool = False  # whether it is unlike what is said, and very like something else
 
 
 class _Font:
     def __init__(self, name: bytes) -> None:
-        self.is_of_signs = bool(_OF_SIGNS.search(name))
+        self.is_of_signs = bool(_OF_SIGNS.search(name + b" "))
         self.is_suspect = self.is_of_signs or bool(_SERIAL.search(name))
         self.is_honest = bool(_UNICODE_PAGE.search(name))
         self._known: dict[str, _Reading] = {}
 
-    def spells(self, text: str, address: int) -> bool:
+    def spells(self, text: str, handle: Handle) -> bool:
         """Whether the text has a word, and its small Latin letters have about the usual widths."""
         if self.is_of_signs or not _WORD.search(text):
             return False
-        widths = {letter: _width(address, letter) for letter in set(text) & set(ascii_letters)}
+        width, measure = ctypes.c_float(), partial(function("FPDFFont_GetGlyphWidth"), handle)
+        room, letters = (ctypes.c_float(1), ctypes.byref(width)), set(text) & set(ascii_letters)
+        widths = {letter: width.value for letter in letters if measure(ord(letter), *room)}
         small = {ord(each) - ord("a"): width for each, width in widths.items() if each.islower()}
         if len(small) < _FEWEST_LETTERS or len(set(small.values())) == 1:
             return len(widths) < 2 or len(set(widths.values())) > 1  # unnamed ones have one width
@@ -78,17 +79,18 @@ class _Font:
     def readings(self, text: str, layer: Layer, owners: _Owners) -> dict[int, _Reading]:
         """Return those readings of the font's characters that are to be believed, by place."""
         found, seen = self._looked_at(text, layer, owners), self._known.values()
-        # Capitals and digits may be ornate, so the others show whether the font is garbled.
-        shown = [each.shown for each in seen if not (each.said.isupper() or each.said.isdecimal())]
+        # A letter or digit that is like nothing may be ornate, and is no sign of a garbled font.
+        shown = [each.shown for each in seen if not (each.is_doubtful and each.said.isalnum())]
+        unnamed = {place for place in found if _is_unnamed(text, layer, place)}
         if _FEWEST_LETTERS <= len(shown) < 2 * shown.count(UNKNOWN):
-            return {place: _Reading(text[place], UNKNOWN) for place in found}
+            right = {at for at, each in found.items() if each == _Reading(text[at], text[at])}
+            return {at: _Reading(text[at], UNKNOWN) for at in found.keys() - (right - unnamed)}
         is_believed = self.is_suspect or 2 * sum(each.is_plain for each in seen) > len(seen)
-        is_false = all(each.said != each.shown for each in seen) and bool(seen)
+        is_false = bool(seen) and all(each.said != each.shown for each in seen)
         return {
-            place: reading or _Reading(text[place], UNKNOWN)
-            for place, reading in found.items()
-            if (is_believed or _is_unnamed(text, layer, place))
-            and (reading or is_false or (self.is_of_signs and _is_unnamed(text, layer, place)))
+            at: found[at] or _Reading(text[at], UNKNOWN)
+            for at in (found if is_believed else unnamed)
+            if found[at] or is_false or (self.is_of_signs and at in unnamed)
         }
 
     def _looked_at(self, text: str, layer: Layer, owners: _Owners) -> dict[int, _Reading | None]:
@@ -97,7 +99,8 @@ class _Font:
         lengths, looks = Counter(owners.values()), Counter[str]()
         for place in sorted(owners, key=lambda place: lengths[owners[place]]):  # alone is best
             said, code = text[place], layer.text[place]
-            if not (_DOUBTFUL.match(said) and said in (code, UNKNOWN)):
+            is_doubtful = _DOUBTFUL.match(said) or _is_unnamed(text, layer, place)
+            if not (is_doubtful and said in (code, UNKNOWN)):
                 continue
             found[place] = None if code in _NO_CODES else self._known.get(code)
             if found[place] or looks[code] > (_MOST_LOOKS if code in _NO_CODES else 1):
@@ -112,7 +115,7 @@ class _Font:
                 continue
             looks[code] += 1
             if (shape := _shape(layer, place)) is not None:
-                found[place] = self._known[code] = _reading(said, shape)
+                found[place] = self._known[code] = _reading(said, shape, self.is_honest)
         return found
 
 
@@ -129,7 +132,7 @@ class Fonts:
         longest = dict(zip(values, objects, strict=True))
         fonts = {value: font for value in longest if (font := self._embedded(Handle(value)))}
         doubted = {v for v, font in fonts.items() if not font.is_honest}
-        doubted -= {v for v in doubted if fonts[v].spells(_text_of(longest[v], layer), v)}
+        doubted -= {v for v in doubted if fonts[v].spells(_text_of(longest[v], layer), Handle(v))}
         odd = {at for s in _RARE.finditer(text) if _is_unnamed(text, layer, at := s.start())}
         if not (doubted or odd):
             return text
@@ -142,12 +145,12 @@ class Fonts:
                 glyphs[font_of[owner.value]][place] = owner.value
         for value, owners in glyphs.items():
             spelt = "".join(text[place] + " " * (place + 1 not in owners) for place in owners)
-            if value in doubted and fonts[value].spells(spelt, value):
+            if value in doubted and fonts[value].spells(spelt, Handle(value)):
                 owners = {place: owners[place] for place in odd & owners.keys()}
             for place, reading in fonts[value].readings(text, layer, owners).items():
                 characters[place] = reading.shown
                 self.have_misnamed |= reading.shown not in (UNKNOWN, reading.said)
-                self.may_have_misnamed |= reading.is_doubtful
+                self.may_have_misnamed |= reading.is_doubtful and reading.shown != UNKNOWN
         return "".join(characters)
 
     def _embedded(self, handle: Handle) -> _Font | None:
@@ -171,7 +174,7 @@ def _about(objects: set[int | None], layer: Layer) -> Iterator[int]:
 
 def _is_unnamed(text: str, layer: Layer, place: int) -> bool:
     has_no_name = function("FPDFText_HasUnicodeMapError")(layer.handle, place) == 1
-    return has_no_name or text[place] == UNKNOWN or not text[place].isprintable()
+    return has_no_name or bool(_NO_NAME.match(text, place))
 
 
 def _text_of(drawn: Handle, layer: Layer) -> str:
@@ -180,35 +183,31 @@ def _text_of(drawn: Handle, layer: Layer) -> str:
     return bytes(text).decode("utf-16-le", "replace")
 
 
-def _width(address: int, letter: str) -> float:
-    font, width = Handle(address), ctypes.c_float()
-    function("FPDFFont_GetGlyphWidth")(font, ord(letter), ctypes.c_float(1), ctypes.byref(width))
-    return width.value
-
-
-def _reading(said: str, shape: Any) -> _Reading:
+def _reading(said: str, shape: Any, is_in_text: bool) -> _Reading:
     """Return what a glyph shows: what it is said to be, another sign, or the unknown character."""
     from pal.formats.pdf.shapes import likest_characters, unlikeness
 
-    error = in_form = 2.0
+    error, in_form, usual = 2.0, 2.0, _USUAL.get(said, said)
     if said.isprintable() and said != UNKNOWN:
-        as_capital = unlikeness(shape, said.upper(), sized=False) if said in ascii_lowercase else 1
-        if min(error := unlikeness(shape, said), as_capital) < _LIKE:
+        error = unlikeness(shape, said)
+        as_capital = unlikeness(shape, said.upper()[0], sized=False) if said.islower() else 1
+        if as_capital < _LIKE or error < min(_LIKE, unlikeness(shape, usual) * _CLEARER_USUAL):
             return _Reading(said, said)
         in_form = min(error, unlikeness(shape, said, sized=False) + _RESIZED)
     (likest, *rivals), least = likest_characters(shape)
     alike = next((each for each in _ALIKE if said in each), normalize("NFKC", said))
-    is_plain = least < _LIKE and in_form > _UNLIKE
-    near = _LIKE if "ﬀ" <= likest <= "ﬄ" else _NEAR  # a joined ti is near to a joined fi
-    is_other = least < near and error > least * _CLEARER
-    is_usual = likest == _USUAL.get(said) and least < _FAR
     if any(each in alike for each in (likest, *rivals)):
         return _Reading(said, said)
-    if (is_other or is_usual) and not (rivals or (likest.isascii() and likest.isalnum())):
+    is_plain = least < _LIKE and in_form > _UNLIKE
+    near, clearer = (_FAR, 1) if likest == usual else (_NEAR, _CLEARER)
+    is_other = least < near and error > least * clearer
+    # Text has many ligatures, and a joined tt is near to π and to ﬀ.
+    may_be_joined = likest != usual and (likest.isalpha() if is_in_text else "ﬀ" <= likest <= "ﬄ")
+    is_sign = not (rivals or (likest.isascii() and likest.isalnum()))
+    if is_other and is_sign and (least < _LIKE or not may_be_joined):
         return _Reading(said, likest, is_plain=is_plain)
-    if in_form > (_FAR if is_other else _UNLIKE):
-        return _Reading(said, UNKNOWN, is_plain=is_plain)
-    return _Reading(said, said, is_doubtful=in_form > _FAR)
+    shown = UNKNOWN if in_form > (_FAR if is_other else _UNLIKE) else said
+    return _Reading(said, shown, in_form > _FAR and not is_other, is_plain)
 
 
 def _shape(layer: Layer, place: int) -> Any:
@@ -218,9 +217,8 @@ def _shape(layer: Layer, place: int) -> Any:
     from pal.formats.pdf.shapes import PIXELS_IN_EM, shape_of
 
     ((turn, size),), (owner,) = layer.fonts([place]), layer.owners([place])
-    near = [n for n in (place, place - 1, place + 1) if layer.owners([n])[0].value == owner.value]
-    near = [each for each in near if layer.text[each] != " "]
-    corners = layer.corners(near)
+    near = [n for n in (place, place - 1, place + 1) if layer.text[n : n + 1].strip(" ")]
+    corners = layer.corners([n for n in near if layer.owners([n])[0].value == owner.value])
     upright = (corners - layer.origins([place])) * turn / size
     lefts, rights = np.sort(upright.real).T
     # A ligature's letters have one box, and a slanting glyph may reach into its neighbour's.
@@ -243,6 +241,5 @@ def _shape(layer: Layer, place: int) -> Any:
     points = points @ np.linalg.solve(on_page[:2], in_form[:2]) + in_form[2]
     box = np.sort((points - (left, top)) * (scale, -scale), axis=0) + np.c_[[-0.5, 0.5]]
     picture = PdfBitmap.from_raw(ctypes.cast(bitmap, raw.FPDF_BITMAP)).to_pil()
-    ink = picture.crop(tuple(box.flat)).getchannel("A")
-    ink = ink.rotate(round(np.angle(turn, deg=True)), expand=True)
-    return shape_of(ink, *sorted(upright[0].imag))
+    ink = picture.crop(tuple(box.flat)).rotate(round(np.angle(turn, deg=True)), expand=True)
+    return shape_of(ink.getchannel("A"), *sorted(upright[0].imag))

@@ -12,15 +12,14 @@ from PIL import Image, ImageDraw, ImageFont
 
 PIXELS_IN_EM = 48
 # What journals set in fonts of symbols, and rarer signs that would be mistaken for those
-_SIGNS = "=+−×±÷<>≤≥⩽⩾≲≳≪≫≈≅≃∼≠≡∝°′″·•*∗†‡§¶©®™→←↑↓↔⇒∞∈∑∫√∂∇%‰&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
+_SIGNS = "=+−-×±÷<>≤≥⩽⩾≲≳≪≫≈≅≃∼≠≡∝°′″·•*∗†‡§¶©®™→←↑↓↔⇒∞∈∑∫√∂∇%‰&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
 _GREEK, _TEX_GREEK = "αβγδϵζηθκλμνξπρστϕχψωεφ", "®¯°±²³´µ∙¸¹º»¼½¾¿ÁÂÃ!\"'"
-_SIGNS += f"{_GREEK}ΓΔΘΛΠΣΦΨΩ´`¨ˆ˜ˇ¯˚■□▲△▼▽▶◀◆◇●○◦★☆✓☑☒✉☯♀♂⊙⊕⊗∩∪∧∨⊂⊃⊆⊇≺≻⪰⪯≶≷⊥∀∃∅∓∉…ﬁﬂﬀﬃﬄ“”‘’"
+_SIGNS += f"{_GREEK}ΓΔΘΛΠΣΦΨΩ´`¨ˆ˜ˇ¯˚˙■□▲△▼▽▶◀◆◇●○◦★☆✓☑☒✉☯♀♂⊙⊕⊗∩∪∧∨⊂⊃⊆⊇≺≻⪰⪯≶≷⪅⪆Ⅱ⊥∀∃∅∓∉…ﬁﬂﬀﬃﬄ“”‘’"
 _LETTERS = string.ascii_letters + string.digits
-_SAME = str.maketrans("⩽⩾ϵϕ∗Σ·●☒", "≤≥εφ*∑••\ufffd")  # an envelope looks like a crossed box
+# A box may stand for a missing glyph, a crossed one for an envelope, and a ring for half of a ©.
+_SAME = str.maketrans("⩽⩾ϵϕ∗Σ·●-□☒○", "≤≥εφ*∑••−\ufffd\ufffd\ufffd")
 # The forms that only their widths tell apart, and the limits between them, in ems
 _BY_WIDTH = {"−": ("-–−—", [0.35, 0.48, 0.9]), "•": ("·•", [0.2])}
-# TeX draws a large circle around the c of ©, and a narrow box stands for a missing glyph.
-_BY_WIDTH |= {"○": ("○\ufffd", [0.8]), "□": ("\ufffd□", [0.55])}
 _FONTS = ["STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"]
 _FONTS += ["DejaVuSans", "DejaVuSans-Oblique", "DejaVuSans-Bold", "DejaVuSerif"]
 # Further fonts, with the characters that they draw and their codes for those
@@ -31,9 +30,9 @@ _SIDE, _CELLS = 32, 5
 # How much each row of pixels counts in each row of cells, and likewise for columns
 _SHARES = np.exp(-1.4 * (np.linspace(-0.4, _CELLS - 0.6, _SIDE) - np.c_[:_CELLS]) ** 2, dtype="f")
 _DIRECTIONS = np.arange(-4, 4, dtype="f").reshape(-1, 1, 1)  # in eighths of a turn
-_INKED = [0] * 64 + [1] * 192  # for each level of grey
+_INKED = [0] * 40 + [1] * 216  # for each level of grey
 _WEIGHTS = np.array([0.5, 0.5, 0.2])  # of a glyph's bottom, top and width, beside its form
-_TIE = 0.01
+_TIE, _DOT = 0.01, 0.16  # a degree of unlikeness, and ems
 
 
 def shape_of(ink: Image.Image, bottom: float, top: float) -> Any:
@@ -55,9 +54,9 @@ def shape_of(ink: Image.Image, bottom: float, top: float) -> Any:
 
 
 def unlikeness(shape: Any, character: str, *, sized: bool = True) -> float:
-    """Return 0 if a shape is the character's in some font, or none has it. 0.7 is very unlike."""
+    """Return 0 if a shape is the character's in some font, 0.6 if none has it, and up to 2."""
     characters, shapes = _known(character)
-    return float(_distances(shape, shapes, sized).min()) if len(characters) else 0
+    return float(_distances(shape, shapes, sized).min()) if len(characters) else 0.6
 
 
 def likest_characters(shape: Any) -> tuple[set[str], float]:
@@ -73,19 +72,19 @@ def likest_characters(shape: Any) -> tuple[set[str], float]:
 def _distances(shape: Any, known: Any, sized: bool = True) -> Any:
     # A product of large matrices would wake threads that take longer than the work.
     forms = np.sqrt(abs(2 - 2 * np.einsum("kp,p", known[:, 3:], shape[3:])))
+    forms *= min(max(shape[1] - shape[0], shape[2]) / _DOT, 1)  # a dot's few pixels show little
     return forms + sized * np.einsum("kp,p", abs(known[:, :3] - shape[:3]), _WEIGHTS)
 
 
 @cache
 def _known(characters: str) -> tuple[Any, Any]:
     """Return the characters, each once for each font that has it, and their shapes."""
-    names, shapes = [], []
+    found = []
     for font, drawn, codes in [(font, characters, characters) for font in _FONTS] + _OTHER_FORMS:
         for character, code in zip(drawn, codes, strict=True):
             if character in characters and (shape := _drawn(font, code)) is not None:
-                names.append(character)
-                shapes.append(shape)
-    return np.array(names), np.array(shapes)
+                found.append((character, shape))
+    return np.array([name for name, _ in found]), np.array([shape for _, shape in found])
 
 
 def _drawn(name: str, character: str) -> Any:
@@ -101,7 +100,6 @@ def _drawn(name: str, character: str) -> Any:
 @cache
 def _font(name: str) -> tuple[ImageFont.FreeTypeFont, tuple[float, ...]]:
     """Return a font, and the box of what it draws for a character that it lacks."""
-    package = Path(getattr(find_spec("matplotlib"), "origin", "")).parent
-    path = package / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"
-    font = ImageFont.truetype(path, PIXELS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
+    path = Path(getattr(find_spec("matplotlib"), "origin", "")).parent / "mpl-data/fonts/ttf" / name
+    font = ImageFont.truetype(f"{path}.ttf", PIXELS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
     return font, font.getbbox("\uffff", anchor="ls")

@@ -3,6 +3,7 @@
 import io
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 import matplotlib
 import pytest
@@ -31,9 +32,10 @@ def embedded(characters, name, scale):
 
 
 def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called="Pi", scale=1):
-    """The font /S draws each of `shown`, and says that it is the one of `said`. So does /I.
+    """The font /S draws each of `shown`, and says that it is the one of `said`.
 
-    Each {} in the drawing is replaced by one of them, and {all} by them all.
+    Each {} in the drawing is replaced by one of them, and {all} by them all. The font is embedded
+    from the file `name`, and the PDF has it `called` something else.
     """
     ids, widths, data = embedded(shown, name, scale)
     codes = [f"{id_:04x}" for id_ in ids]
@@ -45,7 +47,6 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called=
         "/DescendantFonts [<< /Subtype /CIDFontType2 /BaseFont /Pi /CIDToGIDMap /Identity "
         f"/W [{sizes}] /FontDescriptor << /FontName /Pi /Flags 4 /FontFile2 91 0 R >> >>] >>"
     )
-    font += font.replace("/S <<", "/I <<").replace("/Pi", "/Pi-Italic")
     objects = {
         90: f"<< /Length {len(table)} >>\nstream\n{table}\nendstream",
         91: f"<< /Length {len(data)} /Filter /ASCIIHexDecode >>\nstream\n{data}\nendstream",
@@ -58,13 +59,11 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called=
 
 
 BETWEEN = "BT /F 10 Tf 40 700 Td (Given 5) Tj /S 10 Tf <{}> Tj /F 10 Tf (g today) Tj ET"
+MISNAMED = "μm μl =5 =¼ ±6 <, >. ≥$ +þ ×3 °8 βb ΔD −2 ©D ©# αa ▲~ ↔$ ≤\x01"
 
 
 @pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 0 cm "])
-@pytest.mark.parametrize(
-    ("shown", "said"),
-    ["μm", "μl", "=5", "=¼", "±6", "<,", ">.", "≥$", "+þ", "×3", "°8", "βb", "ΔD", "−2", "≤\x01"],
-)
+@pytest.mark.parametrize(("shown", "said"), MISNAMED.split())
 def test_a_misnamed_sign_is_read_by_its_shape(tmp_path, shown, said, turn):
     result = read_glyphs(tmp_path, shown, said, turn + BETWEEN)
     assert result.only.text == f"Given 5{shown}g today"
@@ -81,21 +80,40 @@ def test_characters_that_stand_alone_in_an_honest_font_are_left_as_they_are(tmp_
     assert "".join(result.only.text.split()) == characters and not result.notes
 
 
-def test_a_sign_that_is_repeated_spells_no_word(tmp_path):
-    drawing = BETWEEN.replace("{}", "{all}")
-    assert read_glyphs(tmp_path, "+++", "þþþ", drawing).only.text == "Given 5+++g today"
+@pytest.mark.parametrize("called", ["Pi", "AdvP4C4E74"])
+@pytest.mark.parametrize(("shown", "said"), [("+++", "þþþ"), (")=(", "Þ¼ð"), ("αβγ", "abg")])
+def test_signs_that_stand_together_spell_no_word(tmp_path, shown, said, called):
+    result = read_glyphs(tmp_path, shown, said, BETWEEN.replace("{}", "{all}"), called=called)
+    assert result.only.text == f"Given 5{shown}g today"
+
+
+@pytest.mark.parametrize(("shown", "said"), ["ε£", "Θ&", "αa", "➤4", "/|"])
+def test_an_odd_shape_alone_changes_no_character_of_a_font_for_text(tmp_path, shown, said):
+    result = read_glyphs(tmp_path, shown, said, BETWEEN, "DejaVuSans", "Quirk-Bold")
+    assert result.only.text == f"Given 5{said}g today" and not result.notes
+
+
+def test_a_font_with_an_ordinary_name_is_known_by_its_plainly_misnamed_glyphs(tmp_path):
+    result = read_glyphs(tmp_path, "=α<", "5a8", BETWEEN.replace("{}", "{all}"), called="Extras")
+    assert result.only.text == "Given 5=α<g today"
+
+
+@pytest.mark.parametrize(("shown", "said"), ["´\x13", "¨€", "☑7", "ﬁ\x1f"])
+def test_accents_boxes_and_ligatures_are_not_taken_for_other_signs(tmp_path, shown, said):
+    text = read_glyphs(tmp_path, shown, said, BETWEEN, "DejaVuSans").only.text
+    assert normalize("NFKC", text) == normalize("NFKC", f"Given 5{shown}g today")
+
+
+def test_an_unnamed_glyph_among_an_honest_font_s_words_is_read_by_its_shape(tmp_path):
+    drawing = "BT /S 10 Tf 40 700 Td <{all}> Tj ET"
+    result = read_glyphs(tmp_path, f"{TEXT} ±5", f"{TEXT} \x035", drawing, called="Serif")
+    assert result.only.text == f"{TEXT} ±5"
 
 
 @pytest.mark.parametrize("letter", "adelrt")
 def test_a_small_capital_is_read_as_its_letter(tmp_path, letter):
     result = read_glyphs(tmp_path, letter.upper(), letter, BETWEEN, scale=0.7)
     assert result.only.text == f"Given 5{letter}g today" and not result.notes
-
-
-def test_a_font_of_the_same_family_as_the_text_s_is_trusted(tmp_path):
-    letters = " ".join(f"<{{{n}}}>" for n in range(1, len(TEXT) + 1))
-    drawing = f"BT /S 10 Tf 40 700 Td [{letters}] TJ /I 10 Tf <{{0}}> Tj ET"
-    assert read_glyphs(tmp_path, f"/{TEXT}", f"|{TEXT}", drawing).only.text == f"{TEXT}|"
 
 
 def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
@@ -109,11 +127,6 @@ def test_a_small_capital_k_is_known_by_the_name_of_its_font(tmp_path, called, le
     assert result.only.text == f"Given 5{letter}g today"
 
 
-def test_signs_that_stand_together_spell_no_word(tmp_path):
-    drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
-    assert read_glyphs(tmp_path, ")=(", "Þ¼ð", drawing).only.text.endswith(")=(")
-
-
 def test_a_misnamed_glyph_that_is_no_known_sign_is_read_as_unknown(tmp_path):
     result = read_glyphs(tmp_path, "➤", "7", BETWEEN, "DejaVuSans")
     assert result.only.text == "Given 5\ufffdg today" and "no known character" in result.notes
@@ -125,8 +138,9 @@ def test_an_honest_text_is_read_as_it_is(tmp_path, name):
     assert result.only.text == TEXT and not result.notes
 
 
+@pytest.mark.parametrize("called", ["Pi", "Serif"])
 @pytest.mark.parametrize("shift", [3, 7, 13])
-def test_a_text_whose_font_names_the_wrong_letters_is_refused(tmp_path, shift):
+def test_a_text_whose_font_names_the_wrong_letters_is_refused(tmp_path, shift, called):
     said = "".join(chr(97 + (ord(each) - 97 + shift) % 26) if each > " " else " " for each in TEXT)
     with pytest.raises(PalError, match="do not say which letters"):
-        read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET")
+        read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET", called=called)
