@@ -28,17 +28,18 @@ _WORD = re.compile(r"(?!ab[cg])([^\W\d_¼½ðÞþ])(?!\1)([^\W\d_¼½ðÞþ])(?!
 _OF_SIGNS = re.compile(rb"(?i:math|symb|greek|dings|bats|msam|(cm|mt2?|[tp]x)(mi|sy|ex))|Pi[^a-z]")
 _SERIAL, _UNICODE_PAGE = re.compile(rb"Adv|MSTT"), re.compile(rb"Adv.*\+[0-9a-f]{2}$")
 # A font that names another character has been given a table for it.
-_DOUBTFUL = re.compile("[^\t\n\r \xa0\u0300-\U0010ffff]|[\u2010-\u2044€\uf020-\uf0ff\ufffd]")
+_DOUBTFUL = re.compile("[^\t\n\r \xa0\u0300-\U0010ffff]|[\u2010-\u2044€\ue000-\uf8ff\ufffd]")
 # An honest font too may leave its dashes, accents and ligatures unnamed, as in "de®ned, 47±52".
 _RARE = re.compile("[\0-\t\x0b\x0c\x0e-\x1f\x7f-\x9f\xa1-\xac\xae-\u02ff\ufffd]")
 _NO_NAME = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\uf020-\uf0ff\ufffd]")
 # The usual widths of small and capital letters, in tenths of the font's size
 _WIDTHS = "55555355325285555343557554", "67776677357687767766779766"
 _FEWEST_LETTERS, _LEAST_CORRELATION, _LONGEST_SAMPLE, _STRIDE = 8, 0.5, 200, 6
-# Degrees of unlikeness between a glyph and a character, and the most that its size counts for
-_LIKE, _NEAR, _FAR, _UNLIKE, _RESIZED = 0.27, 0.4, 0.5, 0.65, 0.12
+_LIKE, _NEAR, _FAR, _UNLIKE = 0.27, 0.4, 0.5, 0.65  # degrees of unlikeness to a character
+_RESIZED, _PLAINER = 0.12, 0.35  # the most that size adds, and more than an odd typeface does
 _CLEARER, _CLEARER_USUAL = 1.6, 1.2  # how many times as like as what is said another must be
-_ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·-–", "°˚"  # in some type
+# The characters that some typefaces draw alike
+_ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·-–", "°˚", "t†"
 _USUAL = SYMBOL_FONTS["Symbol"] | {"®": "ﬁ", "¯": "ﬂ"}  # what a misnamed glyph most often shows
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
 _NO_CODES = f"\0{UNKNOWN}\ufffe"  # each of which may stand for several glyphs
@@ -86,7 +87,7 @@ class _Font:
             right = {at for at, each in found.items() if each == _Reading(text[at], text[at])}
             return {at: _Reading(text[at], UNKNOWN) for at in found.keys() - (right - unnamed)}
         is_believed = self.is_suspect or 2 * sum(each.is_plain for each in seen) > len(seen)
-        is_false = bool(seen) and all(each.said != each.shown for each in seen)
+        is_false = 2 * sum(each.said != each.shown for each in seen) > len(seen)
         return {
             at: found[at] or _Reading(text[at], UNKNOWN)
             for at in (found if is_believed else unnamed)
@@ -191,14 +192,15 @@ def _reading(said: str, shape: Any, is_in_text: bool) -> _Reading:
     if said.isprintable() and said != UNKNOWN:
         error = unlikeness(shape, said)
         as_capital = unlikeness(shape, said.upper()[0], sized=False) if said.islower() else 1
-        if as_capital < _LIKE or error < min(_LIKE, unlikeness(shape, usual) * _CLEARER_USUAL):
+        is_small_capital = as_capital < _LIKE and said != "k"  # a κ is far commoner, and alike
+        if is_small_capital or error < min(_LIKE, unlikeness(shape, usual) * _CLEARER_USUAL):
             return _Reading(said, said)
-        in_form = min(error, unlikeness(shape, said, sized=False) + _RESIZED)
+        in_form = min(error, min(as_capital, unlikeness(shape, said, sized=False)) + _RESIZED)
     (likest, *rivals), least = likest_characters(shape)
     alike = next((each for each in _ALIKE if said in each), normalize("NFKC", said))
     if any(each in alike for each in (likest, *rivals)):
         return _Reading(said, said)
-    is_plain = least < _LIKE and in_form > _UNLIKE
+    is_plain = least < _LIKE and in_form > least + _PLAINER
     near, clearer = (_FAR, 1) if likest == usual else (_NEAR, _CLEARER)
     is_other = least < near and error > least * clearer
     # Text has many ligatures, and a joined tt is near to π and to ﬀ.
@@ -206,7 +208,7 @@ def _reading(said: str, shape: Any, is_in_text: bool) -> _Reading:
     is_sign = not (rivals or (likest.isascii() and likest.isalnum()))
     if is_other and is_sign and (least < _LIKE or not may_be_joined):
         return _Reading(said, likest, is_plain=is_plain)
-    shown = UNKNOWN if in_form > (_FAR if is_other else _UNLIKE) else said
+    shown = UNKNOWN if is_plain or in_form > (_FAR if is_other else _UNLIKE) else said
     return _Reading(said, shown, in_form > _FAR and not is_other, is_plain)
 
 

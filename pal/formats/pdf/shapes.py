@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 PIXELS_IN_EM = 48
 # What journals set in fonts of symbols, and rarer signs that would be mistaken for those
-_SIGNS = "=+−-×±÷<>≤≥⩽⩾≲≳≪≫≈≅≃∼≠≡∝°′″·•*∗†‡§¶©®™→←↑↓↔⇒∞∈∑∫√∂∇%‰&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
+_SIGNS = "=+−-×±÷<>≤≥⩽⩾≲≳≪≫≈≅≃∼≠≡∝°′″·•*∗†‡§¶©®™→←↑↓↔⇒∞∈∑∫√∂∇%‰¼½¾&#$£€/|‖()[]{}⟨⟩.,:;ℓ"
 _GREEK, _TEX_GREEK = "αβγδϵζηθκλμνξπρστϕχψωεφ", "®¯°±²³´µ∙¸¹º»¼½¾¿ÁÂÃ!\"'"
 _SIGNS += f"{_GREEK}ΓΔΘΛΠΣΦΨΩ´`¨ˆ˜ˇ¯˚˙■□▲△▼▽▶◀◆◇●○◦★☆✓☑☒✉☯♀♂⊙⊕⊗∩∪∧∨⊂⊃⊆⊇≺≻⪰⪯≶≷⪅⪆Ⅱ⊥∀∃∅∓∉…ﬁﬂﬀﬃﬄ“”‘’"
 _LETTERS = string.ascii_letters + string.digits

@@ -2,6 +2,7 @@
 
 import io
 from functools import cache
+from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
@@ -59,7 +60,7 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called=
 
 
 BETWEEN = "BT /F 10 Tf 40 700 Td (Given 5) Tj /S 10 Tf <{}> Tj /F 10 Tf (g today) Tj ET"
-MISNAMED = "μm μl =5 =¼ ±6 <, >. ≥$ +þ ×3 °8 βb ΔD −2 ©D ©# αa ▲~ ↔$ ≤\x01"
+MISNAMED = "μm μl =5 =¼ ±6 <, >. ≥$ +þ ×3 °8 βb ΔD −2 ©D ©# αa κk ▲~ ↔$ ≤\x01"
 
 
 @pytest.mark.parametrize("turn", ["", "0 1 -1 0 800 0 cm "])
@@ -87,10 +88,11 @@ def test_signs_that_stand_together_spell_no_word(tmp_path, shown, said, called):
     assert result.only.text == f"Given 5{shown}g today"
 
 
-@pytest.mark.parametrize(("shown", "said"), ["ε£", "Θ&", "αa", "➤4", "/|"])
-def test_an_odd_shape_alone_changes_no_character_of_a_font_for_text(tmp_path, shown, said):
-    result = read_glyphs(tmp_path, shown, said, BETWEEN, "DejaVuSans", "Quirk-Bold")
-    assert result.only.text == f"Given 5{said}g today" and not result.notes
+@pytest.mark.parametrize(("shown", "said"), ["➤4", "Ѧ&", "ʕ£"])
+def test_an_odd_shape_changes_a_character_only_in_a_suspect_font(tmp_path, shown, said):
+    for called in ("Quirk-Bold", "AdvP80675"):
+        result = read_glyphs(tmp_path, shown, said, BETWEEN, "DejaVuSans", called)
+        assert (result.only.text == f"Given 5{said}g today") == (called == "Quirk-Bold")
 
 
 def test_a_font_with_an_ordinary_name_is_known_by_its_plainly_misnamed_glyphs(tmp_path):
@@ -110,21 +112,15 @@ def test_an_unnamed_glyph_among_an_honest_font_s_words_is_read_by_its_shape(tmp_
     assert result.only.text == f"{TEXT} ±5"
 
 
-@pytest.mark.parametrize("letter", "adelrt")
-def test_a_small_capital_is_read_as_its_letter(tmp_path, letter):
-    result = read_glyphs(tmp_path, letter.upper(), letter, BETWEEN, scale=0.7)
+@pytest.mark.parametrize(("letter", "called"), [*product("adelrt", ["Pi"]), ("k", "RomanCaps10")])
+def test_a_small_capital_is_read_as_its_letter(tmp_path, letter, called):
+    result = read_glyphs(tmp_path, letter.upper(), letter, BETWEEN, called=called, scale=0.7)
     assert result.only.text == f"Given 5{letter}g today" and not result.notes
 
 
 def test_signs_of_one_size_are_told_apart_though_they_have_one_name(tmp_path):
     drawing = f"{placed(40, 720, TEXT)} BT /S 10 Tf 40 700 Td <{{all}}> Tj ET"
     assert read_glyphs(tmp_path, "<>", "\ufffd\ufffd", drawing).only.text.endswith("<>")
-
-
-@pytest.mark.parametrize(("called", "letter"), [("Pi", "κ"), ("RomanCaps10", "k")])
-def test_a_small_capital_k_is_known_by_the_name_of_its_font(tmp_path, called, letter):
-    result = read_glyphs(tmp_path, "κ", "k", BETWEEN, "STIXGeneral", called)
-    assert result.only.text == f"Given 5{letter}g today"
 
 
 def test_a_misnamed_glyph_that_is_no_known_sign_is_read_as_unknown(tmp_path):
@@ -144,3 +140,9 @@ def test_a_text_whose_font_names_the_wrong_letters_is_refused(tmp_path, shift, c
     said = "".join(chr(97 + (ord(each) - 97 + shift) % 26) if each > " " else " " for each in TEXT)
     with pytest.raises(PalError, match="do not say which letters"):
         read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET", called=called)
+
+
+def test_a_text_whose_font_names_only_private_characters_is_refused(tmp_path):
+    said = "".join(chr(0xE000 + ord(each)) if each > " " else " " for each in TEXT)
+    with pytest.raises(PalError, match="do not say which letters"):
+        read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET", called="Serif")
