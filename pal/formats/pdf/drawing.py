@@ -6,6 +6,7 @@ Rendering takes far longer than reading, so only text that may be hidden is put 
 
 import ctypes
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress, pairwise
@@ -21,6 +22,7 @@ _TEXT, _PATH, _PICTURE, _SHADING, _FORM = range(1, 6)  # PDFium's kinds of objec
 _INVISIBLE, _CLIPPING = 3, 7  # render modes
 _OUTWARD = np.array([-1, -1, 1, 1])
 _WORD = rf"[^\W{WIDE_LETTERS}]+|\S"
+_NOT_LATIN = re.compile(r"[^\W\0-\u036f]")
 _SCANNED_SHARE = 0.5  # of a page's area
 _FEWEST_SCANNED_LINES = 3  # in a smaller picture, which may also be pasted over a name
 _THIN, _LETTER = 2.5, 12  # points
@@ -33,8 +35,8 @@ _PIXELS_IN_POINT, _MOST_PIXELS, _MOST_RENDERINGS = 2, 3_000, 4
 class Drawing:
     """The objects of one page in the order of drawing. A box is left, bottom, right and top."""
 
-    def __init__(self, page: Any) -> None:
-        self._page, self._edges = page, np.array(page.get_bbox())
+    def __init__(self, page: Any, number: int) -> None:
+        self._page, self._number, self._edges = page, number, np.array(page.get_bbox())
         objects, *columns = zip(*_runs(handle_of(page), None), strict=True)
         self._objects = [each for run in objects for each in run]
         self._boxes, self._kinds, self._is_in_form = map(np.concatenate, columns)
@@ -241,19 +243,34 @@ class Drawing:
         edges = np.clip(np.nan_to_num(scaled), 0, 2 * _MOST_PIXELS).astype(int).tolist()
         return [(slice(top, bottom), slice(left, right)) for left, bottom, right, top in edges]
 
+    def _hidden_without_font(self, layer: Layer) -> set[int | None]:
+        """Return the hidden texts whose font is missing, as tried on a copy with other letters."""
+        places = np.flatnonzero((self._kinds == _TEXT) & (self._sides[:, 1] <= 0))
+        letters = _NOT_LATIN.finditer(layer.text) if len(places) else ()
+        counts = Counter(each.value for each in layer.owners(letter.start() for letter in letters))
+        if not len(places := places[[each.value in counts for each in self._at(places)]]):
+            return set()
+        page, values = self._page.pdf[self._number], [each.value for each in self._at(places)]
+        for text, value in zip(Drawing(page, self._number)._at(places), values, strict=True):
+            codes = (ctypes.c_uint32 * counts[value])(*b"M" * counts[value])
+            function("FPDFText_SetCharcodes")(text, codes, ctypes.c_size_t(len(codes)))
+        (copy := Drawing(page, self._number)).remove_hidden([])
+        return set(compress(values, ~copy._is_kept[places]))
+
     def shown(self, layer: Layer) -> str:
         """Return the text of the layer, with spaces for each word that is mostly covered."""
-        if not self._ink:
+        fontless = set() if layer.text.isascii() else self._hidden_without_font(layer)
+        if not (self._ink or fontless):
             return layer.text
         text, owners = layer.text, layer.owners(range(len(layer.text)))
         places = [n for n, owner in enumerate(owners) if owner.value in self._ink and text[n] > " "]
         boxes = layer.boxes(places)
-        is_hidden = [False] * len(text)
+        is_hidden = [owner.value in fontless for owner in owners]
         for place, pixels in zip(places, self._pixels(boxes), strict=True):
             ink = self._ink[owners[place].value]
             if ink is None or _is_blank(ink[pixels]):
                 is_drawn = ink is not None and _has_glyph(owners[place], text[place])
-                is_hidden[place] = is_drawn or _is_blank(self._uncovered[pixels])
+                is_hidden[place] |= is_drawn or _is_blank(self._uncovered[pixels])
 
         def seen(word: re.Match[str]) -> str:
             is_seen = 2 * sum(is_hidden[word.start() : word.end()]) <= len(word[0])

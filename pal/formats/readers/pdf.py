@@ -57,7 +57,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
         with pypdfium2.PdfDocument(file.path) as document:
             maker = document.get_metadata_value("Producer")
             for number, page in enumerate(document, 1):
-                drawing, annotations = Drawing(page), list(_annotations(page))
+                drawing, annotations = Drawing(page, number - 1), list(_annotations(page))
                 drawing.remove_hidden([box for _, box in annotations])
                 printed = printed_on(page, len(pages), drawing, fonts, numbered)
                 numbers += filter(None, [printed.line_numbers])

@@ -19,19 +19,26 @@ def stream(number, entries, drawing):
     )
 
 
-def read_page(tmp_path, drawing, entries="", **options):
-    """The page may use two layers, two transparencies, and two forms that draw NAME."""
+NOT_AT_HAND = (
+    "/Z << /Subtype /Type0 /BaseFont /STSong-Light /Encoding /UniGB-UCS2-H /DescendantFonts "
+    "[<< /Subtype /CIDFontType0 /BaseFont /STSong-Light >>] >>"
+)
+
+
+def read_page(tmp_path, drawing, entries="", name=NAME, **options):
+    """The page may use two layers, two transparencies, and two forms that draw the name."""
     resources = (
         "/Properties << /Off 90 0 R /On 91 0 R >> /XObject << /Hidden 92 0 R /Moved 93 0 R >> "
         "/ExtGState << /Clear << /ca 0 >> /Pale << /ca 0.3 >> >>"
     )
     layers = "/OCProperties << /OCGs [90 0 R 91 0 R] /D << /OFF [90 0 R] >> >>"
     objects = "".join(f"{n} 0 obj << /Type /OCG /Name ({n}) >> endobj\n" for n in (90, 91))
-    objects += stream(92, "/OC 90 0 R", NAME) + stream(93, "/Matrix [1 0 0 1 50 -50]", NAME)
+    objects += stream(92, "/OC 90 0 R", name) + stream(93, "/Matrix [1 0 0 1 50 -50]", name)
     content = (
         pdf_file(drawing, page_entries=entries)
         .decode()
         .replace("/Resources <<", f"/Resources << {resources}")
+        .replace("/Font <<", f"/Font << {NOT_AT_HAND}")
         .replace("/Catalog", f"/Catalog {layers}")
         .replace("\nxref", f"\n{objects}xref")
     )
@@ -114,14 +121,33 @@ def test_large_letters_in_hairlines_are_read(tmp_path):
 )
 @pytest.mark.parametrize("latin", ["", "CT"])
 def test_a_font_that_is_not_at_hand_is_read_unless_it_is_covered(tmp_path, cover, text, latin):
-    font = (
-        "/Z << /Subtype /Type0 /BaseFont /STSong-Light /Encoding /UniGB-UCS2-H /DescendantFonts "
-        "[<< /Subtype /CIDFontType0 /BaseFont /STSong-Light >>] >>"
-    )
     codes = f"患者{latin}".encode("utf-16-be").hex()
-    content = pdf_file(f"{SEEN} BT /Z 10 Tf 40 600 Td <{codes}> Tj ET {cover}")
-    content = content.replace(b"/Font <<", f"/Font << {font}".encode())
-    assert "".join(read(tmp_path, "a.pdf", content).only.text.split()) == f"Seen.{text}{latin}"
+    result = read_page(tmp_path, f"{SEEN} BT /Z 10 Tf 40 600 Td <{codes}> Tj ET {cover}")
+    assert "".join(result.only.text.split()) == f"Seen.{text}{latin}"
+
+
+@pytest.mark.parametrize(
+    ("drawing", "is_shown"),
+    [
+        ("3 Tr {}", False),
+        ("1 g {}", False),
+        (f"{BOX} f {{}}", False),
+        (f"{BOX} f 1 g {{}}", True),
+        ("/Clear gs {}", False),
+        ("/Pale gs {}", True),
+        ("/OC /Off BDC {} EMC", False),
+        ("/OC /On BDC {} EMC", True),
+        ("/Hidden Do", False),
+        ("/Moved Do", True),
+        ("1 0 0 1 0 -700 cm {}", False),
+        ("0 0 9 9 re W n {}", False),
+    ],
+)
+def test_a_font_that_is_not_at_hand_is_read_only_if_it_would_show(tmp_path, drawing, is_shown):
+    name = "BT /Z 10 Tf 40 600 Td <60a38005> Tj ET"
+    result = read_page(tmp_path, SEEN + drawing.format(name), name=name)
+    assert result.only.text.split() == ["Seen.", *["患者"] * is_shown]
+    assert ("hidden text" in result.notes) == (not is_shown)
 
 
 def test_unpainted_text_is_read_where_curves_draw_its_letters(tmp_path):
