@@ -1,20 +1,15 @@
-"""Words that the end of a PDF's line breaks, and whether a hyphen there belongs to its word.
-
-The document's other words decide, and in an English text also a list of that language's words.
-"""
+"""Words that the end of a PDF's line breaks, and whether a hyphen there belongs to its word."""
 
 import re
 from collections import Counter
-from collections.abc import Container
-from functools import cache, cached_property
+from functools import cached_property
 
 from pal.formats.pdf.pieces import HYPHEN, WIDE_LETTERS
+from pal.formats.pdf.vocabulary import LETTERS, WORD, Vocabulary
 
 _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's last or only word
-_LETTERS = r"[^\W\d_¹²³⁰-₉]+"
-_WORD = re.compile(_LETTERS)
-_COMPOUND = re.compile(rf"\b({_LETTERS})[-‐‑](?=({_LETTERS}))")
-_HYPHENATED = re.compile(rf"\b({_LETTERS}){HYPHEN}({_LETTERS})")
+_COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
+_HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
 _BREAK = re.compile(rf"([{_WRAPPED}{_ALONE}]) (?=(\w*))")
 _LONGEST_WORD = 30  # letters
 _BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*[./]\w")
@@ -38,7 +33,7 @@ def gap_between(line: str, following: str) -> str:
 
 def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
     """Settle each break at a line's end, and tell if a hyphen was guessed at."""
-    words, is_guessed = _Words(text), False
+    words, is_guessed = _Words(_HYPHENATED.sub("", text) if HYPHEN in text else text), False
     if HYPHEN in text:
         known = {parts: words.known_gap(*parts) for parts in _HYPHENATED.findall(text)}
         gaps = Counter(known.values())
@@ -62,43 +57,31 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
 
 
 def _last_word(text: str, end: int) -> str:
-    backward = _WORD.match(text[max(end - _LONGEST_WORD, 0) : end][::-1])
+    backward = WORD.match(text[max(end - _LONGEST_WORD, 0) : end][::-1])
     return backward[0][::-1].casefold() if backward else ""
 
 
-class _Words:
-    """The words of a text, but for those that a hyphen breaks."""
-
-    def __init__(self, text: str) -> None:
-        self._text = (_HYPHENATED.sub("", text) if HYPHEN in text else text).casefold()
-        self._counts = Counter(_WORD.findall(self._text))
+class _Words(Vocabulary):
+    """What a text's other words tell of two halves."""
 
     @cached_property
     def _compounds(self) -> Counter[tuple[str, str]]:
-        return Counter(_COMPOUND.findall(self._text))
+        return Counter(_COMPOUND.findall(self.text))
 
     @cached_property
     def _beginnings(self) -> set[str]:
         """How words begin, and the first part of each compound with its hyphen."""
-        starts = {word[:n] for word in self._counts for n in range(5, _LONGEST_WORD)}
+        starts = {word[:n] for word in self.counts for n in range(5, _LONGEST_WORD)}
         return starts | {f"{first}-" for first, _ in self._compounds if len(first) > 2}
-
-    @cached_property
-    def _listed(self) -> Container[str]:
-        is_english = self._counts["the"] + self._counts["and"] > self._counts.total() / 100
-        return _english_words() if is_english else ()
-
-    def _has(self, word: str) -> bool:
-        return len(word) > 2 and (word in self._counts or word in self._listed)
 
     def known_gap(self, start: str, end: str) -> str | None:
         """Return what stands between two halves elsewhere in the text, or clearly must."""
         first, second = start.casefold(), end.casefold()
-        apart, joined = self._compounds[first, second], self._counts[first + second]
+        apart, joined = self._compounds[first, second], self.counts[first + second]
         if apart or joined:
             return "-" if apart >= joined else ""
-        if first + second in self._listed:
-            return None if self._has(first) and self._has(second) else ""
+        if first + second in self.listed:
+            return None if self.has(first) and self.has(second) else ""
         if end in _CONJUNCTIONS:
             return "- "
         is_new_word = end[0].isupper() and not start.isupper()
@@ -107,27 +90,20 @@ class _Words:
     def likelier_gap(self, start: str, end: str) -> str:
         """Return a hyphen if the halves are likelier two words than one, and else nothing."""
         first, second = start.casefold(), end.casefold()
-        if first + second in self._listed or first + second[:3] in self._beginnings:
+        if first + second in self.listed or first + second[:3] in self._beginnings:
             return ""
-        are_words = self._has(second) and (self._has(first) or len(second) > 6)
-        if self._listed:  # phyto-, immuno- and the like are joined, unless to a participle
-            are_words &= first[-1] != "o" or first in self._counts or end.endswith("ed")
+        are_words = self.has(second) and (self.has(first) or len(second) > 6)
+        if self.listed:  # phyto-, immuno- and the like are joined, unless to a participle
+            are_words &= first[-1] != "o" or first in self.counts or end.endswith("ed")
             are_words |= f"{first}-" in self._beginnings
         return "-" * (are_words or end.isupper())
 
     def is_broken(self, first: str, second: str, at_breaks: Counter[str], is_alone: bool) -> bool:
         """Whether a word is broken with no hyphen, as in a link or a cell that is too narrow."""
-        if not (self._has(first + second) if is_alone else first + second in self._counts):
+        if not (self.has(first + second) if is_alone else first + second in self.counts):
             return False
-        are_used = [self._counts[half] > at_breaks[half] for half in (first, second)]
-        is_word = are_used[1] or (len(second) > 1 and second in self._listed)
+        are_used = [self.counts[half] > at_breaks[half] for half in (first, second)]
+        is_word = are_used[1] or (len(second) > 1 and second in self.listed)
         if is_alone:
-            return not ((are_used[0] or first in self._listed) and is_word)
+            return not ((are_used[0] or first in self.listed) and is_word)
         return not (are_used[0] or is_word)
-
-
-@cache
-def _english_words() -> Container[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker("en").word_frequency.dictionary

@@ -25,6 +25,7 @@ _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?=
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
 _LAST_HYPHEN = re.compile(r"[‐‑](?<=[^\W\d].)(?=\r)")  # of a kind that PDFium does not know
+_PRIVATE_PAIR = re.compile("[\udb80-\udbff][\udc00-\udfff]")  # whose shape may tell what it is
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 
 
@@ -36,6 +37,11 @@ def mended(text: str, layer: Layer) -> str:
     if not text.isascii():
         text = _DOUBLED_SIGN.sub(partial(_sign, layer), text)
         text = _SYMBOL.sub(lambda code: _symbol(layer, code[0], code.start()), text)
+        text = _PRIVATE_PAIR.sub(f"\ufffd{NOTHING}", text)
+    return text
+
+
+def with_accents(text: str, layer: Layer) -> str:
     for accent in _ACCENT.finditer(text) if "`" in text or not text.isascii() else ():
         text = _with_accent(text, layer, accent.start())
     return text

@@ -42,6 +42,7 @@ _CLEARER, _CLEARER_USUAL = 1.6, 1.2  # how many times as like as what is said an
 _ALIKE = "|/lI1", "([{", ")]}", "-–−—", "´′'‘’`", '"“”″', "~∼˜", "^ˆ", "•·-–", "°˚", "t†"
 _USUAL = SYMBOL_FONTS["Symbol"] | {"®": "ﬁ", "¯": "ﬂ"}  # what a misnamed glyph most often shows
 _LARGEST_PICTURE, _MOST_OVERLAP = 200, 0.05  # ems
+_GLYPH = re.compile("[^ \udc00-\udfff]")  # the second of a pair of surrogates is none
 _NO_CODES = f"\0{UNKNOWN}\ufffe"  # each of which may stand for several glyphs
 _MOST_LOOKS, _ENOUGH = 200, 4  # at such glyphs on one page; right ones that clear a font
 
@@ -100,6 +101,7 @@ class _Font:
         lengths, looks = Counter(owners.values()), Counter[str]()
         for place in sorted(owners, key=lambda place: lengths[owners[place]]):  # alone is best
             said, code = text[place], layer.text[place]
+            code += layer.text[place + 1] if "\udb80" <= code <= "\udbff" else ""
             is_doubtful = _DOUBTFUL.match(said) or _is_unnamed(text, layer, place)
             if not (is_doubtful and said in (code, UNKNOWN)):
                 continue
@@ -219,7 +221,7 @@ def _shape(layer: Layer, place: int) -> Any:
     from pal.formats.pdf.shapes import PIXELS_IN_EM, shape_of
 
     ((turn, size),), (owner,) = layer.fonts([place]), layer.owners([place])
-    near = [n for n in (place, place - 1, place + 1) if layer.text[n : n + 1].strip(" ")]
+    near = [n for n in (place, place - 1, place + 1) if _GLYPH.match(layer.text[n : n + 1])]
     corners = layer.corners([n for n in near if layer.owners([n])[0].value == owner.value])
     upright = (corners - layer.origins([place])) * turn / size
     lefts, rights = np.sort(upright.real).T

@@ -16,7 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pal.formats.pdf.calls import handle_of, returned
-from pal.formats.pdf.characters import OVERPRINTED, doubles, mended, without_overprinted
+from pal.formats.pdf.characters import (
+    OVERPRINTED,
+    doubles,
+    mended,
+    with_accents,
+    without_overprinted,
+)
 from pal.formats.pdf.direction import RIGHT_TO_LEFT, STRETCH, Direction, Glyph
 from pal.formats.pdf.drawing import AT_A_TIME, Drawing
 from pal.formats.pdf.fonts import Fonts
@@ -89,6 +95,7 @@ class Printed:
         self.text, self.line_numbers = without_line_numbers(text, self._layer, numbered)
         if not drawing.is_recognised:
             self.text = fonts.mended(self.text, self._layer, drawing.texts())
+        self.text = with_accents(self.text, self._layer)
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))

@@ -13,6 +13,7 @@ from pal.formats.pdf.drawing import Drawing
 from pal.formats.pdf.flow import running_text
 from pal.formats.pdf.fonts import Fonts
 from pal.formats.pdf.layer import NOTHING
+from pal.formats.pdf.ligatures import with_ligatures
 from pal.formats.pdf.margins import line_number_places, take_margins
 from pal.formats.pdf.pieces import Piece
 from pal.formats.pdf.printed import printed_on
@@ -33,6 +34,7 @@ _MARKS = "Read where they are drawn, which may be a letter off: the vowel marks 
 _UNSHAPING = re.compile("(?i)reportlab|fpdf|pdfbox")  # these may not fit a mark to its letter
 _UNNAMED = "Read by their codes, and so perhaps wrongly: characters that fonts may misname, in {}"
 _MISNAMED = "Read by their shapes: signs such as µ and = that their fonts misname, in {}"
+_LIGATURES = "Read as the words that they make: joined letters such as fi that fonts misname, in {}"
 _LATE = "Put in their lines, or else at a page's end: the words that are drawn out of order in {}"
 _NUMBERED = "Put last, as line numbers: the numbers at the left edge of the text in {}"
 _CUT = "Perhaps read in two parts, as the layout is unclear: some sentences or cells in {}"
@@ -74,7 +76,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
                     prose.FORMS: drawing.has_tick_boxes(),
                     prose.STRUCK_OUT: printed.is_struck_out,
                     _LATE: printed.has_late_words,
-                    _UNNAMED: printed.has_unnamed or _PRIVATE.search(printed.text),
+                    _UNNAMED: printed.has_unnamed,
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }
                 headings.update(filter(signs.get, signs))
@@ -105,6 +107,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
     headings.update([_UNNAMED] * fonts.may_have_misnamed)
     text = _text_of(pages, numbers, maker, headings)
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    headings.update([_UNNAMED] * bool(_PRIVATE.search(paired)))
     text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))
     if unreadable > _MOST_UNREADABLE * len(text):
         raise PalError(
@@ -122,7 +125,8 @@ def _text_of(pages: list[list[Piece]], numbers: list[str], maker: str, headings:
     headings.update([_SIDE_BY_SIDE] * is_doubtful)
     text = PARAGRAPH_BREAK.join([running_text(lines), *margins])
     text, is_guessed = with_whole_words(text.replace(NOTHING, ""), "TeX" in maker)
-    headings.update([_HYPHENS] * is_guessed)
+    text, is_completed = with_ligatures(text)
+    headings.update([_HYPHENS] * is_guessed, [_LIGATURES] * is_completed)
     is_cut = may_cut_row(lines) or any(map(str.islower, _SENTENCE_END.findall(text)))
     headings.update([_CUT] * is_cut)
     return text

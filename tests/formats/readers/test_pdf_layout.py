@@ -306,3 +306,21 @@ def test_an_order_that_the_page_does_not_show_is_refused(tmp_path, drawing, caus
     (problem,) = read(tmp_path, "a.pdf", pdf_file(drawing), problems=True).findings.problems
     assert cause in problem and "page 1" in problem
     assert "היום" in (text := text_of(tmp_path, drawing, resolve=True)) or "Aspirin 100" in text
+
+
+@pytest.mark.parametrize(
+    ("drawn", "text"),
+    [
+        ("the pa5ent had an infec5on at the 5me of the opera5on", "ti"),
+        ("+e dose and the drug. +ese are new. +erefore +ird and +ough", "Th"),
+        ("the di\0cult and the de\0ned", "the difficult and the defined"),
+        ("the 2n and 2x and 2g of Fig. 2a and 2e", None),
+        ("the 5mg and 5ml in p53 and CO2 and the 1st, 2nd and 3rd", None),
+        ("the signal is +ve and the *p and the *in", None),
+    ],
+)
+def test_a_misnamed_ligature_is_read_by_the_words_that_it_makes(tmp_path, drawn, text):
+    whole = re.sub("[5+]", text, drawn) if text in ("ti", "Th") else text or drawn
+    result = read(tmp_path, "a.pdf", pdf_file(placed(40, 700, drawn + " and 5 + 5")))
+    assert result.only.text == f"{whole} and 5 + 5"
+    assert ("joined letters" in result.notes) == bool(text)

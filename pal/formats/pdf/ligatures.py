@@ -1,0 +1,58 @@
+"""Joined letters that a PDF's font gives as one odd character, as in "pa5ent" or "+e dose"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from unicodedata import normalize
+
+from pal.formats.pdf.vocabulary import Vocabulary
+
+_LIGATURES = "fi", "fl", "ff", "ffi", "ffl", "ft", "fj", "ti", "tt", "tti", "tf", "Th"
+_NAMED = re.compile("[ﬀ-ﬆ]")
+_NO_LETTER = "\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd"
+_UNNAMED = re.compile(f"[{_NO_LETTER}]")
+_ODD = rf"[{_NO_LETTER}!-&*+0-9;-@\\^-`|~\u0180-\u024f]"
+_ODD_BEFORE_LETTER = re.compile(rf"{_ODD}[a-z]")
+_ODD_WORD = re.compile(rf"(?<![^\s(\[/‘“-])([A-Za-z]*)({_ODD})([a-z]*)(?![^\W¹²³⁰-₉]|{_ODD}[a-z])")
+_FEWEST_WORDS, _LEAST_SHARE = 3, 0.6  # of those with one character, that a ligature must complete
+
+_Halves = tuple[str, str]
+
+
+def with_ligatures(text: str) -> tuple[str, bool]:
+    """Put in the letters that make words of those with an odd character, and tell if any did."""
+    text = text if text.isascii() else _NAMED.sub(lambda s: normalize("NFKC", s[0]), text)
+    if not _ODD_BEFORE_LETTER.search(text):
+        return text, False
+    places = defaultdict[str, set[_Halves]](set)
+    for start, odd, end in _ODD_WORD.findall(text):
+        if end or (start and _UNNAMED.match(odd)):
+            places[odd].add((start, end))
+    vocabulary, meant = Vocabulary(text), dict[tuple[str, ...], str]()
+    for odd, halves in places.items():
+        if len(halves) >= _FEWEST_WORDS or _UNNAMED.match(odd):
+            meant |= {(a, odd, b): letters for (a, b), letters in _meant(odd, halves, vocabulary)}
+    if not meant:
+        return text, False
+    return _ODD_WORD.sub(lambda s: s[1] + meant.get(s.groups(), s[2]) + s[3], text), True
+
+
+def _meant(odd: str, halves: set[_Halves], words: Vocabulary) -> Iterator[tuple[_Halves, str]]:
+    """Yield the letters that an odd character stands for between each pair of halves, if clear."""
+    fits = {
+        letters: {(a, b) for a, b in halves if words.has(f"{a}{letters}{b}".lower())}
+        for letters in _LIGATURES
+    }
+    long = {(a, b) for a, b in halves if len(a + b) > 2}  # 2n is no fin
+    if odd == "\ufffd" or odd < " ":  # which may be several glyphs
+        for pair in long:
+            fitting = [letters for letters in fits if pair in fits[letters]]
+            yield from [(pair, fitting[0])] if len(fitting) == 1 else ()
+        return
+    letters = max(fits, key=lambda letters: len(fits[letters]))
+    fewest = 1 if _UNNAMED.match(odd) else _FEWEST_WORDS
+    if len(fits[letters] & long) >= max(fewest, _LEAST_SHARE * len(long)):
+        # A true digit or sign may have the same code, but hardly in the middle of a word.
+        inner = {(a, b) for a, b in long if a[-1:].islower() and b}
+        whole = {(a, b) for a, b in fits[letters] if len(a + b) > odd.isdecimal()}
+        yield from ((pair, letters) for pair in whole | inner)
