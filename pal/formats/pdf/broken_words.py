@@ -10,8 +10,7 @@ from pal.formats.pdf.vocabulary import LETTERS, WORD, Vocabulary
 _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's last or only word
 _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
 _HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
-_BREAK = re.compile(rf"([{_WRAPPED}{_ALONE}]) (?=(\w*))")
-_LONGEST_WORD = 30  # letters
+_LONGEST_WORD, _SHORT_TEXT = 30, 20_000  # letters
 _BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*[./]\w")
 _CONJUNCTIONS = {"and", "or", "und", "oder", "och", "og", "eller"}  # as in "pre- and"
 # This takes long to compile, which is left until it is used. Korean has spaces.
@@ -46,19 +45,20 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
             return parts[1] + gap + parts[2]
 
         text = _HYPHENATED.sub(mended, text).replace(HYPHEN, "-")
-    breaks = list(_BREAK.finditer(text))
-    halves = [(_last_word(text, each.start()), each[2].casefold()) for each in breaks]
-    at_breaks = Counter(half for pair in halves for half in pair)
-    gaps_left = (
-        "" if words.is_broken(*pair, at_breaks, is_alone=each[1] == _ALONE) else " "
-        for each, pair in zip(breaks, halves, strict=True)
+    lines = text.replace(_ALONE, _ALONE + _WRAPPED).split(f"{_WRAPPED} ")
+    halves = list(map(_halves, lines, lines[1:]))
+    joined = (
+        line.rstrip(_ALONE) + " " * (not words.is_broken(pair, halves, line.endswith(_ALONE)))
+        for line, pair in zip(lines, halves, strict=False)
     )
-    return _BREAK.sub(lambda _: next(gaps_left), text), is_guessed
+    return "".join(joined) + lines[-1], is_guessed
 
 
-def _last_word(text: str, end: int) -> str:
-    backward = WORD.match(text[max(end - _LONGEST_WORD, 0) : end][::-1])
-    return backward[0][::-1].casefold() if backward else ""
+def _halves(line: str, following: str) -> tuple[str, str]:
+    """Return the letters on either side of a line's end."""
+    before = WORD.match(line[:-_LONGEST_WORD:-1].lstrip(_ALONE))
+    after = WORD.match(following)
+    return (before[0][::-1].casefold(), after[0].casefold()) if before and after else ("", "")
 
 
 class _Words(Vocabulary):
@@ -73,6 +73,11 @@ class _Words(Vocabulary):
         """How words begin, and the first part of each compound with its hyphen."""
         starts = {word[:n] for word in self.counts for n in range(5, _LONGEST_WORD)}
         return starts | {f"{first}-" for first, _ in self._compounds if len(first) > 2}
+
+    @cached_property
+    def _bare(self) -> str:
+        """The text with few words twice, to be searched before all are counted."""
+        return self.text if len(self.text) < _SHORT_TEXT else " ".join(self.counts)
 
     def known_gap(self, start: str, end: str) -> str | None:
         """Return what stands between two halves elsewhere in the text, or clearly must."""
@@ -98,11 +103,16 @@ class _Words(Vocabulary):
             are_words |= f"{first}-" in self._beginnings
         return "-" * (are_words or end.isupper())
 
-    def is_broken(self, first: str, second: str, at_breaks: Counter[str], is_alone: bool) -> bool:
+    def is_broken(
+        self, pair: tuple[str, str], pairs: list[tuple[str, str]], is_alone: bool
+    ) -> bool:
         """Whether a word is broken with no hyphen, as in a link or a cell that is too narrow."""
+        first, second = pair
+        if not (is_alone or first + second in self._bare):
+            return False
         if not (self.has(first + second) if is_alone else first + second in self.counts):
             return False
-        are_used = [self.counts[half] > at_breaks[half] for half in (first, second)]
+        are_used = [self.counts[half] > pairs.count(pair) for half in pair]
         is_word = are_used[1] or (len(second) > 1 and second in self.listed)
         if is_alone:
             return not ((are_used[0] or first in self.listed) and is_word)

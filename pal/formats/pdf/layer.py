@@ -11,12 +11,15 @@ from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
 
+Style = tuple[complex, float, bytes]  # a turn, a size and a font's name
+
 
 class Layer:
     def __init__(self, page: Any) -> None:
         self.page, self.wrapped = page, page.get_textpage()
         self.handle = handle_of(self.wrapped)
-        self._faces: dict[int | None, bytes] = {}
+        self._names: dict[int | None, bytes] = {}
+        self._styles: dict[int | None, Style] = {}
         self.text: str = self.wrapped.get_text_range()
         if len(self.text) != (count := self.wrapped.count_chars()):  # some are left out or paired
             codes = returned("FPDFText_GetUnicode", range(count), self.handle)
@@ -35,19 +38,28 @@ class Layer:
 
     def fonts(self, places: Sequence[int]) -> list[tuple[complex, float]]:
         """Return the turn and size of each character."""
-        matrices = written("FPDFText_GetMatrix", places, self.handle).T[:4].tolist()
-        sizes = returned("FPDFText_GetFontSize", places, self.handle)
-        return list(map(turn_and_size, *matrices, sizes))
+        return [style[:2] for style in self.styles(places)]
 
-    def faces(self, places: Iterable[int]) -> list[bytes]:
-        """Return the name of each character's font, without that of its subset."""
-        fonts = returned("FPDFTextObj_GetFont", self.owners(places))
-        for font in fonts:
-            if font.value not in self._faces:
-                name = ctypes.create_string_buffer(200)
-                function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
-                self._faces[font.value] = name.value.rpartition(b"+")[2]
-        return [self._faces[font.value] for font in fonts]
+    def styles(self, places: Sequence[int]) -> list[Style]:
+        """Return the style of each character, which is that of the text object that draws it."""
+        owners = self.owners(places)
+        keys = [owner.value for owner in owners]
+        if new := {key: n for n, key in enumerate(keys) if key not in self._styles}:
+            firsts = [places[number] for number in new.values()]
+            matrices = written("FPDFText_GetMatrix", firsts, self.handle).T[:4].tolist()
+            sizes = returned("FPDFText_GetFontSize", firsts, self.handle)
+            fonts = returned("FPDFTextObj_GetFont", [owners[number] for number in new.values()])
+            measures = zip(new, map(turn_and_size, *matrices, sizes), fonts, strict=True)
+            self._styles |= {key: (*each, self._name(font)) for key, each, font in measures}
+        return list(map(self._styles.__getitem__, keys))
+
+    def _name(self, font: Handle) -> bytes:
+        """Return a font's name, without that of its subset."""
+        if font.value not in self._names:
+            name = ctypes.create_string_buffer(200)
+            function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
+            self._names[font.value] = name.value.rpartition(b"+")[2]
+        return self._names[font.value]
 
     def owners(self, places: Iterable[int]) -> list[Handle]:
         """Return the text object that draws each character."""

@@ -1,7 +1,7 @@
 """Joined letters that a PDF's font gives as one odd character, as in "pa5ent" or "+e dose"."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from unicodedata import normalize
 
@@ -12,7 +12,7 @@ _NAMED = re.compile("[ﬀ-ﬆ]")
 _NO_LETTER = "\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd"
 _UNNAMED = re.compile(f"[{_NO_LETTER}]")
 _ODD = rf"[{_NO_LETTER}!-&*+0-9;-@\\^-`|~\u0180-\u024f]"
-_ODD_BEFORE_LETTER = re.compile(rf"{_ODD}[a-z]")
+_ODD_BEFORE_LETTER = re.compile(rf"{_ODD}(?=[a-z])")
 _ODD_WORD = re.compile(rf"(?<![^\s(\[/‘“-])([A-Za-z]*)({_ODD})([a-z]*)(?![^\W¹²³⁰-₉]|{_ODD}[a-z])")
 _FEWEST_WORDS, _LEAST_SHARE = 3, 0.6  # of those with one character, that a ligature must complete
 
@@ -22,7 +22,8 @@ _Halves = tuple[str, str]
 def with_ligatures(text: str) -> tuple[str, bool]:
     """Put in the letters that make words of those with an odd character, and tell if any did."""
     text = text if text.isascii() else _NAMED.sub(lambda s: normalize("NFKC", s[0]), text)
-    if not _ODD_BEFORE_LETTER.search(text):
+    odds = Counter(_ODD_BEFORE_LETTER.findall(text))
+    if not any(count >= _FEWEST_WORDS or _UNNAMED.match(odd) for odd, count in odds.items()):
         return text, False
     places = defaultdict[str, set[_Halves]](set)
     for start, odd, end in _ODD_WORD.findall(text):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from statistics import median
 
@@ -14,18 +15,11 @@ _FEWEST_LINES = 40
 def with_columns(pages: list[Sequence[Piece]]) -> Iterator[Sequence[Piece]]:
     """Mark the running text in justified columns, which is no table's, and put those in order."""
     long = [p for page in pages for p in page if len(p.text) > LONG_LINE and not p.is_walled]
-    measures = Counter((round((p.right - p.left) / p.size), round(p.size, 1)) for p in long)
-    ems, size = max(measures, key=measures.__getitem__, default=(0, 0))
-    widths = [p.right - p.left for p in long if abs(p.right - p.left - ems * size) < size]
-    width = median(widths or [0])
-
-    def is_full(line: Piece) -> bool:
-        return abs(line.right - line.left - width) < size / 2 and line.size < 1.1 * size
-
-    lefts = [line.left for line in long if is_full(line)]
-    if len(lefts) < max(_FEWEST_LINES, len(long) / 3) or max(lefts) - min(lefts) < width:
+    width, size = _measure(long)
+    if not width:
         yield from pages
         return
+    is_full = partial(_is_full, width, size)
     for page in pages:
         stacks = [
             in_column(s) if 3 * sum(map(is_full, s)) >= len(s) > 1 and not s[0].is_walled else s
@@ -36,6 +30,23 @@ def with_columns(pages: list[Sequence[Piece]]) -> Iterator[Sequence[Piece]]:
             margin = min(extent_of(stack)[0] for stack in running) - width / 20
             stacks.sort(key=lambda stack: max((extent_of(stack)[0] - margin) // width, 0))
         yield [piece for stack in stacks for piece in stack]
+
+
+def _measure(lines: list[Piece]) -> tuple[float, float]:
+    """Return the width and size of many lines in columns side by side, or else zeros."""
+    if not lines or max([line.left for line in lines]) < min([line.right for line in lines]):
+        return 0, 0
+    measures = Counter((round((p.right - p.left) / p.size), round(p.size, 1)) for p in lines)
+    ems, size = max(measures, key=measures.__getitem__)
+    widths = [line.right - line.left for line in lines]
+    width = median([each for each in widths if abs(each - ems * size) < size] or [0])
+    lefts = [line.left for line in lines if _is_full(width, size, line)]
+    are_many = len(lefts) >= max(_FEWEST_LINES, len(lines) / 3)
+    return (width, size) if are_many and max(lefts) - min(lefts) > width else (0, 0)
+
+
+def _is_full(width: float, size: float, line: Piece) -> bool:
+    return abs(line.right - line.left - width) < size / 2 and line.size < 1.1 * size
 
 
 def in_column(lines: Cell) -> Cell:

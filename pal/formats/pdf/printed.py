@@ -36,7 +36,7 @@ from pal.formats.pdf.glyphs import (
     with_scripts,
 )
 from pal.formats.pdf.late import Reach, with_late_blocks, with_late_words
-from pal.formats.pdf.layer import NOTHING, Layer, codes_of
+from pal.formats.pdf.layer import NOTHING, Layer, Style, codes_of
 from pal.formats.pdf.margins import without_line_numbers
 from pal.formats.pdf.pieces import (
     HYPHEN,
@@ -54,6 +54,7 @@ from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
 _BLANK = re.compile(" ")
 _INK = re.compile(f"[^ {NOTHING}]")
+_LOW_WALL = 4  # points
 # In times the size of the font
 _STRUCK = 0.15, 0.45  # how high a line through the text lies
 
@@ -104,6 +105,7 @@ class Printed:
             self.text, self._unspaced = respaced(self.text, self._layer, page.pdf.is_tagged())
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._rules = np.ascontiguousarray(drawing.rules()).view(complex)
+        self._walls: dict[complex, list[list[float]]] = {}  # each one's x, bottom and top, by turn
         self._printed = self._printed_lines()
         self.turn = commonest([lines[0].turn for lines in self._printed])
 
@@ -143,7 +145,8 @@ class Printed:
 
     def _pieces(self, glyphs: list[Glyph], lines: list[_Line]) -> Iterator[Piece]:
         turn, faces = lines[0].turn, sum((line.faces for line in lines), ())
-        for part in parted(glyphs, self._walls_in(lines[0]), self.is_mixed):
+        walls = self._walls_in(lines[0])
+        for part in parted(glyphs, walls, self.is_mixed):
             left, right = part[0].left, max(part[-1].right, part[0].left)
             tags = self._tags_of(part) if self._tags else ()
             base = base_of(part)
@@ -157,11 +160,13 @@ class Printed:
 
     def _walls_in(self, line: _Line) -> list[float]:
         """Return where the ruled lines are that cross a line from its top to its bottom."""
-        if not len(ends := self._rules * line.turn):
-            return []
-        (bottoms, tops), xs, y = np.sort(ends.imag).T, ends.real.mean(1), line.first.imag
-        is_across = (bottoms < y - SHIFT * line.size) & (y + 0.7 * line.size < tops)
-        return list(xs[is_across & (line.first.real < xs) & (xs < line.last.real)])
+        if line.turn not in self._walls:
+            ends = self._rules * line.turn
+            walls = np.c_[ends.real.mean(1), np.sort(ends.imag)]
+            self._walls[line.turn] = sorted(walls[walls[:, 2] - walls[:, 1] > _LOW_WALL].tolist())
+        walls, low, high = self._walls[line.turn], line.first.imag, line.first.imag + line.size / 2
+        near = walls[bisect_left(walls, [line.first.real]) : bisect_left(walls, [line.last.real])]
+        return [x for x, bottom, top in near if bottom < low - SHIFT * line.size and high < top]
 
     def _with_rules(self, pieces: list[Piece]) -> list[Piece]:
         """Tell each piece of the lines around it. A ceiling, unlike an underline, juts out left."""
@@ -192,7 +197,9 @@ class Printed:
         if any(line.cuts and self._is_broken(line) for line in lines):
             lines = self._lines([extent for line in lines for extent in self._extents(line)])
         lines = self._by_tags(lines) or lines
-        for line in filter(self._walls_in, lines):  # each of its words may begin a cell
+        for line in (
+            filter(self._walls_in, lines) if len(self._rules) else ()
+        ):  # each of its words may begin a cell
             starts = (word.end() for word in _BLANK.finditer(self.text, line.start, line.end))
             line.cuts[:] = sorted({*line.cuts, *(n for s in starts for n in (s - 1, s))})
         for before, line in zip([None, *lines], lines, strict=False):
@@ -266,17 +273,16 @@ class Printed:
         places = np.flatnonzero(is_edge)
         firsts, lasts = np.searchsorted(places, [starts, ends - 1])
         # A line may have a heading or a sign in other type, so its start, middle and end are tried.
-        probes = places[np.c_[firsts, (firsts + lasts) // 2, lasts]].ravel().tolist()
-        fonts, names = self._layer.fonts(probes), self._layer.faces(probes)
-        faces = zip(names[::3], names[1::3], names[2::3], strict=True)
-        trios = zip(fonts[::3], fonts[1::3], fonts[2::3], strict=True)
-        turns, sizes = zip(*(sorted(trio, key=itemgetter(1))[1] for trio in trios), strict=True)
+        probes = places[np.array([firsts, (firsts + lasts) // 2, lasts]).T].ravel().tolist()
+        styles = self._layer.styles(probes)
+        faces = zip(*([style[2] for style in styles[n::3]] for n in range(3)), strict=True)
+        turns, sizes, _ = zip(*map(_median, styles[::3], styles[1::3], styles[2::3]), strict=True)
         owners = np.repeat(np.arange(len(starts)), np.diff(firsts, append=len(places)))
         points = self._layer.origins(places.tolist()) * np.array(turns)[owners]
         steps = (points[1:] - points[:-1]) * (1 / (heights := np.array(sizes)[owners])[1:])
         if (steps.imag > np.where(steps.real < OVERPRINTED, -NEXT_LINE, OVERPRINTED)).any():
             self._is_overprinted = any(doubles(self.text, places, points, heights, 1))
-        initials = places[codes[places] <= 32].tolist()
+        initials = probes + places[(codes[places] <= 32) & ~is_letter[places + 1]].tolist()
         self.has_unnamed = 1 in returned(
             "FPDFText_HasUnicodeMapError", initials, self._layer.handle
         )
@@ -289,9 +295,9 @@ class Printed:
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
         for owner, before, after in np.array([owners[odd], *places[[odd, odd + 1]]]).T.tolist():
             cuts[owner] += range(before + 1, after + 1)
-        for owner, ((start, end), (_, size)) in enumerate(zip(extents, fonts[::3], strict=True)):
-            if size > INITIAL * sizes[owner] and end - start > 1:
-                cuts[owner] = sorted({*cuts[owner], start + 1})
+        for owner, (_, size, _) in enumerate(styles[::3]):
+            if size > INITIAL * sizes[owner] and ends[owner] - starts[owner] > 1:
+                cuts[owner] = sorted({*cuts[owner], spans[0][owner] + 1})
         for place in self._unspaced:
             if place < ends[owner := bisect_left(spans[0], place) - 1] and owner >= 0:
                 cuts[owner] = sorted({*cuts[owner], place})
@@ -356,6 +362,10 @@ class Printed:
         ink = abs(crop - np.median(crop))[: len(crop) // 4].sum(axis=0)  # of its upper arm
         lean = ink @ np.linspace(-1, 1, len(ink)) / max(ink.sum(), 1)
         return bool(lean > 0) if abs(lean) > 0.2 else None
+
+
+def _median(*styles: Style) -> Style:
+    return styles[0] if styles[0] is styles[1] else sorted(styles, key=itemgetter(1))[1]
 
 
 def _reach(lines: list[_Line]) -> Reach:

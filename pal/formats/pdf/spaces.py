@@ -16,7 +16,7 @@ from pal.formats.pdf.pieces import HYPHEN, SPACE
 # In times the size of the font
 _LEVEL, _TOUCHING, _TIGHTEST, _WIDEST_F = 0.01, 0.04, 0.09, 0.4
 _NEARLY = 0.8  # as wide as a line's other spaces
-_AFTER_F = re.compile(r" (?<=f )(?=[fil][a-z])| (?<=f[fil] )(?=\w)")
+_AFTER_F = re.compile(r"f(?: (?<=[A-Za-z]f )(?=[fil][a-z])|[fil] (?=\w))")
 _WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
 # Elsewhere, a slanting letter may reach over a true space.
 _ONE_WORD = re.compile(r"[−/] \S|[A-Z] [A-Z]|(?<!\S)[A-Z] [a-z]{3}|[^\s.,] [(),.;\]]")
@@ -59,19 +59,20 @@ def respaced(text: str, layer: Layer, is_tagged: bool) -> tuple[str, set[int]]:
     return "".join(characters), missed
 
 
-def _after_f(layer: Layer, space: re.Match[str]) -> str:
+def _after_f(layer: Layer, spaced: re.Match[str]) -> str:
     """Take out a space after an f that is only moved off the next letter, or under a ligature.
 
     InDesign fills out a ligature with one.
     """
-    at = space.start()
+    at = spaced.end() - 1
     first, last, blank, following = layer.origins(range(at - 2, at + 2)).real
-    if first == last:
-        right = layer.wrapped.get_charbox(at - 1)[2]
-        return NOTHING if first < blank < (first + 3 * right) / 4 else " "
-    ((turn, size),), right = layer.fonts([at - 1]), layer.wrapped.get_charbox(at - 1, loose=True)[2]
-    is_kerned = 0 < following - last < _WIDEST_F * size and following - right < _TOUCHING * size
-    return NOTHING if is_kerned and turn == 1 and space.string[at - 1] == "f" else " "
+    if spaced[0][1] != " ":
+        is_false = first == last < blank < (first + 3 * layer.wrapped.get_charbox(at - 1)[2]) / 4
+    else:
+        ((turn, size),), box = layer.fonts([at - 1]), layer.wrapped.get_charbox(at - 1, loose=True)
+        is_false = turn == 1 and 0 < following - last < _WIDEST_F * size
+        is_false &= following - box[2] < _TOUCHING * size
+    return spaced[0][:-1] + NOTHING if is_false else spaced[0]
 
 
 def _gaps(text: str, layer: Layer) -> tuple[Any, Any, Any, Any]:

@@ -107,7 +107,7 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
     headings.update([_UNNAMED] * fonts.may_have_misnamed)
     text = _text_of(pages, numbers, maker, headings)
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    headings.update([_UNNAMED] * bool(_PRIVATE.search(paired)))
+    headings.update([_UNNAMED] * (not text.isascii() and bool(_PRIVATE.search(paired))))
     text, unreadable = _NO_CHARACTER.subn("\ufffd", normalize("NFC", paired))
     if unreadable > _MOST_UNREADABLE * len(text):
         raise PalError(

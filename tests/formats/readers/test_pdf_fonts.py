@@ -146,3 +146,13 @@ def test_a_text_whose_font_names_only_private_characters_is_refused(tmp_path):
     said = "".join(chr(0xE000 + ord(each)) if each > " " else " " for each in TEXT)
     with pytest.raises(PalError, match="do not say which letters"):
         read_glyphs(tmp_path, TEXT, said, "BT /S 10 Tf 40 700 Td <{all}> Tj ET", called="Serif")
+
+
+def test_a_sign_with_a_private_code_beyond_the_first_plane_is_read_by_its_shape(tmp_path):
+    result = read_glyphs(tmp_path, "±", ["\U000f8020"], BETWEEN)
+    assert result.only.text == "Given 5±g today"
+
+
+def test_a_misnamed_accent_joins_its_letter(tmp_path):
+    drawing = "BT /S 10 Tf 46.5 700 Td <{}> Tj ET " + placed(40, 700, "Muller was seen.")
+    assert read_glyphs(tmp_path, "¨", "€", drawing).only.text == "Müller was seen."
