@@ -11,7 +11,7 @@ _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's las
 _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
 _HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
 _LONGEST_WORD, _SHORT_TEXT = 30, 20_000  # letters
-_BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*[./]\w")
+_BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*(?:[./]\w|-\w+\))")
 _CONJUNCTIONS = {"and", "or", "und", "oder", "och", "og", "eller"}  # as in "pre- and"
 # This takes long to compile, which is left until it is used. Korean has spaces.
 _UNSPACED = rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
@@ -47,11 +47,12 @@ def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
         text = _HYPHENATED.sub(mended, text).replace(HYPHEN, "-")
     lines = text.replace(_ALONE, _ALONE + _WRAPPED).split(f"{_WRAPPED} ")
     halves = list(map(_halves, lines, lines[1:]))
-    joined = (
-        line.rstrip(_ALONE) + " " * (not words.is_broken(pair, halves, line.endswith(_ALONE)))
-        for line, pair in zip(lines, halves, strict=False)
-    )
-    return "".join(joined) + lines[-1], is_guessed
+    for number, pair in enumerate(halves):
+        line, is_alone = lines[number].rstrip(_ALONE), lines[number][-1:] == _ALONE
+        may_be_broken = is_alone or "".join(pair) in words.bare
+        is_broken = may_be_broken and words.is_broken(pair, halves, is_alone)
+        lines[number] = line if is_broken else line + " "
+    return "".join(lines), is_guessed
 
 
 def _halves(line: str, following: str) -> tuple[str, str]:
@@ -75,7 +76,7 @@ class _Words(Vocabulary):
         return starts | {f"{first}-" for first, _ in self._compounds if len(first) > 2}
 
     @cached_property
-    def _bare(self) -> str:
+    def bare(self) -> str:
         """The text with few words twice, to be searched before all are counted."""
         return self.text if len(self.text) < _SHORT_TEXT else " ".join(self.counts)
 
@@ -108,8 +109,6 @@ class _Words(Vocabulary):
     ) -> bool:
         """Whether a word is broken with no hyphen, as in a link or a cell that is too narrow."""
         first, second = pair
-        if not (is_alone or first + second in self._bare):
-            return False
         if not (self.has(first + second) if is_alone else first + second in self.counts):
             return False
         are_used = [self.counts[half] > pairs.count(pair) for half in pair]

@@ -27,6 +27,10 @@ _WRITTEN: dict[str, tuple[Any, int, int]] = {
     "FPDFPathSegment_GetPoint": (ctypes.c_float, 2, 2),
 }
 
+# Once a block this large has been freed, glibc no longer gives each page's memory back to the
+# system, from which it would take a tenth of the time to get it again.
+np.empty(2**24, np.uint8)
+
 
 class Handle(ctypes.c_void_p):
     """A pointer to something of PDFium's. As a subclass, ctypes does not turn it into an int."""

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
+from operator import add
 
 from pal.formats.pdf.broken_words import gap_between
 from pal.formats.pdf.paragraphs import (
@@ -50,14 +51,12 @@ def running_text(lines: Sequence[Piece]) -> str:
     rests = _Flow(parts).rests() if parts[1:] else {}
     for number, rest in sorted(rests.items(), reverse=True):
         parts[number], parts[rest] = parts[number] + parts[rest], []
-    return PARAGRAPH_BREAK.join("".join(_texts(part)) for part in parts if part)
+    return PARAGRAPH_BREAK.join(map(_text_of, filter(None, parts)))
 
 
-def _texts(lines: Paragraph) -> Iterator[str]:
-    yield (above := lines[0].text)
-    for line in lines[1:]:
-        yield gap_between(above, line.text)
-        yield (above := line.text)
+def _text_of(lines: Paragraph) -> str:
+    texts = [line.text for line in lines]
+    return "".join(map(add, texts, map(gap_between, texts, texts[1:]))) + texts[-1]
 
 
 class _Flow:

@@ -134,6 +134,8 @@ class Fonts:
         values = [font.value for font in returned("FPDFTextObj_GetFont", objects)]
         longest = dict(zip(values, objects, strict=True))
         fonts = {value: font for value in longest if (font := self._embedded(Handle(value)))}
+        if not fonts:
+            return text
         doubted = {v for v, font in fonts.items() if not font.is_honest}
         doubted -= {v for v in doubted if fonts[v].spells(_text_of(longest[v], layer), Handle(v))}
         odd = {at for s in _RARE.finditer(text) if _is_unnamed(text, layer, at := s.start())}
@@ -234,7 +236,7 @@ def _shape(layer: Layer, place: int) -> Any:
     in_form = written("FPDFPageObj_GetMatrix", [owner]).reshape(3, 2)
     left, bottom, right, top = written("FPDFPageObj_GetBounds", [owner])[0]
     stated = returned("FPDFText_GetFontSize", [place], layer.handle)[0]
-    turn, size = turn_and_size(*in_form[:2].flat, stated)
+    turn, size = turn_and_size(stated, *in_form[:2].flat)
     if max(right - left, top - bottom) > _LARGEST_PICTURE * size or not np.linalg.det(on_page[:2]):
         return None
     page, scale = layer.page, PIXELS_IN_EM / size

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ class Layer:
     def __init__(self, page: Any) -> None:
         self.page, self.wrapped = page, page.get_textpage()
         self.handle = handle_of(self.wrapped)
-        self._names: dict[int | None, bytes] = {}
+        self._style = cache(_style)  # while the page is open, and so its fonts are
         self._styles: dict[int | None, Style] = {}
         self.text: str = self.wrapped.get_text_range()
         if len(self.text) != (count := self.wrapped.count_chars()):  # some are left out or paired
@@ -42,36 +42,36 @@ class Layer:
 
     def styles(self, places: Sequence[int]) -> list[Style]:
         """Return the style of each character, which is that of the text object that draws it."""
-        owners = self.owners(places)
-        keys = [owner.value for owner in owners]
+        owners, text = self.owners(places), self.text
+        # A space may be PDFium's, and then lacks its object's matrix.
+        keys = [
+            text[place] != " " and owner.value for place, owner in zip(places, owners, strict=True)
+        ]
         if new := {key: n for n, key in enumerate(keys) if key not in self._styles}:
             firsts = [places[number] for number in new.values()]
             matrices = written("FPDFText_GetMatrix", firsts, self.handle).T[:4].tolist()
             sizes = returned("FPDFText_GetFontSize", firsts, self.handle)
             fonts = returned("FPDFTextObj_GetFont", [owners[number] for number in new.values()])
-            measures = zip(new, map(turn_and_size, *matrices, sizes), fonts, strict=True)
-            self._styles |= {key: (*each, self._name(font)) for key, each, font in measures}
+            values = [font.value for font in fonts]
+            self._styles.update(zip(new, map(self._style, values, *matrices, sizes), strict=True))
         return list(map(self._styles.__getitem__, keys))
-
-    def _name(self, font: Handle) -> bytes:
-        """Return a font's name, without that of its subset."""
-        if font.value not in self._names:
-            name = ctypes.create_string_buffer(200)
-            function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
-            self._names[font.value] = name.value.rpartition(b"+")[2]
-        return self._names[font.value]
 
     def owners(self, places: Iterable[int]) -> list[Handle]:
         """Return the text object that draws each character."""
         return returned("FPDFText_GetTextObject", places, self.handle)
 
 
+def _style(font: int | None, a: float, b: float, c: float, d: float, size: float) -> Style:
+    name = ctypes.create_string_buffer(200)
+    function("FPDFFont_GetBaseFontName")(Handle(font), name, ctypes.c_size_t(len(name)))
+    return *turn_and_size(size, a, b, c, d), name.value.rpartition(b"+")[2]  # of any subset
+
+
 def codes_of(text: str) -> Any:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-@lru_cache(64)
-def turn_and_size(a: float, b: float, c: float, d: float, size: float) -> tuple[complex, float]:
+def turn_and_size(size: float, a: float, b: float, c: float, d: float) -> tuple[complex, float]:
     """Return the turn and size of a matrix. Its upward direction counts, to the nearest quarter."""
     turn, scale = (1 + 0j, d) if abs(d) >= abs(c) else (1j, c)
     if 0.1 < abs(b) / (abs(a) or 1e-9) < 10:  # at a slant, as in a chart

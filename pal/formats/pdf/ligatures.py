@@ -45,10 +45,10 @@ def _meant(odd: str, halves: set[_Halves], words: Vocabulary) -> Iterator[tuple[
         for letters in _LIGATURES
     }
     long = {(a, b) for a, b in halves if len(a + b) > 2}  # 2n is no fin
+    for pair in long if _UNNAMED.match(odd) else ():
+        fitting = [letters for letters in fits if pair in fits[letters]]
+        yield from [(pair, fitting[0])] if len(fitting) == 1 else ()
     if odd == "\ufffd" or odd < " ":  # which may be several glyphs
-        for pair in long:
-            fitting = [letters for letters in fits if pair in fits[letters]]
-            yield from [(pair, fitting[0])] if len(fitting) == 1 else ()
         return
     letters = max(fits, key=lambda letters: len(fits[letters]))
     fewest = 1 if _UNNAMED.match(odd) else _FEWEST_WORDS

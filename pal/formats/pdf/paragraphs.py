@@ -87,13 +87,12 @@ def _wraps(stack: list[Piece], number: int, start: int, right: float) -> bool:
         return False
     if above.y - line.y > 2 * line.size and not is_same_size(above, line):  # as under a caption
         return False
-    is_together = are_tagged_together(above, line)
+    is_together = bool(line.tags) and are_tagged_together(above, line)
     if is_together and line.role != "line" and line.tags[0].shares_text_node(above.tags[1]):
         return True
     is_mid_sentence = last == HYPHEN or (first.islower() and (is_together or last not in STOPS))
-    if are_tagged_apart(above, line) and (
-        not may_be_one(above, line) or _is_set_off(stack, number)
-    ):
+    is_apart = bool(line.tags) and are_tagged_apart(above, line)
+    if is_apart and (not may_be_one(above, line) or _is_set_off(stack, number)):
         return False
     if is_together and is_mid_sentence and last not in STOPS and not is_second:
         return True

@@ -63,7 +63,7 @@ def stacks_of(pieces: Sequence[Piece], is_ruled: bool = True) -> Iterator[list[P
     stack = list(pieces[:1])
     for above, piece in pairwise(pieces):
         if not (
-            SAME_ROW * piece.size < above.y - piece.y < BLANK_LINE * piece.size
+            SAME_ROW < (above.y - piece.y) / piece.size < BLANK_LINE
             and (
                 abs(above.left - piece.left) < INDENT * piece.size
                 or (piece.left < above.right and above.left < piece.right)

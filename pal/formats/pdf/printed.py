@@ -113,7 +113,10 @@ class Printed:
         """Return the page's pieces: the lines mostly as drawn, and each line's as they are read."""
         parts_of_lines, printed = list[list[Piece]](), self._printed
         are_placed = [bool(self._tags and self._tags[lines[0].start]) for lines in printed]
-        moved = with_late_words(list(map(_reach, printed)), self._letters, are_placed)
+        tops = [lines[0] for lines in printed]
+        is_in_order = all((a.first - b.first).imag > max(a.size, b.size) for a, b in pairwise(tops))
+        reaches = [] if is_in_order else list(map(_reach, printed))
+        moved = with_late_words(reaches, self._letters, are_placed) if reaches else {}
         self.has_late_words = bool(moved)
         if self.is_mixed:
             rows = [moved[n] if n in moved else self._glyphs(row) for n, row in enumerate(printed)]
@@ -132,7 +135,7 @@ class Printed:
                         [Piece(self.text[start:end], *place, size, turn, self._number, faces=faces)]
                     )
         pieces = unstretched(with_initials(parts_of_lines))
-        pieces = pieces if self._tags else with_late_blocks(pieces)
+        pieces = pieces if self._tags or is_in_order else with_late_blocks(pieces)
         if not len(self._rules):
             return pieces
         blocks = (pieces[start : start + AT_A_TIME] for start in range(0, len(pieces), AT_A_TIME))
