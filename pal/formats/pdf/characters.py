@@ -18,7 +18,9 @@ from pal.formats.symbol_fonts import symbols
 OVERPRINTED = 0.1  # times the size of the font
 _ACCENTS = "`´ˆ˜¯˘˙¨˚˝ˇ¸"
 _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-_ACCENT, _AS_MARK = re.compile(f"[{_ACCENTS}]"), dict(zip(_ACCENTS, _COMBINING, strict=True))
+_AS_MARK = dict(zip(_ACCENTS + _COMBINING, _COMBINING * 2, strict=True))
+# A combining mark is astray if it follows no letter, or a dotless i is left without it.
+_ACCENT = re.compile(rf"[{_ACCENTS}]|[{_COMBINING}](?:(?<=[\s\d(),.;].)|(?<=ı.)|(?<=ı..))")
 _LONGEST_WORD, _LONGEST_LINE, _MOST_COPIES = 30, 130, 12  # characters
 # Word exports a character of a font of symbols as a private one, and others as a lone letter.
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")

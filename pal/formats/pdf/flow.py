@@ -157,27 +157,35 @@ class _Flow:
         other, part = self._parts[number], self._parts[end]
         first, last = other[0], part[-1]
         is_smaller = first.size < 0.95 * min(last.size, self._body_size)
-        if is_smaller or first.turn != last.turn or number in self._captions:
+        if first.turn != last.turn or number in self._captions:
             return False
+        if is_smaller:  # as a heading too may be
+            return not (other[1:] or line.text[0].islower()) and _is_over(first, line)
         if _is_over(last, first, BLANK_LINE) or _is_over(other[-1], line):
             return not (line.text[0].islower() and first.role == "row" and first.is_walled)
         if first.role == "row" or not _is_prose(first):
             return False
-        if not (line.text[0].islower() and part[1:]):
-            return True
-        return _is_as_wide(part, other) and is_same_size(first, last) and bool(other[1:])
+        if not (line.text[0].islower() and part[1:]):  # a box in another font may still be there
+            is_open = part[1:] and not _CLOSED.search(last.text)
+            return not (is_open and other[1:] and not _share_font(part, other))
+        is_alike = is_same_size(first, last) and _share_font(part, other)
+        return is_alike and _is_as_wide(part, other) and bool(other[1:])
 
 
 def _may_follow(part: Paragraph, rest: Paragraph, is_next: bool) -> bool:
     """Whether the rest is in the same font and about as wide, and so no label or heading."""
     line = rest[0]
-    faces = {face for each in part[-2:] for face in each.faces}
-    if faces and faces.isdisjoint(face for each in rest[:2] for face in each.faces):
+    if not _share_font(part, rest):
         return False
     if is_next or not rest[1:]:
         is_long = _is_prose(line) and (is_next or _is_as_wide(part, rest))
         return is_long or bool(rest[1:]) or _CLOSED.search(line.text) is not None
     return _is_as_wide(part, rest, _NARROWEST)
+
+
+def _share_font(part: Paragraph, later: Paragraph) -> bool:
+    faces = {face for line in part[-2:] for face in line.faces}
+    return not faces or any(face in faces for line in later[:2] for face in line.faces)
 
 
 def _is_as_wide(part: Paragraph, other: Paragraph, least: float = _SAME_WIDTH) -> bool:

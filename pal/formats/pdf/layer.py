@@ -1,6 +1,7 @@
 """The characters of a PDF's page as PDFium gives them, each known by its place in the text."""
 
 import ctypes
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
 
 NOTHING = "\xad"  # a soft hyphen, which shows only at a line's end
+_SUBSET = re.compile(rb"^[A-Za-z]{6}\+|\+[0-9a-f]{2}$")  # in a font's name
 
 Style = tuple[complex, float, bytes]  # a turn, a size and a font's name
 
@@ -64,7 +66,7 @@ class Layer:
 def _style(font: int | None, a: float, b: float, c: float, d: float, size: float) -> Style:
     name = ctypes.create_string_buffer(200)
     function("FPDFFont_GetBaseFontName")(Handle(font), name, ctypes.c_size_t(len(name)))
-    return *turn_and_size(size, a, b, c, d), name.value.rpartition(b"+")[2]  # of any subset
+    return *turn_and_size(size, a, b, c, d), _SUBSET.sub(b"", name.value)
 
 
 def codes_of(text: str) -> Any:

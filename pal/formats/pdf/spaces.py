@@ -14,7 +14,7 @@ from pal.formats.pdf.layer import NOTHING, Layer, codes_of
 from pal.formats.pdf.pieces import HYPHEN, SPACE
 
 # In times the size of the font
-_LEVEL, _TOUCHING, _TIGHTEST, _WIDEST_F = 0.01, 0.04, 0.09, 0.4
+_LEVEL, _TOUCHING, _TIGHTEST, _THIN, _WIDEST_F = 0.01, 0.04, 0.09, 0.115, 0.4
 _NEARLY = 0.8  # as wide as a line's other spaces
 _AFTER_F = re.compile(r"f(?: (?<=[A-Za-z]f )(?=[fil][a-z])|[fil] (?=\w))")
 _WORD_EDGE = re.compile(r"[a-z;][A-Za-z0-9(]|[A-Z0-9).,][a-z]|(?<=[a-z])[.,][A-Z0-9]")
@@ -38,9 +38,13 @@ def respaced(text: str, layer: Layer, is_tagged: bool) -> tuple[str, set[int]]:
     tracking = _medians(gaps, lines, ~is_spaced, 0).clip(0)
     space = _medians(gaps - tracking, lines, is_spaced, 2 * SPACE)
     gaps, is_drawn = gaps - tracking, np.zeros(len(gaps), bool)
-    is_wide = ~is_spaced & (gaps > np.maximum(_TIGHTEST, space / 2))
-    is_narrow = is_spaced & (abs(gaps) < _TOUCHING) & (tracking < SPACE)
-    is_narrow &= codes[befores] != ord("f")
+    # A thin space stands among letters that touch, unlike the gaps in a word that is spaced out.
+    inner = np.where(is_spaced, 0, gaps)
+    is_thin = (gaps > _THIN) & (np.maximum(np.roll(inner, 1), np.roll(inner, -1)) < _TOUCHING)
+    is_thin &= ~(np.roll(is_spaced, 1) & np.roll(is_spaced, -1))
+    is_f = codes[befores] == ord("f")
+    is_wide = ~is_spaced & ((gaps > np.maximum(_TIGHTEST, space / 2)) | (is_thin & ~is_f))
+    is_narrow = is_spaced & (abs(gaps) < _TOUCHING) & (tracking < SPACE) & ~is_f
     asked = np.flatnonzero(is_spaced & np.isin(lines, lines[is_wide | is_narrow]))
     spaces = (afters[asked] - 1).tolist()
     is_drawn[asked] = np.array(returned("FPDFText_IsGenerated", spaces, layer.handle)) != 1

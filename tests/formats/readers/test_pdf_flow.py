@@ -101,3 +101,18 @@ def test_a_header_over_a_table_on_its_side_cuts_no_sentence(tmp_path):
     found = paragraphs(tmp_path, *(header(n) + page for n, page in enumerate(pages, 1)))
     assert found[1] == " ".join(body(filled("was "), "too."))
     assert found[-2].startswith("2 The Journal")
+
+
+@pytest.mark.parametrize("start", ["until ", "Odile "])
+def test_a_box_in_another_font_cuts_no_sentence(tmp_path, start):
+    summary = "In short, this is what we found when we went to see her at home."
+    box = f"BT /F 10 Tf 12 TL 40 712 Td ({summary[:-1]}) ' ({summary.lower()}) ' ET "
+    rest = [filled(start), filled("was "), "too."]
+    found = paragraphs(tmp_path, column(body()), box + column(rest, y=600))
+    assert found[0] == " ".join(body() + rest)
+
+
+def test_a_sentence_does_not_go_on_under_a_small_heading(tmp_path):
+    rest = [filled("We "), filled("was "), "too."]
+    found = paragraphs(tmp_path, column(body()), placed(40, 712, "Sample size", 9) + column(rest))
+    assert found == [" ".join(body()), "Sample size", " ".join(rest)]

@@ -324,3 +324,16 @@ def test_a_misnamed_ligature_is_read_by_the_words_that_it_makes(tmp_path, drawn,
     result = read(tmp_path, "a.pdf", pdf_file(placed(40, 700, drawn + " and 5 + 5")))
     assert result.only.text == f"{whole} and 5 + 5"
     assert ("joined letters" in result.notes) == bool(text)
+
+
+def test_a_thin_space_before_a_unit_stays(tmp_path):
+    words = "(It) -400 (took) -400 (about) -400 (66) -125 (kJ) -125 (mol) -400 (in) -400 (all.)"
+    assert (
+        text_of(tmp_path, f"BT /F 10 Tf 40 700 Td [{words}] TJ ET")
+        == "It took about 66 kJ mol in all."
+    )
+
+
+def test_a_combining_accent_that_is_drawn_late_joins_its_letter(tmp_path):
+    page = placed(40, 700, "Valerie, 2005") + placed(58, 700, "\u0301") + placed(118, 700, ").")
+    assert text_of(tmp_path, page) == "Valérie, 2005)."
