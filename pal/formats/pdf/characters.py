@@ -89,7 +89,8 @@ def _with_accent(whole: str, layer: Layer, place: int) -> str:
     text[max(before + 1, 0) : after] = NOTHING * (after - max(before + 1, 0))
     if before >= 0 and after < len(text):  # the spaces beside it may be PDFium's
         gap = (corners[after].real.min() - corners[before].real.max()) / size
-        text[at] = " " if gap > 1.5 * SPACE and after - before > 2 else NOTHING
+        is_space = gap > 1.5 * SPACE and after - before > 2 and text[after] not in ").,;"
+        text[at] = " " if is_space else NOTHING
     return whole[:start] + "".join(text) + whole[end:]
 
 
