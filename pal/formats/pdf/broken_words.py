@@ -10,7 +10,8 @@ from pal.formats.pdf.vocabulary import LETTERS, WORD, Vocabulary
 _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's last or only word
 _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
 _HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
-_LONGEST_WORD, _SHORT_TEXT = 30, 20_000  # letters
+_LONG_WORD, _LONGEST_WORD, _SHORT_TEXT = 7, 30, 20_000  # letters
+_NO_WORDS = set("nrst")  # nor units
 _BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*(?:[./]\w|-\w+\))")
 _CONJUNCTIONS = {"and", "or", "und", "oder", "och", "og", "eller"}  # as in "pre- and"
 # This takes long to compile, which is left until it is used. Korean has spaces.
@@ -96,19 +97,23 @@ class _Words(Vocabulary):
     def likelier_gap(self, start: str, end: str) -> str:
         """Return a hyphen if the halves are likelier two words than one, and else nothing."""
         first, second = start.casefold(), end.casefold()
+        is_hyphenated = start.isupper() or end.isupper() or f"{first}-" in self._beginnings
+        if not self.listed:  # other languages write most compounds as one word
+            return "-" * is_hyphenated
         if first + second in self.listed or first + second[:3] in self._beginnings:
             return ""
         are_words = self.has(second) and (self.has(first) or len(second) > 6)
-        if self.listed:  # phyto-, immuno- and the like are joined, unless to a participle
-            are_words &= first[-1] != "o" or first in self.counts or end.endswith("ed")
-            are_words |= f"{first}-" in self._beginnings
-        return "-" * (are_words or end.isupper())
+        # Phyto-, immuno- and the like are joined, unless to a participle.
+        are_words &= first[-1] != "o" or first in self.counts or end.endswith("ed")
+        return "-" * (are_words or is_hyphenated)
 
     def is_broken(
         self, pair: tuple[str, str], pairs: list[tuple[str, str]], is_alone: bool
     ) -> bool:
         """Whether a word is broken with no hyphen, as in a link or a cell that is too narrow."""
         first, second = pair
+        if is_alone and len(first) > _LONG_WORD and second in _NO_WORDS:
+            return True
         if not (self.has(first + second) if is_alone else first + second in self.counts):
             return False
         are_used = [self.counts[half] > pairs.count(pair) for half in pair]

@@ -19,6 +19,7 @@ from pal.formats.pdf.pieces import (
     Piece,
     Row,
     extent_of,
+    is_same_size,
     stacks_of,
     width_of,
 )
@@ -319,7 +320,8 @@ class _Table:
         for number, cell in row.items():
             last, line, (left, right) = above[number][-1], cell[0], self._extents[number]
             indent = min(abs(line.left - left), abs(line.left - last.left))
-            is_near = indent < line.size and line.right < 2 * right - left
+            is_narrow = line.right < 2 * right - left or line.is_walled or len(row) > 2
+            is_near = indent < line.size and is_narrow and is_same_size(last, line)
             if not (is_near if is_overleaf else _is_next_line(last, line)):
                 return False
             if not fills(last, line, right):
@@ -329,7 +331,8 @@ class _Table:
             is_cut = is_overleaf and len(row) < len(above) and (" " in last.text or len(cell) > 1)
             is_stray = 0 not in row and 2 * len(row) <= len(above)  # and so is unlike a row
             is_ruled = line.is_walled and len(above[number]) > 1
-            are_lower[-1] |= is_cut and (is_stray or is_ruled) and last.text[-1] != "."
+            is_cut &= is_stray or is_ruled or last.text[-1] == ","
+            are_lower[-1] |= is_cut and last.text[-1] != "."
         if len(row) < len(above):
             wraps = are_lower[0] if 0 in row else any(are_lower)
         else:  # a table may also be all in small letters, or so under a row of headings

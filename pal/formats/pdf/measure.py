@@ -1,15 +1,15 @@
 """The columns of a journal, known by the one width that most of its lines have."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations, groupby, pairwise
 from statistics import median
 
 from pal.formats.pdf.paragraphs import LONG_LINE
 from pal.formats.pdf.pieces import Cell, Piece, extent_of, stacks_of
 
-_FEWEST_LINES = 40
+_FEWEST_LINES, _FEWEST_TURNS = 40, 3
 
 
 def with_columns(pages: list[Sequence[Piece]]) -> Iterator[Sequence[Piece]]:
@@ -23,7 +23,7 @@ def with_columns(pages: list[Sequence[Piece]]) -> Iterator[Sequence[Piece]]:
     for page in pages:
         stacks = [
             in_column(s) if 3 * sum(map(is_full, s)) >= len(s) > 1 and not s[0].is_walled else s
-            for s in stacks_of(page, is_ruled=False)
+            for s in stacks_of(_unwoven(page, is_full), is_ruled=False)
         ]
         running = [s for s in stacks if s[0].role != "line" and abs(s[-1].size - size) < 0.1]
         if any(_is_left_of(late, early) for early, late in combinations(running, 2)):
@@ -43,6 +43,25 @@ def _measure(lines: list[Piece]) -> tuple[float, float]:
     lefts = [line.left for line in lines if _is_full(width, size, line)]
     are_many = len(lefts) >= max(_FEWEST_LINES, len(lines) / 3)
     return (width, size) if are_many and max(lefts) - min(lefts) > width else (0, 0)
+
+
+def _unwoven(page: Sequence[Piece], is_full: Callable[[Piece], bool]) -> Sequence[Piece]:
+    """Return a page's pieces, with two columns apart if their lines are drawn by turns."""
+    returns = [
+        number
+        for number, (right, left) in enumerate(pairwise(page))
+        if left.right < right.left and abs(right.y - left.y) < 2 * left.size
+        if (is_full(left) or is_full(right)) and not (left.is_walled or right.is_walled)
+    ]
+    if len(returns) < _FEWEST_TURNS:
+        return page
+    gutter = median(page[number].left for number in returns) - 3 * page[returns[0]].size
+    start, end = max(returns[0] - 1, 0), returns[-1] + 3
+    bands = groupby(
+        page[start:end], lambda piece: piece.left < gutter < piece.right - 4 * piece.size
+    )
+    woven = (sorted(band, key=lambda piece: piece.left > gutter) for _, band in bands)
+    return [*page[:start], *chain(*woven), *page[end:]]
 
 
 def _is_full(width: float, size: float, line: Piece) -> bool:

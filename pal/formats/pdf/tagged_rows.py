@@ -138,7 +138,8 @@ def _is_beside(row: Row, cell: Cell, depth: int) -> bool:
 def _are_cells(row: Row) -> bool:
     """Whether elements that stand side by side are more than the words of one line."""
     gaps = [(cell[0].left - before[-1].right) / cell[0].size for before, cell in pairwise(row)]
-    is_tall = any(cell[0].y - cell[-1].y > cell[0].size for cell in row)
+    ends = ((cell[0], cell[-1]) for cell in row)
+    is_tall = any(top.y - foot.y > top.size or top.page < foot.page for top, foot in ends)
     return bool(gaps) and (is_tall or min(gaps) > WIDE_GAP)
 
 

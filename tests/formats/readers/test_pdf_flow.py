@@ -116,3 +116,14 @@ def test_a_sentence_does_not_go_on_under_a_small_heading(tmp_path):
     rest = [filled("We "), filled("was "), "too."]
     found = paragraphs(tmp_path, column(body()), placed(40, 712, "Sample size", 9) + column(rest))
     assert found == [" ".join(body()), "Sample size", " ".join(rest)]
+
+
+def test_a_journal_s_columns_may_be_drawn_a_line_of_each_by_turns(tmp_path):
+    tall = body(*[FULL] * 20)
+    left, right = body(*[FULL] * 3), [filled(f"{n} ") for n in range(5)] + ["too."]
+    woven = "".join(
+        placed(40, 700 - 12 * n, a) + placed(320, 697 - 12 * n, b)
+        for n, (a, b) in enumerate(zip(left, right, strict=True))
+    )
+    found = paragraphs(tmp_path, column(tall) + column([*tall, "too."], x=320), woven)
+    assert found[1:] == [" ".join(left + right)]

@@ -188,7 +188,11 @@ def test_a_word_at_a_line_s_end_is_whole(tmp_path, start, end, whole):
 
 @pytest.mark.parametrize(
     ("lines", "cell"),
-    [(["Characteris", "tic"], "Characteristic"), (["Health", "care"], "Health care")],
+    [
+        (["Characteris", "tic"], "Characteristic"),
+        (["Health", "care"], "Health care"),
+        (["Irregularidade", "s"], "Irregularidades"),
+    ],
 )
 def test_a_word_that_is_too_long_for_its_cell_is_whole(tmp_path, lines, cell):
     page = column(START, y=740) + column(lines) + placed(150, 700, "12")
@@ -378,3 +382,29 @@ def test_a_ruled_row_is_whole_when_its_other_cells_stand_at_its_foot(tmp_path):
         lines += "".join(placed(40 + 120 * n, y, cell) for n, cell in enumerate(cells))
     found = paragraphs(tmp_path, rules + lines)
     assert found == ["Gout\tHoliday Inn Media City, Manchester\t1", "Asthma\tNone\t2"]
+
+
+def test_a_ruled_row_goes_on_overleaf_in_longer_lines(tmp_path):
+    walls = "".join(f"{x} 20 m {x} 720 l S " for x in (35, 155, 275, 395))
+    pages = by_line(["Gout", "In", "1"]), by_line(["again", "shoulders"])
+    found = paragraphs(tmp_path, *(walls + page for page in pages))
+    assert found == ["Gout again\tIn shoulders\t1"]
+
+
+def test_a_compound_in_another_language_has_no_hyphen(tmp_path):
+    lines = [
+        "Hon kom med högt blod i urinen, trycket och hyper-",
+        "toni, sedan hypertoni samt högt blod-",
+    ]
+    (found,) = paragraphs(tmp_path, column([*lines, "trycket kvar."]))
+    assert found.endswith("hypertoni, sedan hypertoni samt högt blodtrycket kvar.")
+
+
+def test_a_page_s_text_is_not_the_rest_of_a_footer_s_cell(tmp_path):
+    footer = placed(40, 40, "Published online by the Journal of Aches and", 7) + placed(
+        400, 40, "2016", 7
+    )
+    found = paragraphs(
+        tmp_path, column(LONG) + footer, column(["until the spring, when she was well."])
+    )
+    assert found[0] == " ".join([*LONG, "until the spring, when she was well."])

@@ -198,3 +198,11 @@ def test_no_word_is_lost_or_doubled_however_it_is_tagged(tmp_path, texts, outer)
             element = (kind, element)
         elements.append(element)
     assert sorted(" ".join(paragraphs(tmp_path, (outer, *elements))).split()) == words
+
+
+def test_a_browser_s_tight_row_goes_on_overleaf(tmp_path):
+    first = "NonStruct", ("NonStruct", Text("A scan that"), Text("shows it", page=1))
+    second = "NonStruct", ("NonStruct", Text("Fresh serum", 118), Text("lacked it", 118, page=1))
+    assert paragraphs(tmp_path, ("NonStruct", first, second)) == [
+        "A scan that shows it\tFresh serum lacked it"
+    ]
