@@ -11,6 +11,7 @@ _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's las
 _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
 _HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
 _LONG_WORD, _LONGEST_WORD, _SHORT_TEXT = 7, 30, 20_000  # letters
+_WORDS_TO_COMPOUND = 200  # with a hyphen, in a text that has many
 _NO_WORDS = set("nrst")  # nor units
 _BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*(?:[./]\w|-\w+\))")
 _CONJUNCTIONS = {"and", "or", "und", "oder", "och", "og", "eller"}  # as in "pre- and"
@@ -98,8 +99,9 @@ class _Words(Vocabulary):
         """Return a hyphen if the halves are likelier two words than one, and else nothing."""
         first, second = start.casefold(), end.casefold()
         is_hyphenated = start.isupper() or end.isupper() or f"{first}-" in self._beginnings
-        if not self.listed:  # other languages write most compounds as one word
-            return "-" * is_hyphenated
+        if not self.listed:  # French has many hyphens, where German would write one word
+            is_usual = self._compounds.total() > self.counts.total() / _WORDS_TO_COMPOUND
+            return "-" * (is_hyphenated or (is_usual and self.has(first) and self.has(second)))
         if first + second in self.listed or first + second[:3] in self._beginnings:
             return ""
         are_words = self.has(second) and (self.has(first) or len(second) > 6)

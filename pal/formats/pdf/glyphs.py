@@ -23,10 +23,11 @@ from pal.formats.pdf.pieces import (
 
 # In times the size of the font
 SHIFT = 0.07  # the least that counts, of a baseline
+JUMP = 0.75  # the least gap between two cells, where other words have spaces drawn
 _RAISED, _RAISED_AT_FULL_SIZE = 0.15, 0.25
 _SMALLER = 0.45, 0.92
 INITIAL = 1.8  # the least size of a dropped capital, beside its text's
-_SHORT = 12  # letters
+_SHORT, _NUMBER = 12, 6  # letters, of a line and of a heading's or an item's number
 
 
 def parted(glyphs: list[Glyph], walls: list[float], is_mixed: bool) -> Iterator[list[Glyph]]:
@@ -41,7 +42,9 @@ def parted(glyphs: list[Glyph], walls: list[float], is_mixed: bool) -> Iterator[
     is_justified &= all(" " not in glyph.text for _, glyph in inked)
     part = [inked[0][1]]
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
-        is_wide = (gap > WIDE_GAP and not is_justified) or gap < -WIDEST_JUSTIFIED
+        is_jump = glyphs[number - 1].text == "\t" and len("".join(g.text for g in part)) > _NUMBER
+        widest = JUMP if is_jump else WIDE_GAP
+        is_wide = (gap > widest and not is_justified) or gap < -WIDEST_JUSTIFIED
         # A line of the next cell may stand a little higher, and is no superscript for that.
         shift = abs(glyph.y - before.y) / size
         is_apart = gap > 3 * SPACE and glyph.size == before.size

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import inf
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ from pal.formats.pdf.drawing import AT_A_TIME, Drawing
 from pal.formats.pdf.fonts import Fonts
 from pal.formats.pdf.glyphs import (
     INITIAL,
+    JUMP,
     SHIFT,
     base_of,
     parted,
@@ -48,7 +49,7 @@ from pal.formats.pdf.pieces import (
     Piece,
     commonest,
 )
-from pal.formats.pdf.spaces import respaced
+from pal.formats.pdf.spaces import has_gaps, respaced
 from pal.formats.pdf.tags import Tag, TaggedText, tags_of
 
 _LINE = re.compile(rf"[^\s{HYPHEN}{NOTHING}](?:[^\r\n{HYPHEN}]*[^\s{HYPHEN}{NOTHING}])?{HYPHEN}?")
@@ -100,9 +101,11 @@ class Printed:
         self.is_struck_out = self.has_unnamed = self.has_late_words = self._is_overprinted = False
         self.direction = Direction(self.text, self._points_left)
         self.is_mixed = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
-        self._unspaced = set[int]()
+        self._unspaced, self._jumps = set[int](), set[int]()
+        self._has_gaps = has_gaps(self.text, self._layer)
         if not self.is_mixed:
-            self.text, self._unspaced = respaced(self.text, self._layer, page.pdf.is_tagged())
+            may_lack = self._has_gaps or page.pdf.is_tagged()  # as Word leaves out some
+            self.text, self._unspaced = respaced(self.text, self._layer, may_lack)
         self._tags: list[Tag | None] = []  # of each character, if the page has any
         self._rules = np.ascontiguousarray(drawing.rules()).view(complex)
         self._walls: dict[complex, list[list[float]]] = {}  # each one's x, bottom and top, by turn
@@ -292,7 +295,15 @@ class Printed:
         is_odd = abs(steps.imag) > SHIFT
         is_next = (codes[places[1:]] == 32) | (np.diff(places) == 1)
         has_gap = np.zeros(len(starts), bool)  # then its other spaces show if it is justified
-        has_gap[owners[1:][is_next & (steps.real > WIDE_GAP + 0.25)]] = True
+        is_wide = is_next & (steps.real > WIDE_GAP + 0.25)
+        if not self._has_gaps:  # among drawn spaces, a narrower gap without one parts cells too
+            near = np.flatnonzero(is_next & (steps.real > JUMP + 0.25))
+            blanks = (places[near + 1] - 1).tolist()
+            are_gaps = returned("FPDFText_IsGenerated", blanks, self._layer.handle)
+            self._jumps = set(compress(blanks, are_gaps))
+            is_wide[near] |= np.array(are_gaps) == 1
+            is_odd |= is_wide
+        has_gap[owners[1:][is_wide]] = True
         is_odd |= is_next & has_gap[owners[1:]] & (steps.real > WIDE_GAP - 0.25)
         cuts: list[list[int]] = [[] for _ in extents]
         odd = np.flatnonzero(is_odd & (places[1:] < ends[owners[:-1]]))
@@ -336,7 +347,7 @@ class Printed:
             raw.FPDFText_GetLooseCharBox(layer, end - 1, box)
             corners = complex(box.left, box.top), complex(box.right, box.bottom)
             right = max((corners[0] * line.turn).real, (corners[1] * line.turn).real)
-            text = self.text[place:end]
+            text = "\t" if place in self._jumps and end == place + 1 else self.text[place:end]
             size = line.size if text.isspace() else size
             if self.is_mixed and raw.FPDFText_HasUnicodeMapError(layer, place) == 1:
                 _, bottom, _, top = self._layer.wrapped.get_charbox(place)

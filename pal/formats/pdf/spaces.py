@@ -23,14 +23,16 @@ _ONE_WORD = re.compile(r"[−/] \S|[A-Z] [A-Z]|(?<!\S)[A-Z] [a-z]{3}|[^\s.,] [()
 _TWO_WORDS = re.compile("[A-Za-z][A-Za-z0-9]|[0-9][A-Za-z]")
 
 
-def respaced(text: str, layer: Layer, is_tagged: bool) -> tuple[str, set[int]]:
-    """Return the text without spaces that part no words, and where words begin that lack one.
-
-    Only a page that may lack some is measured: one with gaps for spaces, or one that Word has made.
-    """
-    text = _AFTER_F.sub(partial(_after_f, layer), text)
+def has_gaps(text: str, layer: Layer) -> bool:
+    """Whether some of a page's spaces are mere gaps, by a sample."""
     samples = [text.find(" ", len(text) * part // 6) for part in range(1, 6)]
-    if not (is_tagged or 1 in returned("FPDFText_IsGenerated", samples, layer.handle)):
+    return 1 in returned("FPDFText_IsGenerated", samples, layer.handle)
+
+
+def respaced(text: str, layer: Layer, may_lack: bool) -> tuple[str, set[int]]:
+    """Return the text without spaces that part no words, and where words begin that lack one."""
+    text = _AFTER_F.sub(partial(_after_f, layer), text)
+    if not may_lack:
         return text, set()
     befores, afters, lines, gaps = _gaps(text, layer)
     codes = codes_of(text)
@@ -52,12 +54,12 @@ def respaced(text: str, layer: Layer, is_tagged: bool) -> tuple[str, set[int]]:
     for place in afters[is_narrow & ~is_drawn].tolist():
         characters[place - 1] = NOTHING if _ONE_WORD.match(text, place - 2) else " "
     # Among drawn spaces, a small gap before a capital is likelier a logo's, as in BioMed.
-    has_gaps = np.isin(lines, lines[asked][~is_drawn[asked]])
+    are_gaps = np.isin(lines, lines[asked][~is_drawn[asked]])
     is_plain = gaps > np.maximum(_NEARLY * space, SPACE)
     missed = {
         after
         for n, after in zip(np.flatnonzero(is_wide), afters[is_wide].tolist(), strict=True)
-        if (_WORD_EDGE.match(text, after - 1) and (has_gaps[n] or text[after].islower()))
+        if (_WORD_EDGE.match(text, after - 1) and (are_gaps[n] or text[after].islower()))
         or (is_plain[n] and _TWO_WORDS.match(text, after - 1))
     }
     return "".join(characters), missed
