@@ -1,12 +1,10 @@
 """What a PDF draws side by side: columns of running text are read down, and tables across."""
 
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, groupby, pairwise
 from math import inf
 
-from pal.formats.pdf.flow import running_text
 from pal.formats.pdf.measure import in_column, with_columns
 from pal.formats.pdf.paragraphs import LONG_LINE, fills
 from pal.formats.pdf.pieces import (
@@ -19,31 +17,29 @@ from pal.formats.pdf.pieces import (
     Piece,
     Row,
     extent_of,
-    is_same_size,
     stacks_of,
     width_of,
 )
+from pal.formats.pdf.tables import Extents, Table, by_column, is_next_line, is_ruled, whole_rows
 from pal.formats.pdf.tagged_rows import tagged_rows
 
-_NARROWEST_GUTTER, _WIDEST_SPACING = 0.8, 1.5  # times the size of the font
+_NARROWEST_GUTTER = 0.8  # times the size of the font
 _LONGEST_FIELD = 35  # letters
 _TALLEST_CELL, _SHORTEST_COLUMN = 12, 6  # lines
 _FULL = 0.7  # of a column's width
 
-Extents = list[tuple[float, float]]
-
 
 def lines_of(pages: Sequence[Sequence[Piece]]) -> tuple[list[Piece], bool]:
     """Return the lines, and whether some that were read across may be running text."""
-    parts: list[Cell | _Table] = []
+    parts: list[Cell | Table] = []
     for has_tags, run in groupby(pages, lambda page: any(piece.tags for piece in page)):
         if has_tags:
             rows = list(tagged_rows(list(run), lambda loose: lines_of([loose])[0]))
-            parts += (_Table(*block) if block[1] else block[0][0][0] for block in _blocks(rows))
+            parts += (Table(*block) if block[1] else block[0][0][0] for block in _blocks(rows))
         else:
             for page in with_columns(list(run)):
                 _add_untagged(page, parts)
-    is_doubtful = any(isinstance(part, _Table) and part.is_doubtful for part in parts)
+    is_doubtful = any(isinstance(part, Table) and part.is_doubtful for part in parts)
     return [line for part in parts for line in part], is_doubtful
 
 
@@ -58,9 +54,9 @@ def may_cut_row(lines: Sequence[Piece]) -> bool:
     )
 
 
-def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
+def _add_untagged(page: Sequence[Piece], parts: list[Cell | Table]) -> None:
     rows = list(_rows(_in_rows(page)))
-    if rows and parts and isinstance(table := parts[-1], _Table):
+    if rows and parts and isinstance(table := parts[-1], Table):
         first, below = rows[0], list[Row]()
         if len(first) == 1 and (end := _end_of_cell(lines := first[0])) < len(lines):
             first, below = [lines[:end]], [[lines[end:]]]
@@ -72,7 +68,7 @@ def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
         elif _are_running(block, columns := _columns(block, extents)):
             parts += map(in_column, columns)
         else:
-            parts.append(table := _Table(block, extents))
+            parts.append(table := Table(block, extents))
             long = [sum(width_of(p.text) >= LONG_LINE for p in each) > 1 for each in columns]
             table.is_doubtful |= sum(long) > 1 and _is_by_line(block)
 
@@ -80,7 +76,7 @@ def _add_untagged(page: Sequence[Piece], parts: "list[Cell | _Table]") -> None:
 def _end_of_cell(lines: Cell) -> int:
     """Return how many of the lines begin at one margin, with no room between them."""
     for number, (above, line) in enumerate(pairwise(lines), 1):
-        if abs(line.left - above.left) > line.size or not _is_next_line(above, line):
+        if abs(line.left - above.left) > line.size or not is_next_line(above, line):
             return number
     return len(lines)
 
@@ -153,15 +149,15 @@ def _start_of_row(row: Row) -> int:
     """Return how many lines at the top of the first cell are the text over the table."""
     stack, right = row[0], extent_of(row[1])[0]
     top = max(cell[0].y for cell in row[1:]) + SAME_ROW * stack[-1].size
-    is_ruled = stack[0].ceiling - stack[0].y < 2 * stack[0].size
-    is_ruled &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and extent_of(stack)[1] < right
+    is_under_rule = stack[0].ceiling - stack[0].y < 2 * stack[0].size
+    is_under_rule &= abs(stack[0].ceiling - row[1][0].ceiling) < 1 and extent_of(stack)[1] < right
     for start in range(_start_of_wrapped(stack, right), 0, -1):
         above, line = stack[start - 1 : start + 1]
         # The cell's own lines show its width best, since the next cell may be empty.
         is_known = line.text[0].islower() or start < len(stack) - 1
-        is_wrapped = above.text[-1] not in STOPS and _is_next_line(above, line)
+        is_wrapped = above.text[-1] not in STOPS and is_next_line(above, line)
         is_wrapped &= fills(above, line, extent_of(stack[start:])[1] if is_known else right)
-        if above.right > right or not (above.y < top or is_ruled or is_wrapped):
+        if above.right > right or not (above.y < top or is_under_rule or is_wrapped):
             return start
     return 0
 
@@ -169,21 +165,17 @@ def _start_of_row(row: Row) -> int:
 def _start_of_wrapped(stack: Cell, right: float) -> int:
     """Return where the last lines begin, if they are set off, narrow and partly in mid-sentence."""
     start = last = len(stack) - 1
-    while start and stack[start - 1].right < right and _is_next_line(*stack[start - 1 : start + 1]):
+    while start and stack[start - 1].right < right and is_next_line(*stack[start - 1 : start + 1]):
         start -= 1
     is_set_off = not start or abs(stack[start - 1].left - stack[start].left) > 1
-    is_set_off = is_set_off or not _is_next_line(*stack[start - 1 : start + 1])
+    is_set_off = is_set_off or not is_next_line(*stack[start - 1 : start + 1])
     is_wrapped = stack[start:][1:] and stack[start + 1].text[0].islower()
     return start if is_set_off and is_wrapped and not stack[start].text[0].islower() else last
 
 
-def _is_next_line(above: Piece, line: Piece) -> bool:
-    return line.ceiling > above.y and above.y - line.y < _WIDEST_SPACING * line.size
-
-
 def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
     """Yield each run of rows that keep to the same columns, with those. Plain text has none."""
-    start, rows = 0, [row for _, run in groupby(rows, _rule_over) for row in _as_ruled([*run])]
+    start, rows = 0, whole_rows(rows)
     while start < len(rows):
         extents = list(map(extent_of, rows[start])) if len(rows[start]) > 1 else []
         end = start + 1
@@ -195,40 +187,9 @@ def _blocks(rows: list[Row]) -> Iterator[tuple[list[Row], Extents]]:
         start = end
 
 
-def _rule_over(row: Row) -> tuple[int, float] | None:
-    first = row[0][0]
-    return (first.page, first.ceiling) if first.ceiling < inf and _is_ruled(row) else None
-
-
-def _as_ruled(rows: list[Row]) -> list[Row]:
-    """Return as one the rows between two ruled lines, if all but one are a few cells' other lines.
-
-    Excel draws a table a line at a time, and may also tag it so.
-    """
-    if not (rows[1:] and _rule_over(rows[0])):
-        return rows
-    fullest = max(rows, key=len)
-    extents, cells = list(map(extent_of, fullest)), [list[Piece]() for _ in fullest]
-    for row in rows:
-        for cell in row:
-            left, right = extent_of(cell)
-            met = [n for n, (start, end) in enumerate(extents) if left < end and start < right]
-            above = cells[met[0]][-1:] if len(met) == 1 else None
-            if above is None or (row is not fullest and 2 * len(row) > len(fullest)):
-                return rows
-            if above and not _is_next_line(above[0], cell[0]):
-                return rows
-            cells[met[0]] += cell
-    return [[[line._replace(tags=cell[0].tags) for line in cell] for cell in cells]]
-
-
-def _is_ruled(row: Row) -> bool:
-    return all(cell[0].is_walled and cell[-1].is_walled for cell in row)
-
-
 def _are_tall_columns(row: Row) -> bool:
     is_tall = bool(row[1:]) and min(map(len, row)) > _TALLEST_CELL and not row[0][0].tags
-    is_tall = is_tall and not _is_ruled(row)
+    is_tall = is_tall and not is_ruled(row)
     return is_tall and all(
         width_of(cell[0].text) > _LONGEST_FIELD and _runs_on(cell) for cell in row
     )
@@ -252,17 +213,8 @@ def _widened(extents: Extents, above: Row, row: Row) -> Extents | None:
     return extents
 
 
-def _by_column(row: Row, extents: Extents) -> dict[int, Cell]:
-    lefts, cells = [left for left, _ in extents], dict[int, Cell]()
-    if row[0][0].tags and len(row) == len(extents):  # whose text may overflow
-        return dict(enumerate(row))
-    for cell in row:
-        cells.setdefault(max(bisect(lefts, sum(extent_of(cell)) / 2) - 1, 0), []).extend(cell)
-    return cells
-
-
 def _columns(block: list[Row], extents: Extents) -> list[Cell]:
-    rows = [_by_column(row, extents) for row in block]
+    rows = [by_column(row, extents) for row in block]
     return [[line for row in rows for line in row.get(n, ())] for n in range(len(extents))]
 
 
@@ -272,7 +224,7 @@ def _is_by_line(block: list[Row]) -> bool:
 
 
 def _are_running(block: list[Row], columns: list[Cell]) -> bool:
-    if _is_ruled(block[0]):
+    if is_ruled(block[0]):
         return False
     # Columns are drawn one after another, so only the first two of their parts stand as a row.
     is_one_row = all(len(row) == 1 for row in block[1:])
@@ -299,78 +251,3 @@ def _runs_on(column: list[Piece]) -> bool:
         for line, following in pairwise(column)
     ]
     return sum(wrapped) >= max(len(wrapped) / 3, 1)
-
-
-class _Table:
-    """Rows of cells, by the numbers of their columns. It yields each row as one piece."""
-
-    def __init__(self, block: list[Row], extents: Extents) -> None:
-        self._extents, self._rows = extents, [_by_column(block[0], extents)]
-        self.is_doubtful = False  # whether some row may go on from the one above
-        for row in block[1:]:
-            if not self.continues(row):
-                self._rows.append(_by_column(row, extents))
-
-    def continues(self, cells: Row) -> bool:
-        """Join the cells to the last row if they are its wrapped lines, and tell if they are."""
-        above, row = self._rows[-1], _by_column(cells, self._extents)
-        if cells[0][0].tags or len(row) < len(cells) or not row.keys() <= above.keys():
-            return False
-        is_overleaf, are_lower = cells[0][0].page > above[min(above)][-1].page, []
-        for number, cell in row.items():
-            last, line, (left, right) = above[number][-1], cell[0], self._extents[number]
-            indent = min(abs(line.left - left), abs(line.left - last.left))
-            is_narrow = line.right < 2 * right - left or line.is_walled or len(row) > 2
-            is_near = indent < line.size and is_narrow and is_same_size(last, line)
-            if not (is_near if is_overleaf else _is_next_line(last, line)):
-                return False
-            if not fills(last, line, right):
-                return False
-            are_lower.append(line.text[0].islower() or last.text[-1] == HYPHEN)
-            # A page's end may cut a cell's sentence before a capital too.
-            is_cut = is_overleaf and len(row) < len(above) and (" " in last.text or len(cell) > 1)
-            is_stray = 0 not in row and 2 * len(row) <= len(above)  # and so is unlike a row
-            is_ruled = line.is_walled and len(above[number]) > 1
-            is_cut &= is_stray or is_ruled or last.text[-1] == ","
-            are_lower[-1] |= is_cut and last.text[-1] != "."
-        if len(row) < len(above):
-            wraps = are_lower[0] if 0 in row else any(are_lower)
-        else:  # a table may also be all in small letters, or so under a row of headings
-            are_phrases = all(" " in cell[0].text or cell[1:] for cell in above.values())
-            is_begun = not above[min(above)][0].text[0].islower()
-            signs = [is_begun, is_overleaf, all(are_lower) and are_phrases]
-            wraps = any(are_lower) and sum(signs) >= 2
-        if wraps:
-            self._rows[-1] = {number: cell + row.get(number, []) for number, cell in above.items()}
-        elif len(row) < len(above) or (is_overleaf and any(are_lower)):
-            self.is_doubtful |= any(cell[0].text[0].isalpha() for cell in cells)
-        return wraps
-
-    def __iter__(self) -> Iterator[Piece]:
-        # A heading may stand at the left of its column and the figures at the right.
-        rows, places, taken = self._rows, [-1], set(range(len(self._rows)))
-        for number in range(len(self._extents)):
-            filled = {n for n, row in enumerate(rows) if number in row}
-            places.append(places[-1] + bool(filled & taken))
-            taken = filled if filled & taken else filled | taken
-        for row in rows:
-            cells = {places[number + 1]: _text_of(cell) for number, cell in row.items()}
-            start = 0 if len(cells) > 1 else min(cells)  # one alone may go on from the line above
-            text = "\t".join(cells.get(place, "") for place in range(start, max(cells) + 1))
-            last, left = row[max(row)][-1], row[min(row)][0].left
-            is_line = len(rows) == 1 and all(len(cell) == 1 for cell in row.values())  # with a gap
-            yield last._replace(text=text, left=left, role="line" if is_line else "row")
-
-
-def _text_of(cell: Cell) -> str:
-    """Return a cell's running text. Its lines on the next page are set under the others."""
-    if len(cell) == 1:
-        return cell[0].text
-    lines = in_column(cell)
-    drops = [above.y - line.y for above, line in pairwise(cell) if above.page == line.page]
-    for number, (above, line) in enumerate(pairwise(cell), 1):
-        drop = above.y - line.y if line.page == above.page else min(drops, default=line.size)
-        lines[number] = lines[number]._replace(
-            y=lines[number - 1].y - drop, page=cell[0].page, ceiling=inf
-        )
-    return running_text(lines)

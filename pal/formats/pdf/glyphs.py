@@ -40,9 +40,12 @@ def parted(glyphs: list[Glyph], walls: list[float], is_mixed: bool) -> Iterator[
     spaces = [gap for gap in gaps if gap > SPACE]
     is_justified = len(spaces) > 1 and max(spaces) < min(WIDEST_JUSTIFIED, 1.15 * min(spaces))
     is_justified &= all(" " not in glyph.text for _, glyph in inked)
+    blanks = (glyphs[number - 1].text for number, _ in inked[1:])
+    is_loose = any(gap > JUMP and blank == " " for gap, blank in zip(gaps, blanks, strict=True))
     part = [inked[0][1]]
     for gap, ((earlier, before), (number, glyph)) in zip(gaps, pairwise(inked), strict=True):
-        is_jump = glyphs[number - 1].text == "\t" and len("".join(g.text for g in part)) > _NUMBER
+        is_jump = glyphs[number - 1].text == "\t" and before.text[-1] not in STOPS and not is_loose
+        is_jump = is_jump and sum(len(each.text) for each in part) > _NUMBER
         widest = JUMP if is_jump else WIDE_GAP
         is_wide = (gap > widest and not is_justified) or gap < -WIDEST_JUSTIFIED
         # A line of the next cell may stand a little higher, and is no superscript for that.

@@ -23,10 +23,10 @@ _ONE_WORD = re.compile(r"[−/] \S|[A-Z] [A-Z]|(?<!\S)[A-Z] [a-z]{3}|[^\s.,] [()
 _TWO_WORDS = re.compile("[A-Za-z][A-Za-z0-9]|[0-9][A-Za-z]")
 
 
-def has_gaps(text: str, layer: Layer) -> bool:
-    """Whether some of a page's spaces are mere gaps, by a sample."""
+def share_of_gaps(text: str, layer: Layer) -> float:
+    """Return about how many of a page's spaces are mere gaps, as typesetters leave them."""
     samples = [text.find(" ", len(text) * part // 6) for part in range(1, 6)]
-    return 1 in returned("FPDFText_IsGenerated", samples, layer.handle)
+    return returned("FPDFText_IsGenerated", samples, layer.handle).count(1) / len(samples)
 
 
 def respaced(text: str, layer: Layer, may_lack: bool) -> tuple[str, set[int]]:

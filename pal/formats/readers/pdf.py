@@ -67,16 +67,16 @@ def read(file: InputFile, numbered: Collection[float] = ()) -> Iterator[Source]:
                     pages.append(pieces)
                 doubts += (f"{doubt} on page {number}" for doubt in printed.direction.doubts)
                 headings.update(heading for heading, _ in annotations)
-                scanned += [str(number)] * (is_scan := _is_scan(drawing, printed.text))
+                scanned += [str(number)] * (is_scan := _is_scan(drawing, printed.lines.text))
                 has_text |= bool(pieces) and not is_scan
                 signs = {
                     prose.HIDDEN: drawing.hides_text,
                     _RECOGNISED: drawing.is_recognised,
                     prose.PICTURES: drawing.has_pictures and not (is_scan or drawing.is_recognised),
                     prose.FORMS: drawing.has_tick_boxes(),
-                    prose.STRUCK_OUT: printed.is_struck_out,
+                    prose.STRUCK_OUT: printed.rules.strike_out,
                     _LATE: printed.has_late_words,
-                    _UNNAMED: printed.has_unnamed,
+                    _UNNAMED: printed.lines.has_unnamed,
                     _MARKS: printed.direction.has_marks_between and _UNSHAPING.search(maker),
                 }
                 headings.update(filter(signs.get, signs))

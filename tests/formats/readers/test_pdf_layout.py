@@ -342,7 +342,7 @@ def test_a_combining_accent_that_is_drawn_late_joins_its_letter(tmp_path):
 def test_a_small_gap_parts_cells_where_other_spaces_are_drawn(tmp_path):
     page = placed(40, 700, "Type 2 diabetes in the family") + placed(224, 700, "None so far")
     page += placed(40, 660, "2.1") + placed(68, 660, "The course of the illness so far")
-    assert text_of(tmp_path, page).split("\n\n") == [
+    assert text_of(tmp_path, page, placed(40, 600, FIRST)).split("\n\n")[:2] == [
         "Type 2 diabetes in the family\tNone so far",
         "2.1 The course of the illness so far",
     ]
