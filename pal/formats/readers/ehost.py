@@ -26,9 +26,8 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile) -> Iterator[Source]:
     root = xml_files.root_of(file)
     stated = root.get("textSource", "").replace("\\", "/").rpartition("/")[2]
-    names = [file.path.name.removesuffix(EHOST_SUFFIX)] * file.path.name.endswith(EHOST_SUFFIX) + [
-        stated
-    ]
+    stem = file.path.name.removesuffix(EHOST_SUFFIX)
+    names = [stated] if stem == file.path.name else [stem, stated]
     folders = folder_beside(file.path, "corpus"), file.path.parent
     paths = (folder / name for name in names for folder in folders)
     if not (path := next(filter(os.path.isfile, paths), None)):

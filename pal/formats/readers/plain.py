@@ -76,7 +76,7 @@ def _rows(file: InputFile) -> Iterator[Source]:
     key = rows.text_key(file) if file.first_line else ""
     for run in file.table.runs() if key else ():
         others = {name: column for name, column in run.columns.items() if name != key}
-        is_even = run.columns and not (wary and not are_plain_columns(others))
+        is_even = run.columns and (not wary or are_plain_columns(others))
         for row in run.rows:
             if is_even and (sources := rows.sources_like(file, row, run.columns, _ROW, key)):
                 yield from sources

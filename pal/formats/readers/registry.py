@@ -107,11 +107,8 @@ class Reader(Options):
         notes name what was left out or taken as not annotated, and any names that are repeated.
         Given a `tally`, which several calls may share, the caller takes those notes from that.
         """
-        is_shared, tally, names = (
-            tally is not None,
-            tally or Tally(),
-            defaultdict[str, list[str]](list),
-        )
+        is_shared, tally = tally is not None, tally or Tally()
+        names = defaultdict[str, list[str]](list)  # by annotator
         files, given = self.files(paths, tally)[::-1], set(paths)
         self.bytes_read, self.bytes_total = 0, sum(size for _, size in files)
         while files:  # each is let go once it is read, since it keeps its first rows
@@ -127,10 +124,8 @@ class Reader(Options):
                         self.bytes_read = before + min(position := stream.position, size)
                     yield source
             self.bytes_read = before + size
-        for versions in names.values():  # by one annotator
-            for name, count in (
-                Counter(versions).items() if len(set(versions)) < len(versions) else ()
-            ):
+        for repeating in (each for each in names.values() if len(set(each)) < len(each)):
+            for name, count in Counter(repeating).items():
                 if count > 1:
                     heading = "More than one document has the same id or name, for {}"
                     tally.add(heading, "name", f"{name} ({count:,} times)")

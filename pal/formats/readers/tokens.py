@@ -154,7 +154,7 @@ def set_apart(source: Source, standing: str) -> Source:
     if standing not in ("test", "held_out"):
         return source
     whole = [(0, len(lay_out(source.sentences)[0].rstrip("\n")))]
-    return structs.replace(source, **{"test" if standing == "test" else "held_out": whole})
+    return structs.replace(source, **{standing: whole})
 
 
 def sources_of(
