@@ -32,7 +32,6 @@ from pal.formats.legibility import UNKNOWN
 _STYLABLE = ":not(span, b, i, u, em, strong, font), [class], [id]"
 _FONTS = re.compile(r"//fonts\.|googleusercontent\.com/fonts/")  # these style no element
 _ADDED_WORDS = re.compile(r"""^["'][^"']*[^\W_]|(?:attr|counters?)\(""")
-_DRAWN = re.compile("(?i):+(?:before|after|first-l)")
 _OTHER_BROWSERS = re.compile(r":-(?:moz|ms|o)-")  # which makes the rest pass over the rule
 # Excel hides the end of a text that is wider than its cell.
 _EXCEL = 'td span[style="display:none"] { display: inline !important }'
@@ -158,7 +157,7 @@ class Cascade:
             if selector.pseudo_element:
                 added = self.with_added_words if _adds_words(rule) else set()
                 added.update(matches := list(matcher.matches(selector)))
-                self._overlaid.update(matches * _paints(rule))
+                self._overlaid.update(matches * _draws(rule, selector))
             elif rule.is_certain:
                 matched += [
                     ((*rank, selector.specificity), matcher.matches(selector), values)
@@ -183,9 +182,7 @@ class Cascade:
         wanted = [
             s
             for s in rule.selectors
-            if not s.pseudo_element
-            or _adds_words(rule)
-            or (_paints(rule) and _DRAWN.match(s.pseudo_element))
+            if not s.pseudo_element or _adds_words(rule) or _draws(rule, s)
         ]
         try:
             for selector in wanted:
@@ -210,6 +207,14 @@ def _adds_words(rule: Rule) -> bool:
 def _paints(rule: Rule, *others: str) -> bool:
     names = "ground", "picture", "layer", *others
     return any(values.get(name) for values in rule.declared for name in names)
+
+
+def _draws(rule: Rule, selector: Selector) -> bool:
+    """Whether a pseudo-element may lie behind its element's text, or give some of it a colour."""
+    name = selector.pseudo_element.lstrip(":").lower()
+    if name.startswith("first-l"):
+        return _paints(rule, "ink")
+    return name.startswith(("before", "after")) and _paints(rule)
 
 
 def _may_hide(rule: Rule) -> bool:

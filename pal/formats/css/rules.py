@@ -35,6 +35,7 @@ _VALUES = {
     for name in names.split()
 }
 _SAME_AS = {"text-decoration-line": "text-decoration", "animation-name": "animation"}
+_SAME_AS["-webkit-transform"] = "transform"
 _SAME_AS |= dict.fromkeys(("transition", "transition-property"), "animation")
 # Each of these may paint letters that have no colour.
 _PAINTS = ("text-fill-color", "text-stroke", "text-stroke-color", "background-clip")

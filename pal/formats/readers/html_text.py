@@ -11,7 +11,7 @@ from pal.errors import PalError
 from pal.formats import equations, raised_text
 from pal.formats.css.cascade import Cascade
 from pal.formats.css.looks import Look, look_of
-from pal.formats.legibility import blanked
+from pal.formats.legibility import are_alike, blanked
 from pal.formats.readers import prose
 from pal.formats.readers.html_equations import character_in, equations_in
 from pal.formats.sources import PARAGRAPH_BREAK
@@ -187,6 +187,8 @@ class Page:
         if look.ink.is_illegible and text.strip():
             self.headings.add(prose.HIDDEN)
             text = blanked(text)
+        elif are_alike(*look.ink.stated) and text.strip() and _UNSTYLED not in self.headings:
+            self.headings.add(prose.FAINT)
         spacing = look.values.get("white-space", "")
         if spacing in ("pre", "pre-wrap", "break-spaces"):
             words = spaced = text

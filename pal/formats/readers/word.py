@@ -48,7 +48,7 @@ def _texts(archive: ZipFile, headings: set[str]) -> Iterator[str]:
     others = ((link.kind, link.part, link.id) for link in links if link.kind in _ORDER)
     ordered = sorted([("body", main, ""), *others], key=lambda p: (_ORDER.index(p[0]), p))
     roots = [body if name == main else xml_member(archive, name) for _, name, _ in ordered]
-    paper = Paper(roots, styles, _page_colour(body, archive, parts.get("settings")))
+    paper = Paper(roots, styles, _page_colours(body, archive, parts.get("settings")))
     for root, (*_, id_) in zip(roots, ordered, strict=True):
         part = Part(root, styles, paper)
         if id_ and part.text and _is_turned_off(id_, body, archive, parts.get("settings")):
@@ -58,13 +58,13 @@ def _texts(archive: ZipFile, headings: set[str]) -> Iterator[str]:
             yield part.text
 
 
-def _page_colour(body: Element, archive: ZipFile, settings: str | None) -> str:
+def _page_colours(body: Element, archive: ZipFile, settings: str | None) -> set[str]:
+    """Return each colour that the page may have. Programs differ on one that is not turned on."""
     for background in body.iterchildren("{*}background"):
         shown = xml_member(archive, settings).iter("{*}displayBackgroundShape") if settings else ()
-        if len(background) or not any(map(setting, shown)):  # a picture, or it may not be shown
-            return WHITE if setting(background) in ("", WHITE) and not len(background) else UNKNOWN
-        return setting(background) or WHITE
-    return WHITE
+        colour = UNKNOWN if len(background) else setting(background) or WHITE  # it holds a picture
+        return {colour} if any(map(setting, shown)) else {colour, WHITE}
+    return {WHITE}
 
 
 def _is_turned_off(id_: str, body: Element, archive: ZipFile, settings: str | None) -> bool:

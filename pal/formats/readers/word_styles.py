@@ -12,7 +12,8 @@ from pal.formats.xml_parsing import Element, local
 
 PROPERTIES = ("vanish", "highlight", "strike", "dstrike", "vertAlign", "position", "rFonts")
 INKS = ("color", "shd", "sz")
-EFFECTS = ("outline", "shadow", "emboss", "imprint", "glow", "textOutline")  # which draw a letter
+# These draw a letter, whatever its colour.
+EFFECTS = ("outline", "shadow", "emboss", "imprint", "glow", "textOutline", "textFill")
 # What names a style, and the element that has the style
 OWNERS = {"tblStyle": "tbl", "pStyle": "p", "rStyle": "r"}
 _OFF = ("0", "false", "off", "none", "baseline")
@@ -40,6 +41,8 @@ def setting(element: Element) -> str:
         return {"nil": "", "clear": fill, "": fill}.get(pattern, UNKNOWN)
     if name == "textOutline" and element.find("{*}noFill") is not None:
         return ""
+    if name == "textFill":  # of which a plain one is also the run's colour
+        return "" if element.find("{*}gradFill") is None else "on"
     return "" if (value := value_of(element)) in _OFF else value or "on"
 
 
@@ -53,7 +56,7 @@ def _colour(element: Element, attribute: str, of_theme: str) -> str:
 
 
 def is_tiny(half_points: str) -> bool:
-    return half_points.isdecimal() and int(half_points[:9]) <= 2 * TINY
+    return half_points.isdecimal() and 0 < int(half_points[:9]) <= 2 * TINY
 
 
 def _bears(name: str, value: str) -> bool:
@@ -79,7 +82,7 @@ def _properties(owner: Element) -> Properties:
 class Style(NamedTuple):
     properties: Properties  # of runs
     shading: str  # of a paragraph, or of a whole table
-    colours: set[tuple[str, str]]  # each `color` and `shd`, wherever it applies
+    regions: dict[tuple[str, str], str]  # a table's `color` and `shd` in firstRow and the like
     bears: bool
 
 
@@ -128,13 +131,15 @@ class Styles:
             for e in style.iterfind("*/{*}shd")
             if not e.getparent().tag.endswith("}rPr")
         ]
-        settings = {
-            (local(e.tag), setting(e))
-            for style in lineage
-            for e in style.iter("{*}color", "{*}shd")
+        regions = {
+            (value_of(region, "type"), local(e.tag)): setting(e)
+            for style in reversed(lineage)
+            for region in style.iterchildren("{*}tblStylePr")
+            for e in region.iter("{*}color", "{*}shd")
         }
-        is_bearing = any(starmap(_bears, [*properties.items(), *(("shd", s) for s in shadings)]))
-        return Style(properties, next(iter(shadings), ""), settings, is_bearing)
+        settings = [*properties.items(), *(("shd", shading) for shading in shadings)]
+        settings += [(name, value) for (_, name), value in regions.items()]
+        return Style(properties, next(iter(shadings), ""), regions, any(starmap(_bears, settings)))
 
     def given(self, owner: Element | None, tag: str) -> Style:
         """Return the style of a table, paragraph or run."""
@@ -145,10 +150,6 @@ class Styles:
                         return self._named(value_of(element))
                 break
         return self._named(self._usual * (tag == "p"))
-
-    def anywhere_in(self, table: Element, name: str) -> set[str]:
-        """Return each colour or shading that a table's style gives to some of its cells."""
-        return {value for key, value in self.given(table, "tbl").colours if key == name}
 
     def of(self, run: Element) -> Properties:
         """Return the properties that are on for a run, directly or through its styles."""

@@ -56,7 +56,7 @@ class Part:
     def __init__(self, root: Element, styles: Styles, paper: Paper) -> None:
         self.headings: set[str] = set()  # of the notes on what plain text cannot hold
         self._styles, self._paper = styles, paper
-        bear_on_all = styles.bear_on_all or paper.colour != WHITE
+        bear_on_all = styles.bear_on_all or paper.colours != {WHITE}
         self._runs = set(root.iter("{*}r") if bear_on_all else ())  # to be formatted
         self._running_on: set[Element] = set()  # initials, and paragraphs with no end to show
         self._tabs: dict[Element, str] = {}  # for the columns after a cell's first, or before a row
@@ -117,7 +117,9 @@ class Part:
         elif name == "docPr" and element.get("hidden") in ("1", "true") and _text(parent):
             self.headings.add(prose.HIDDEN)
             return parent
-        self._has_boxes |= name == "txbxContent"
+        elif name == "txbxContent":  # whose shape may have any colour
+            self._has_boxes = True
+            self._runs.update(element.iter("{*}r"))
         return None
 
     def _run_on(self, paragraph: Element) -> None:
@@ -129,8 +131,10 @@ class Part:
             return
         styles, pieces = self._styles.of(run), list(run.iterchildren("{*}t"))
         letters = "".join(piece.text or "" for piece in pieces)
-        if "vanish" not in styles and letters.strip() and self._paper.hides(run, letters, styles):
-            self.headings.add(prose.HIDDEN)
+        is_shown = "vanish" not in styles and letters.strip()
+        if heading := is_shown and self._paper.note_on(run, letters, styles):
+            self.headings.add(heading)
+        if heading == prose.HIDDEN:
             for piece in pieces:
                 piece.text = blanked(letters) * (piece is pieces[0])
             return

@@ -1,4 +1,7 @@
-"""Text that is too small, or too like its background, is left out only where that is certain."""
+"""Text that is too small, or too like its background, is left out where that is certain.
+
+Where it is in doubt, the text is read with a note.
+"""
 
 from itertools import count
 
@@ -36,6 +39,16 @@ STYLES = (
         "Head", "table", f'<w:tblStylePr w:type="firstRow"><w:tcPr>{DARK}</w:tcPr></w:tblStylePr>'
     )
     + style(
+        "Banded",
+        "table",
+        f'<w:tblStylePr w:type="firstRow"><w:rPr>{WHITE}</w:rPr>'
+        f"<w:tcPr>{DARK}</w:tcPr></w:tblStylePr>"
+        f'<w:tblStylePr w:type="band2Horz"><w:tcPr>{shade("B4C6E7")}</w:tcPr></w:tblStylePr>',
+    )
+    + style(
+        "Side", "table", f'<w:tblStylePr w:type="lastCol"><w:tcPr>{DARK}</w:tcPr></w:tblStylePr>'
+    )
+    + style(
         "Top",
         "table",
         f"<w:rPr>{BLACK}</w:rPr>"
@@ -48,10 +61,10 @@ def line(of_run="", of_paragraph=""):
     return f"<w:p><w:pPr>{of_paragraph}</w:pPr>{run('Wu', of_run)}</w:p>"
 
 
-def table(content, of_cell="", name="Grid", of_table=""):
-    of_table = f'<w:tblStyle w:val="{name}"/>{of_table}<w:tblLook w:val="0020" w:firstRow="1"/>'
+def table(content, of_cell="", name="Grid", of_table="", look='w:val="0020"', above=""):
+    of_table = f'<w:tblStyle w:val="{name}"/>{of_table}<w:tblLook {look}/>'
     row = f"<w:tr><w:tc><w:tcPr>{of_cell}</w:tcPr>{content}</w:tc></w:tr>"
-    return f"<w:tbl><w:tblPr>{of_table}</w:tblPr>{row}</w:tbl><w:p/>"
+    return f"<w:tbl><w:tblPr>{of_table}</w:tblPr>{above}{row}</w:tbl><w:p/>"
 
 
 def shape(content=""):
@@ -60,7 +73,33 @@ def shape(content=""):
     return f"<w:p><w:r><w:pict>{drawn}</v:rect></w:pict></w:r></w:p>"
 
 
+def box(content, fill):
+    office = "http://schemas.microsoft.com/office/word/2010"
+    drawing = "http://schemas.openxmlformats.org/drawingml/2006"
+    return (
+        f'<w:p><w:r><w:drawing><p:inline xmlns:p="{drawing}/wordprocessingDrawing" '
+        f'xmlns:a="{drawing}/main" xmlns:s="{office}/wordprocessingShape">'
+        '<p:extent cx="900000" cy="500000"/><p:docPr id="1" name="Box"/><a:graphic>'
+        f'<a:graphicData uri="{office}/wordprocessingShape"><s:wsp><s:spPr>'
+        f'<a:prstGeom prst="rect"/>{fill}</s:spPr><s:txbx><w:txbxContent>{content}</w:txbxContent>'
+        "</s:txbx><s:bodyPr/></s:wsp></a:graphicData></a:graphic></p:inline></w:drawing></w:r></w:p>"
+    )
+
+
+def plain_fill(colour, change=""):
+    kind = "srgbClr" if colour == colour.upper() else "schemeClr"
+    return f'<a:solidFill><a:{kind} val="{colour}">{change}</a:{kind}></a:solidFill>'
+
+
+ROW = "<w:tr><w:tc><w:p/></w:tc></w:tr>"
 UNSEEN_IN_WORD = [
+    line('<w:color w:val="000080"/><w:highlight w:val="darkBlue"/>'),
+    box(line(WHITE), plain_fill("FFFFFF")),
+    box(line(BLACK), plain_fill("000000")),
+    table(line(BLACK), name="Head"),
+    table(line(WHITE), name="Head", above=ROW),
+    table(line(WHITE), name="Head", look='w:val="0400" w:firstRow="0"'),
+    table(line(), shade("FFFFFF"), "Banded"),
     line(MARKER),
     line('<w:color w:val="0D0D0D" w:themeColor="text1" w:themeTint="F2"/>' + MARKER),
     line('<w:color w:val="FFFF00"/><w:highlight w:val="yellow"/>'),
@@ -83,6 +122,17 @@ UNSEEN_IN_WORD = [
     PAGE + line('<w:color w:val="000080"/>'),
 ]
 SEEN_IN_WORD = [
+    line('<w:sz w:val="0"/>'),
+    line(BLACK + '<w:highlight w:val="darkBlue"/>'),
+    line(WHITE + "<x:textFill><x:gradFill/></x:textFill>"),
+    box(line(WHITE), plain_fill("000080")),
+    box(line(WHITE), plain_fill("accent1")),
+    box(line(WHITE), plain_fill("bg1", '<a:lumMod val="50000"/>')),
+    box(line(), plain_fill("000000")),
+    table(line(), name="Banded"),
+    table(line(), name="Banded", above=ROW),
+    table(line(BLACK), name="Head", above=f"<w:sdt><w:sdtContent>{ROW}</w:sdtContent></w:sdt>"),
+    table(line(WHITE), name="Side", look='w:lastColumn="1"', above=ROW),
     line(DARK),
     line("", DARK),
     line(WHITE + MARKER),
@@ -99,14 +149,23 @@ SEEN_IN_WORD = [
     table(line(WHITE), DARK),
     table(line(WHITE), of_table=DARK),
     table(line(), name="Night"),
-    table(line(BLACK), shade("auto"), "Night"),
     table(line(WHITE), name="Head"),
     table(line(), DARK, "Top"),
     table(table(line(WHITE)), DARK),
-    shape() + line(WHITE),
     shape(f"<v:textbox><w:txbxContent>{line(WHITE)}</w:txbxContent></v:textbox>"),
     PAGE + line(WHITE),
     PAGE + line(),
+]
+OPEN_IN_WORD = [
+    shape() + line(WHITE),
+    shape() + table(line(WHITE), shade("FFFFFF")),
+    line('<w:color w:val="808080"/><w:highlight w:val="darkGray"/>'),
+    box(line(WHITE), "<a:noFill/>"),
+    box(line(WHITE), plain_fill("bg1")),
+    box(line(MARKER), plain_fill("FFFFFF")),
+    table(line(BLACK), shade("auto"), "Night"),
+    table(line(WHITE), name="Head", look=""),
+    table(line(WHITE), name="Banded", above=ROW),
 ]
 
 
@@ -119,13 +178,19 @@ def document(body):
     )
 
 
-@pytest.mark.parametrize("body", UNSEEN_IN_WORD + SEEN_IN_WORD, ids=count())
+@pytest.mark.parametrize("body", UNSEEN_IN_WORD + SEEN_IN_WORD + OPEN_IN_WORD, ids=count())
 def test_word(tmp_path, body):
     result = read(tmp_path, "a.docx", document(f"{body}<w:p>{run('End', shade('FFFF00'))}</w:p>"))
-    is_seen = body in SEEN_IN_WORD
+    is_seen = body not in UNSEEN_IN_WORD
     assert result.only.text.split() == ["Wu"] * is_seen + ["End"]
     assert ("hidden text" in result.notes) != is_seen
     assert is_seen or "highlighted" not in result.notes
+    assert ("may not show" in result.notes) == (body in OPEN_IN_WORD)
+
+
+def test_a_page_colour_that_is_not_turned_on_is_in_doubt(tmp_path):
+    result = read(tmp_path, "a.docx", word_file(line(WHITE), before=PAGE))
+    assert result.only.text == "Wu" and "may not show" in result.notes
 
 
 def test_a_picture_in_the_header_may_lie_behind_the_body(tmp_path):
@@ -164,38 +229,55 @@ UNSEEN_IN_HTML = [
 ]
 SEEN_IN_HTML = [
     "<table bgcolor=navy><tr><td><font color=white>Wu</font></table>",
-    "<table><col style='background:navy'><tr><td style='color:white'>Wu</table>",
-    "<font color=white><table><tr><td>Wu</table></font>",
+    "<p style='color:white;background:navy;background-color:none;background:'>Wu",
+    "<p style='font-size:1px;-webkit-transform:scale(14);transform-origin:0 0'>Wu",
     "<p style='color:white'><a href=x>Wu</a>",
     "<p style='color:white'><button>Wu</button>",
     "<p style='color:white;text-shadow:0 0 2px black'>Wu",
     "<p style='color:white;background:rgba(0,0,0,.6)'>Wu",
-    "<p style='color:white;box-shadow:inset 0 0 0 50px navy'>Wu",
     "<p style='--a:navy;color:white;background:var(--a)'>Wu",
     f"<p style='color:white;background:{PICTURE};background-color:white'>Wu",
     f"<div style='background-image:{PICTURE}'><p style='color:white'>Wu</div>",
+    f"{SCRIPT}<div style='background:navy;position:fixed'><p style='color:white'>Wu</div>",
+    f"<p style='background:{PICTURE};background-clip:text;color:transparent'>Wu",
+    "<p style='color:white;-webkit-text-fill-color:navy'>Wu",
+    "<style>@media (prefers-color-scheme:dark){p{color:white}}</style><p>Wu",
+    "<style>body{background:#121212;color:#eee} p{background:#1e1e1e}</style><p>Wu",
+    "<style>:root{color-scheme:dark}</style><p style='background:black'>Wu",
+    "<p style='font-size:0'><i></i> <span style='font-size:1rem'>Wu</span>",
+    "<p style='font-size:1px'><b style='font-size:16em'>Wu</b>",
+    "<p style='font-size:1px;zoom:16'>Wu",
+    "<html style='font-size:100px'><p style='font-size:.14rem'>Wu",
+    f"{LINK}<p style='color:white'>Wu",
+    f"{LINK}<p style='background:black'>Wu",
+]
+OPEN_IN_HTML = [
+    "<table><col style='background:navy'><tr><td style='color:white'>Wu</table>",
+    "<style>p{color:white} p::first-line{color:black}</style><p>Wu",
+    "<p style='background:black;width:4px;text-indent:20px'>Wu",
+    "<table bgcolor=black><caption>Wu</caption><tr><td></table>",
+    "<font color=white><table><tr><td>Wu</table></font>",
+    "<p style='color:white;box-shadow:inset 0 0 0 50px navy'>Wu",
+    "<p style='color:white;filter:invert(1)'>Wu",
+    "<p style='color:white;height:0;border-bottom:30px solid navy'>Wu",
+    "<p style='border-left:99px solid navy'><b style='color:white;margin-left:-90px'>Wu</b>",
     f"<style>p::before{{content:'';{UNDERLAY}}}</style><p style='color:white'>Wu",
     f"<div style='{UNDERLAY}'></div><p style='color:white'>Wu",
     "<div style='border-top:50px solid navy'></div><p style='margin-top:-40px;color:white'>Wu",
     "<div style='background:black'><p style='float:left'>Wu</div>",
-    "<div style='background:black;height:1px'>Wu</div>",
+    "<div style='background:black;height:12px'>Wu</div>",
     "<span style='background:black'><div>Wu</div></span>",
     "<meta name=color-scheme content=dark><p style='background:black'>Wu",
-    "<style>:root{color-scheme:dark}</style><p style='background:black'>Wu",
     "<style>body{container-type:inline-size} @container (width>1px){p{background:navy}}</style>"
     "<p style='color:white'>Wu",
-    "<p style='font-size:1px'><b style='font-size:16em'>Wu</b>",
-    "<p style='font-size:1px;zoom:16'>Wu",
-    "<html style='font-size:100px'><p style='font-size:.14rem'>Wu",
     f"{SCRIPT}<p style='color:white'>Wu",
-    f"{LINK}<p style='color:white'>Wu",
-    f"{LINK}<p style='background:black'>Wu",
 ]
 
 
-@pytest.mark.parametrize("page", UNSEEN_IN_HTML + SEEN_IN_HTML)
+@pytest.mark.parametrize("page", UNSEEN_IN_HTML + SEEN_IN_HTML + OPEN_IN_HTML)
 def test_html(tmp_path, page):
     result = read(tmp_path, "a.html", f"{page}<p style='color:red;font-size:9pt'>End")
-    is_seen = page in SEEN_IN_HTML
+    is_seen = page not in UNSEEN_IN_HTML
     assert result.only.text.split() == ["Wu"] * is_seen + ["End"]
     assert ("the hidden text" in result.notes) != is_seen
+    assert ("may not show" in result.notes) == (page in OPEN_IN_HTML)
