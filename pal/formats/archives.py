@@ -57,7 +57,10 @@ def opened_archive(path: Path, inner: bytes | None = None) -> Iterator[zipfile.Z
 
 
 def opened_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    """Open a member with zlib-ng, which unpacks twice as quickly. `zipfile` still checks it."""
+    """Open a member with zlib-ng, which unpacks twice as quickly. `zipfile` still checks it.
+
+    The attribute is private. A Python that lacks it would unpack with its own zlib.
+    """
     member = archive.open(name)
     if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
         vars(member)["_decompressor"] = zlib_ng.decompressobj(-zlib.MAX_WBITS)

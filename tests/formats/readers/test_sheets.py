@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pal.errors import PalError
+from pal.formats.readers import rows as row_reader
 from pal.formats.readers.registry import Reader
 from pal.formats.standoff.marks import Findings
 from pal.formats.tables import excel
@@ -99,6 +100,80 @@ def test_rows_that_are_read_a_column_at_a_time_are_as_one_by_one(
                 gist("a.xlsx", xlsx(*rows))
         else:
             assert gist("a.xlsx", xlsx(*rows)) == expected
+
+
+CELLS = [None, " ", 7, 2.5, 1e21, True, date(2024, 5, 1), time(8, 30), "#N/A", " n1 ", "[1]"]
+CHANGES = ["empty", "header", "merged", "hidden", "percent", "rich", "formula"]
+
+
+def awkward_sheets(headings, odd, has_second):
+    from openpyxl.cell.rich_text import CellRichText, TextBlock
+    from openpyxl.cell.text import InlineFont
+
+    def change(book):
+        sheet = book.worksheets[0]
+        for number, place, value in odd:
+            cell = sheet.cell(number, place % len(headings) + 1)
+            if value in ("empty", "header"):
+                for each, heading in zip(sheet[number], headings, strict=True):
+                    each.value = heading if value == "header" else None
+            elif value == "merged":
+                sheet.merged_cells.add(f"{cell.coordinate}:{cell.offset(1).coordinate}")
+            elif value == "hidden":
+                sheet.row_dimensions[number].hidden = True
+            elif value == "percent":
+                cell.number_format = "0%"
+            elif value == "rich":
+                cell.value = CellRichText("m", TextBlock(InlineFont(vertAlign="superscript"), "2"))
+            else:
+                cell.value = "=1+1" if value == "formula" else value
+
+    usual = {"text": "Seen {}.".format, "id": int, "seen": lambda n: date(2024, 1, n)}
+    rows = [headings, *([usual.get(h, "p{}".format)(n) for h in headings] for n in range(1, 30))]
+    content = xlsx(*rows, change=change, **{"Second": rows[:9]} if has_second else {})
+    with ZipFile(BytesIO(content)) as book:  # as calculated
+        members = {name: book.read(name) for name in book.namelist()}
+    return zipped(
+        {n: re.sub(b"</f><v ?(/>|></v>)", b"</f><v>2</v>", m) for n, m in members.items()}
+    )
+
+
+@given(
+    headings=st.lists(st.sampled_from(["id", "patient", "seen", "", "sheet"]), max_size=4).flatmap(
+        lambda others: st.permutations(["text", *others])
+    ),
+    odd=st.lists(
+        st.tuples(st.integers(2, 30), st.integers(0, 4), st.sampled_from(CELLS + CHANGES)),
+        max_size=5,
+    ),
+    has_second=st.booleans(),
+    options=st.sampled_from(
+        [{}, {"known_groups": ["patient", "seen"]}, {"id_column": "id"}, {"group": "patient"}]
+    ),
+)
+def test_awkward_cells_are_read_alike_by_column_and_by_row(
+    tmp_path, headings, odd, has_second, options
+):
+    def outcome():
+        try:
+            result = read(tmp_path, "a.xlsx", content, **options)
+        except PalError as error:
+            return str(error)
+        return result.sources, result.notes
+
+    content = awkward_sheets(headings, odd, has_second)
+    with patch.object(row_reader, "sources_like", return_value=[]):
+        expected = outcome()
+    with patch.object(excel, "ROWS_IN_BLOCK", 10):
+        assert outcome() == expected
+
+
+def test_an_ordinary_sheet_is_read_by_column(tmp_path):
+    content = awkward_sheets(["id", "text", "seen"], [(3, 2, "formula")], has_second=False)
+    with patch.object(row_reader, "source_of", wraps=row_reader.source_of) as by_row:
+        sources = read(tmp_path, "a.xlsx", content).sources
+    assert [source.name for source in sources] == [str(n) for n in range(1, 30)]
+    assert sources[-1].fields == {"seen": "2024-01-29"} and by_row.call_count == 1
 
 
 @pytest.mark.parametrize("name", WRITERS)
