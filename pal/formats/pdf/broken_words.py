@@ -12,9 +12,11 @@ _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
 _HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
 _LONG_WORD, _LONGEST_WORD, _SHORT_TEXT = 7, 30, 20_000  # letters
 _WORDS_TO_COMPOUND = 200  # with a hyphen, in a text that has many
+_PARTICLES = {"up", "in", "on", "by", "to"}  # as in check-up
 _NO_WORDS = set("nrst")  # nor units
 _BROKEN_ADDRESS = re.compile(r"(?:://|www\.)\S*[\w.] (?!www)[a-z0-9][\w-]*(?:[./]\w|-\w+\))")
-_CONJUNCTIONS = {"and", "or", "und", "oder", "och", "og", "eller"}  # as in "pre- and"
+# As in "pre- and postoperative"
+_CONJUNCTIONS, _FOREIGN_CONJUNCTIONS = {"and", "or"}, {"und", "oder", "och", "og", "eller"}
 # This takes long to compile, which is left until it is used. Korean has spaces.
 _UNSPACED = rf"(?![\uac00-\ud7a3])[{WIDE_LETTERS}][\W{WIDE_LETTERS}]"
 
@@ -74,7 +76,9 @@ class _Words(Vocabulary):
     @cached_property
     def _beginnings(self) -> set[str]:
         """How words begin, and the first part of each compound with its hyphen."""
-        starts = {word[:n] for word in self.counts for n in range(5, _LONGEST_WORD)}
+        starts = {
+            word[:n] for word in self.counts for n in range(5, min(len(word), _LONGEST_WORD) + 1)
+        }
         return starts | {f"{first}-" for first, _ in self._compounds if len(first) > 2}
 
     @cached_property
@@ -89,8 +93,10 @@ class _Words(Vocabulary):
         if apart or joined:
             return "-" if apart >= joined else ""
         if first + second in self.listed:
-            return None if self.has(first) and self.has(second) else ""
-        if end in _CONJUNCTIONS:
+            return (
+                None if self.has(second) or second in _PARTICLES else ""
+            )  # as some write re-admitted
+        if end in (_CONJUNCTIONS if self.listed else _FOREIGN_CONJUNCTIONS):
             return "- "
         is_new_word = end[0].isupper() and not start.isupper()
         return "-" if is_new_word or min(len(start), len(end)) == 1 else None

@@ -117,18 +117,18 @@ class _Flow:
             return False
         if start == end + 1 and is_overleaf and are_tagged_together(last, line):
             return True
-        is_next = is_lower or all(not each[0].tags for each in self._parts[end + 1 : start])
-        if begins_item(line, last, part[0]) or not (
-            _is_prose(last) or part[1:] or last.text[-1] == HYPHEN
-        ):
+        is_wrapped = _is_prose(last) or part[1:] or last.text[-1] == HYPHEN
+        if not is_wrapped or begins_item(line, last, part[0]):
             return False
-        if are_tagged_apart(last, line) and not (may_be_one(last, line) and is_next):
-            return False
-        if not _may_follow(part, rest, is_next=start == end + 1):
+        between = range(end + 1, start)
+        if are_tagged_apart(last, line):
+            skips_tagged = not is_lower and any(self._parts[n][0].tags for n in between)
+            if skips_tagged or not may_be_one(last, line):
+                return False
+        if not _may_follow(part, rest, is_next=not between):
             return False
         if _is_over(last, line):  # something else is drawn in between, such as a ruled line
             return is_lower and bool(part[1:]) and not line.is_walled
-        between = range(end + 1, start)
         if any(self._is_in_the_way(number, end, line) for number in between):
             return False
         has_figure = not self._captions.isdisjoint(between)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, groupby, pairwise
+from math import inf
 
 from pal.formats import raised_text
 from pal.formats.pdf.broken_words import gap_between
@@ -100,16 +101,16 @@ def with_scripts(glyphs: list[Glyph], base: Glyph) -> list[Glyph]:
 
 def with_initials(rows: list[list[Piece]]) -> list[list[Piece]]:
     """Put each dropped capital at the start of the first of the lines that stand beside it."""
-    for initial in [
-        row[0] for row in rows if row and row[0].text.isupper() and not row[0].text[1:]
-    ]:
+    firsts = [row[0] for row in rows if row and not row[0].text[1:] and row[0].text.isupper()]
+    lines = [piece for piece in chain(*rows) if len(piece.text) > _SHORT] if firsts else []
+    smallest = INITIAL * min([line.size for line in lines], default=inf)
+    for initial in (first for first in firsts if first.size > smallest):
         beside = [
-            piece
-            for piece in chain(*rows)
-            if INITIAL * piece.size < initial.size
-            and -piece.size < piece.y - initial.y < initial.size
-            and -2 * piece.size < initial.right - piece.left < initial.size / 2
-            and len(piece.text) > _SHORT
+            line
+            for line in lines
+            if INITIAL * line.size < initial.size
+            and -line.size < line.y - initial.y < initial.size
+            and -2 * line.size < initial.right - line.left < initial.size / 2
         ]
         if beside[1:]:
             first = max(beside, key=lambda piece: piece.y)

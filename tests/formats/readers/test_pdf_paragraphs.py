@@ -1,5 +1,6 @@
 """Wrapped lines in a PDF's paragraphs and cells, and what stands between them."""
 
+import re
 import textwrap
 
 import pytest
@@ -408,3 +409,21 @@ def test_a_page_s_text_is_not_the_rest_of_a_footer_s_cell(tmp_path):
         tmp_path, column(LONG) + footer, column(["until the spring, when she was well."])
     )
     assert found[0] == " ".join([*LONG, "until the spring, when she was well."])
+
+
+@pytest.mark.parametrize("word", ["re-admitted", "check-up", "e-mail", "well-being"])
+def test_a_typed_hyphen_stays_in_a_text_that_hyphenates_no_words(tmp_path, word):
+    start, end = word.split("-")
+    lines = [START[0], f"seen on the day, and that was for the {start}-", f"{end} one."]
+    assert paragraphs(tmp_path, column(lines))[0].endswith(f"the {word} one.")
+
+
+@given(
+    st.lists(
+        st.sampled_from(["the", "and", "in", "to", "hyper-", "tension", "s", "A"]), max_size=20
+    )
+)
+def test_a_line_s_end_changes_only_spaces_and_hyphens(tmp_path, words):
+    lines = [START[0], *(word if n % 2 else f"{START[1]} {word}" for n, word in enumerate(words))]
+    found = " ".join(paragraphs(tmp_path, column(lines)))
+    assert re.sub("[- ]", "", found) == re.sub("[- ]", "", "".join(lines))
