@@ -31,7 +31,7 @@ def read(file: InputFile) -> Iterator[Source]:
             texts = dict.fromkeys(_texts(archive, headings))  # sections may repeat a header
         except (KeyError, ValueError, PalError):
             raise damaged(file.path, "Word") from None
-    text = PARAGRAPH_BREAK.join(filter(None, texts))
+    text = PARAGRAPH_BREAK.join(filter(None, texts)).replace("\xad", "")  # pasted soft hyphens
     if not text and prose.PICTURES in headings:
         prose.refuse_scan(file)
     else:

@@ -116,6 +116,7 @@ def test_every_part_of_a_word_file_is_read_once(tmp_path, edition):
             "",
         ),
         ('<w:r><w:sym w:font="Webdings" w:char="F061"/></w:r>', "\ufffd", "symbols"),
+        (run("met\xadformin"), "metformin", ""),
         ("<w:r><w:tab/><w:noBreakHyphen/><w:softHyphen/><w:br/></w:r>", "\t-\n", ""),
     ],
 )
