@@ -27,6 +27,8 @@ _SHADINGS = {"p": "{*}pPr/{*}shd", "tc": "{*}tcPr/{*}shd", "tr": "{*}tblPrEx/{*}
 _SHADINGS["tbl"] = "{*}tblPr/{*}shd"
 # The regions at a table's edges, of which a later wins, and their bits in `tblLook`
 _EDGES = {"firstCol": 0x80, "lastCol": 0x100, "firstRow": 0x20, "lastRow": 0x40}
+_CORNERS = {"nwCell": ["firstRow", "firstCol"], "neCell": ["firstRow", "lastCol"]}
+_CORNERS |= {"swCell": ["lastRow", "firstCol"], "seCell": ["lastRow", "lastCol"]}
 _IN_SHAPES = {"bg1": WHITE, "lt1": WHITE, "white": WHITE, "tx1": BLACK, "dk1": BLACK}
 _PAGE = "page"  # among the colours that may lie behind a text
 
@@ -97,13 +99,11 @@ class Paper:
         regions = self._styles.given(table, "tbl").regions
         given = {region: value for (region, key), value in regions.items() if key == name}
         values = values | {given[region] for region in given if region.startswith(("band", "who"))}
-        for edge in filter(given.__contains__, _EDGES):
-            is_in = _is_in(edge, table, row, cell)
-            values = (values if False in is_in else set()) | {given[edge] for _ in is_in - {False}}
-        is_corner = _is_at_end(row, table, "first", "last") and _is_at_end(
-            cell, row, "first", "last"
-        )
-        return values | {given[region] for region in given if is_corner and "Cell" in region}
+        for region in filter(given.__contains__, (*_EDGES, *_CORNERS)):
+            answers = [_is_in(edge, table, row, cell) for edge in _CORNERS.get(region, [region])]
+            if all(map(any, answers)):
+                values = {given[region]} if all(map(all, answers)) else values | {given[region]}
+        return values
 
     @cached_property
     def _has_underlay(self) -> bool:
@@ -120,7 +120,7 @@ class Paper:
 def _is_in(edge: str, table: Element, row: Element, cell: Element) -> set[bool]:
     """Return whether a cell takes the formatting of an edge: both answers, if that is open."""
     member, whole = (row, table) if edge.endswith("Row") else (cell, row)
-    if not _is_at_end(member, whole, edge[:-3]):
+    if next(_members(whole, member.tag, edge.startswith("last")), None) is not member:
         return {False, edge == "firstRow" and row.find("{*}trPr/{*}tblHeader") is not None}
     answers = set()
     for look in (table.find("{*}tblPr/{*}tblLook"), row.find("{*}tblPrEx/{*}tblLook")):
@@ -131,12 +131,10 @@ def _is_in(edge: str, table: Element, row: Element, cell: Element) -> set[bool]:
     return answers or {False, True}
 
 
-def _is_at_end(member: Element, whole: Element, *ends: str) -> bool:
-    def members(parent: Element, is_reversed: bool) -> Iterator[Element]:
-        for child in parent.iterchildren(reversed=is_reversed):  # a content control may hold some
-            yield from [child] if child.tag == member.tag else members(child, is_reversed)
-
-    return any(next(members(whole, end == "last"), None) is member for end in ends)
+def _members(parent: Element, tag: str, is_reversed: bool) -> Iterator[Element]:
+    """Yield a table's rows, or a row's cells, with any that a content control holds."""
+    for child in parent.iterchildren(reversed=is_reversed):
+        yield from [child] if child.tag == tag else _members(child, tag, is_reversed)
 
 
 def _fills(box: Element) -> set[str]:

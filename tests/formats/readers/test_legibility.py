@@ -49,6 +49,9 @@ STYLES = (
         "Side", "table", f'<w:tblStylePr w:type="lastCol"><w:tcPr>{DARK}</w:tcPr></w:tblStylePr>'
     )
     + style(
+        "Corner", "table", f'<w:tblStylePr w:type="nwCell"><w:rPr>{WHITE}</w:rPr></w:tblStylePr>'
+    )
+    + style(
         "Top",
         "table",
         f"<w:rPr>{BLACK}</w:rPr>"
@@ -97,6 +100,7 @@ UNSEEN_IN_WORD = [
     box(line(WHITE), plain_fill("FFFFFF")),
     box(line(BLACK), plain_fill("000000")),
     table(line(BLACK), name="Head"),
+    table(line(), name="Corner", look='w:val="00A0"'),
     table(line(WHITE), name="Head", above=ROW),
     table(line(WHITE), name="Head", look='w:val="0400" w:firstRow="0"'),
     table(line(), shade("FFFFFF"), "Banded"),
@@ -130,6 +134,7 @@ SEEN_IN_WORD = [
     box(line(WHITE), plain_fill("bg1", '<a:lumMod val="50000"/>')),
     box(line(), plain_fill("000000")),
     table(line(), name="Banded"),
+    table(line(), name="Corner", look='w:val="0180"', above=ROW),
     table(line(), name="Banded", above=ROW),
     table(line(BLACK), name="Head", above=f"<w:sdt><w:sdtContent>{ROW}</w:sdtContent></w:sdt>"),
     table(line(WHITE), name="Side", look='w:lastColumn="1"', above=ROW),
