@@ -28,6 +28,7 @@ _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
 _LAST_HYPHEN = re.compile(r"[‐‑](?<=[^\W\d].)(?=\r)")  # of a kind that PDFium does not know
 _PRIVATE_PAIR = re.compile("[\udb80-\udbff][\udc00-\udfff]")  # whose shape may tell what it is
+_RINGED = re.compile("\ufffd ?[RCc]|[RCc] ?\ufffd")
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")
 
 
@@ -44,9 +45,18 @@ def mended(text: str, layer: Layer) -> str:
 
 
 def with_accents(text: str, layer: Layer) -> str:
+    """Join each accent, and each ring as in ©, to the letter with which it is drawn."""
+    text = _RINGED.sub(partial(_ringed, layer), text) if "\ufffd" in text else text
     for accent in _ACCENT.finditer(text) if "`" in text or not text.isascii() else ():
         text = _with_accent(text, layer, accent.start())
     return text
+
+
+def _ringed(layer: Layer, pair: re.Match[str]) -> str:
+    ends = [pair.start(), pair.end() - 1]
+    ring, letter = layer.boxes(ends if pair[0][0] == "\ufffd" else ends[::-1])
+    is_inside = (ring[:2] < letter[:2]).all() and (letter[2:] < ring[2:]).all()
+    return ("®" if "R" in pair[0] else "©").ljust(len(pair[0]), NOTHING) if is_inside else pair[0]
 
 
 def _hyphen(layer: Layer, code: re.Match[str]) -> str:

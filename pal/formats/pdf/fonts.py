@@ -31,6 +31,8 @@ _SERIAL, _UNICODE_PAGE = re.compile(rb"Adv|MSTT"), re.compile(rb"Adv.*\+[0-9a-f]
 _DOUBTFUL = re.compile("[^\t\n\r \xa0\u0300-\U0010ffff]|[\u2010-\u2044€\ue000-\uf8ff\ufffd]")
 # An honest font too may leave its dashes, accents and ligatures unnamed, as in "de®ned, 47±52".
 _RARE = re.compile("[\0-\t\x0b\x0c\x0e-\x1f\x7f-\x9f\xa1-\xac\xae-\u02ff\ufffd]")
+# A typesetter's font may also have a quotation mark at the code of a capital, as in "CrohnQs".
+_RARE_OR_STRAY = re.compile(rf"{_RARE.pattern}|[A-Z](?:(?<=[a-z].)|(?=[A-Z][a-z]))")
 _NO_NAME = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\uf020-\uf0ff\ufffd]")
 # The usual widths of small and capital letters, in tenths of the font's size
 _WIDTHS = "55555355325285555343557554", "67776677357687767766779766"
@@ -112,7 +114,9 @@ class _Font:
             seen = [e for e in self._known.values() if e.said.isalpha() or not self.is_suspect]
             are_right = len(seen) >= _ENOUGH and all(e.said == e.shown != UNKNOWN for e in seen)
             self.is_honest |= are_right and not self.is_of_signs
-            is_odd = (self.is_of_signs or _RARE.match(said)) and _is_unnamed(text, layer, place)
+            is_odd = (self.is_of_signs or _RARE_OR_STRAY.match(text, place)) and _is_unnamed(
+                text, layer, place
+            )
             if not is_odd and (self.is_honest or (are_right and said in ascii_letters)):
                 del found[place]
                 continue
@@ -138,7 +142,8 @@ class Fonts:
             return text
         doubted = {v for v, font in fonts.items() if not font.is_honest}
         doubted -= {v for v in doubted if fonts[v].spells(_text_of(longest[v], layer), Handle(v))}
-        odd = {at for s in _RARE.finditer(text) if _is_unnamed(text, layer, at := s.start())}
+        tried = _RARE_OR_STRAY if any(font.is_suspect for font in fonts.values()) else _RARE
+        odd = {at for s in tried.finditer(text) if _is_unnamed(text, layer, at := s.start())}
         if not (doubted or odd):
             return text
         font_of = {o.value: v for o, v in zip(objects, values, strict=True) if v in fonts}

@@ -11,6 +11,7 @@ from pal.formats.pdf.paragraphs import fills
 from pal.formats.pdf.pieces import HYPHEN, Cell, Piece, Row, extent_of, is_same_size
 
 _WIDEST_SPACING = 1.5  # times the size of the font
+_LONG_CELL = 45  # letters
 
 Extents = list[tuple[float, float]]
 
@@ -30,7 +31,7 @@ class Table:
         above, row = self._rows[-1], by_column(cells, self._extents)
         if cells[0][0].tags or len(row) < len(cells) or not row.keys() <= above.keys():
             return False
-        is_overleaf, are_lower = cells[0][0].page > above[min(above)][-1].page, []
+        is_overleaf, are_lower, are_full = cells[0][0].page > above[min(above)][-1].page, [], []
         for number, cell in row.items():
             last, line, (left, right) = above[number][-1], cell[0], self._extents[number]
             indent = min(abs(line.left - left), abs(line.left - last.left))
@@ -38,8 +39,7 @@ class Table:
             is_near = indent < line.size and is_narrow and is_same_size(last, line)
             if not (is_near if is_overleaf else is_next_line(last, line)):
                 return False
-            if not fills(last, line, right):
-                return False
+            are_full.append(fills(last, line, right))
             are_lower.append(line.text[0].islower() or last.text[-1] == HYPHEN)
             # A page's end may cut a cell's sentence before a capital too.
             is_cut = is_overleaf and len(row) < len(above) and (" " in last.text or len(cell) > 1)
@@ -47,6 +47,10 @@ class Table:
             is_long_cell = line.is_walled and len(above[number]) > 1
             is_cut &= is_stray or is_long_cell or last.text[-1] == ","
             are_lower[-1] |= is_cut and last.text[-1] != "."
+        # A short label may be broken by hand, beside a long text that is wrapped.
+        is_long = len(above[max(row)][-1].text) > _LONG_CELL and are_full[-1]
+        if not (all(are_full) or (is_long and all(are_lower))):
+            return False
         if len(row) < len(above):
             wraps = are_lower[0] if 0 in row else any(are_lower)
         else:  # a table may also be all in small letters, or so under a row of headings

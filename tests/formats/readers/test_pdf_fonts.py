@@ -22,7 +22,7 @@ TEXT = "the patient was given warfarin by a doctor"
 @cache
 def embedded(characters, name, scale):
     """The numbers and widths of the characters' glyphs, and a font that has only those."""
-    font, cutter = TTFont(FONTS / f"{name}.ttf"), subset.Subsetter()
+    font, cutter = TTFont(FONTS / f"{name}.ttf"), subset.Subsetter(subset.Options(retain_gids=True))
     cutter.populate(text=characters)
     cutter.subset(font)
     font["head"].unitsPerEm = round(font["head"].unitsPerEm / scale)
@@ -40,7 +40,8 @@ def read_glyphs(tmp_path, shown, said, drawing, name="DejaVuSerif-Bold", called=
     """
     ids, widths, data = embedded(shown, name, scale)
     codes = [f"{id_:04x}" for id_ in ids]
-    pairs = {f"<{c}> <{s.encode('utf-16-be').hex()}>" for c, s in zip(codes, said, strict=True)}
+    named = [(code, each) for code, each in zip(codes, said, strict=True) if each]
+    pairs = {f"<{code}> <{each.encode('utf-16-be').hex()}>" for code, each in named}
     table = f"begincmap {len(pairs)} beginbfchar {' '.join(sorted(pairs))} endbfchar endcmap"
     sizes = " ".join(f"{id_} [{width}]" for id_, width in zip(ids, widths, strict=True))
     font = (
@@ -156,3 +157,18 @@ def test_a_sign_with_a_private_code_beyond_the_first_plane_is_read_by_its_shape(
 def test_a_misnamed_accent_joins_its_letter(tmp_path):
     drawing = "BT /S 10 Tf 46.5 700 Td <{}> Tj ET " + placed(40, 700, "Muller was seen.")
     assert read_glyphs(tmp_path, "¨", "€", drawing).only.text == "Müller was seen."
+
+
+@pytest.mark.parametrize(("x", "text"), [(73, "Qubit®"), (79, "Qubit\ufffdR")])
+def test_a_letter_within_a_ring_is_one_sign(tmp_path, x, text):
+    drawing = placed(40, 700, "Qubit") + "BT /S 10 Tf 70 700 Td <{}> Tj ET "
+    drawing += placed(x, 701.5, "R", 5) + placed(40, 600, TEXT)
+    result = read_glyphs(tmp_path, "○", "V", drawing, "DejaVuSans", "AdvP80516")
+    assert result.only.text.replace(" ", "").split()[0] == text
+
+
+def test_an_unnamed_glyph_with_the_code_of_a_capital_is_not_taken_for_one(tmp_path):
+    drawing = "BT /S 10 Tf 40 700 Td <{all}> Tj ET"
+    said = [*TEXT, "", "s"]
+    result = read_glyphs(tmp_path, f"{TEXT}`s", said, drawing, called="AdvPS_TTR")
+    assert result.only.text == f"{TEXT}`s"

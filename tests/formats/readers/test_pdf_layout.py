@@ -346,3 +346,11 @@ def test_a_small_gap_parts_cells_where_other_spaces_are_drawn(tmp_path):
         "Type 2 diabetes in the family\tNone so far",
         "2.1 The course of the illness so far",
     ]
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_ligatures_that_are_named_as_their_last_letters_are_completed(tmp_path, is_cut):
+    whole = "The financial office defined the influence. They agreed."
+    line = "he inancial oice deined the inluence. hey agreed." if is_cut else whole
+    page = placed(40, 760, line) + "".join(placed(40, 740 - 11 * n, FIRST) for n in range(60))
+    assert text_of(tmp_path, page).startswith(whole)

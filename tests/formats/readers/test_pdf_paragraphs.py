@@ -427,3 +427,8 @@ def test_a_line_s_end_changes_only_spaces_and_hyphens(tmp_path, words):
     lines = [START[0], *(word if n % 2 else f"{START[1]} {word}" for n, word in enumerate(words))]
     found = " ".join(paragraphs(tmp_path, column(lines)))
     assert re.sub("[- ]", "", found) == re.sub("[- ]", "", "".join(lines))
+
+
+def test_a_row_s_short_label_may_be_broken_by_hand(tmp_path):
+    rows = [["Room and the board", f"{START[1]}."], ["Books and", LONG[0]], ["pens", "until May."]]
+    assert paragraphs(tmp_path, by_line(*rows))[1:] == [f"Books and pens\t{LONG[0]} until May."]
