@@ -16,7 +16,7 @@ from tinycss2.bytes import decode_stylesheet_bytes
 from pal import limits
 from pal.errors import PalError
 from pal.formats.css import inks
-from pal.formats.css.conditions import is_for_screen
+from pal.formats.css.conditions import is_for_screen, pixels
 from pal.formats.css.matching import Matcher
 from pal.formats.css.rules import (
     LANGUAGE,
@@ -80,10 +80,17 @@ class Cascade:
         for column in self._page.css("col, colgroup"):
             if "bgcolor" in column.attrs or "ground" in self.declared[column.mem_id]:
                 self._overlaid.add(column.mem_id)
-        for element in reversed(self._page.css("*")) if self._overlaid else ():
+        # What a box is too low for lies under the text that follows.
+        low = {id_ for id_, values in self.declared.items() if _has_height(values)}
+        for element in reversed(self._page.css("*")) if self._overlaid or low else ():
+            if element.mem_id in low and next(element.iter(), None):
+                self._overlaid.add(element.mem_id)
             if element.mem_id in self._overlaid:
                 self.declared[element.mem_id]["ground"] = UNKNOWN
                 self._overlaid.add((element.parent or element).mem_id)
+        for values in self.declared.values() if self._overlaid else ():
+            if values.get("position") == "relative":  # and so may be lifted over those
+                values["ground"] = values.get("ground") or UNKNOWN
 
     def _all_rules(self, folder: Path) -> Iterator[Rule]:
         titles: list[str] = []  # of which the first names the set that is in use
@@ -196,6 +203,10 @@ class Cascade:
     def _doubt(self, rule: Rule) -> None:
         self.is_in_doubt |= _may_hide(rule)
         self._has_unknown_colours |= _paints(rule, "ink")
+
+
+def _has_height(values: Declarations) -> bool:
+    return any(pixels(values.get(name, "")) >= 0 for name in ("height", "max-height"))
 
 
 def _adds_words(rule: Rule) -> bool:

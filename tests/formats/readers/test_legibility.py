@@ -257,6 +257,10 @@ SEEN_IN_HTML = [
     f"{LINK}<p style='background:black'>Wu",
 ]
 OPEN_IN_HTML = [
+    '<div style="height:20px"><div style="height:300px;background:navy"></div></div>'
+    '<p style="color:white">Wu</p>',
+    '<div style="position:absolute;top:0;width:300px;height:40px;background:navy"></div>'
+    '<div style="background:white"><b style="position:relative;color:white">Wu</b></div>',
     "<table><col style='background:navy'><tr><td style='color:white'>Wu</table>",
     "<style>p{color:white} p::first-line{color:black}</style><p>Wu",
     "<p style='background:black;width:4px;text-indent:20px'>Wu",
