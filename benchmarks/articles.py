@@ -3,7 +3,7 @@
 The folder has NAME.pdf and NAME.xml (JATS) for each article, as Europe PMC gives them. Sentences
 of the abstract and body count, unless they are short or have a formula. Only their Latin letters
 are compared, with the spaces and hyphens between those, since the two files differ in their
-citations and signs. Some sentences differ in their words too, and so none can be all right.
+citations and signs. A few sentences differ in their words too, and are right for no reader.
   right:   in one paragraph, with each word as in the XML
   spelt:   in one paragraph, but with a space or hyphen too many or too few
   broken:  with a paragraph's or cell's end in it
@@ -11,6 +11,7 @@ citations and signs. Some sentences differ in their words too, and so none can b
 """
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,13 +83,15 @@ def by_pdfium(path: Path) -> str:
 def main() -> None:
     paths = sorted(arguments(__doc__).parse_args().corpora.glob("*.pdf"))
     articles = {path: list(sentences_of(path.with_suffix(".xml"))) for path in paths}
-    print_heading("Reader", "Articles", "Sentences", *(f"{each}, %" for each in OUTCOMES))
+    print_heading("Reader", "Articles", "Sentences", *(f"{o}, %" for o in OUTCOMES), "CPU seconds")
     for name, read in ("PAL", by_pal), ("pypdfium2", by_pdfium):
-        counts = Counter[str]()
-        for path, sentences in articles.items():
-            counts.update(outcomes(sentences, plain(read(path))))
+        start, counts = time.process_time(), Counter[str]()
+        texts = list(map(read, articles))
+        seconds = time.process_time() - start
+        for sentences, text in zip(articles.values(), texts, strict=True):
+            counts.update(outcomes(sentences, plain(text)))
         shares = (f"{100 * counts[each] / counts.total():.1f}" for each in OUTCOMES)
-        print_row(name, len(articles), f"{counts.total():,}", *shares)
+        print_row(name, len(articles), f"{counts.total():,}", *shares, f"{seconds:.1f}")
 
 
 if __name__ == "__main__":

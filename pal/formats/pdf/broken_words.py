@@ -9,7 +9,10 @@ from pal.formats.pdf.vocabulary import LETTERS, WORD, Vocabulary
 
 _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's last or only word
 _COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
-_HYPHENATED = re.compile(rf"\b({LETTERS}){HYPHEN}({LETTERS})")
+_LETTER = (
+    rf"(?:{LETTERS[:-1]}|[\ue000-\uf8ff])"  # a letter, or perhaps a ligature with a private code
+)
+_HYPHENATED = re.compile(rf"(?<![0-9_])(?<!{_LETTER})({_LETTER}+){HYPHEN}({_LETTER}+)")
 _LONG_WORD, _LONGEST_WORD, _SHORT_TEXT = 7, 30, 20_000  # letters
 _WORDS_TO_COMPOUND = 200  # with a hyphen, in a text that has many
 _PARTICLES = {"up", "in", "on", "by", "to"}  # as in check-up
@@ -31,7 +34,8 @@ def gap_between(line: str, following: str) -> str:
     before, _, word = line.rpartition(" ")
     if "." in word and _BROKEN_ADDRESS.search(f"{word} {following.partition(' ')[0]}"):
         return ""
-    return f"{_WRAPPED if before else _ALONE} " if last.isalpha() and first.islower() else " "
+    may_be_word = last.isalpha() and (first.islower() or (last + following[:2]).isupper())
+    return f"{_WRAPPED if before else _ALONE} " if may_be_word else " "
 
 
 def with_whole_words(text: str, is_typeset: bool) -> tuple[str, bool]:
@@ -92,10 +96,9 @@ class _Words(Vocabulary):
         apart, joined = self._compounds[first, second], self.counts[first + second]
         if apart or joined:
             return "-" if apart >= joined else ""
-        if first + second in self.listed:
-            return (
-                None if self.has(second) or second in _PARTICLES else ""
-            )  # as some write re-admitted
+        if first + second in self.listed and len(first) > 1:
+            may_be_typed = self.has(second) or second in _PARTICLES  # as re-admitted may
+            return None if may_be_typed else ""
         if end in (_CONJUNCTIONS if self.listed else _FOREIGN_CONJUNCTIONS):
             return "- "
         is_new_word = end[0].isupper() and not start.isupper()
@@ -128,4 +131,5 @@ class _Words(Vocabulary):
         is_word = are_used[1] or (len(second) > 1 and second in self.listed)
         if is_alone:
             return not ((are_used[0] or first in self.listed) and is_word)
-        return not (are_used[0] or is_word)
+        is_fragment = bool(self.listed) and first not in self.listed
+        return not are_used[0] and (is_fragment or not is_word)

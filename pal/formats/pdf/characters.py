@@ -26,7 +26,11 @@ _LONGEST_WORD, _LONGEST_LINE, _MOST_COPIES = 30, 130, 12  # characters
 _SYMBOL = re.compile("[\xa1-\xff\uf020-\uf0ff](?:(?<=[\uf020-\uf0ff])|(?<= .)(?= ))")
 _LONE_LETTER = re.compile("\n[b-z\xa1-\xff](?![^ \r])")  # at a line's start
 _SYMBOL_FONT = re.compile(rb"Symbol|Wingdings\W?[23]?|Webdings")
-_LAST_HYPHEN = re.compile(r"[‐‑](?<=[^\W\d].)(?=\r)")  # of a kind that PDFium does not know
+# PDFium knows only a plain hyphen between letters, and not one beside a ligature's private code.
+_CODE = "[\ue000-\uf8ff]"
+_LAST_HYPHEN = re.compile(
+    rf"[-‐‑](?=\r)(?:(?<=[^\W\d][‐‑])|(?<={_CODE}.)|(?<=\w.)(?=\r\n{_CODE}[a-z]))"
+)
 _PRIVATE_PAIR = re.compile("[\udb80-\udbff][\udc00-\udfff]")  # whose shape may tell what it is
 _RINGED = re.compile("\ufffd ?[RCc]|[RCc] ?\ufffd")
 _DOUBLED_SIGN = re.compile("(\ud835[\udc00-\udfff])\\1")

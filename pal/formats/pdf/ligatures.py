@@ -55,9 +55,12 @@ def _meant(odd: str, halves: set[_Halves], words: Vocabulary) -> Iterator[tuple[
         yield from [(pair, fitting[0])] if len(fitting) == 1 else ()
     if odd == "\ufffd" or odd < " ":  # which may be several glyphs
         return
-    letters = max(fits, key=lambda letters: len(fits[letters]))
-    fewest = 1 if _UNNAMED.match(odd) else _FEWEST_WORDS
-    if len(fits[letters] & long) >= max(fewest, _LEAST_SHARE * len(long)):
+    letters, rival = sorted(fits, key=lambda letters: -len(fits[letters] & long))[:2]
+    found = len(fits[letters] & long)
+    if _UNNAMED.match(odd):  # which is one glyph, also in the words that no list has
+        if found > max(2 * len(fits[rival] & long), len(long) / 10):
+            yield from ((pair, letters) for pair in long | fits[letters])
+    elif found >= max(_FEWEST_WORDS, _LEAST_SHARE * len(long)):
         # A true digit or sign may have the same code, but hardly in the middle of a word.
         inner = {(a, b) for a, b in long if a[-1:].islower() and b}
         whole = {(a, b) for a, b in fits[letters] if len(a + b) > odd.isdecimal()}

@@ -62,7 +62,7 @@ def drawn(*lines, mode=0):
 
 # The letters that the font /R says it draws, from its code 0xC0 on
 LETTERS = [*map(chr, range(0x5D0, 0x5EB)), *"ابتدسلمنهويف", "لا", "في", "\ufefb", "\uf06d"]
-LETTERS += ["\u05b8", "fi", "\U0001d465" * 2, "\0", "\ufdf2", *"\u0651\u064e\u0650◦‑\u0301"]
+LETTERS += ["\u05b8", "fi", "\U0001d465" * 2, "\0", "\ufdf2", *"\u0651\u064e\u0650◦‑\u0301\ue103"]
 _TABLE = " ".join(f"<{0xC0 + n:x}> <{s.encode('utf-16-be').hex()}>" for n, s in enumerate(LETTERS))
 _TABLE = f"begincmap {len(LETTERS)} beginbfchar {_TABLE} endbfchar endcmap"
 

@@ -314,6 +314,10 @@ def test_an_order_that_the_page_does_not_show_is_refused(tmp_path, drawing, caus
         ("the pa5ent had an infec5on at the 5me of the opera5on", "ti"),
         ("+e dose and the drug. +ese are new. +erefore +ird and +ough", "Th"),
         ("the di\0cult and the de\0ned", "the difficult and the defined"),
+        (
+            "the \ue103nal and the de\ue103ned \ue103lgrastim",
+            "the final and the defined filgrastim",
+        ),
         ("the 2n and 2x and 2g of Fig. 2a and 2e", None),
         ("the 5mg and 5ml in p53 and CO2 and the 1st, 2nd and 3rd", None),
         ("the signal is +ve and the *p and the *in", None),

@@ -173,6 +173,9 @@ def test_a_text_that_hyphenates_words_has_them_mended_and_is_named(tmp_path):
         ("FDA-", "approved", "FDA-approved"),
         ("hyper", "tension", "hyper tension"),
         ("supple", "mentary", "supplementary"),
+        ("RECI", "ST", "RECIST"),
+        ("signi\ue103-", "cance", "significance"),
+        ("identi-", "\ue103ed", "identified"),
         ("with", "out", "with out"),
         ("www.sigmaal", "drich.com", "www.sigmaaldrich.com"),
         ("www.nhs.uk", "and", "www.nhs.uk and"),
@@ -180,10 +183,10 @@ def test_a_text_that_hyphenates_words_has_them_mended_and_is_named(tmp_path):
 )
 def test_a_word_at_a_line_s_end_is_whole(tmp_path, start, end, whole):
     lines = [
-        "The supplementary part is without her pneu-",
+        "The supplementary RECIST part is without her pneu-",
         "monia and her hypertension, and is the",
     ]
-    lines += [f"one that we then came to know as the {start}", f"{end} one."]
+    lines += [f"one that we then came to know, you see, as the {start}", f"{end} one."]
     assert paragraphs(tmp_path, column(lines))[0].endswith(f" the {whole} one.")
 
 
@@ -394,11 +397,11 @@ def test_a_ruled_row_goes_on_overleaf_in_longer_lines(tmp_path):
 
 def test_a_compound_in_another_language_has_no_hyphen(tmp_path):
     lines = [
-        "Hon kom med högt blod i urinen, trycket och hyper-",
-        "toni, sedan hypertoni samt högt blod-",
+        "Hon kom med mycket blod i urinen, trycket och hyper-",
+        "toni, sedan hypertoni samt mycket blod-",
     ]
     (found,) = paragraphs(tmp_path, column([*lines, "trycket kvar."]))
-    assert found.endswith("hypertoni, sedan hypertoni samt högt blodtrycket kvar.")
+    assert found.endswith("hypertoni, sedan hypertoni samt mycket blodtrycket kvar.")
 
 
 def test_a_page_s_text_is_not_the_rest_of_a_footer_s_cell(tmp_path):
