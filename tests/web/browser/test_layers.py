@@ -52,7 +52,9 @@ def test_every_layer_by_mouse_at_the_selection(unread, serve, any_page):
     page.drag("chest", "pain", "#text")
     for label in ("finding", "negated", "Code"):
         page.click("#near button", label)
+    page.click("#code-search")
     page.type("chest p")
+    page.see("#codes", "2chest pain")  # it was first in the list that this one replaces
     page.click("#codes button", "chest pain")
     page.click("#near button", "Note")
     page.type("asked twice")
