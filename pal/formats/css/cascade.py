@@ -162,8 +162,9 @@ class Cascade:
         matched: list[tuple[Rank, Iterable[int], Declarations]] = []
         for rule, ranks, selector in selecting:
             if selector.pseudo_element:
-                added = self.with_added_words if _adds_words(rule) else set()
-                added.update(matches := list(matcher.matches(selector)))
+                matches = list(matcher.matches(selector))
+                if _adds_words(rule):
+                    self.with_added_words.update(matches)
                 self._overlaid.update(matches * _draws(rule, selector))
             elif rule.is_certain:
                 matched += [

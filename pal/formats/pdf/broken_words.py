@@ -5,13 +5,11 @@ from collections import Counter
 from functools import cached_property
 
 from pal.formats.pdf.pieces import HYPHEN, WIDE_LETTERS
-from pal.formats.pdf.vocabulary import LETTERS, WORD, Vocabulary
+from pal.formats.pdf.vocabulary import LETTER, WORD, Vocabulary
 
 _WRAPPED, _ALONE = "\ufdd1", "\ufdd2"  # no characters: they follow a line's last or only word
-_COMPOUND = re.compile(rf"\b({LETTERS})[-‐‑](?=({LETTERS}))")
-_LETTER = (
-    rf"(?:{LETTERS[:-1]}|[\ue000-\uf8ff])"  # a letter, or perhaps a ligature with a private code
-)
+_COMPOUND = re.compile(rf"\b({LETTER}+)[-‐‑](?=({LETTER}+))")
+_LETTER = rf"(?:{LETTER}|[\ue000-\uf8ff])"  # or perhaps a ligature with a private code
 _HYPHENATED = re.compile(rf"(?<![0-9_])(?<!{_LETTER})({_LETTER}+){HYPHEN}({_LETTER}+)")
 _LONG_WORD, _LONGEST_WORD, _SHORT_TEXT = 7, 30, 20_000  # letters
 _WORDS_TO_COMPOUND = 200  # with a hyphen, in a text that has many

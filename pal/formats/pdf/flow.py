@@ -1,7 +1,7 @@
 """A PDF's running text, with the paragraphs made whole that figures, notes and pages interrupt."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -29,6 +29,7 @@ from pal.formats.pdf.pieces import (
     are_tagged_together,
     extent_of,
     is_same_size,
+    letters_by_size,
     width_of,
 )
 from pal.formats.sources import PARAGRAPH_BREAK
@@ -74,9 +75,7 @@ class _Flow:
     @cached_property
     def _body_size(self) -> float:
         """The size of the main text. An article may have more letters in smaller type."""
-        sizes = Counter[float]()
-        for line in chain(*self._parts):
-            sizes[round(line.size, 1)] += len(line.text)
+        sizes = letters_by_size(chain(*self._parts))
         enough = min(max(sizes.total() / 4, _LETTERS_IN_BODY), max(sizes.values()))
         return max(size for size, count in sizes.items() if count >= enough)
 

@@ -18,7 +18,7 @@ from unicodedata import normalize
 import numpy as np
 
 from pal.formats.pdf.calls import Handle, function, handle_of, returned, written
-from pal.formats.pdf.layer import Layer, turn_and_size
+from pal.formats.pdf.layer import Layer, name_of, turn_and_size
 from pal.formats.symbol_fonts import SYMBOL_FONTS
 
 UNKNOWN = "\ufffd"
@@ -165,12 +165,14 @@ class Fonts:
 
     def _embedded(self, handle: Handle) -> _Font | None:
         """Return a font, known by its name and size, unless it is the viewer's or of drawings."""
-        name, size = ctypes.create_string_buffer(200), ctypes.c_size_t()
+        size = ctypes.c_size_t()
         function("FPDFFont_GetFontData")(handle, None, ctypes.c_size_t(), ctypes.byref(size))
         if function("FPDFFont_GetIsEmbedded")(handle) != 1 or not size.value:
             return None
-        function("FPDFFont_GetBaseFontName")(handle, name, ctypes.c_size_t(len(name)))
-        return self._fonts.setdefault((name.value, size.value), _Font(name.value))
+        name = name_of(handle)
+        if (key := (name, size.value)) not in self._fonts:
+            self._fonts[key] = _Font(name)
+        return self._fonts[key]
 
 
 def _about(objects: set[int | None], layer: Layer) -> Iterator[int]:

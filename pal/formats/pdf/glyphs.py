@@ -1,6 +1,5 @@
 """How the glyphs of a printed line fall into words, cells, superscripts and subscripts."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, groupby, pairwise
 from math import inf
@@ -20,6 +19,7 @@ from pal.formats.pdf.pieces import (
     Piece,
     are_tagged_apart,
     are_tagged_together,
+    letters_by_size,
 )
 
 # In times the size of the font
@@ -66,9 +66,7 @@ def parted(glyphs: list[Glyph], walls: list[float], is_mixed: bool) -> Iterator[
 
 def base_of(glyphs: list[Glyph]) -> Glyph:
     """Return the first glyph of the largest size, but for a size that is rare in a long line."""
-    letters = Counter[float]()
-    for glyph in glyphs:
-        letters[round(glyph.size, 1)] += len(glyph.text)
+    letters = letters_by_size(glyphs)
     fewest = (letters.total() - _SHORT) / 4
     size = max([size for size, count in letters.items() if count > fewest] or letters)
     return next(glyph for glyph in glyphs if round(glyph.size, 1) == size)

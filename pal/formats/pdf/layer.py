@@ -64,9 +64,13 @@ class Layer:
 
 
 def _style(font: int | None, a: float, b: float, c: float, d: float, size: float) -> Style:
+    return *turn_and_size(size, a, b, c, d), _SUBSET.sub(b"", name_of(Handle(font)))
+
+
+def name_of(font: Handle) -> bytes:
     name = ctypes.create_string_buffer(200)
-    function("FPDFFont_GetBaseFontName")(Handle(font), name, ctypes.c_size_t(len(name)))
-    return *turn_and_size(size, a, b, c, d), _SUBSET.sub(b"", name.value)
+    function("FPDFFont_GetBaseFontName")(font, name, ctypes.c_size_t(len(name)))
+    return name.value
 
 
 def codes_of(text: str) -> Any:

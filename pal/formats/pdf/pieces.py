@@ -1,11 +1,13 @@
 """The printed lines of a PDF and their parts, from which its text is put together."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from math import inf
 from typing import Literal, NamedTuple
 
+from pal.formats.pdf.direction import Glyph
 from pal.formats.pdf.tags import Tag
 
 HYPHEN = "\ufffe"  # PDFium gives this for a hyphen and the line break after it
@@ -48,6 +50,13 @@ def extent_of(cell: Cell) -> tuple[float, float]:
 
 def width_of(text: str) -> int:
     return len(text) if text.isascii() else len(text) + len(re.findall(f"[{WIDE_LETTERS}]", text))
+
+
+def letters_by_size(printed: Iterable[Piece | Glyph]) -> Counter[float]:
+    letters = Counter[float]()
+    for each in printed:
+        letters[round(each.size, 1)] += len(each.text)
+    return letters
 
 
 def is_same_size(line: Piece, other: Piece) -> bool:

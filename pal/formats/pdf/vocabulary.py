@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Container
 from functools import cache, cached_property
 
-LETTERS = r"[^\W\d_¹²³⁰-₉]+"
-WORD = re.compile(LETTERS)
+LETTER = r"[^\W\d_¹²³⁰-₉]"
+WORD = re.compile(f"{LETTER}+")
 
 
 class Vocabulary:
@@ -23,7 +23,7 @@ class Vocabulary:
         return _english_words() if is_english else ()
 
     def has(self, word: str) -> bool:
-        """Whether a word of three letters or more is used or listed. Most shorter ones are."""
+        """Whether a word is used or listed. A short one never counts, as nearly any is listed."""
         return len(word) > 2 and (word in self.counts or word in self.listed)
 
 
