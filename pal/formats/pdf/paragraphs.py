@@ -73,7 +73,7 @@ def begins_item(line: Piece, above: Piece, opening: Piece) -> bool:
     if kind == "dash":
         return bool(before) or is_after_stop
     if before and kind == "number":
-        return int(mark) in (int(before) + 1, is_after_stop)
+        return int(mark) == int(before) + 1 or (is_after_stop and int(mark) == 1)
     if before and (ord(mark[0]) - ord(before.lower()[0]) == 1 or f"{before} {mark} " in _ROMAN):
         return True
     return is_after_stop and item[kind] in ("1", "a", "i")

@@ -38,6 +38,12 @@ def test_a_list_s_items_stay_apart_though_their_lines_are_full(tmp_path, marks):
     assert paragraphs(tmp_path, column(items[0] + items[1])) == list(map(" ".join, items))
 
 
+@pytest.mark.parametrize("start", ["0) ", "0. ", "1) ", "7) "])
+def test_a_number_out_of_turn_cuts_no_item(tmp_path, start):
+    lines = [filled("3. "), filled(end=" grade"), filled(start), FULL, "too."]
+    assert paragraphs(tmp_path, column(lines)) == [" ".join(lines)]
+
+
 @pytest.mark.parametrize(
     ("end", "start"), [(" vs.", "49.8% "), (" 1980;", "Wu "), (" by J.", "A. Wu "), (".", "Then ")]
 )
